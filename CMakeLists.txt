@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.25)
+project(planeflow VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Streams large host data through a GPU kernel at the speed of the link")
+
+set(PLANEFLOW_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
+option(PLANEFLOW_KERNELS "Build the transforms" ON)
+option(PLANEFLOW_FFTW "Give the FFT-based transforms a host path, with FFTW (GPL)" ON)
+option(PLANEFLOW_APPS "Build the command line and the examples" ${PROJECT_IS_TOP_LEVEL})
+option(PLANEFLOW_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(PLANEFLOW_BENCH "Build planeflow-bench" ${PROJECT_IS_TOP_LEVEL})
+option(PLANEFLOW_WERROR "Treat warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
+
+include(cmake/cuda.cmake)
+include(cmake/targets.cmake)
+find_package(fmt 9 REQUIRED)
+
+add_subdirectory(pipeline)
+if(PLANEFLOW_KERNELS)
+  add_subdirectory(kernels)
+elseif(PLANEFLOW_APPS OR PLANEFLOW_TESTS OR PLANEFLOW_BENCH)
+  message(FATAL_ERROR "PLANEFLOW_APPS, PLANEFLOW_TESTS and PLANEFLOW_BENCH need PLANEFLOW_KERNELS")
+endif()

@@ -1,0 +1,22 @@
+# What every target of this project gets. None of it reaches the targets of a project that uses it.
+function(planeflow_configure target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
+    CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static
+    POSITION_INDEPENDENT_CODE ON
+    COMPILE_WARNING_AS_ERROR ${PLANEFLOW_WERROR})
+  # Designated initialisers leave fields at their defaults on purpose.
+  set(warnings -Wall -Wextra -Wno-missing-field-initializers)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:${warnings};-Wpedantic;-Wshadow;-Wconversion>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-Xcompiler=$<JOIN:${warnings},$<COMMA>>>")
+  target_compile_definitions(${target} PRIVATE PLANEFLOW_HAS_CUDA=$<BOOL:${PLANEFLOW_HAS_CUDA}>)
+endfunction()
+
+# Adds .cu files that also compile as plain C++, for the host back end alone.
+function(planeflow_portable_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  if(NOT PLANEFLOW_HAS_CUDA)
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+  endif()
+endfunction()

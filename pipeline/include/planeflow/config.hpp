@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+namespace planeflow {
+
+/// Where stages run.
+enum class Backend {
+  automatic,  ///< CUDA if there is a usable GPU and the stage takes a `CudaChunk`, else the host.
+  cuda,
+  host,
+};
+
+/// How the caller's memory reaches the GPU. A binding that a mode cannot serve is staged.
+enum class Transfer {
+  automatic,   ///< Copy straight from memory that is pinned already, and stage the rest.
+  staged,      ///< Copy everything through the ring of pinned slots.
+  registered,  ///< Pin the caller's memory for the length of the job.
+  zero_copy,   ///< Pin it, and let the kernel reach it across the link.
+};
+
+/// How a pipeline uses the machine. No setting changes a result beyond rounding.
+/// An empty optional is chosen automatically.
+struct Config {
+  using Bytes = std::size_t;
+
+  /// As the only entry of `devices`: every visible GPU.
+  static constexpr int all_devices = -1;
+
+  Backend backend = Backend::automatic;
+  /// CUDA device numbers. Empty: the current device of the thread that makes the pipeline.
+  std::vector<int> devices{};
+  /// Lanes on each device.
+  std::size_t streams = 2;
+  /// Input plus output of one chunk. A chunk always holds at least one item.
+  std::optional<Bytes> chunk_size{};
+  /// Bounds the staging ring. Memory registered on request is not counted.
+  Bytes pinned_budget = Bytes{256} << 20U;
+  /// Bounds buffers, scratch, constants and residents on each device.
+  std::optional<Bytes> device_budget{};
+  /// Threads that copy, or that compute on the host back end, the waiting one included.
+  std::optional<std::size_t> host_threads{};
+  Transfer transfer = Transfer::automatic;
+  /// Time the steps even of a job of one small chunk, where that costs some microseconds.
+  bool profile = false;
+
+  /// Reads a TOML file. Keys that it leaves out keep their defaults.
+  static Config load(const std::filesystem::path& path);
+
+  /// Writes a TOML file that `load` reads back equal. An earlier file is replaced in one step.
+  void save(const std::filesystem::path& path) const;
+
+  friend bool operator==(const Config&, const Config&) = default;
+};
+
+}  // namespace planeflow

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <planeflow/chunk.hpp>
+#include <planeflow/items.hpp>
+
+// The stage has a kernel only where a CUDA compiler sees it. The two forms get different names,
+// so that a program may use both without breaking the one-definition rule.
+#ifdef __CUDACC__
+#define PLANEFLOW_COMPILER_NAMESPACE with_cuda
+#else
+#define PLANEFLOW_COMPILER_NAMESPACE host_only
+#endif
+
+namespace planeflow {
+namespace detail {
+
+template <class T>
+PLANEFLOW_HOST_DEVICE T& element(const Items<T>& items, std::size_t index) {
+  return items.data()[index];
+}
+
+template <class T>
+PLANEFLOW_HOST_DEVICE Span<T> element(const Span<T>& whole, std::size_t /*index*/) {
+  return whole;
+}
+
+template <class T>
+std::size_t element_count(const Items<T>& items) {
+  return items.element_count();
+}
+
+template <class T>
+std::size_t element_count(const Span<T>& /*whole*/) {
+  return 0;
+}
+
+/// Calls a functor on one element of each binding. `Before` grows until only the last is left.
+template <class... Before>
+struct Apply {
+  template <class Functor, class Last>
+  PLANEFLOW_HOST_DEVICE static void to(const Functor& functor, Before... before, Last&& last) {
+    if constexpr (!std::is_invocable_v<const Functor&, Before..., Last>) {
+      static_assert(std::is_invocable_v<const Functor&, Before...>,
+                    "an elementwise functor takes an element of each binding, or takes one of "
+                    "each but the last and returns the last");
+      last = functor(before...);
+    } else if constexpr (std::is_void_v<std::invoke_result_t<const Functor&, Before..., Last>>) {
+      functor(before..., last);
+    } else {
+      last = functor(before..., last);
+    }
+  }
+
+  template <class Functor, class Next, class Second, class... Rest>
+  PLANEFLOW_HOST_DEVICE static void to(const Functor& functor, Before... before, Next&& next,
+                                       Second&& second, Rest&&... rest) {
+    Apply<Before..., Next&>::to(functor, before..., next, second, rest...);
+  }
+};
+
+inline namespace PLANEFLOW_COMPILER_NAMESPACE {
+
+#ifdef __CUDACC__
+template <class Functor, class... Arguments>
+__global__ void elementwise_kernel(Functor functor, std::size_t count, Arguments... arguments) {
+  const std::size_t step = std::size_t{gridDim.x} * blockDim.x;
+  for (std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += step) {
+    Apply<>::to(functor, element(arguments, i)...);
+  }
+}
+#endif
+
+template <class Functor>
+struct Elementwise {
+  using NeedsEqualLengths = void;
+
+  template <class... Arguments>
+  void operator()(const HostChunk& /*chunk*/, Arguments... arguments) const {
+    const std::size_t count = std::max({element_count(arguments)...});
+    for (std::size_t i = 0; i < count; ++i) Apply<>::to(functor, element(arguments, i)...);
+  }
+
+#ifdef __CUDACC__
+  template <class... Arguments>
+  void operator()(const CudaChunk& chunk, Arguments... arguments) const {
+    const std::size_t count = std::max({element_count(arguments)...});
+    const auto blocks = static_cast<unsigned>(std::min<std::size_t>(count / 1024 + 1, 1U << 16U));
+    elementwise_kernel<<<blocks, 256, 0, chunk.stream>>>(functor, count, arguments...);
+  }
+#endif
+
+  Functor functor;
+};
+
+}  // namespace PLANEFLOW_COMPILER_NAMESPACE
+}  // namespace detail
+
+inline namespace PLANEFLOW_COMPILER_NAMESPACE {
+
+/// A stage that calls `functor` for each element: on both back ends from a .cu file, and on the
+/// host from a .cpp file. The functor gets an element of each binding, and each constant whole.
+/// What it returns goes to the last binding, which it then need not take; or it returns nothing
+/// and writes through references.
+template <class Functor>
+detail::Elementwise<Functor> elementwise(Functor functor) {
+  return {std::move(functor)};
+}
+
+}  // namespace PLANEFLOW_COMPILER_NAMESPACE
+}  // namespace planeflow
+
+#undef PLANEFLOW_COMPILER_NAMESPACE

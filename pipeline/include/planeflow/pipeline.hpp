@@ -1,0 +1,152 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+
+#include <planeflow/bindings.hpp>
+#include <planeflow/config.hpp>
+#include <planeflow/detail/job_spec.hpp>
+#include <planeflow/error.hpp>
+#include <planeflow/report.hpp>
+#include <planeflow/stage.hpp>
+
+// A template argument of `run` and `submit`, so that files compiled either way can share a program.
+#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
+#define PLANEFLOW_PER_THREAD_STREAM true
+#else
+#define PLANEFLOW_PER_THREAD_STREAM false
+#endif
+
+namespace planeflow {
+namespace detail {
+
+class Dispatcher;
+class Engine;
+struct JobState;
+struct PipelineAccess;
+
+template <class T>
+concept NotOptions = !std::same_as<std::remove_cvref_t<T>, JobOptions>;
+
+}  // namespace detail
+
+/// A submitted job. It runs whether or not anybody waits for it.
+class [[nodiscard]] Job {
+ public:
+  Job(Job&&) noexcept = default;
+  /// Waits for the job that this handle held.
+  Job& operator=(Job&& other) noexcept;
+  /// Waits. A failure that `wait` has not reported is lost.
+  ~Job();
+
+  /// Blocks until nothing touches the caller's memory any more. Then gives the report or throws
+  /// what stopped the job, as often as it is called.
+  Report wait();
+
+  /// Whether `wait` would return at once.
+  [[nodiscard]] bool ready() const;
+
+  /// The share of the job's bytes that is finished, from 0 to 1.
+  [[nodiscard]] double progress() const;
+
+  /// Starts no further chunk; `wait` then throws `Error::Kind::cancelled`. Does nothing to a job
+  /// whose chunks are all finished. Does not block.
+  void cancel();
+
+ private:
+  friend class detail::Engine;
+  Job(std::shared_ptr<detail::Dispatcher> dispatcher, std::shared_ptr<detail::JobState> state);
+  [[nodiscard]] detail::JobState& state() const;
+
+  std::shared_ptr<detail::Dispatcher> dispatcher_;
+  std::shared_ptr<detail::JobState> state_;
+};
+
+/// A copy of a range that stays on the devices: a binding like `constant`, for any number of jobs
+/// of the pipeline that made it. Copies of the handle share the memory.
+template <class T>
+class Resident : public detail::WholeBinding<T> {
+  friend class Pipeline;
+  using detail::WholeBinding<T>::WholeBinding;
+};
+
+/// Owns the streams, the staging, the device memory and the threads, and keeps them between jobs.
+/// Any number of threads may use one pipeline at once.
+class Pipeline {
+ public:
+  Pipeline() : Pipeline(Config{}) {}
+  explicit Pipeline(const Config& config);
+  Pipeline(Pipeline&&) noexcept;
+  Pipeline& operator=(Pipeline&&) noexcept;
+  /// Waits for the jobs in flight.
+  ~Pipeline();
+
+  /// Cuts the bindings' items into chunks and calls `stage(chunk, arguments...)` for each.
+  /// When it returns or throws, nothing touches the caller's memory any more. After a failure an
+  /// output may be partly written.
+  template <bool per_thread = PLANEFLOW_PER_THREAD_STREAM, class Stage, class... Bindings>
+  Report run(JobOptions options, Stage&& stage, Bindings&&... bindings) {
+    return run_job(detail::make_job(std::move(options), per_thread, std::addressof(stage),
+                                    std::forward<Bindings>(bindings)...));
+  }
+
+  template <bool per_thread = PLANEFLOW_PER_THREAD_STREAM, detail::NotOptions Stage,
+            class... Bindings>
+  Report run(Stage&& stage, Bindings&&... bindings) {
+    return run<per_thread>(JobOptions{}, stage, std::forward<Bindings>(bindings)...);
+  }
+
+  /// `run` without the wait. It copies the stage, and blocks while 64 submitted jobs are
+  /// unfinished.
+  template <bool per_thread = PLANEFLOW_PER_THREAD_STREAM, class Stage, class... Bindings>
+  Job submit(JobOptions options, Stage stage, Bindings&&... bindings) {
+    return submit_job(detail::make_job(std::move(options), per_thread,
+                                       std::make_shared<Stage>(std::move(stage)),
+                                       std::forward<Bindings>(bindings)...));
+  }
+
+  template <bool per_thread = PLANEFLOW_PER_THREAD_STREAM, detail::NotOptions Stage,
+            class... Bindings>
+  Job submit(Stage stage, Bindings&&... bindings) {
+    return submit<per_thread>(JobOptions{}, std::move(stage), std::forward<Bindings>(bindings)...);
+  }
+
+  /// Uploads `range` now. The caller may change or free it afterwards. Unless the back end is
+  /// `cuda`, a copy also stays on the host, for stages that run there.
+  template <detail::FlatRange R>
+  Resident<std::ranges::range_value_t<R>> resident(R&& range) {
+    return Resident<std::ranges::range_value_t<R>>(make_resident(detail::whole_spec(range)));
+  }
+
+  [[nodiscard]] const Config& config() const;
+
+  /// Where a stage for both back ends runs: `cuda` or `host`.
+  [[nodiscard]] Backend backend() const;
+
+ private:
+  friend struct detail::PipelineAccess;
+  explicit Pipeline(std::unique_ptr<detail::Engine> engine);
+
+  [[nodiscard]] detail::Engine& engine() const;
+  Report run_job(detail::JobSpec spec);
+  Job submit_job(detail::JobSpec spec);
+  detail::BindingSpec make_resident(detail::BindingSpec whole);
+
+  std::unique_ptr<detail::Engine> engine_;
+};
+
+/// The way in for jobs that are built without the typed skin, and for simulated devices.
+struct detail::PipelineAccess {
+  static Pipeline make(std::unique_ptr<Engine> engine);
+  static Report run(Pipeline& pipeline, JobSpec spec) { return pipeline.run_job(std::move(spec)); }
+  static Job submit(Pipeline& pipeline, JobSpec spec) {
+    return pipeline.submit_job(std::move(spec));
+  }
+};
+
+}  // namespace planeflow
+
+#undef PLANEFLOW_PER_THREAD_STREAM

@@ -1,0 +1,15 @@
+#pragma once
+
+// The whole engine. The transforms have headers of their own, such as <planeflow/scalogram.hpp>.
+
+#include <planeflow/bindings.hpp>
+#include <planeflow/chunk.hpp>
+#include <planeflow/config.hpp>
+#include <planeflow/elementwise.hpp>
+#include <planeflow/error.hpp>
+#include <planeflow/items.hpp>
+#include <planeflow/memory.hpp>
+#include <planeflow/npy.hpp>
+#include <planeflow/pipeline.hpp>
+#include <planeflow/report.hpp>
+#include <planeflow/stage.hpp>

@@ -1,0 +1,105 @@
+#pragma once
+
+// A stage is a callable `(chunk, one argument for each binding)`. It runs on the back ends whose
+// chunk type it names, and on several lanes at once.
+
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include <planeflow/bindings.hpp>
+#include <planeflow/chunk.hpp>
+#include <planeflow/detail/job_spec.hpp>
+
+namespace planeflow {
+namespace detail {
+
+/// Braces cannot deduce `auto`, so a generic chunk parameter fails here, before its body is
+/// compiled for a back end that it was not written for.
+template <class Stage, class ChunkType, class... Arguments>
+concept RunsOn = requires(Stage& stage, const ChunkType& chunk, Arguments&... arguments) {
+  stage({chunk}, arguments...);
+};
+
+template <class CudaStage, class HostStage>
+struct Overload {
+  template <class... Arguments>
+    requires RunsOn<CudaStage, CudaChunk, Arguments...> &&
+             RunsOn<HostStage, HostChunk, Arguments...>
+  void operator()(const CudaChunk& chunk, Arguments... arguments) const {
+    cuda(chunk, arguments...);
+  }
+
+  template <class... Arguments>
+    requires RunsOn<CudaStage, CudaChunk, Arguments...> &&
+             RunsOn<HostStage, HostChunk, Arguments...>
+  void operator()(const HostChunk& chunk, Arguments... arguments) const {
+    host(chunk, arguments...);
+  }
+
+  mutable CudaStage cuda;
+  mutable HostStage host;
+};
+
+template <class T>
+Items<T> typed(const RawItems& raw, std::type_identity<Items<T>> /*wanted*/) {
+  return Items<T>(raw);
+}
+
+template <class T>
+Span<T> typed(const RawItems& raw, std::type_identity<Span<T>> /*wanted*/) {
+  return {static_cast<T*>(raw.data), raw.element_count};
+}
+
+template <class... Arguments, class Stage, class ChunkType, std::size_t... index>
+void call_stage(Stage& stage, const ChunkType& chunk, const StageArguments& raw,
+                std::index_sequence<index...> /*indices*/) {
+  [&](Arguments... arguments) {
+    stage(chunk, arguments...);
+  }(typed(raw.bindings[index], std::type_identity<Arguments>{})...);
+}
+
+/// `stage` is a pointer: a plain one for `run`, an owning one for `submit`.
+template <class... Arguments, class StagePointer>
+void set_stage(JobSpec& spec, StagePointer stage) {
+  using Stage = std::remove_reference_t<decltype(*stage)>;
+  constexpr bool on_cuda = RunsOn<Stage, CudaChunk, Arguments...>;
+  constexpr bool on_host = RunsOn<Stage, HostChunk, Arguments...>;
+  static_assert(on_cuda || on_host,
+                "a stage takes `const pf::CudaChunk&` or `const pf::HostChunk&` (not `auto`), then "
+                "one argument for each binding: pf::Items<const T> for an input, pf::Items<T> for "
+                "an output or inout, pf::Span<const T> for a constant or resident");
+  const auto call = [stage](const auto& chunk, const StageArguments& raw) {
+    call_stage<Arguments...>(*stage, chunk, raw, std::index_sequence_for<Arguments...>{});
+  };
+  if constexpr (on_cuda) spec.cuda_stage = call;
+  if constexpr (on_host) spec.host_stage = call;
+  spec.equal_lengths = requires { typename Stage::NeedsEqualLengths; };
+}
+
+template <class StagePointer, class... Bindings>
+JobSpec make_job(JobOptions options, bool per_thread_stream, StagePointer stage,
+                 Bindings&&... bindings) {
+  JobSpec spec{.options = std::move(options), .per_thread_stream = per_thread_stream};
+  constexpr bool all_bindings = (Binding<Bindings> && ...);
+  static_assert(all_bindings,
+                "what follows the stage must be bindings: pf::input(...), pf::output(...), "
+                "pf::inout(...), pf::constant(...), pf::produce, pf::consume or a pf::Resident");
+  if constexpr (all_bindings) {
+    set_stage<typename std::remove_cvref_t<Bindings>::Argument...>(spec, std::move(stage));
+    spec.bindings.reserve(sizeof...(Bindings));
+    (spec.bindings.push_back(BindingAccess::spec(std::forward<Bindings>(bindings))), ...);
+  }
+  return spec;
+}
+
+}  // namespace detail
+
+/// One stage for both back ends.
+template <class CudaStage, class HostStage>
+auto overload(CudaStage cuda_stage, HostStage host_stage) {
+  return detail::Overload<CudaStage, HostStage>{std::move(cuda_stage), std::move(host_stage)};
+}
+
+}  // namespace planeflow

@@ -1,0 +1,118 @@
+#include "cuda/context.hpp"
+
+#include <utility>
+
+#include "clock.hpp"
+
+namespace planeflow::detail {
+namespace {
+
+/// The two clocks drift apart, and CUDA gives elapsed time as a float.
+constexpr double anchor_lifetime_seconds = 1;
+constexpr double anchor_tolerance_seconds = 40e-6;
+constexpr int anchor_attempts = 4;
+
+template <class Function>
+Function driver_function(const char* name) {
+  void* function = nullptr;
+#if CUDART_VERSION >= 12050
+  check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), name);
+#else
+  check(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), name);
+#endif
+  if (function == nullptr) check(cudaErrorSymbolNotFound, name);
+  return reinterpret_cast<Function>(function);
+}
+
+}  // namespace
+
+Context::Context(int number)
+    : number_(number),
+      get_current_(driver_function<decltype(get_current_)>("cuCtxGetCurrent")),
+      set_current_(driver_function<decltype(set_current_)>("cuCtxSetCurrent")),
+      pointer_attribute_(driver_function<decltype(pointer_attribute_)>("cuPointerGetAttribute")) {
+  // Never released: like the runtime's own hold on it, this lasts as long as the process.
+  const auto retain =
+      driver_function<decltype(&cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain");
+  const auto get_device = driver_function<decltype(&cuDeviceGet)>("cuDeviceGet");
+  CUdevice device = 0;
+  // The runtime's error codes are the driver's.
+  check(static_cast<cudaError_t>(get_device(&device, number)), "cuDeviceGet");
+  check(static_cast<cudaError_t>(retain(&context_, device)), "creating the CUDA context");
+}
+
+Context::Current::Current(const Context& context) noexcept : context_(&context) {
+  context.get_current_(&previous_);
+  if (previous_ != context.context_) context.set_current_(context.context_);
+}
+
+Context::Current::~Current() {
+  // Asked anew, since a stage may have changed it.
+  CUcontext current = nullptr;
+  context_->get_current_(&current);
+  if (current != previous_) context_->set_current_(previous_);
+}
+
+bool Context::covers(const std::byte* data, std::size_t bytes) const {
+  const auto address = reinterpret_cast<CUdeviceptr>(data);
+  CUdeviceptr start = 0;
+  std::size_t size = 0;
+  return pointer_attribute_(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) ==
+             CUDA_SUCCESS &&
+         pointer_attribute_(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address) == CUDA_SUCCESS &&
+         start <= address && address + bytes <= start + size;
+}
+
+StreamHandle Context::make_stream(bool blocking) const {
+  const Current current(*this);
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, blocking ? cudaStreamDefault : cudaStreamNonBlocking),
+        "cudaStreamCreate");
+  return StreamHandle(stream);
+}
+
+EventHandle Context::take_event(bool timed) {
+  {
+    const std::scoped_lock lock(events_mutex_);
+    if (auto& spare = timed ? timed_events_ : plain_events_; !spare.empty()) {
+      EventHandle event = std::move(spare.back());
+      spare.pop_back();
+      return event;
+    }
+  }
+  const Current current(*this);
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, timed ? cudaEventDefault : cudaEventDisableTiming),
+        "cudaEventCreate");
+  return EventHandle(event);
+}
+
+void Context::return_event(EventHandle event, bool timed) {
+  const std::scoped_lock lock(events_mutex_);
+  (timed ? timed_events_ : plain_events_).push_back(std::move(event));
+}
+
+double Context::time_of(cudaEvent_t event) {
+  const Current current(*this);
+  const std::scoped_lock lock(anchor_mutex_);
+  if (!anchor_ || now() > anchor_time_ + anchor_lifetime_seconds) set_anchor();
+  float milliseconds = 0;
+  check(cudaEventElapsedTime(&milliseconds, anchor_.get(), event), "cudaEventElapsedTime");
+  return anchor_time_ + static_cast<double>(milliseconds) / 1e3;
+}
+
+void Context::set_anchor() {
+  if (!anchor_stream_) anchor_stream_ = make_stream(false);
+  EventHandle anchor = anchor_ ? std::move(anchor_) : take_event(true);
+  // The event happens between the two readings, which lie close unless this thread is preempted.
+  for (int attempt = 0; attempt < anchor_attempts; ++attempt) {
+    const double before = now();
+    check(cudaEventRecord(anchor.get(), anchor_stream_.get()), "cudaEventRecord");
+    check(cudaEventSynchronize(anchor.get()), "cudaEventSynchronize");
+    anchor_time_ = now();
+    if (anchor_time_ - before < anchor_tolerance_seconds) break;
+  }
+  anchor_ = std::move(anchor);
+}
+
+}  // namespace planeflow::detail

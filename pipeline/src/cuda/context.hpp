@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "cuda/check.hpp"
+#include "device.hpp"
+
+namespace planeflow::detail {
+
+struct StreamDeleter {
+  void operator()(cudaStream_t stream) const { ignore(cudaStreamDestroy(stream)); }
+};
+struct EventDeleter {
+  void operator()(cudaEvent_t event) const { ignore(cudaEventDestroy(event)); }
+};
+using StreamHandle = std::unique_ptr<CUstream_st, StreamDeleter>;
+using EventHandle = std::unique_ptr<CUevent_st, EventDeleter>;
+
+/// A device's primary context, with what its streams share. Any thread may use it.
+class Context {
+ public:
+  explicit Context(int number);
+
+  /// Makes the context current on this thread while it lives. `cudaSetDevice` cannot do that:
+  /// putting back a thread's default of device 0 would create a context there.
+  class Current {
+   public:
+    explicit Current(const Context& context) noexcept;
+    Current(const Current&) = delete;
+    Current& operator=(const Current&) = delete;
+    ~Current();
+
+   private:
+    const Context* context_;
+    CUcontext previous_ = nullptr;
+  };
+
+  [[nodiscard]] int number() const { return number_; }
+
+  /// Whether one allocation or registration holds all of these bytes.
+  [[nodiscard]] bool covers(const std::byte* data, std::size_t bytes) const;
+
+  /// A stream that the default stream waits for, and that waits for it, if `blocking`.
+  [[nodiscard]] StreamHandle make_stream(bool blocking) const;
+
+  /// Events are recycled, so that a repeated job creates none.
+  EventHandle take_event(bool timed);
+  void return_event(EventHandle event, bool timed);
+
+  /// When a timed event that is done was reached, on the scale of `now()`.
+  double time_of(cudaEvent_t event);
+
+ private:
+  void set_anchor();
+
+  int number_;
+  CUcontext context_ = nullptr;
+  // The runtime hands out the driver's functions, so that nothing links against the driver.
+  decltype(&cuCtxGetCurrent) get_current_ = nullptr;
+  decltype(&cuCtxSetCurrent) set_current_ = nullptr;
+  decltype(&cuPointerGetAttribute) pointer_attribute_ = nullptr;
+
+  std::mutex events_mutex_;
+  std::vector<EventHandle> timed_events_;
+  std::vector<EventHandle> plain_events_;
+
+  /// An event whose time on the host's clock is known.
+  std::mutex anchor_mutex_;
+  StreamHandle anchor_stream_;
+  EventHandle anchor_;
+  double anchor_time_ = 0;
+};
+
+std::unique_ptr<Stream> make_cuda_stream(std::shared_ptr<Context> context, const std::string& name);
+
+/// Shows a stream under this name in Nsight Systems.
+void name_stream(cudaStream_t stream, const std::string& name);
+
+}  // namespace planeflow::detail

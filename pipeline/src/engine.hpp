@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <planeflow/pipeline.hpp>
+
+#include "device.hpp"
+#include "host/host_backend.hpp"
+#include "schedule/device_backend.hpp"
+#include "schedule/dispatcher.hpp"
+
+namespace planeflow::detail {
+
+/// What is behind a `Pipeline`: it picks a job's back end, and hands the job to the dispatcher.
+class Engine {
+ public:
+  Engine(const Config& config, const Devices& devices, const Geometry& geometry = {});
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  Report run(JobSpec spec);
+  Job submit(JobSpec spec);
+  BindingSpec make_resident(BindingSpec whole);
+
+  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] Backend backend() const { return device_ ? Backend::cuda : Backend::host; }
+
+ private:
+  std::shared_ptr<JobState> start(JobSpec spec, bool submitted);
+  void choose_backend(const JobSpec& spec, Report& report) const;
+
+  Config config_;
+  std::size_t threads_;
+  /// The GPUs' names, or why there are none.
+  std::string about_devices_;
+  std::shared_ptr<Dispatcher> dispatcher_;
+  HostBackend host_;
+  std::unique_ptr<DeviceBackend> device_;
+};
+
+/// Waits, and gives the report or throws the failure.
+Report await(Dispatcher& dispatcher, JobState& job);
+
+}  // namespace planeflow::detail

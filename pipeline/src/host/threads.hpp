@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+
+namespace planeflow::detail {
+
+/// The threads that this process can keep busy, given its affinity and its container's CPU quota.
+/// `root` stands for `/`.
+std::size_t usable_threads(const std::filesystem::path& root = "/");
+
+}  // namespace planeflow::detail

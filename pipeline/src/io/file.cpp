@@ -1,0 +1,166 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <fstream>
+#include <random>
+#include <system_error>
+#include <utility>
+
+#include <planeflow/error.hpp>
+
+#include "sizes.hpp"
+
+namespace planeflow::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+[[noreturn]] void refuse(std::string_view action, const fs::path& path, std::string_view cause) {
+  throw Error(Error::Kind::io, fmt::format("cannot {} {}: {}", action, path.string(), cause));
+}
+
+int open_for_reading(const fs::path& path) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::is_directory(status)) throw_io_error("read", path, EISDIR);
+  if (fs::is_other(status)) refuse("read", path, "it is not a regular file");
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) throw_io_error("read", path, errno);
+  return descriptor;
+}
+
+fs::path writable_target(const fs::path& path, PendingFile::IfExists if_exists) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::is_directory(status) || !path.has_filename()) throw_io_error("write", path, EISDIR);
+  if (fs::is_other(status)) refuse("write", path, "it is not a regular file");
+  if (fs::exists(status) && if_exists == PendingFile::IfExists::refuse) {
+    throw_io_error("write", path, EEXIST);
+  }
+  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  if (error) throw_io_error("write", path, error.value());
+  return target;
+}
+
+fs::path temporary_beside(const fs::path& target) {
+  std::random_device random;
+  return target.parent_path() / fmt::format(".planeflow-{:08x}{:08x}.part", random(), random());
+}
+
+int create(const fs::path& temporary, const fs::path& name) {
+  const int descriptor = open(temporary.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw_io_error("write", name, errno);
+  return descriptor;
+}
+
+/// Finds a full disk before the work is done, where the file system can tell.
+void reserve(const File& file, std::size_t bytes) {
+  struct statvfs disk{};
+  const bool known = fstatvfs(file.descriptor(), &disk) == 0 && disk.f_blocks > 0;
+  if (known && bytes > disk.f_bfree * disk.f_frsize) {
+    refuse("write", file.name(),
+           fmt::format("it needs {}, and its disk has {} free", rounded_size(bytes),
+                       rounded_size(disk.f_bavail * disk.f_frsize)));
+  }
+  if (fallocate(file.descriptor(), 0, 0, static_cast<off_t>(bytes)) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
+    throw_io_error(fmt::format("reserve {} for", rounded_size(bytes)), file.name(), errno);
+  }
+}
+
+}  // namespace
+
+void throw_io_error(std::string_view action, const fs::path& path, int code) {
+  refuse(action, path, std::generic_category().message(code));
+}
+
+File::File(const fs::path& path) : File(open_for_reading(path), path) {}
+File::File(int descriptor, fs::path name) : name_(std::move(name)), descriptor_(descriptor) {}
+File::~File() { close(descriptor_); }
+
+std::size_t File::size() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0) throw_io_error("read", name_, errno);
+  return static_cast<std::size_t>(status.st_size);
+}
+
+void File::read(std::size_t offset, std::span<std::byte> to) const {
+  for (std::size_t done = 0; done < to.size();) {
+    const ssize_t bytes =
+        pread(descriptor_, &to[done], to.size() - done, static_cast<off_t>(offset + done));
+    if (bytes == 0) refuse("read", name_, "it ends too early");
+    if (bytes < 0 && errno != EINTR) throw_io_error("read", name_, errno);
+    if (bytes > 0) done += static_cast<std::size_t>(bytes);
+  }
+}
+
+void File::write(std::size_t offset, std::span<const std::byte> from) const {
+  for (std::size_t done = 0; done < from.size();) {
+    const ssize_t bytes =
+        pwrite(descriptor_, &from[done], from.size() - done, static_cast<off_t>(offset + done));
+    if (bytes < 0 && errno != EINTR) throw_io_error("write", name_, errno);
+    if (bytes > 0) done += static_cast<std::size_t>(bytes);
+  }
+}
+
+PendingFile::PendingFile(const fs::path& path, IfExists if_exists, std::size_t bytes)
+    : if_exists_(if_exists),
+      target_(writable_target(path, if_exists)),
+      temporary_(temporary_beside(target_)),
+      file_(create(temporary_, path), path) {
+  try {
+    if (bytes > 0) reserve(file_, bytes);
+  } catch (...) {
+    unlink(temporary_.c_str());
+    throw;
+  }
+}
+
+PendingFile::~PendingFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void PendingFile::commit() {
+  // A file that was private stays private.
+  if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
+    fchmod(file_.descriptor(), old.st_mode & ACCESSPERMS);
+  }
+  if (fsync(file_.descriptor()) != 0) throw_io_error("write", file_.name(), errno);
+  const unsigned flags = if_exists_ == IfExists::refuse ? RENAME_NOREPLACE : 0U;
+  int result = renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), flags);
+  // NFS knows no such flag.
+  if (result != 0 && errno == EINVAL) {
+    writable_target(file_.name(), if_exists_);
+    result = rename(temporary_.c_str(), target_.c_str());
+  }
+  if (result != 0) throw_io_error("write", file_.name(), errno);
+  temporary_.clear();
+  // Makes the new name survive a power cut. Not every file system can sync a folder.
+  const File folder(open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC), {});
+  fsync(folder.descriptor());
+}
+
+std::string read_text(const fs::path& path, std::size_t limit) {
+  std::ifstream stream(path, std::ios::binary);
+  std::string text(limit + 1, '\0');
+  if (stream) stream.read(text.data(), static_cast<std::streamsize>(text.size()));
+  if (!stream.is_open() || stream.bad()) throw_io_error("read", path, errno);
+  if (stream) refuse("read", path, "it is larger than the limit of " + exact_size(limit));
+  text.resize(static_cast<std::size_t>(stream.gcount()));
+  return text;
+}
+
+void write_text(const fs::path& path, std::string_view text) {
+  PendingFile pending(path, PendingFile::IfExists::replace);
+  pending.write_text(text);
+  pending.commit();
+}
+
+}  // namespace planeflow::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace planeflow::detail {
+
+/// An open file. Any number of threads may read and write at once. Every failure is an `Error`
+/// that names the file.
+class File {
+ public:
+  /// Opens a regular file for reading.
+  explicit File(const std::filesystem::path& path);
+  /// Adopts a descriptor; messages call it `name`.
+  File(int descriptor, std::filesystem::path name);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  [[nodiscard]] const std::filesystem::path& name() const { return name_; }
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] std::size_t size() const;
+
+  void read(std::size_t offset, std::span<std::byte> to) const;
+  void write(std::size_t offset, std::span<const std::byte> from) const;
+
+ private:
+  std::filesystem::path name_;
+  int descriptor_;
+};
+
+/// A file that appears under its name only when `commit` has synced it. Until then it has a hidden
+/// name in the same folder, and the destructor removes it.
+class PendingFile {
+ public:
+  enum class IfExists { replace, refuse };
+
+  /// Throws at once if the path cannot be written, or if `bytes` do not fit on the disk.
+  PendingFile(const std::filesystem::path& path, IfExists if_exists, std::size_t bytes = 0);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();
+
+  [[nodiscard]] const File& file() const { return file_; }
+  void write_text(std::string_view text) const { file_.write(0, std::as_bytes(std::span(text))); }
+  void commit();
+
+ private:
+  IfExists if_exists_;
+  /// Where the name leads, if it is a link.
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  File file_;
+};
+
+/// Throws "cannot ACTION PATH: " and the system's words for `code`.
+[[noreturn]] void throw_io_error(std::string_view action, const std::filesystem::path& path,
+                                 int code);
+
+/// All of a file that is at most `limit` bytes long. It may be a pipe.
+std::string read_text(const std::filesystem::path& path, std::size_t limit);
+
+/// Replaces a file in one step.
+void write_text(const std::filesystem::path& path, std::string_view text);
+
+}  // namespace planeflow::detail

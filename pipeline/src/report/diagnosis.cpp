@@ -1,0 +1,88 @@
+#include "report/diagnosis.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+
+namespace planeflow::detail {
+namespace {
+
+using Step = Report::Step;
+
+/// A step that is busy for this share of the job leaves little to gain elsewhere.
+constexpr double saturated = 0.85;
+/// The share of the job for which the GPU must have waited for a host step to be blamed.
+constexpr double starved = 0.1;
+/// Threads that are this busy with copies hold the link back even if the GPU is never idle.
+constexpr double threads_saturated = 0.75;
+
+Report::StepTime time_of(const Report& report, Step step) {
+  return (report.*info(step).time).value_or(Report::StepTime{});
+}
+
+template <class Measure>
+Step largest(std::initializer_list<Step> among, const Measure& measure) {
+  return *std::ranges::max_element(among, {}, measure);
+}
+
+std::string host_advice(Step step, const Circumstances& circumstances) {
+  if (step == Step::callback_delay) {
+    return "callbacks come late; raise chunk_size, or leave a core free with fewer host_threads";
+  }
+  if (step == Step::fill ? circumstances.input_is_produced : circumstances.output_is_consumed) {
+    return step == Step::fill ? "the input's function or file sets the pace"
+                              : "the output's function or file sets the pace";
+  }
+  if (step == Step::drain && circumstances.fresh_output) {
+    return "the output is fresh memory; reuse it between jobs to save the page faults";
+  }
+  return "copying on the host sets the pace; bind contiguous pinned memory, or add host_threads";
+}
+
+std::string device_advice(const Report& report, Step step, const IdleTime& idle) {
+  if (time_of(report, step).busy_seconds < saturated * report.wall_seconds) {
+    if (report.chunks < 4 * report.lanes) {
+      return "there are too few chunks to overlap; lower chunk_size, or send more in one job";
+    }
+    if (report.lanes == 1) return "one stream overlaps nothing; use two streams";
+    if (idle.unexplained > starved * report.wall_seconds) {
+      return "the GPU idles between launches; raise chunk_size";
+    }
+    return "upload, kernel and download take turns; try one more stream";
+  }
+  if (step == Step::kernel) return "the copies are hidden; only a faster kernel helps";
+  return "the link is full; only fewer bytes help";
+}
+
+}  // namespace
+
+void diagnose(Report& report, const IdleTime& idle, const Circumstances& circumstances) {
+  if (!report.kernel) return;
+  const auto busy = [&](Step step) { return time_of(report, step).busy_seconds; };
+  const auto total = [&](Step step) { return time_of(report, step).total_seconds; };
+  const auto blame = [&](Step step) { return idle.blamed_on[step]; };
+
+  Step bound = largest({Step::kernel, Step::fill, Step::drain}, total);
+  std::string advice = "the stage runs on the host; only more cores or a GPU help";
+  if (report.backend == Backend::cuda) {
+    bound = largest({Step::kernel, Step::download, Step::upload}, busy);
+    advice = device_advice(report, bound, idle);
+    const double wall = report.wall_seconds;
+    const Step awaited = largest({Step::drain, Step::fill, Step::callback_delay}, blame);
+    const double copying = total(Step::fill) + total(Step::drain);
+    if (busy(bound) < saturated * wall) {
+      if (blame(awaited) > std::max(starved * wall, idle.unexplained)) {
+        bound = awaited;
+      } else if (copying > threads_saturated * wall * static_cast<double>(report.host_threads)) {
+        bound = largest({Step::drain, Step::fill}, total);
+      }
+    }
+  }
+  if (bound == Step::fill || bound == Step::drain || bound == Step::callback_delay) {
+    advice = host_advice(bound, circumstances);
+  }
+  report.bottleneck = bound;
+  report.advice = info(bound).label + ("-bound: " + advice);
+}
+
+}  // namespace planeflow::detail

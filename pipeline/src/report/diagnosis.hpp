@@ -1,0 +1,20 @@
+#pragma once
+
+#include <planeflow/report.hpp>
+
+#include "report/timeline.hpp"
+
+namespace planeflow::detail {
+
+/// What the advice needs to know beyond the report.
+struct Circumstances {
+  bool fresh_output = false;
+  /// By a function or from a file, rather than by a copy.
+  bool input_is_produced = false;
+  bool output_is_consumed = false;
+};
+
+/// Sets the bottleneck and the advice of a report whose times are complete.
+void diagnose(Report& report, const IdleTime& idle, const Circumstances& circumstances);
+
+}  // namespace planeflow::detail

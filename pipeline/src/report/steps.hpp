@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <optional>
+
+#include <planeflow/report.hpp>
+
+namespace planeflow::detail {
+
+struct StepInfo {
+  Report::Step step;
+  /// As a JSON key.
+  const char* key;
+  /// As a range in a timeline.
+  const char* label;
+  std::optional<Report::StepTime> Report::* time;
+};
+
+inline constexpr std::array<StepInfo, 6> steps{{
+    {Report::Step::fill, "fill", "fill", &Report::fill},
+    {Report::Step::upload, "upload", "upload", &Report::upload},
+    {Report::Step::kernel, "kernel", "kernel", &Report::kernel},
+    {Report::Step::download, "download", "download", &Report::download},
+    {Report::Step::callback_delay, "callback_delay", "callback", &Report::callback_delay},
+    {Report::Step::drain, "drain", "drain", &Report::drain},
+}};
+
+constexpr std::size_t index_of(Report::Step step) { return static_cast<std::size_t>(step); }
+constexpr const StepInfo& info(Report::Step step) { return steps.at(index_of(step)); }
+
+/// A number for each step.
+template <class T>
+struct PerStep : std::array<T, steps.size()> {
+  T& operator[](Report::Step step) { return this->at(index_of(step)); }
+  const T& operator[](Report::Step step) const { return this->at(index_of(step)); }
+};
+
+}  // namespace planeflow::detail

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <thread>
+#include <vector>
+
+#include "report/steps.hpp"
+
+namespace planeflow::detail {
+
+/// The time in which no upload, kernel or download ran, shared among the host steps that did.
+struct IdleTime {
+  PerStep<double> blamed_on{};
+  /// Nothing at all ran: the gaps between launches.
+  double unexplained = 0;
+};
+
+/// Adds up a job's intervals as they come, so that its size does not grow with the job.
+class Timeline {
+ public:
+  /// Intervals are given on the scale of `now()`; `origin` is the job's start.
+  Timeline(double origin, bool keep_intervals) : origin_(origin), keep_(keep_intervals) {}
+
+  void add(Report::Interval interval);
+  /// The same, on the track of the calling thread.
+  void add_here(Report::Interval interval);
+
+  /// Promises that no later interval begins before `time`.
+  void settle_before(double time);
+
+  /// Writes the steps' times, the overlap and the trace into `report`.
+  IdleTime finish(Report& report);
+
+ private:
+  struct Edge {
+    double time;
+    Report::Step step;
+    int change;
+  };
+
+  void sweep(double until);
+  void account(double seconds);
+
+  double origin_;
+  bool keep_;
+  std::vector<Report::Interval> kept_;
+  std::vector<std::thread::id> threads_;
+
+  std::vector<Edge> edges_;
+  double swept_ = 0;
+  PerStep<int> active_{};
+  PerStep<std::optional<Report::StepTime>> times_{};
+  double device_busy_ = 0;
+  double device_overlapped_ = 0;
+  IdleTime idle_;
+};
+
+}  // namespace planeflow::detail

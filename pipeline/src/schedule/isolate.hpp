@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+
+namespace planeflow::detail {
+
+/// Calls the user's code, on this thread, cut off from the TBB work around it. A `parallel_for`
+/// inside then runs even if the caller's task group is cancelled, and while it waits it takes up
+/// none of the caller's tasks, nor planeflow's.
+void isolate(const std::function<void()>& user_code);
+
+}  // namespace planeflow::detail

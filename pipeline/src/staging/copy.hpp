@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstddef>
+
+namespace planeflow::detail {
+
+/// What is known of a copy's destination.
+enum class Destination {
+  cached,    ///< Small enough to stay in the caches.
+  streamed,  ///< Too large for them: reading its old contents first would be wasted.
+  fresh,     ///< Never touched: the kernel zeroes each page at the first store.
+};
+
+/// Copies in the quickest way for the destination. Call `finish_copies` before telling another
+/// thread or a device about the result.
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, Destination destination);
+
+/// Makes this thread's streaming stores visible.
+void finish_copies();
+
+}  // namespace planeflow::detail
