@@ -1,0 +1,44 @@
+add_library(planeflow_kernels STATIC common/commands.cpp common/generate.cpp)
+add_library(planeflow::kernels ALIAS planeflow_kernels)
+planeflow_configure(planeflow_kernels)
+target_include_directories(planeflow_kernels PUBLIC common/include PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(planeflow_kernels PUBLIC planeflow::pipeline PRIVATE planeflow_internals)
+target_compile_definitions(planeflow_kernels PRIVATE PLANEFLOW_HAS_FFTW=$<BOOL:${PLANEFLOW_FFTW}>)
+
+if(PLANEFLOW_HAS_CUDA)
+  target_sources(planeflow_kernels PRIVATE common/cuda_fft.cpp)
+  target_link_libraries(planeflow_kernels PRIVATE CUDA::cufft CUDA::cudart_static)
+endif()
+if(PLANEFLOW_FFTW)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(FFTW REQUIRED IMPORTED_TARGET GLOBAL fftw3f)
+  find_library(FFTW_THREADS fftw3f_threads HINTS ${FFTW_LIBRARY_DIRS} REQUIRED)
+  target_sources(planeflow_kernels PRIVATE common/host_fft.cpp)
+  target_link_libraries(planeflow_kernels PRIVATE ${FFTW_THREADS} PkgConfig::FFTW)
+endif()
+
+# Builds the folder of this name into the library, and gives the command line its subcommand.
+# Its .cu files are built only with CUDA, and a file named fftw.cpp only with FFTW.
+macro(planeflow_transform name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.cu)
+  if(NOT PLANEFLOW_HAS_CUDA)
+    list(FILTER sources EXCLUDE REGEX "\\.cu$")
+  endif()
+  if(NOT PLANEFLOW_FFTW)
+    list(FILTER sources EXCLUDE REGEX "/fftw\\.cpp$")
+  endif()
+  target_sources(planeflow_kernels PRIVATE ${sources})
+  target_include_directories(planeflow_kernels PUBLIC ${name}/include)
+  string(APPEND registered "PLANEFLOW_TRANSFORM(${name})\n")
+endmacro()
+
+set(registered "")
+planeflow_transform(scalogram)
+file(CONFIGURE OUTPUT transforms.inc CONTENT "${registered}")
+
+# `sqrt` need not set errno, which lets the host loops use vector instructions.
+target_compile_options(planeflow_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
+
+add_library(planeflow_kernel_internals INTERFACE)
+target_include_directories(planeflow_kernel_internals INTERFACE .)
+target_link_libraries(planeflow_kernel_internals INTERFACE planeflow::kernels planeflow_internals)

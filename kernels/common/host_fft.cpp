@@ -1,0 +1,43 @@
+#include "common/host_fft.hpp"
+
+#include <fftw3.h>
+
+#include <stdexcept>
+
+#include <planeflow/memory.hpp>
+
+namespace planeflow::detail {
+namespace {
+
+fftwf_complex* as_fftw(Complex* values) { return reinterpret_cast<fftwf_complex*>(values); }
+
+fftwf_plan make_plan(HostFft::Kind kind, std::size_t size) {
+  // FFTW has one planner for the process. This locks it, for the caller's own use of it too.
+  fftwf_make_planner_thread_safe();
+  // An estimated plan only looks at the arrays' alignment, and is the same in every run.
+  HostArray<Complex> in(size);
+  HostArray<Complex> out(size);
+  const auto n = static_cast<int>(size);
+  fftwf_plan plan =
+      kind == HostFft::Kind::real_forward
+          ? fftwf_plan_dft_r2c_1d(n, &in.data()->re, as_fftw(out.data()), FFTW_ESTIMATE)
+          : fftwf_plan_dft_1d(n, as_fftw(in.data()), as_fftw(out.data()),
+                              kind == HostFft::Kind::forward ? FFTW_FORWARD : FFTW_BACKWARD,
+                              FFTW_ESTIMATE);
+  if (plan == nullptr) throw std::logic_error("FFTW has no plan for this size");
+  return plan;
+}
+
+}  // namespace
+
+HostFft::HostFft(Kind kind, std::size_t size) : plan_(make_plan(kind, size), fftwf_destroy_plan) {}
+
+void HostFft::run(Complex* in, Complex* out) const {
+  fftwf_execute_dft(plan_.get(), as_fftw(in), as_fftw(out));
+}
+
+void HostFft::run(float* in, Complex* out) const {
+  fftwf_execute_dft_r2c(plan_.get(), in, as_fftw(out));
+}
+
+}  // namespace planeflow::detail

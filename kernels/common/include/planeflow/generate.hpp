@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+#include <planeflow/planeflow.hpp>
+
+namespace planeflow {
+
+/// The size of a plane, which is stored row by row.
+struct Shape {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+
+  /// The number of elements.
+  [[nodiscard]] std::size_t size() const { return detail::checked_product(rows, columns); }
+
+  friend bool operator==(const Shape&, const Shape&) = default;
+};
+
+namespace detail {
+
+struct Transform;
+
+/// Checks a transform's parameters. Each transform's header declares its specialisation.
+template <class TransformType>
+std::shared_ptr<const Transform> compile(const TransformType& parameters) = delete;
+
+/// Checks the signals and planes against the transform, and makes the job that connects them.
+JobSpec transform_job(const Config& config, JobOptions options,
+                      std::shared_ptr<const Transform> transform, BindingSpec signals,
+                      BindingSpec planes);
+
+template <class Planes>
+auto as_output(Planes&& planes) {
+  if constexpr (Binding<Planes>) {
+    return std::forward<Planes>(planes);
+  } else {
+    return output(std::forward<Planes>(planes));
+  }
+}
+
+}  // namespace detail
+
+/// Turns each signal into a plane of `transform.shape(length)`.
+///
+/// `signals` is any input binding of `float`; `input(range)` on plain floats is one signal.
+/// `planes` is any output binding, a range that holds all planes one after another, or a range of
+/// ranges. A plane that is too large for the device is made in parts. Of `options`, the name,
+/// `max_items` and `trace` apply.
+template <class TransformType, class Signal, class Planes>
+Report generate(Pipeline& pipeline, JobOptions options, const TransformType& transform,
+                detail::ItemBinding<Signal> signals, Planes&& planes) {
+  auto out = detail::as_output(std::forward<Planes>(planes));
+  static_assert(std::is_same_v<Signal, const float>, "the signals are an input of float");
+  static_assert(std::is_same_v<typename decltype(out)::Argument, Items<float>>,
+                "the planes are an output of float");
+  return detail::PipelineAccess::run(
+      pipeline,
+      detail::transform_job(pipeline.config(), std::move(options), detail::compile(transform),
+                            detail::BindingAccess::spec(std::move(signals)),
+                            detail::BindingAccess::spec(std::move(out))));
+}
+
+template <class TransformType, class Signal, class Planes>
+Report generate(Pipeline& pipeline, const TransformType& transform,
+                detail::ItemBinding<Signal> signals, Planes&& planes) {
+  return generate(pipeline, JobOptions{}, transform, std::move(signals),
+                  std::forward<Planes>(planes));
+}
+
+}  // namespace planeflow
