@@ -1,4 +1,5 @@
-add_library(planeflow_kernels STATIC common/commands.cpp common/generate.cpp)
+add_library(planeflow_kernels STATIC common/commands.cpp common/generate.cpp common/host_finish.cpp common/host_support.cpp
+  common/stages.cpp)
 add_library(planeflow::kernels ALIAS planeflow_kernels)
 planeflow_configure(planeflow_kernels)
 target_include_directories(planeflow_kernels PUBLIC common/include PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
@@ -6,7 +7,7 @@ target_link_libraries(planeflow_kernels PUBLIC planeflow::pipeline PRIVATE plane
 target_compile_definitions(planeflow_kernels PRIVATE PLANEFLOW_HAS_FFTW=$<BOOL:${PLANEFLOW_FFTW}>)
 
 if(PLANEFLOW_HAS_CUDA)
-  target_sources(planeflow_kernels PRIVATE common/cuda_fft.cpp)
+  target_sources(planeflow_kernels PRIVATE common/cuda_fft.cpp common/cuda_finish.cu)
   target_link_libraries(planeflow_kernels PRIVATE CUDA::cufft CUDA::cudart_static)
 endif()
 if(PLANEFLOW_FFTW)
@@ -34,10 +35,15 @@ endmacro()
 
 set(registered "")
 planeflow_transform(scalogram)
+planeflow_transform(spectrogram)
+planeflow_transform(gaf)
+planeflow_transform(recurrence)
 file(CONFIGURE OUTPUT transforms.inc CONTENT "${registered}")
 
-# `sqrt` need not set errno, which lets the host loops use vector instructions.
-target_compile_options(planeflow_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno>)
+# Without errno and traps the host loops can use vector instructions. No product is fused into a sum,
+# since some results have to round as NumPy's do.
+target_compile_options(planeflow_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math;-ffp-contract=off>"
+  $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
 
 add_library(planeflow_kernel_internals INTERFACE)
 target_include_directories(planeflow_kernel_internals INTERFACE .)

@@ -42,7 +42,9 @@ add_library(planeflow_pipeline STATIC
   src/staging/copy.cpp
   src/staging/memory_store.cpp
   src/staging/pinned_memory.cpp
-  src/staging/pins.cpp)
+  src/staging/pins.cpp
+  src/tune/search.cpp
+  src/tune/tune.cpp)
 add_library(planeflow::pipeline ALIAS planeflow_pipeline)
 planeflow_configure(planeflow_pipeline)
 target_compile_features(planeflow_pipeline PUBLIC cxx_std_20)

@@ -19,6 +19,8 @@ namespace planeflow::detail {
 /// the flag.
 struct Arguments {
   std::map<std::string, std::string> values;
+  /// The one rate of all inputs, from their files or from --sample-rate. Throws if there is none.
+  std::function<double()> sample_rate{};
 
   [[nodiscard]] std::optional<std::string> text(const std::string& flag) const;
   [[nodiscard]] std::optional<std::size_t> count(const std::string& flag) const;

@@ -45,6 +45,25 @@ __device__ T block_max(T value) {
   return value;
 }
 
+/// Sets each element of the planes from `first` on, with a grid from `grid_for_lines`.
+/// `plane_of(line)` gives a plane with `columns` and `operator()(row, column)`.
+template <class PlaneOf>
+__global__ void fill_planes(Items<float> planes, std::size_t first, std::size_t first_row,
+                            PlaneOf plane_of) {
+  const Span<float> out = planes[first + blockIdx.x];
+  const auto plane = plane_of(blockIdx.x);
+  for_each_in_line(out.size(), [&](std::size_t i) {
+    out[i] = plane(first_row + i / plane.columns, i % plane.columns);
+  });
+}
+
+/// The most elements in one of `count` planes from `first` on.
+inline std::size_t largest_plane(const Items<float>& planes, std::size_t first, std::size_t count) {
+  std::size_t largest = 0;
+  for (std::size_t i = first; i < first + count; ++i) largest = std::max(largest, planes.length(i));
+  return largest;
+}
+
 /// `normalising_factor` of the signals from `first` on, with a block for each.
 template <class Signals>
 __global__ void find_factors(Signals signals, std::size_t first, float* factors) {

@@ -3,40 +3,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstdint>
 #include <utility>
 
-#include "common/transform.hpp"
+#include "common/host_support.hpp"
+#include "common/stages.hpp"
 #include "plan/bindings.hpp"
 
 namespace planeflow::detail {
 namespace {
 
-/// The lengths of a job's signals and the shapes of their planes.
-class Shapes {
- public:
-  Shapes(const Transform& transform, const BindingSpec& signals, std::size_t count)
-      : signals_(signals, count) {
-    for (std::size_t signal = 0; signal < (signals_.ragged() ? count : 1); ++signal) {
-      try {
-        shapes_.push_back(transform.shape(signals_.length(signal)));
-      } catch (const Error& error) {
-        throw SignalError(error.kind(), signal, error.what());
-      }
-    }
-  }
-
-  [[nodiscard]] const Layout& signals() const { return signals_; }
-  [[nodiscard]] const Shape& of(std::size_t signal) const {
-    return shapes_[signals_.ragged() ? signal : 0];
-  }
-
- private:
-  Layout signals_;
-  std::vector<Shape> shapes_;
-};
+/// Keeps every kernel's grid within CUDA's limits.
+constexpr std::size_t most_signals_per_chunk = std::size_t{1} << 24U;
 
 /// Cuts a range of plain values into planes.
 void divide(BindingSpec& planes, const Shapes& shapes, std::size_t capacity) {
@@ -74,29 +52,36 @@ void check_planes(const BindingSpec& planes, const Shapes& shapes) {
   }
 }
 
-void refuse_non_finite(const Layout& signals, std::size_t offset,
-                       std::span<const std::byte> bytes) {
-  const std::span samples(reinterpret_cast<const float*>(bytes.data()),
-                          bytes.size() / sizeof(float));
-  // Only the largest exponent carries into the sign bit. Without an early exit, this vectorises.
-  std::uint32_t carries = 0;
-  for (const float sample : samples) {
-    carries |= (std::bit_cast<std::uint32_t>(sample) & 0x7f800000U) + 0x00800000U;
-  }
-  if ((carries >> 31U) == 0) return;
-  const auto bad = std::ranges::find_if_not(samples, [](float x) { return std::isfinite(x); });
+void check_samples(const Layout& signals, float largest, std::size_t offset,
+                   std::span<const std::byte> bytes) {
+  const Span samples(reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float));
+  if (peak_of(samples) <= largest) return;
+  const float* bad =
+      std::ranges::find_if_not(samples, [=](float x) { return std::abs(x) <= largest; });
   const std::size_t element =
       offset / sizeof(float) + static_cast<std::size_t>(bad - samples.begin());
   const std::size_t signal = signals.item_at(element * sizeof(float));
+  std::string fault =
+      fmt::format("{}, and beyond {:.2g} the plane could overflow float32", *bad, largest);
+  if (std::isnan(*bad)) fault = "NaN";
+  if (std::isinf(*bad)) fault = "infinite, or too large for float32";
   throw SignalError(Error::Kind::invalid_data, signal,
-                    fmt::format("sample {} is {}", element - signals.start(signal),
-                                std::isnan(*bad) ? "NaN" : "infinite, or too large for float32"));
+                    fmt::format("sample {} is {}", element - signals.start(signal), fault));
 }
 
 }  // namespace
 
 void refuse_parameter(const std::string& cause) {
   throw Error(Error::Kind::invalid_argument, cause);
+}
+
+void require_within(const char* name, std::size_t value, std::size_t least, std::size_t most) {
+  if (value >= least && value <= most) return;
+  refuse_parameter(fmt::format("{} is {}; allowed: {} to {}", name, value, least, most));
+}
+
+void require_samples(std::size_t length) {
+  if (length == 0) refuse_parameter("a signal cannot be empty");
 }
 
 JobSpec transform_job(const Config& config, JobOptions options,
@@ -110,7 +95,7 @@ JobSpec transform_job(const Config& config, JobOptions options,
   }
   JobSpec job;
   job.options.name = options.name == job.options.name ? transform->name : options.name;
-  job.options.max_items = options.max_items;
+  job.options.max_items = std::min(options.max_items.value_or(SIZE_MAX), most_signals_per_chunk);
   job.options.trace = options.trace;
   job.bindings.push_back(std::move(signals));
   const std::size_t count = count_items(job.bindings);
@@ -120,37 +105,11 @@ JobSpec transform_job(const Config& config, JobOptions options,
   count_items(job.bindings);
   check_planes(job.bindings[1], *shapes);
 
-  job.bindings[0].inspect = [shapes](std::size_t offset, std::span<const std::byte> bytes) {
-    refuse_non_finite(shapes->signals(), offset, bytes);
+  job.bindings[0].inspect = [shapes, largest = transform->largest_sample](
+                                std::size_t offset, std::span<const std::byte> bytes) {
+    check_samples(shapes->signals(), largest, offset, bytes);
   };
-  job.split = {[shapes](std::size_t signal) { return shapes->of(signal).columns; },
-               transform->splits_cheaply};
-
-  const auto work_of = [shapes](const Chunk& chunk, const StageArguments& raw) {
-    return Work{Items<const float>(raw.bindings[0]), Items<float>(raw.bindings[1]),
-                raw.part_offset / shapes->of(chunk.first).columns};
-  };
-  if (transform->on_host) {
-    job.host_stage = [transform, work_of](const HostChunk& chunk, const StageArguments& raw) {
-      transform->on_host(chunk, work_of(chunk, raw));
-    };
-  }
-  if (transform->on_cuda) {
-    const std::size_t allowance = config.device_budget.value_or(64 * GiB) / (2 * config.streams);
-    const std::size_t longest = shapes->signals().longest_bytes() / sizeof(float);
-    const std::size_t bytes =
-        transform->device_scratch ? transform->device_scratch({count, longest, allowance}) : 0;
-    job.scratch_bytes_per_chunk = bytes;
-    job.cuda_stage = [transform, work_of, bytes](const CudaChunk& chunk,
-                                                 const StageArguments& raw) {
-      Work work = work_of(chunk, raw);
-      work.scratch = {chunk.scratch<std::byte>(bytes), bytes};
-      transform->on_cuda(chunk, work);
-    };
-  }
-  if (!transform->on_host && !transform->on_cuda) {
-    refuse_parameter(transform->name + " needs CUDA or FFTW, and this build has neither");
-  }
+  add_stages(job, config, std::move(transform), shapes);
   return job;
 }
 

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <bit>
-#include <cstdint>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -21,12 +18,19 @@
 
 namespace planeflow::detail {
 
-/// `normalising_factor` of a finite signal's peak.
-inline float normalising_factor(Span<const float> signal) {
-  // As integers, whose maximum vectorises.
-  std::int32_t peak = 0;
-  for (const float x : signal) peak = std::max(peak, std::bit_cast<std::int32_t>(x) & 0x7fffffff);
-  return normalising_factor(std::bit_cast<float>(peak));
+/// The largest magnitude, or NaN if there is one.
+float peak_of(Span<const float> samples);
+
+/// Sets the rows from `first_row` on to `plane(row, column)`. Inlined into a `PLANEFLOW_VECTORISED`
+/// function, it gets that function's vectors.
+template <class Plane>
+[[gnu::always_inline]] inline void fill_rows(Span<float> rows, std::size_t first_row,
+                                             const Plane plane) {
+  for (std::size_t row = 0; row < rows.size() / plane.columns; ++row) {
+    float* __restrict out = &rows[row * plane.columns];
+    for (std::size_t column = 0; column < plane.columns; ++column)
+      out[column] = plane(first_row + row, column);
+  }
 }
 
 /// Read-only tables that all lanes of a job share. Each lane keeps them for later jobs.

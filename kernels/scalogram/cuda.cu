@@ -172,18 +172,10 @@ class Launcher {
 
 void launch(const FilterBank& bank, const CudaChunk& chunk, const Work& work) {
   Launcher launcher(chunk, work);
-  // Signals of unequal length go together for as long as that wastes little.
-  for (std::size_t first = 0, count = 0; first < work.signals.count(); first += count) {
-    std::size_t longest = 0;
-    std::size_t total = 0;
-    for (count = 0; first + count < work.signals.count() && count < longest_run; ++count) {
-      const std::size_t length = work.signals.length(first + count);
-      total += length;
-      if (std::max(longest, length) * (count + 1) > 3 * total) break;
-      longest = std::max(longest, length);
-    }
-    launcher.run(bank, first, count, longest);
-  }
+  for_each_run(work.signals, longest_run,
+               [&](std::size_t first, std::size_t count, std::size_t longest) {
+                 launcher.run(bank, first, count, longest);
+               });
 }
 
 std::size_t scratch_bytes(const FilterBank& bank, const JobSize& job) {

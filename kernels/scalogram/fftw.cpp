@@ -58,7 +58,7 @@ void make_plane(const FilterBank& bank, HostTables& tables, Span<const float> si
   Complex* in = buffers;
   Complex* out = in + stride;
   Complex* spectrum = out + stride;
-  const float factor = normalising_factor(signal);
+  const float factor = normalising_factor(peak_of(signal));
   for (HostGroup& each : tables.groups) {
     const Blocking& blocking = each.group.blocking;
     const auto [begin, end] = each.group.members(first_row, plane.size() / signal.size());

@@ -19,10 +19,7 @@ constexpr std::size_t smallest_block = 1024;
 constexpr std::size_t largest_block = std::size_t{1} << 30U;
 
 std::size_t sample_points(std::size_t precision) {
-  if (precision < 1 || precision > highest_precision) {
-    refuse_parameter(
-        fmt::format("precision is {}; allowed: 1 to {}", precision, highest_precision));
-  }
+  require_within("precision", precision, 1, highest_precision);
   return std::size_t{1} << precision;
 }
 

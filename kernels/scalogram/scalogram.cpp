@@ -55,7 +55,7 @@ std::vector<double> Scalogram::geometric_scales(double min, double max, std::siz
 }
 
 Shape Scalogram::shape(std::size_t length) const {
-  if (length == 0) detail::refuse_parameter("a signal cannot be empty");
+  detail::require_samples(length);
   return {scales.size(), length};
 }
 

@@ -76,6 +76,7 @@ std::shared_ptr<JobState> Engine::start(JobSpec spec, bool submitted) {
   }
   const auto job = std::make_shared<JobState>(std::move(spec), submitted);
   job->report.host_threads = threads_;
+  job->observer = observer_;
   choose_backend(job->spec, job->report);
   if (job->report.backend == Backend::cuda) {
     device_->prepare(*job);

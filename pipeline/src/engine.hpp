@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -24,6 +25,9 @@ class Engine {
   Job submit(JobSpec spec);
   BindingSpec make_resident(BindingSpec whole);
 
+  /// `observer` gets the report of each later job that succeeds, on any thread.
+  void observe(std::function<void(const Report&)> observer) { observer_ = std::move(observer); }
+
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] Backend backend() const { return device_ ? Backend::cuda : Backend::host; }
 
@@ -33,6 +37,7 @@ class Engine {
 
   Config config_;
   std::size_t threads_;
+  std::function<void(const Report&)> observer_;
   /// The GPUs' names, or why there are none.
   std::string about_devices_;
   std::shared_ptr<Dispatcher> dispatcher_;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <planeflow/bindings.hpp>
+#include <planeflow/float16.hpp>
 
 namespace planeflow {
 namespace detail {
@@ -20,9 +21,10 @@ struct NpyType {
 
 template <class T>
 constexpr NpyType npy_type() {
-  static_assert(std::is_arithmetic_v<T>, "a .npy binding holds numbers");
+  static_assert(std::is_arithmetic_v<T> || std::is_same_v<T, Float16>,
+                "a .npy binding holds numbers");
   if (std::is_same_v<T, bool>) return {'b', 1};
-  if (std::is_floating_point_v<T>) return {'f', sizeof(T)};
+  if (std::is_floating_point_v<T> || std::is_same_v<T, Float16>) return {'f', sizeof(T)};
   return {std::is_signed_v<T> ? 'i' : 'u', sizeof(T)};
 }
 

@@ -141,6 +141,7 @@ class Pipeline {
 /// The way in for jobs that are built without the typed skin, and for simulated devices.
 struct detail::PipelineAccess {
   static Pipeline make(std::unique_ptr<Engine> engine);
+  static Engine& engine(Pipeline& pipeline) { return pipeline.engine(); }
   static Report run(Pipeline& pipeline, JobSpec spec) { return pipeline.run_job(std::move(spec)); }
   static Job submit(Pipeline& pipeline, JobSpec spec) {
     return pipeline.submit_job(std::move(spec));

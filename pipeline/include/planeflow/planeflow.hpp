@@ -7,9 +7,11 @@
 #include <planeflow/config.hpp>
 #include <planeflow/elementwise.hpp>
 #include <planeflow/error.hpp>
+#include <planeflow/float16.hpp>
 #include <planeflow/items.hpp>
 #include <planeflow/memory.hpp>
 #include <planeflow/npy.hpp>
 #include <planeflow/pipeline.hpp>
 #include <planeflow/report.hpp>
 #include <planeflow/stage.hpp>
+#include <planeflow/tune.hpp>

@@ -7,8 +7,6 @@
 #include <tuple>
 #include <vector>
 
-#include <planeflow/detail/half.hpp>
-
 #include "sizes.hpp"
 
 namespace planeflow::detail {
@@ -31,7 +29,8 @@ void convert(NpyType type, std::span<const std::byte> from, To* to) {
   std::apply([&](auto... models) { (as(models), ...); },
              std::tuple<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
                         std::uint16_t, std::uint32_t, std::uint64_t, float, double, long double>());
-  if (type == NpyType{'f', 2}) convert_all<To, std::uint16_t>(from, to, half_to_float);
+  if (type == npy_type<Float16>())
+    convert_all<To, Float16>(from, to, [](Float16 x) { return float(x); });
   if (type.kind == 'b') convert_all<To, std::uint8_t>(from, to, [](auto b) { return b != 0; });
 }
 

@@ -114,10 +114,10 @@ ChunkRange Plan::split(const Split& how, ChunkRange item, std::size_t part_begin
   const std::size_t rows = layout.length(item.first) / row;
   const std::size_t row_bytes = row * layout.element_bytes();
   // Every part takes the whole input, so parts smaller than that would mostly repeat work.
-  const std::size_t wanted = std::max(limits_.split_bytes, payload(item) - rows * row_bytes);
+  const std::size_t wanted = std::max({limits_.split_bytes, payload(item) - rows * row_bytes,
+                                       how.smallest_part_elements * layout.element_bytes()});
   const std::size_t most = largest(rows, [&](std::size_t n) {
-    return memory({0, item.first, 1, 0, n * row}) <= lane_limit_ &&
-           (!how.cheap || n * row_bytes <= wanted);
+    return memory({0, item.first, 1, 0, n * row}) <= lane_limit_ && n * row_bytes <= wanted;
   });
   if (most == rows) return item;
   item.part_begin = part_begin;
@@ -177,6 +177,8 @@ std::size_t Plan::payload(const ChunkRange& chunk) const {
 std::size_t Plan::memory(const ChunkRange& chunk) const {
   std::size_t sum = checked_sum(checked_product(job_->options.scratch_bytes_per_item, chunk.count),
                                 job_->scratch_bytes_per_chunk);
+  const std::size_t elements = items(bindings_->size() - 1, chunk, nullptr).element_count;
+  sum = checked_sum(sum, checked_product(job_->scratch_bytes_per_element, elements));
   if (sum > 0) sum = round_up(sum, buffer_alignment) + scratch_calls * buffer_alignment;
   for (std::size_t index = 0; index < bindings_->size(); ++index) {
     const BoundData& binding = (*bindings_)[index];

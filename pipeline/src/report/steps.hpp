@@ -9,12 +9,13 @@
 namespace planeflow::detail {
 
 struct StepInfo {
+  using Member = std::optional<Report::StepTime> Report::*;
   Report::Step step;
   /// As a JSON key.
   const char* key;
   /// As a range in a timeline.
   const char* label;
-  std::optional<Report::StepTime> Report::* time;
+  Member time;
 };
 
 inline constexpr std::array<StepInfo, 6> steps{{

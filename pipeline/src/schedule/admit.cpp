@@ -124,8 +124,8 @@ void DeviceBackend::grow(Ring& ring, std::size_t DeviceJob::* wanted) {
           Owned pin = devices_.front().device->pin(memory.get(), ring.slot_bytes());
           slot = {std::move(memory), std::move(pin)};
         });
+        if (failure) recover(state, lanes_.front(), std::nullopt, failure, lock);
         --job->slots_coming;
-        state.fail(failure);
         if (failure) {
           ring.withdraw();
         } else {

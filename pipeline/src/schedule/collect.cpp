@@ -36,7 +36,7 @@ void DeviceBackend::collect(Lane& lane, Lock& lock) {
       interval.end_seconds = marker.end->time();
     });
     if (failure) {
-      recover(flight, failure, lock);
+      recover(*flight.job->state, lane, interval.chunk, failure, lock);
     } else if (!done) {
       // A callback that came meanwhile has left its news to this task.
       if (lane.rung != rung) continue;
@@ -74,14 +74,15 @@ void DeviceBackend::land(Marker& marker) {
 }
 
 // Waits until the lane's stream touches no memory any more, and then fails whoever is affected.
-void DeviceBackend::recover(Flight& flight, const std::exception_ptr& failure, Lock& lock) {
-  const auto broken = unlocked(lock, flight.range.number, [&] {
+void DeviceBackend::recover(JobState& state, Lane& lane, std::optional<std::size_t> chunk,
+                            const std::exception_ptr& failure, Lock& lock) {
+  const auto broken = unlocked(lock, chunk, [&] {
     // An error that comes twice is sticky: the context is broken.
     try {
-      flight.lane->stream->synchronize();
+      lane.stream->synchronize();
     } catch (const EngineError&) {
       try {
-        flight.lane->stream->synchronize();
+        lane.stream->synchronize();
       } catch (const EngineError& error) {
         throw EngineError(Error::Kind::device_lost,
                           std::string("the CUDA context is lost, and with it every job of this "
@@ -92,10 +93,11 @@ void DeviceBackend::recover(Flight& flight, const std::exception_ptr& failure, L
   });
   if (broken) {
     if (!lost_) lost_ = broken;
+    state.fail(lost_);
     for (DeviceJob* job : active_) job->state->fail(lost_);
     for (DeviceJob* job : waiting_) job->state->fail(lost_);
   }
-  flight.job->state->fail(failure);
+  state.fail(failure);
 }
 
 }  // namespace planeflow::detail

@@ -73,6 +73,7 @@ class DeviceBackend {
   }
 
   // prepare.cpp
+  void route_and_plan(JobState& state);
   Port choose_route(DeviceJob& job, std::size_t binding);
   void plan_within_memory(DeviceJob& job);
   void size_staging(DeviceJob& job);
@@ -107,7 +108,8 @@ class DeviceBackend {
   void post_collect(Lane& lane, JobState& state);
   void collect(Lane& lane, Lock& lock);
   void land(Marker& marker);
-  void recover(Flight& flight, const std::exception_ptr& failure, Lock& lock);
+  void recover(JobState& state, Lane& lane, std::optional<std::size_t> chunk,
+               const std::exception_ptr& failure, Lock& lock);
 
   // drain.cpp
   void post_drain(Flight& flight, Piece& piece);

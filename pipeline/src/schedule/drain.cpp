@@ -8,8 +8,10 @@ namespace planeflow::detail {
 
 void DeviceBackend::post_drain(Flight& flight, Piece& piece) {
   Store& store = *flight.job->ports[piece.port].store;
+  const auto& verify = flight.job->state->spec.verify;
   post_parts(flight, piece, Report::Step::drain, &download_ring_,
-             [&store, &piece](std::size_t offset, std::size_t bytes) {
+             [&store, &piece, &verify](std::size_t offset, std::size_t bytes) {
+               if (verify) verify();
                store.write(offset, {piece.slot + (offset - piece.offset), bytes});
              });
 }

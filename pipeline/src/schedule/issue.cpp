@@ -71,7 +71,7 @@ void DeviceBackend::issue(Lane& lane, Lock& lock) {
 
   // What a chunk that stops half way has enqueued may have no marker, so it is waited for here.
   const bool stopped = failure || (state.failure && flight.issued < flight.operations());
-  if (stopped && flight.issued > 0) recover(flight, failure, lock);
+  if (stopped && flight.issued > 0) recover(state, lane, flight.range.number, failure, lock);
   if (stopped || flight.issued == flight.operations()) {
     lane.queue.pop_front();
     flight.dequeued = true;

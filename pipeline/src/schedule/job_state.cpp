@@ -69,6 +69,7 @@ void JobState::retire(const ChunkRange& range, double oldest) {
 
 void JobState::conclude() {
   execution.reset();
+  if (spec.verify) spec.verify();
   for (const auto& store : stores) {
     if (store) store->commit();
   }
@@ -80,6 +81,7 @@ void JobState::conclude() {
     circumstances.output_is_consumed |= binding.is_written();
   }
   diagnose(report, timeline.finish(report), circumstances);
+  if (observer) observer(report);
 }
 
 void JobState::let_go() {

@@ -79,6 +79,7 @@ struct JobState {
   /// For each binding; null for a resident.
   std::vector<std::unique_ptr<Store>> stores;
   std::unique_ptr<Execution> execution;
+  std::function<void(const Report&)> observer;
   const bool submitted;
   /// One small chunk, which its waiter sees through alone, without callback or pool.
   bool solo = false;

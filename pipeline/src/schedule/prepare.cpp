@@ -28,6 +28,17 @@ BoundData table_of(const Layout& layout) {
 }  // namespace
 
 void DeviceBackend::prepare(JobState& state) {
+  try {
+    route_and_plan(state);
+  } catch (const EngineError&) {
+    // Somebody else's kernel may have broken the context since the last job.
+    Lock lock = dispatcher_->lock();
+    recover(state, lanes_.front(), std::nullopt, current_failure(std::nullopt), lock);
+    std::rethrow_exception(state.failure);
+  }
+}
+
+void DeviceBackend::route_and_plan(JobState& state) {
   auto job = std::make_unique<DeviceJob>(*this, state);
   if (state.spec.per_thread_stream) {
     for (const DeviceState& each : devices_) each.device->await_thread_stream();

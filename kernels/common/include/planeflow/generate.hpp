@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -50,13 +51,18 @@ auto as_output(Planes&& planes) {
 /// `planes` is any output binding, a range that holds all planes one after another, or a range of
 /// ranges. A plane that is too large for the device is made in parts. Of `options`, the name,
 /// `max_items` and `trace` apply.
+///
+/// The planes' elements are `float`; or `Float16`, where a value too large for it is an `Error`; or
+/// `std::uint8_t`, where each plane's own minimum to maximum is spread over 0 to 255.
 template <class TransformType, class Signal, class Planes>
 Report generate(Pipeline& pipeline, JobOptions options, const TransformType& transform,
                 detail::ItemBinding<Signal> signals, Planes&& planes) {
   auto out = detail::as_output(std::forward<Planes>(planes));
   static_assert(std::is_same_v<Signal, const float>, "the signals are an input of float");
-  static_assert(std::is_same_v<typename decltype(out)::Argument, Items<float>>,
-                "the planes are an output of float");
+  using Seen = typename decltype(out)::Argument;
+  static_assert(std::is_same_v<Seen, Items<float>> || std::is_same_v<Seen, Items<Float16>> ||
+                    std::is_same_v<Seen, Items<std::uint8_t>>,
+                "the planes are an output of float, pf::Float16 or std::uint8_t");
   return detail::PipelineAccess::run(
       pipeline,
       detail::transform_job(pipeline.config(), std::move(options), detail::compile(transform),

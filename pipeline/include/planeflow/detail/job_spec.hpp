@@ -71,8 +71,8 @@ struct BindingSpec {
 /// Lets the planner hand an item of the last binding to the stage a few rows at a time.
 struct Split {
   std::function<std::size_t(std::size_t item)> row_length;
-  /// Whether parts cost no more than the whole. If they do, only the budget forces a split.
-  bool cheap = true;
+  /// Where each part repeats much work, only the budget makes parts smaller than this.
+  std::size_t smallest_part_elements = 0;
 };
 
 struct StageArguments {
@@ -93,7 +93,11 @@ struct JobSpec {
   bool per_thread_stream = false;
   /// Device scratch that every chunk needs, whatever its size.
   std::size_t scratch_bytes_per_chunk = 0;
+  /// And for each element that it has of the last binding.
+  std::size_t scratch_bytes_per_element = 0;
   std::optional<Split> split{};
+  /// Throws if a kernel has found its result unfit. Called before each drain, and at the end.
+  std::function<void()> verify{};
   /// Set on the job that uploads a resident: its one constant stays on the devices.
   std::shared_ptr<ResidentData> keep{};
 };

@@ -1,0 +1,73 @@
+#pragma once
+
+// The angular field's mathematics, for both back ends. Each point of the averaged signal becomes
+// an angle, and the plane holds the cosine of each sum or the sine of each difference.
+
+#include <cfloat>
+#include <cmath>
+
+#include <planeflow/gaf.hpp>
+
+#include "common/transform.hpp"
+
+namespace planeflow::detail {
+
+struct FieldParameters {
+  /// 0 for the signal's length.
+  std::size_t size = 0;
+  bool difference = false;
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t points(std::size_t length) const {
+    return size > 0 ? size : length;
+  }
+};
+
+/// The windows' bounds are a truncated `numpy.linspace`, whose rounding can move one by a sample.
+PLANEFLOW_HOST_DEVICE inline double window_mean(Span<const float> signal, std::size_t points,
+                                                std::size_t point) {
+  const double step = static_cast<double>(signal.size()) / static_cast<double>(points);
+  const auto begin = static_cast<std::size_t>(static_cast<double>(point) * step);
+  const std::size_t end = point + 1 == points
+                              ? signal.size()
+                              : static_cast<std::size_t>(static_cast<double>(point + 1) * step);
+  double sum = 0;
+  for (std::size_t i = begin; i < end; ++i) sum += signal[i];
+  return sum / static_cast<double>(end - begin);
+}
+
+/// Maps the means onto -1 to 1, in scikit-learn's steps: the root below magnifies their last bit.
+class AngleScale {
+ public:
+  PLANEFLOW_HOST_DEVICE AngleScale(double least, double greatest)
+      : factor_(2 / (greatest - least < 10 * DBL_EPSILON ? 1 : greatest - least)),
+        offset_(-1 - least * factor_) {}
+
+  PLANEFLOW_HOST_DEVICE void store(double mean, float& cosine, float& sine) const {
+    const double value = mean * factor_ + offset_;
+    const double rest = 1 - value * value;
+    cosine = static_cast<float>(value);
+    sine = static_cast<float>(sqrt(rest > 0 ? rest : 0));
+  }
+
+ private:
+  double factor_;
+  double offset_;
+};
+
+struct Field {
+  const float* cosines;
+  const float* sines;
+  std::size_t columns;
+  bool difference;
+
+  PLANEFLOW_HOST_DEVICE float operator()(std::size_t row, std::size_t column) const {
+    const float* first = difference ? sines : cosines;
+    const float* second = difference ? cosines : sines;
+    return first[row] * cosines[column] - second[row] * sines[column];
+  }
+};
+
+void add_host_path(Transform& transform, FieldParameters parameters);
+void add_cuda_path(Transform& transform, FieldParameters parameters);
+
+}  // namespace planeflow::detail

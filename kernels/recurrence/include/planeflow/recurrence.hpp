@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include <planeflow/generate.hpp>
+
+namespace planeflow {
+
+/// The distances between all states of a signal, as `pyts.image.RecurrencePlot` gives them.
+struct Recurrence {
+  /// A state is this many samples, `delay` apart.
+  std::size_t dimension = 1;
+  std::size_t delay = 1;
+  /// If given, the plane is 1 where the distance is strictly below it, and 0 elsewhere.
+  std::optional<double> threshold{};
+
+  [[nodiscard]] Shape shape(std::size_t length) const;
+};
+
+template <>
+std::shared_ptr<const detail::Transform> detail::compile(const Recurrence& parameters);
+
+}  // namespace planeflow

@@ -1,0 +1,49 @@
+#pragma once
+
+// The recurrence plot's mathematics, for both back ends.
+
+#include <cmath>
+
+#include <planeflow/recurrence.hpp>
+
+#include "common/transform.hpp"
+
+namespace planeflow::detail {
+
+struct Embedding {
+  std::size_t dimension = 1;
+  std::size_t delay = 1;
+  /// 0 for none.
+  double threshold = 0;
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t states(std::size_t length) const {
+    return length - (dimension - 1) * delay;
+  }
+
+  /// In double, which no float32 difference can overflow or underflow when it is squared.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE double term(const float* signal, std::size_t row,
+                                                  std::size_t column, std::size_t axis) const {
+    const double difference = double{signal[row + axis * delay]} - signal[column + axis * delay];
+    return difference * difference;
+  }
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE float value(double distance) const {
+    return static_cast<float>(threshold > 0 ? (distance < threshold ? 1.0 : 0.0) : distance);
+  }
+};
+
+/// The plot of a signal whose states are single samples, where no root is needed.
+struct PlainPlot {
+  Embedding embedding;
+  const float* signal;
+  std::size_t columns;
+
+  PLANEFLOW_HOST_DEVICE float operator()(std::size_t row, std::size_t column) const {
+    return embedding.value(fabs(double{signal[row]} - signal[column]));
+  }
+};
+
+void add_host_path(Transform& transform, Embedding embedding);
+void add_cuda_path(Transform& transform, Embedding embedding);
+
+}  // namespace planeflow::detail
