@@ -98,9 +98,10 @@ ChunkRange Plan::chunk_at(std::size_t number, std::size_t first, std::size_t par
     return ChunkRange{number, first, std::min(units * unit, left)};
   };
   std::size_t most = divide_up(left, unit);
-  if (const auto max_items = job_->options.max_items; max_items && *max_items < left) {
-    most = *max_items / unit;
-  }
+  std::optional<std::size_t> max_items = job_->options.max_items;
+  // Where items are equal, the last chunk, which need be no multiple, is no larger than the first.
+  if (!ragged_ && number > 0) max_items = max_count_;
+  if (max_items && *max_items < left) most = *max_items / unit;
   const ChunkRange chunk = of_units(largest(most, [&](std::size_t units) {
     return payload(of_units(units)) <= limits_.chunk_bytes &&
            memory(of_units(units)) <= lane_limit_;

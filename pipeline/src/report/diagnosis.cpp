@@ -40,12 +40,16 @@ std::string host_advice(Step step, const Circumstances& circumstances) {
 }
 
 std::string device_advice(const Report& report, Step step, const IdleTime& idle) {
-  if (time_of(report, step).busy_seconds < saturated * report.wall_seconds) {
+  const double wall = report.wall_seconds - idle.setting_up;
+  if (idle.setting_up > wall) {
+    return "most of the time went into setting up; keep the pipeline, or send more in one job";
+  }
+  if (time_of(report, step).busy_seconds < saturated * wall) {
     if (report.chunks < 4 * report.lanes) {
       return "there are too few chunks to overlap; lower chunk_size, or send more in one job";
     }
     if (report.lanes == 1) return "one stream overlaps nothing; use two streams";
-    if (idle.unexplained > starved * report.wall_seconds) {
+    if (idle.unexplained > starved * wall) {
       return "the GPU idles between launches; raise chunk_size";
     }
     return "upload, kernel and download take turns; try one more stream";
@@ -67,7 +71,7 @@ void diagnose(Report& report, const IdleTime& idle, const Circumstances& circums
   if (report.backend == Backend::cuda) {
     bound = largest({Step::kernel, Step::download, Step::upload}, busy);
     advice = device_advice(report, bound, idle);
-    const double wall = report.wall_seconds;
+    const double wall = report.wall_seconds - idle.setting_up;
     const Step awaited = largest({Step::drain, Step::fill, Step::callback_delay}, blame);
     const double copying = total(Step::fill) + total(Step::drain);
     if (busy(bound) < saturated * wall) {

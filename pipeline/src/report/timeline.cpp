@@ -68,9 +68,12 @@ void Timeline::account(double seconds) {
     }
   } else if (active_[Step::callback_delay] > 0) {
     idle_.blamed_on[Step::callback_delay] += seconds;
-  } else {
+  } else if (has_begun_) {
     idle_.unexplained += seconds;
+  } else {
+    idle_.setting_up = seconds;
   }
+  has_begun_ = true;
 }
 
 IdleTime Timeline::finish(Report& report) {

@@ -13,6 +13,8 @@ struct IdleTime {
   PerStep<double> blamed_on{};
   /// Nothing at all ran: the gaps between launches.
   double unexplained = 0;
+  /// Before the first step: planning, registering and allocating.
+  double setting_up = 0;
 };
 
 /// Adds up a job's intervals as they come, so that its size does not grow with the job.
@@ -48,6 +50,7 @@ class Timeline {
 
   std::vector<Edge> edges_;
   double swept_ = 0;
+  bool has_begun_ = false;
   PerStep<int> active_{};
   PerStep<std::optional<Report::StepTime>> times_{};
   double device_busy_ = 0;

@@ -30,7 +30,11 @@ bool DeviceBackend::assign_next() {
         (flight.lane->index % config_.streams + 1) % job.state->plan->lanes();
     ++flight.lane->load;
     flight.lane->queue.push_back(&flight);
-    download_queue_.push_back(&flight);
+    if (std::ranges::any_of(flight.downloads, &Piece::staged)) {
+      download_queue_.push_back(&flight);
+    } else {
+      flight.downloads_granted = flight.downloads.size();
+    }
     active_.splice(active_.end(), active_, turn);
     return true;
   }
