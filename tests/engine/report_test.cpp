@@ -1,0 +1,136 @@
+#include <nlohmann/json.hpp>
+#include <thread>
+
+#include "report/timeline.hpp"
+#include "support/workload.hpp"
+
+namespace planeflow::test {
+namespace {
+
+using namespace std::chrono_literals;
+using Step = Report::Step;
+
+PLANEFLOW_TEST_EVERYWHERE(Reports);
+
+Report report_on(const Behaviour& behaviour, std::size_t streams = 2) {
+  Rig rig(Machine::simulated, {.streams = streams, .chunk_size = 1, .pinned_budget = 64 * KiB},
+          {behaviour});
+  return Workload(rig, {.items = 30}).run();
+}
+
+testing::AssertionResult blames(const Report& report, Step step, const std::string& advice) {
+  if (report.bottleneck == step && report.advice.starts_with(advice)) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure() << report.text();
+}
+
+TEST(Diagnosis, NamesTheSlowStepOnTheDevice) {
+  EXPECT_TRUE(blames(report_on({.upload_seconds = 10e-3}), Step::upload, "upload-bound: the link"));
+  EXPECT_TRUE(blames(report_on({.kernel_seconds = 10e-3}), Step::kernel, "kernel-bound"));
+  EXPECT_TRUE(
+      blames(report_on({.download_seconds = 10e-3}), Step::download, "download-bound: the link"));
+}
+
+TEST(Diagnosis, NamesASlowProducerOrConsumerOnBothBackEnds) {
+  std::vector<char> memory(30);
+  const auto slow = [](std::size_t /*first*/, auto /*items*/) {
+    std::this_thread::sleep_for(10ms);
+  };
+  for (const Machine machine : {Machine::host, Machine::simulated}) {
+    Rig rig(machine, {.chunk_size = 1, .pinned_budget = 64 * KiB, .host_threads = 2});
+    EXPECT_TRUE(blames(rig->run(copy_stage(machine), produce<char>(30, 1, slow), output(memory)),
+                       Step::fill, "fill-bound: the input's function"));
+    EXPECT_TRUE(blames(rig->run(copy_stage(machine), input(memory), consume<char>(1, slow)),
+                       Step::drain, "drain-bound: the output's function"));
+  }
+}
+
+TEST(Diagnosis, NamesLateCallbacks) {
+  // Without callbacks, each piece of the output waits for the next poll, and the ring has one slot.
+  Rig rig(Machine::simulated, {.pinned_budget = 8 * KiB},
+          {{.callbacks = Behaviour::Callbacks::never, .download_seconds = 20e-6}});
+  const Report report = Workload(rig, {.items = 1, .out_length = 1100 * KiB}).run();
+  EXPECT_TRUE(blames(report, Step::callback_delay, "callback-bound"));
+}
+
+TEST(Diagnosis, SaysWhenADrainIsSlowBecauseTheOutputIsFresh) {
+  for (const bool fresh : {true, false}) {
+    Report report{.backend = Backend::cuda, .host_threads = 1, .wall_seconds = 10};
+    detail::Timeline timeline(0, false);
+    timeline.add({Step::kernel, 0, 0, 0, 1});
+    timeline.add({Step::drain, 0, 0, 1, 10});
+    detail::diagnose(report, timeline.finish(report), {.fresh_output = fresh});
+    EXPECT_TRUE(blames(report, Step::drain,
+                       fresh ? "drain-bound: the output is fresh memory" : "drain-bound: copying"));
+  }
+}
+
+TEST(Diagnosis, FindsNoOverlapWithOneStreamAndSaysSo) {
+  const Behaviour equal{.upload_seconds = 4e-3, .kernel_seconds = 4e-3, .download_seconds = 4e-3};
+  const Report one = report_on(equal, 1);
+  EXPECT_EQ(one.overlap, 0);
+  EXPECT_NE(one.advice.find("use two streams"), std::string::npos) << one.text();
+  EXPECT_GT(report_on(equal, 2).overlap, 0.5);
+}
+
+TEST(Timeline, BusyTimeIsTheUnionAndOverlapIsTheShareWithTwoSteps) {
+  detail::Timeline timeline(100, false);
+  timeline.add({Step::upload, 0, 0, 100, 102, 10});
+  timeline.add({Step::upload, 1, 1, 101, 103, 20});
+  timeline.add({Step::kernel, 0, 0, 102, 104, 0});
+  timeline.add({Step::download, 0, 0, 106, 110, 0});
+  Report report{.backend = Backend::cuda};
+  timeline.finish(report);
+  const Report::StepTime upload = report.upload.value_or(Report::StepTime());
+  EXPECT_EQ(upload.busy_seconds, 3);
+  EXPECT_EQ(upload.total_seconds, 4);
+  EXPECT_EQ(upload.bytes_per_second(), 10);
+  EXPECT_EQ(report.overlap, 1.0 / 8);
+  EXPECT_FALSE(report.drain);
+}
+
+TEST_P(Reports, WhatABackEndDoesNotDoIsAbsentFromStructTextAndJson) {
+  Rig rig(GetParam(), {.chunk_size = 4 * KiB});
+  const Report report = Workload(rig, {}).run();
+  const auto json = nlohmann::json::parse(report.json());
+  const bool on_device = GetParam() != Machine::host;
+  for (const char* key :
+       {"fill", "upload", "download", "callback_delay", "drain", "overlap", "peak_pinned_bytes"}) {
+    EXPECT_EQ(json.contains(key), on_device) << key;
+  }
+  EXPECT_EQ(report.text().find("upload") != std::string::npos, on_device);
+  EXPECT_EQ(json["backend"], on_device ? "cuda" : "host");
+  EXPECT_EQ(json["kernel"]["bytes"], 100 * (37 + 53) * sizeof(Word));
+  EXPECT_LE(json["kernel"]["busy_seconds"], report.wall_seconds);
+  if (on_device) {
+    EXPECT_EQ(json["download"]["bytes"], report.output_bytes);
+  }
+}
+
+TEST(Profile, TimesEvenAJobOfOneSmallChunk) {
+  for (const bool profile : {false, true}) {
+    Rig rig(Machine::simulated, {.profile = profile});
+    EXPECT_EQ(Workload(rig, {}).run().kernel.has_value(), profile);
+  }
+}
+
+TEST_P(Reports, ATraceHasEachChunksKernelAndKeepsTheJobsNameAsText) {
+  const std::string name = "a \"quoted\\\" name,\n{}";
+  Rig rig(GetParam(), {.chunk_size = 4 * KiB});
+  const Report report = Workload(rig, {.options = {.name = name, .trace = true}}).run();
+  EXPECT_EQ(nlohmann::json::parse(report.json())["name"], name);
+  const auto trace = nlohmann::json::parse(report.trace_json());
+  std::size_t kernels = 0;
+  for (const auto& event : trace["traceEvents"]) {
+    if (event["ph"] != "X") continue;
+    EXPECT_EQ(event["args"]["job"], name);
+    EXPECT_GE(event["dur"], 0);
+    kernels += event["name"] == "kernel" ? 1U : 0U;
+  }
+  EXPECT_EQ(kernels, report.chunks);
+  EXPECT_TRUE(nlohmann::json::parse(Workload(rig, {}).run().trace_json())["traceEvents"].empty());
+}
+
+}  // namespace
+}  // namespace planeflow::test

@@ -1,0 +1,128 @@
+"""Makes the expected planes in this folder with PyWavelets, librosa and pyts.
+
+    pip install PyWavelets librosa pyts && python tests/reference/make.py
+
+A case is a command line and a signal: the start of signal.npy, times a gain, plus an offset.
+Of a large plane, only every `step`-th element is kept.
+"""
+
+import json
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+
+import librosa
+import numpy as np
+import pywt
+from pyts.image import GramianAngularField, RecurrencePlot
+
+HERE = Path(__file__).parent
+MOST_KEPT = 400
+
+
+def reference(transform, flags, signal):
+    """The library's plane, for a signal of float32 samples."""
+    x = signal.astype(np.float32).astype(np.float64)
+    if transform == "scalogram":
+        text = flags["--scales"]
+        if ":" in text:
+            low, high, count = text.split(":")
+            scales = np.geomspace(float(low), float(high), int(count))
+        else:
+            scales = np.array(text.split(","), float)
+        wavelet = flags.get("--wavelet", "cmor1.5-1.0")
+        precision = int(flags.get("--precision", 12))
+        return np.abs(pywt.cwt(x, scales, wavelet, method="fft", precision=precision)[0])
+    if transform == "spectrogram":
+        n_fft = int(flags.get("--n-fft", 2048))
+        spectrum = librosa.stft(x, n_fft=n_fft, hop_length=int(flags.get("--hop", 512)))
+        plane = np.abs(spectrum) ** int(flags.get("--power", 2))
+        if "--mels" in flags:
+            plane = librosa.feature.melspectrogram(
+                S=plane, n_fft=n_fft, sr=float(flags["--sample-rate"]), n_mels=int(flags["--mels"])
+            )
+        return librosa.power_to_db(plane) if "--db" in flags else plane
+    if transform == "gaf":
+        size = int(flags.get("--size", len(x)))
+        return GramianAngularField(size, method=flags.get("--method", "summation")).transform([x])[0]
+    threshold = float(flags["--threshold"]) if "--threshold" in flags else None
+    plot = RecurrencePlot(int(flags.get("--dimension", 1)), int(flags.get("--delay", 1)), threshold)
+    return plot.transform([x])[0]
+
+
+def cases():
+    """Each is a command line, a length, and perhaps a gain and an offset."""
+    wavelets = ["mexh", "morl", "cmor1.5-1.0", "cmor0.7-2.3", "shan1.5-1.0", "shan0.3-0.9"]
+    wavelets += ["fbsp1-1.5-1.0", "fbsp2-1.1-0.5", "fbsp3-0.5-1.7"]
+    wavelets += [f"{family}{order}" for family in ("gaus", "cgau") for order in range(1, 9)]
+    for wavelet in wavelets:
+        yield f"scalogram --wavelet={wavelet} --scales=0.7,1,2.5,7,33.3", 263
+    for length in (1, 2, 3, 17, 1023, 1024, 1025, 4099, 20011):
+        yield "scalogram --scales=2:2048:21", length
+        yield "spectrogram", length
+        yield "spectrogram --n-fft=255 --hop=64 --power=1", length
+    yield "scalogram --scales=64,1,64,3 --precision=8", 500
+    yield "scalogram --scales=1:300:7 --precision=16 --wavelet=morl", 3000
+    for flags in ("--n-fft=2 --hop=1", "--n-fft=3 --hop=1", "--n-fft=257 --hop=300", "--db"):
+        yield f"spectrogram {flags}", 1500
+    for rate in (100, 8000, 22050, 44100):
+        yield f"spectrogram --mels=128 --sample-rate={rate}", 9001
+    yield "spectrogram --n-fft=400 --hop=160 --mels=80 --sample-rate=16000 --db", 16000
+    yield "spectrogram --n-fft=63 --hop=16 --mels=64 --sample-rate=8000 --power=1", 700
+    yield "spectrogram --n-fft=16384 --mels=1 --sample-rate=8000", 9001
+    for method in ("summation", "difference"):
+        for length in (2, 3, 97):
+            yield f"gaf --method={method}", length
+        for size, length in ((2, 1001), (14, 122), (49, 100), (61, 64), (77, 20011)):
+            yield f"gaf --method={method} --size={size}", length
+        yield f"gaf --method={method}", 40, 0.0, 2.5
+        yield f"gaf --method={method} --size=33", 100, 0.01, 1e4
+    for length in (1, 2, 97):
+        yield "recurrence", length
+        yield "recurrence --threshold=0.5", length
+    for length in (15, 16, 1031):
+        yield "recurrence --dimension=3 --delay=7", length
+        yield "recurrence --dimension=3 --delay=7 --threshold=1.5", length
+    for gain in (0.0, 1e-25, 1e25):
+        yield "scalogram --scales=2,30", 300, gain
+        yield "spectrogram --n-fft=64 --hop=16 --power=1", 300, gain
+        yield "recurrence --dimension=2", 30, gain
+        yield "gaf", 30, gain
+    yield "scalogram --scales=1:64:5 --wavelet=mexh", 2000, 1.0, 1000.0
+    yield "spectrogram --n-fft=64 --hop=16 --db", 300, 0.0
+    yield "spectrogram --n-fft=64 --hop=16 --db", 300, 1e-4, 1.0
+
+
+def make_case(base, start, command, length, gain=1.0, offset=0.0):
+    transform, *words = command.split()
+    flags = {word.partition("=")[0]: word.partition("=")[2] for word in words}
+    plane = reference(transform, flags, base[:length].astype(np.float64) * gain + offset)
+    step = -(-plane.size // MOST_KEPT)
+    while np.gcd(step, plane.shape[1]) > 1:
+        step += 1
+    case = {"transform": transform, "flags": flags, "length": length, "gain": gain}
+    case |= {"offset": offset, "shape": plane.shape, "peak": np.abs(plane).max()}
+    if "--db" in flags:
+        case["peak"] = plane.max()
+    return case | {"start": start, "step": step}, plane.ravel()[::step]
+
+
+def main():
+    warnings.simplefilter("ignore")
+    time = np.arange(20011)
+    noise = np.random.default_rng(1).standard_normal(time.size)
+    base = (np.sin(time**1.5 / 300) + np.cos(time / 400) + 0.3 * noise).astype(np.float32)
+    lines, values = [], []
+    for arguments in cases():
+        case, kept = make_case(base, len(values), *arguments)
+        lines.append(json.dumps(case))
+        values.extend(kept)
+    np.save(HERE / "signal.npy", base)
+    np.save(HERE / "planes.npy", np.array(values, np.float32))
+    versions = json.dumps({name: version(name) for name in ("PyWavelets", "librosa", "pyts")})
+    text = f'{{"made_with": {versions}, "cases": [\n' + ",\n".join(lines) + "\n]}\n"
+    (HERE / "cases.json").write_text(text)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,340 @@
+#include "support/simulated_device.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+#include <utility>
+
+#include "clock.hpp"
+
+namespace planeflow::test {
+namespace {
+
+using detail::EngineError;
+using detail::Location;
+using detail::Owned;
+using Ranges = std::map<const std::byte*, std::size_t>;
+
+constexpr int poison = 0xdb;
+
+bool covers(const Ranges& ranges, const std::byte* data, std::size_t bytes) {
+  const auto after = ranges.upper_bound(data);
+  return after != ranges.begin() &&
+         data + bytes <= std::prev(after)->first + std::prev(after)->second;
+}
+
+void pause(double seconds) {
+  if (seconds > 0) std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
+}
+
+[[noreturn]] void report_fault() { throw EngineError(Error::Kind::device, "a simulated fault"); }
+
+}  // namespace
+
+class SimulatedDevice::SimulatedEvent final : public detail::Event {
+ public:
+  SimulatedEvent(SimulatedDevice& device, bool lies) : device_(&device), lies_(lies) {}
+
+  bool done() override {
+    const Lock lock = device_->enter();
+    return mark->reached || lies_;
+  }
+  double time() override {
+    const Lock lock = device_->enter();
+    return mark->time;
+  }
+
+  std::shared_ptr<Mark> mark = std::make_shared<Mark>();
+
+ private:
+  SimulatedDevice* device_;
+  bool lies_;
+};
+
+class SimulatedDevice::SimulatedStream final : public detail::Stream {
+ public:
+  explicit SimulatedStream(std::shared_ptr<SimulatedDevice> device) : device_(std::move(device)) {
+    const Lock lock = device_->enter();
+    queue_ = &device_->queues_.emplace_back();
+    ++device_->tally_.streams;
+  }
+  ~SimulatedStream() override {
+    Lock lock(device_->mutex_);
+    device_->quiesce(lock);
+    --device_->tally_.streams;
+  }
+
+  void upload(std::byte* device, const std::byte* pinned, std::size_t bytes) override {
+    const Lock lock = device_->enter();
+    ++device_->tally_.uploads;
+    lies_ = device_->behaviour_.uploads_seem_done;
+    device_->enqueue(*queue_, {Engine::upload, copy(device, pinned, bytes, true), pinned, bytes});
+  }
+
+  void download(std::byte* pinned, const std::byte* device, std::size_t bytes) override {
+    const Lock lock = device_->enter();
+    ++device_->tally_.downloads;
+    lies_ = device_->behaviour_.downloads_seem_done;
+    // From now on the memory is the device's, unless this stream has yet to upload from it.
+    const bool still_read = std::ranges::any_of(queue_->operations, [&](const Operation& other) {
+      return other.source < pinned + bytes && pinned < other.source + other.source_bytes;
+    });
+    if (!still_read) std::memset(pinned, poison, bytes);
+    device_->enqueue(*queue_, {Engine::download, copy(pinned, device, bytes, false)});
+  }
+
+  void zero(std::byte* device, std::size_t bytes) override {
+    const Lock lock = device_->enter();
+    EXPECT_TRUE(covers(device_->allocations_, device, bytes));
+    device_->enqueue(*queue_, {Engine::kernel, [=] { std::memset(device, 0, bytes); }});
+  }
+
+  void launch(const std::function<void()>& stage, bool /*per_thread*/) override {
+    stage();
+    const Lock lock = device_->enter();
+  }
+
+  void add_kernel(std::function<void()> kernel) {
+    const Lock lock(device_->mutex_);
+    ++device_->tally_.kernels;
+    device_->enqueue(*queue_, {Engine::kernel, std::move(kernel)});
+  }
+
+  std::unique_ptr<detail::Event> record(bool /*timed*/) override {
+    const Lock lock = device_->enter();
+    auto event = std::make_unique<SimulatedEvent>(*device_, std::exchange(lies_, false));
+    device_->enqueue(*queue_, {.mark = event->mark});
+    return event;
+  }
+
+  void notify(detail::Event& event, std::function<void()> callback) override {
+    const Lock lock = device_->enter();
+    Mark& mark = *dynamic_cast<SimulatedEvent&>(event).mark;
+    if (mark.reached) {
+      device_->call_back(std::move(callback));
+    } else {
+      mark.callbacks.push_back(std::move(callback));
+    }
+  }
+
+  void synchronize() override {
+    Lock lock(device_->mutex_);
+    device_->changed_.wait(lock, [this] { return queue_->operations.empty(); });
+    lock.unlock();
+    lock = device_->enter();
+  }
+
+  CUstream_st* handle() override { return reinterpret_cast<CUstream_st*>(this); }
+
+ private:
+  std::function<void()> copy(std::byte* to, const std::byte* from, std::size_t bytes, bool up) {
+    return [=, device = device_.get()] {
+      device->check_copy(up ? to : from, up ? from : to, bytes);
+      std::memcpy(to, from, bytes);
+    };
+  }
+
+  std::shared_ptr<SimulatedDevice> device_;
+  Queue* queue_ = nullptr;
+  bool lies_ = false;
+};
+
+SimulatedDevice::SimulatedDevice(int number, const Behaviour& behaviour,
+                                 std::shared_ptr<HostMemory> host)
+    : number_(number), behaviour_(behaviour), host_(std::move(host)), random_(behaviour.seed) {
+  threads_.emplace_back([this] { run_engine(Engine::upload, behaviour_.upload_seconds); });
+  threads_.emplace_back([this] { run_engine(Engine::kernel, behaviour_.kernel_seconds); });
+  threads_.emplace_back([this] { run_engine(Engine::download, behaviour_.download_seconds); });
+  threads_.emplace_back([this] { run_callbacks(); });
+}
+
+SimulatedDevice::~SimulatedDevice() {
+  {
+    const Lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void SimulatedDevice::launch(const CudaChunk& chunk, std::function<void()> kernel) {
+  reinterpret_cast<SimulatedStream*>(chunk.stream)->add_kernel(std::move(kernel));
+}
+
+void SimulatedDevice::fail_after(std::size_t calls, bool for_good) {
+  const Lock lock(mutex_);
+  failing_call_ = tally_.calls + calls + 1;
+  fails_for_good_ = for_good;
+}
+
+bool SimulatedDevice::disarm() {
+  const Lock lock(mutex_);
+  return std::exchange(failing_call_, 0) <= tally_.calls;
+}
+
+Tally SimulatedDevice::tally() {
+  const Lock lock(mutex_);
+  return tally_;
+}
+
+SimulatedDevice::Lock SimulatedDevice::enter() {
+  Lock lock(mutex_);
+  if (++tally_.calls == failing_call_) {
+    if (!fails_for_good_) throw EngineError(Error::Kind::device, "a simulated failure");
+    faulted_ = true;
+  }
+  if (faulted_) report_fault();
+  return lock;
+}
+
+std::size_t SimulatedDevice::free_bytes() {
+  const Lock lock = enter();
+  return behaviour_.memory_bytes - tally_.device_bytes;
+}
+
+Owned SimulatedDevice::allocate(std::size_t bytes) {
+  Lock lock = enter();
+  quiesce(lock);
+  if (bytes > behaviour_.memory_bytes - tally_.device_bytes) {
+    throw EngineError(Error::Kind::out_of_memory, "the simulated device is full");
+  }
+  constexpr std::align_val_t alignment{detail::buffer_alignment};
+  auto* data = static_cast<std::byte*>(operator new(bytes, alignment));
+  std::memset(data, poison, bytes);
+  allocations_[data] = bytes;
+  ++tally_.allocations;
+  tally_.device_bytes += bytes;
+  return {data, [self = shared_from_this(), bytes](std::byte* memory) {
+            Lock freeing(self->mutex_);
+            self->quiesce(freeing);
+            self->allocations_.erase(memory);
+            self->tally_.device_bytes -= bytes;
+            operator delete(memory, alignment);
+          }};
+}
+
+Owned SimulatedDevice::pin(std::byte* data, std::size_t bytes) {
+  const Lock lock = enter();
+  const std::scoped_lock host(host_->mutex);
+  const auto after = host_->pinned.lower_bound(data + bytes);
+  if (after != host_->pinned.begin() && std::prev(after)->first + std::prev(after)->second > data) {
+    throw EngineError(Error::Kind::device, "part of the range is pinned already");
+  }
+  host_->pinned[data] = bytes;
+  ++tally_.pins;
+  tally_.pinned_bytes += bytes;
+  return {data, [self = shared_from_this(), bytes](std::byte* memory) {
+            const std::scoped_lock unpinning(self->mutex_, self->host_->mutex);
+            self->host_->pinned.erase(memory);
+            self->tally_.pinned_bytes -= bytes;
+          }};
+}
+
+Location SimulatedDevice::locate(const std::byte* data, std::size_t bytes) {
+  const Lock lock = enter();
+  if (covers(allocations_, data, 1)) return {Location::Kind::device};
+  if (!is_pinned(data, bytes)) return {};
+  return {Location::Kind::pinned, const_cast<std::byte*>(data)};
+}
+
+std::unique_ptr<detail::Stream> SimulatedDevice::make_stream(const std::string& /*name*/) {
+  return std::make_unique<SimulatedStream>(shared_from_this());
+}
+
+bool SimulatedDevice::is_pinned(const std::byte* data, std::size_t bytes) {
+  const std::scoped_lock lock(host_->mutex);
+  return covers(host_->pinned, data, bytes);
+}
+
+void SimulatedDevice::check_copy(const std::byte* device, const std::byte* host,
+                                 std::size_t bytes) {
+  const Lock lock(mutex_);
+  if (covers(allocations_, device, bytes) && is_pinned(host, bytes)) return;
+  ADD_FAILURE() << "a copy of " << bytes << " bytes leaves its allocation or its pinned range";
+  report_fault();
+}
+
+void SimulatedDevice::enqueue(Queue& queue, Operation operation) {
+  queue.operations.push_back(std::move(operation));
+  pass_marks(queue);
+}
+
+void SimulatedDevice::pass_marks(Queue& queue) {
+  for (; !queue.operations.empty() && queue.operations.front().mark; queue.operations.pop_front()) {
+    Mark& mark = *queue.operations.front().mark;
+    mark.reached = true;
+    mark.time = detail::now();
+    for (auto& callback : mark.callbacks) call_back(std::move(callback));
+  }
+  changed_.notify_all();
+}
+
+void SimulatedDevice::call_back(std::function<void()> callback) {
+  if (behaviour_.callbacks == Behaviour::Callbacks::never) return;
+  if (faulted_ && !behaviour_.calls_back_after_fault) return;
+  callbacks_.push_back(std::move(callback));
+  ++callbacks_queued_;
+  changed_.notify_all();
+}
+
+void SimulatedDevice::quiesce(Lock& lock) {
+  std::vector<std::shared_ptr<Mark>> marks;
+  for (Queue& queue : queues_)
+    enqueue(queue, {.mark = marks.emplace_back(std::make_shared<Mark>())});
+  changed_.wait(lock, [&] { return std::ranges::all_of(marks, &Mark::reached); });
+  changed_.wait(lock, [this, due = callbacks_queued_] { return tally_.callbacks >= due; });
+}
+
+void SimulatedDevice::run_engine(Engine engine, double seconds) {
+  Lock lock(mutex_);
+  while (!stopping_) {
+    std::vector<Queue*> ready;
+    for (Queue& queue : queues_) {
+      if (!queue.operations.empty() && queue.operations.front().engine == engine) {
+        ready.push_back(&queue);
+      }
+    }
+    if (ready.empty()) {
+      changed_.wait(lock);
+      continue;
+    }
+    Queue& queue = *ready[random_() % ready.size()];
+    const double delay = seconds + (random_() % 16 == 0 ? 50e-6 : 0);
+    const std::function<void()> work = std::move(queue.operations.front().work);
+    bool faults = faulted_;
+    lock.unlock();
+    try {
+      pause(delay);
+      if (!faults) work();
+    } catch (...) {
+      faults = true;
+    }
+    lock.lock();
+    faulted_ = faulted_ || faults;
+    queue.operations.pop_front();
+    pass_marks(queue);
+  }
+}
+
+void SimulatedDevice::run_callbacks() {
+  Lock lock(mutex_);
+  while (!stopping_) {
+    if (callbacks_.empty()) {
+      changed_.wait(lock);
+      continue;
+    }
+    const std::function<void()> callback = std::move(callbacks_.front());
+    callbacks_.pop_front();
+    const bool late = behaviour_.callbacks == Behaviour::Callbacks::delayed && random_() % 32 == 0;
+    lock.unlock();
+    pause(behaviour_.callback_seconds + (late ? 200e-6 : 0));
+    callback();
+    lock.lock();
+    ++tally_.callbacks;
+    changed_.notify_all();
+  }
+}
+
+}  // namespace planeflow::test

@@ -1,0 +1,130 @@
+#pragma once
+
+// A GPU made of threads, for the scheduler that ships. Work runs some time after it is enqueued,
+// in a seeded order across streams, on three engines as on a real card. Memory starts poisoned, and
+// a copy that CUDA would refuse, or that outlives its memory, fails the test.
+
+#include <condition_variable>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <list>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <random>
+#include <thread>
+#include <vector>
+
+#include "device.hpp"
+#include "sizes.hpp"
+
+namespace planeflow::test {
+
+struct Behaviour {
+  enum class Callbacks { prompt, delayed, never };
+
+  std::uint32_t seed = 1;
+  std::size_t memory_bytes = 16 * detail::GiB;
+  Callbacks callbacks = Callbacks::prompt;
+  /// How long each upload, kernel, download and callback takes at the least.
+  double upload_seconds = 0, kernel_seconds = 0, download_seconds = 0, callback_seconds = 0;
+  /// Whether callbacks still come after a fault. CUDA does either.
+  bool calls_back_after_fault = false;
+  /// Events after this kind of copy claim to be done at once, so the scheduler frees or drains
+  /// their slots too early. A test that passes with one of these set checks nothing.
+  bool uploads_seem_done = false, downloads_seem_done = false;
+};
+
+struct Tally {
+  std::size_t calls = 0, allocations = 0, pins = 0, uploads = 0, downloads = 0, kernels = 0;
+  std::size_t callbacks = 0, device_bytes = 0, pinned_bytes = 0, streams = 0;
+};
+
+class SimulatedDevice final : public detail::Device,
+                              public std::enable_shared_from_this<SimulatedDevice> {
+ public:
+  /// Pins hold for all devices, so the devices of one machine share these.
+  struct HostMemory {
+    std::mutex mutex;
+    std::map<const std::byte*, std::size_t> pinned;
+  };
+
+  SimulatedDevice(int number, const Behaviour& behaviour, std::shared_ptr<HostMemory> host);
+  ~SimulatedDevice() override;
+
+  /// What a stage calls in place of a kernel launch. A kernel that throws is a fault, which breaks
+  /// the device for good.
+  static void launch(const CudaChunk& chunk, std::function<void()> kernel);
+
+  /// Makes the device call after the next `calls` fail, once or for good.
+  void fail_after(std::size_t calls, bool for_good);
+  /// Returns whether that failure has happened, and withdraws it if not.
+  bool disarm();
+  [[nodiscard]] Tally tally();
+
+  [[nodiscard]] int number() const override { return number_; }
+  [[nodiscard]] std::string name() const override { return "simulated"; }
+  std::size_t free_bytes() override;
+  detail::Owned allocate(std::size_t bytes) override;
+  detail::Owned pin(std::byte* data, std::size_t bytes) override;
+  detail::Location locate(const std::byte* data, std::size_t bytes) override;
+  std::unique_ptr<detail::Stream> make_stream(const std::string& name) override;
+  void with_current(const std::function<void()>& function) override { function(); }
+  void await_thread_stream() override {}
+
+ private:
+  class SimulatedStream;
+  class SimulatedEvent;
+  using Lock = std::unique_lock<std::mutex>;
+  enum class Engine { upload, kernel, download, none };
+
+  struct Mark {
+    bool reached = false;
+    double time = 0;
+    std::vector<std::function<void()>> callbacks;
+  };
+  /// Work for an engine, or a mark.
+  struct Operation {
+    Engine engine = Engine::none;
+    std::function<void()> work{};
+    const std::byte* source = nullptr;
+    std::size_t source_bytes = 0;
+    std::shared_ptr<Mark> mark{};
+  };
+  struct Queue {
+    std::deque<Operation> operations;
+  };
+
+  /// Counts a device call, and throws if it is to fail.
+  Lock enter();
+  void enqueue(Queue& queue, Operation operation);
+  void pass_marks(Queue& queue);
+  void call_back(std::function<void()> callback);
+  /// As `cudaFree` does: waits for all work enqueued so far, and for its callbacks.
+  void quiesce(Lock& lock);
+  void check_copy(const std::byte* device, const std::byte* host, std::size_t bytes);
+  bool is_pinned(const std::byte* data, std::size_t bytes);
+  void run_engine(Engine engine, double seconds);
+  void run_callbacks();
+
+  int number_;
+  Behaviour behaviour_;
+  std::shared_ptr<HostMemory> host_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::mt19937 random_;
+  Tally tally_;
+  std::map<const std::byte*, std::size_t> allocations_;
+  std::list<Queue> queues_;
+  std::deque<std::function<void()>> callbacks_;
+  std::size_t callbacks_queued_ = 0;
+  std::size_t failing_call_ = 0;
+  bool fails_for_good_ = false;
+  bool faulted_ = false;
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace planeflow::test
