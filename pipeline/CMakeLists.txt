@@ -21,6 +21,7 @@ add_library(planeflow_pipeline STATIC
   src/plan/layout.cpp
   src/plan/overlaps.cpp
   src/plan/plan.cpp
+  src/ranks/team.cpp
   src/report/diagnosis.cpp
   src/report/report.cpp
   src/report/timeline.cpp
@@ -43,14 +44,17 @@ add_library(planeflow_pipeline STATIC
   src/staging/memory_store.cpp
   src/staging/pinned_memory.cpp
   src/staging/pins.cpp
+  src/staging/ring.cpp
   src/tune/search.cpp
   src/tune/tune.cpp)
 add_library(planeflow::pipeline ALIAS planeflow_pipeline)
 planeflow_configure(planeflow_pipeline)
 target_compile_features(planeflow_pipeline PUBLIC cxx_std_20)
-target_include_directories(planeflow_pipeline PUBLIC include PRIVATE src)
+planeflow_public_headers(planeflow_pipeline include)
+target_include_directories(planeflow_pipeline PRIVATE src)
 target_link_libraries(planeflow_pipeline PRIVATE
-  TBB::tbb fmt::fmt tomlplusplus::tomlplusplus nlohmann_json::nlohmann_json Threads::Threads)
+  TBB::tbb fmt::fmt tomlplusplus::tomlplusplus Threads::Threads
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 if(PLANEFLOW_HAS_CUDA)
   target_sources(planeflow_pipeline PRIVATE

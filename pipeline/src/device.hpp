@@ -94,6 +94,9 @@ struct Devices {
   std::string why_none;
 };
 
+/// The number of visible GPUs. It creates no context.
+int count_cuda_devices();
+
 /// The GPUs that `Config::devices` names. Throws if there are GPUs, but not those.
 Devices open_cuda_devices(const std::vector<int>& numbers);
 

@@ -5,6 +5,8 @@
 
 namespace planeflow::detail {
 
+int count_cuda_devices() { return 0; }
+
 Devices open_cuda_devices(const std::vector<int>& /*numbers*/) {
   return {{}, "planeflow was built without CUDA"};
 }

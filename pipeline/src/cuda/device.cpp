@@ -107,6 +107,12 @@ std::shared_ptr<Device> open_device(int number) {
 
 }  // namespace
 
+int count_cuda_devices() {
+  int count = 0;
+  ignore(cudaGetDeviceCount(&count));
+  return count;
+}
+
 Devices open_cuda_devices(const std::vector<int>& numbers) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);

@@ -9,8 +9,8 @@
 
 namespace planeflow::detail {
 
-std::size_t usable_threads(const std::filesystem::path& root) {
-  double threads = tbb::info::default_concurrency();
+std::size_t cpu_quota(const std::filesystem::path& root) {
+  double threads = 1e6;
   // No limit reads as "max" or as -1.
   const auto limit_by = [&threads](std::istream& quotas, std::istream& periods) {
     double quota = 0;
@@ -36,6 +36,10 @@ std::size_t usable_threads(const std::filesystem::path& root) {
     if (!group.has_relative_path()) break;
   }
   return static_cast<std::size_t>(threads);
+}
+
+std::size_t usable_threads(const std::filesystem::path& root) {
+  return std::min(cpu_quota(root), static_cast<std::size_t>(tbb::info::default_concurrency()));
 }
 
 }  // namespace planeflow::detail

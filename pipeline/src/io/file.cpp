@@ -26,27 +26,17 @@ namespace fs = std::filesystem;
   throw Error(Error::Kind::io, fmt::format("cannot {} {}: {}", action, path.string(), cause));
 }
 
-int open_for_reading(const fs::path& path) {
+int open_regular(const fs::path& path, File::Mode mode) {
+  const char* action = mode == File::Mode::read ? "read" : "write";
   std::error_code error;
   const fs::file_status status = fs::status(path, error);
-  if (fs::is_directory(status)) throw_io_error("read", path, EISDIR);
-  if (fs::is_other(status)) refuse("read", path, "it is not a regular file");
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) throw_io_error("read", path, errno);
+  if (fs::is_directory(status)) throw_io_error(action, path, EISDIR);
+  if (fs::is_other(status)) refuse(action, path, "it is not a regular file");
+  const int flags =
+      (mode == File::Mode::read ? O_RDONLY : O_RDWR) | (mode == File::Mode::create ? O_CREAT : 0);
+  const int descriptor = open(path.c_str(), flags | O_CLOEXEC, 0666);
+  if (descriptor < 0) throw_io_error(action, path, errno);
   return descriptor;
-}
-
-fs::path writable_target(const fs::path& path, PendingFile::IfExists if_exists) {
-  std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (fs::is_directory(status) || !path.has_filename()) throw_io_error("write", path, EISDIR);
-  if (fs::is_other(status)) refuse("write", path, "it is not a regular file");
-  if (fs::exists(status) && if_exists == PendingFile::IfExists::refuse) {
-    throw_io_error("write", path, EEXIST);
-  }
-  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
-  if (error) throw_io_error("write", path, error.value());
-  return target;
 }
 
 fs::path temporary_beside(const fs::path& target) {
@@ -60,28 +50,13 @@ int create(const fs::path& temporary, const fs::path& name) {
   return descriptor;
 }
 
-/// Finds a full disk before the work is done, where the file system can tell.
-void reserve(const File& file, std::size_t bytes) {
-  struct statvfs disk{};
-  const bool known = fstatvfs(file.descriptor(), &disk) == 0 && disk.f_blocks > 0;
-  if (known && bytes > disk.f_bfree * disk.f_frsize) {
-    refuse("write", file.name(),
-           fmt::format("it needs {}, and its disk has {} free", rounded_size(bytes),
-                       rounded_size(disk.f_bavail * disk.f_frsize)));
-  }
-  if (fallocate(file.descriptor(), 0, 0, static_cast<off_t>(bytes)) != 0 &&
-      (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
-    throw_io_error(fmt::format("reserve {} for", rounded_size(bytes)), file.name(), errno);
-  }
-}
-
 }  // namespace
 
 void throw_io_error(std::string_view action, const fs::path& path, int code) {
   refuse(action, path, std::generic_category().message(code));
 }
 
-File::File(const fs::path& path) : File(open_for_reading(path), path) {}
+File::File(const fs::path& path, Mode mode) : File(open_regular(path, mode), path) {}
 File::File(int descriptor, fs::path name) : name_(std::move(name)), descriptor_(descriptor) {}
 File::~File() { close(descriptor_); }
 
@@ -110,13 +85,70 @@ void File::write(std::size_t offset, std::span<const std::byte> from) const {
   }
 }
 
+void File::write_through(std::size_t offset, std::span<const std::byte> from) const {
+  write(offset, from);
+  sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(from.size()),
+                  SYNC_FILE_RANGE_WRITE);
+}
+
+void File::reserve(std::size_t bytes) const {
+  require_space(fmt::format("/proc/self/fd/{}", descriptor_), bytes, name_);
+  if (fallocate(descriptor_, 0, 0, static_cast<off_t>(bytes)) != 0 &&
+      (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
+    throw_io_error(fmt::format("reserve {} for", rounded_size(bytes)), name_, errno);
+  }
+}
+
+void File::sync() const {
+  if (fsync(descriptor_) != 0) throw_io_error("write", name_, errno);
+}
+
+fs::path writable_target(const fs::path& path, IfExists if_exists) {
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::is_directory(status) || !path.has_filename()) throw_io_error("write", path, EISDIR);
+  if (fs::is_other(status)) refuse("write", path, "it is not a regular file");
+  if (fs::exists(status) && if_exists == IfExists::refuse) throw_io_error("write", path, EEXIST);
+  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  if (error) throw_io_error("write", path, error.value());
+  return target;
+}
+
+void require_space(const fs::path& near, std::size_t bytes, const fs::path& name) {
+  struct statvfs disk{};
+  if (statvfs(near.c_str(), &disk) == 0 && disk.f_blocks > 0 &&
+      bytes > disk.f_bfree * disk.f_frsize) {
+    refuse("write", name,
+           fmt::format("it needs {}, and its disk has {} free", rounded_size(bytes),
+                       rounded_size(disk.f_bavail * disk.f_frsize)));
+  }
+}
+
+void move_into_place(const fs::path& from, const fs::path& target, IfExists if_exists) {
+  // A file that was private stays private.
+  if (struct stat old{}; stat(target.c_str(), &old) == 0)
+    chmod(from.c_str(), old.st_mode & ACCESSPERMS);
+  const unsigned flags = if_exists == IfExists::refuse ? RENAME_NOREPLACE : 0U;
+  int result = renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, target.c_str(), flags);
+  // NFS knows no such flag.
+  if (result != 0 && errno == EINVAL) {
+    writable_target(target, if_exists);
+    result = rename(from.c_str(), target.c_str());
+  }
+  if (result != 0) throw_io_error("write", target, errno);
+}
+
+void sync_folder(const fs::path& folder) {
+  fsync(File(open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder).descriptor());
+}
+
 PendingFile::PendingFile(const fs::path& path, IfExists if_exists, std::size_t bytes)
     : if_exists_(if_exists),
       target_(writable_target(path, if_exists)),
       temporary_(temporary_beside(target_)),
       file_(create(temporary_, path), path) {
   try {
-    if (bytes > 0) reserve(file_, bytes);
+    if (bytes > 0) file_.reserve(bytes);
   } catch (...) {
     unlink(temporary_.c_str());
     throw;
@@ -128,23 +160,10 @@ PendingFile::~PendingFile() {
 }
 
 void PendingFile::commit() {
-  // A file that was private stays private.
-  if (struct stat old{}; stat(target_.c_str(), &old) == 0) {
-    fchmod(file_.descriptor(), old.st_mode & ACCESSPERMS);
-  }
-  if (fsync(file_.descriptor()) != 0) throw_io_error("write", file_.name(), errno);
-  const unsigned flags = if_exists_ == IfExists::refuse ? RENAME_NOREPLACE : 0U;
-  int result = renameat2(AT_FDCWD, temporary_.c_str(), AT_FDCWD, target_.c_str(), flags);
-  // NFS knows no such flag.
-  if (result != 0 && errno == EINVAL) {
-    writable_target(file_.name(), if_exists_);
-    result = rename(temporary_.c_str(), target_.c_str());
-  }
-  if (result != 0) throw_io_error("write", file_.name(), errno);
+  file_.sync();
+  move_into_place(temporary_, target_, if_exists_);
   temporary_.clear();
-  // Makes the new name survive a power cut. Not every file system can sync a folder.
-  const File folder(open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC), {});
-  fsync(folder.descriptor());
+  sync_folder(target_.parent_path());
 }
 
 std::string read_text(const fs::path& path, std::size_t limit) {
@@ -158,7 +177,7 @@ std::string read_text(const fs::path& path, std::size_t limit) {
 }
 
 void write_text(const fs::path& path, std::string_view text) {
-  PendingFile pending(path, PendingFile::IfExists::replace);
+  PendingFile pending(path, IfExists::replace);
   pending.write_text(text);
   pending.commit();
 }

@@ -12,8 +12,9 @@ namespace planeflow::detail {
 /// that names the file.
 class File {
  public:
-  /// Opens a regular file for reading.
-  explicit File(const std::filesystem::path& path);
+  enum class Mode { read, write, create };
+  /// Opens a regular file. `write` needs it to exist, and `create` makes it if it does not.
+  explicit File(const std::filesystem::path& path, Mode mode = Mode::read);
   /// Adopts a descriptor; messages call it `name`.
   File(int descriptor, std::filesystem::path name);
   File(const File&) = delete;
@@ -26,18 +27,37 @@ class File {
 
   void read(std::size_t offset, std::span<std::byte> to) const;
   void write(std::size_t offset, std::span<const std::byte> from) const;
+  /// Also starts the disk on these bytes now, rather than at the next `sync`.
+  void write_through(std::size_t offset, std::span<const std::byte> from) const;
+  /// Finds a full disk before the work is done, where the file system can tell.
+  void reserve(std::size_t bytes) const;
+  void sync() const;
 
  private:
   std::filesystem::path name_;
   int descriptor_;
 };
 
+enum class IfExists { replace, refuse };
+
+/// Where an output of this name goes, links followed. Throws if no file can be there.
+std::filesystem::path writable_target(const std::filesystem::path& path, IfExists if_exists);
+
+/// Throws, with both sizes, if `bytes` do not fit on the disk that holds `near`.
+void require_space(const std::filesystem::path& near, std::size_t bytes,
+                   const std::filesystem::path& name);
+
+/// Gives a file that has been synced its final name, in one step.
+void move_into_place(const std::filesystem::path& from, const std::filesystem::path& target,
+                     IfExists if_exists);
+
+/// Makes a folder's new names survive a power cut, where the file system can.
+void sync_folder(const std::filesystem::path& folder);
+
 /// A file that appears under its name only when `commit` has synced it. Until then it has a hidden
 /// name in the same folder, and the destructor removes it.
 class PendingFile {
  public:
-  enum class IfExists { replace, refuse };
-
   /// Throws at once if the path cannot be written, or if `bytes` do not fit on the disk.
   PendingFile(const std::filesystem::path& path, IfExists if_exists, std::size_t bytes = 0);
   PendingFile(const PendingFile&) = delete;

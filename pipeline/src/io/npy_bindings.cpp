@@ -31,9 +31,8 @@ class NpyInput final : public Store {
 
 class NpyOutput final : public Store {
  public:
-  NpyOutput(const std::filesystem::path& path, PendingFile::IfExists if_exists, NpyType type,
-            const std::vector<std::size_t>& shape)
-      : writer_(path, if_exists, type, shape) {}
+  NpyOutput(const std::filesystem::path& path, NpyType type, const std::vector<std::size_t>& shape)
+      : writer_(path, type, shape) {}
 
   void write(std::size_t offset, std::span<const std::byte> from) override {
     writer_.write(offset, from);
@@ -72,19 +71,13 @@ BindingSpec npy_input_spec(const std::filesystem::path& path, NpyType type) {
 }
 
 BindingSpec npy_output_spec(const std::filesystem::path& path, NpyType type,
-                            const std::vector<std::size_t>& shape,
-                            PendingFile::IfExists if_exists) {
+                            const std::vector<std::size_t>& shape) {
   make_npy_header(type, shape);
   return {.role = Role::output,
           .element_bytes = type.bytes,
           .count = shape.front(),
           .item_length = item_length_of(shape),
-          .open = [=] { return std::make_unique<NpyOutput>(path, if_exists, type, shape); }};
-}
-
-BindingSpec npy_output_spec(const std::filesystem::path& path, NpyType type,
-                            const std::vector<std::size_t>& shape) {
-  return npy_output_spec(path, type, shape, PendingFile::IfExists::replace);
+          .open = [=] { return std::make_unique<NpyOutput>(path, type, shape); }};
 }
 
 }  // namespace planeflow::detail

@@ -10,11 +10,11 @@
 
 namespace planeflow::detail {
 
-/// A .npy file whose elements any number of threads write, in any order.
+/// A .npy file whose elements any number of threads write, in any order. `commit` puts it in the
+/// place of an earlier one.
 class NpyWriter {
  public:
-  NpyWriter(const std::filesystem::path& path, PendingFile::IfExists if_exists, NpyType type,
-            const std::vector<std::size_t>& shape);
+  NpyWriter(const std::filesystem::path& path, NpyType type, const std::vector<std::size_t>& shape);
 
   /// `offset` counts bytes from the first element.
   void write(std::size_t offset, std::span<const std::byte> from) const;
@@ -24,9 +24,5 @@ class NpyWriter {
   std::string header_;
   PendingFile pending_;
 };
-
-/// `npy_output`, with a choice of what happens to an earlier file.
-BindingSpec npy_output_spec(const std::filesystem::path& path, NpyType type,
-                            const std::vector<std::size_t>& shape, PendingFile::IfExists if_exists);
 
 }  // namespace planeflow::detail

@@ -2,10 +2,12 @@
 
 #include <planeflow/report.hpp>
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -101,18 +103,19 @@ std::string Report::trace_json() const {
   // The viewer shows a group for each `pid`, and a row for each `tid`.
   constexpr std::array groups{"GPU", "callbacks", "host"};
   constexpr std::array rows{"lane", "lane", "thread"};
-  std::string events;
+  std::string events = "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n";
+  events.reserve(trace.size() * (140 + name.size()));
   const auto out = std::back_inserter(events);
   const std::string job = Json(name).dump(-1, ' ', false, Json::error_handler_t::replace);
   // For each row, when its last slice ended.
-  std::map<std::pair<std::size_t, std::size_t>, double> seen;
+  std::map<std::pair<std::size_t, std::size_t>, long> seen;
   for (const Interval& interval : trace) {
     const bool on_host =
         backend == Backend::host || interval.step == Step::fill || interval.step == Step::drain;
     const bool is_delay = interval.step == Step::callback_delay;
     std::size_t group = is_delay ? 1 : 0;
     if (on_host) group = 2;
-    const auto [row, is_new] = seen.try_emplace({group, interval.track}, 0.0);
+    const auto [row, is_new] = seen.try_emplace({group, interval.track}, 0);
     if (is_new) {
       fmt::format_to(out,
                      R"({{"ph":"M","name":"process_name","pid":{0},"args":{{"name":"{2}"}}}},)"
@@ -124,18 +127,22 @@ std::string Report::trace_json() const {
                      interval.track);
     }
     // Slices of one row may not overlap in part, so each starts no earlier than the last ended.
-    const double begin = std::max(interval.begin_seconds, row->second);
-    row->second = std::max(begin, interval.end_seconds);
-    fmt::format_to(out,
-                   R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},)"
-                   R"("args":{{"job":{},"chunk":{},"bytes":{}}}}},)"
-                   "\n",
-                   detail::info(interval.step).label, group + 1, interval.track + 1, begin * 1e6,
-                   std::max(0.0, (row->second - begin) * 1e6 - 1e-3), job, interval.chunk,
-                   interval.bytes);
+    // In nanoseconds, since whole numbers are much quicker to print.
+    const long begin = std::max(std::lround(interval.begin_seconds * 1e9), row->second);
+    const long length = std::max(std::lround(interval.end_seconds * 1e9) - begin, 0L);
+    row->second = begin + length + 1;
+    std::array<char, 256> slice{};
+    char* end = fmt::format_to(
+        slice.data(),
+        FMT_COMPILE(R"({{"ph":"X","name":"{}","pid":{},"tid":{},"ts":{}e-3,"dur":{}e-3,)"
+                    R"("args":{{"chunk":{},"bytes":{},"job":)"),
+        detail::info(interval.step).label, group + 1, interval.track + 1, begin, length,
+        interval.chunk, interval.bytes);
+    events.append(slice.data(), end).append(job).append("}},\n");
   }
-  if (!events.empty()) events.erase(events.size() - 2, 1);
-  return "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n" + events + "]}\n";
+  if (!trace.empty()) events.erase(events.size() - 2, 1);
+  events += "]}\n";
+  return events;
 }
 
 }  // namespace planeflow

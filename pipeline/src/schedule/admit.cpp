@@ -112,24 +112,24 @@ void DeviceBackend::grow(Ring& ring, std::size_t DeviceJob::* wanted) {
     JobState& state = *job->state;
     if (state.failure || job->*wanted == 0) continue;
     total += job->*wanted;
-    // A task for each slot, so that the threads share the page faults.
+    // A task for each block, so that the threads share the page faults.
     while (ring.promise(total)) {
-      ++job->slots_coming;
+      ++job->blocks_coming;
       dispatcher_->post(state, [this, &ring, &state, job](Lock& lock) {
-        Ring::Slot slot;
+        Owned memory;
+        Owned pin;
         const auto failure = unlocked(lock, std::nullopt, [&] {
           // Huge pages, registered: about ten times quicker than cudaMallocHost.
-          Owned memory = map_pages(ring.slot_bytes());
-          touch_pages(memory.get(), ring.slot_bytes());
-          Owned pin = devices_.front().device->pin(memory.get(), ring.slot_bytes());
-          slot = {std::move(memory), std::move(pin)};
+          memory = map_pages(ring.block_bytes());
+          touch_pages(memory.get(), ring.block_bytes());
+          pin = devices_.front().device->pin(memory.get(), ring.block_bytes());
         });
         if (failure) recover(state, lanes_.front(), std::nullopt, failure, lock);
-        --job->slots_coming;
+        --job->blocks_coming;
         if (failure) {
           ring.withdraw();
         } else {
-          ring.add(std::move(slot));
+          ring.add(std::move(memory), std::move(pin));
         }
       });
     }

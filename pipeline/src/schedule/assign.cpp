@@ -28,7 +28,7 @@ bool DeviceBackend::assign_next() {
     ++job.assigned;
     job.on_devices[flight.lane->device].turn =
         (flight.lane->index % config_.streams + 1) % job.state->plan->lanes();
-    ++flight.lane->load;
+    flight.lane->load += job.weight;
     flight.lane->queue.push_back(&flight);
     if (std::ranges::any_of(flight.downloads, &Piece::staged)) {
       download_queue_.push_back(&flight);
@@ -65,7 +65,7 @@ void DeviceBackend::grant_download_slots() {
     for (; flight.downloads_granted < flight.downloads.size(); ++flight.downloads_granted) {
       Piece& piece = flight.downloads[flight.downloads_granted];
       if (!piece.staged) continue;
-      piece.slot = download_ring_.take();
+      piece.slot = download_ring_.take(piece.bytes);
       if (piece.slot == nullptr) return;
     }
   }

@@ -16,11 +16,15 @@ void DeviceBackend::on_callback(Lane& lane, std::size_t job_id) {
 }
 
 void DeviceBackend::post_collect(Lane& lane, JobState& state) {
-  dispatcher_->post_urgent(state, [this, &lane](Lock& lock) { collect(lane, lock); });
+  dispatcher_->post_urgent(state, [this, &lane, &state](Lock& lock) {
+    const bool landed = collect(lane, lock);
+    state.uneventful = !landed && !state.failure;
+  });
 }
 
-void DeviceBackend::collect(Lane& lane, Lock& lock) {
-  if (lane.collecting) return;
+bool DeviceBackend::collect(Lane& lane, Lock& lock) {
+  if (lane.collecting) return false;
+  bool landed = false;
   lane.collecting = true;
   while (!lane.markers.empty()) {
     Marker& marker = lane.markers.front();
@@ -53,8 +57,10 @@ void DeviceBackend::collect(Lane& lane, Lock& lock) {
     }
     land(marker);
     lane.markers.pop_front();
+    landed = true;
   }
   lane.collecting = false;
+  return landed;
 }
 
 void DeviceBackend::land(Marker& marker) {
@@ -70,7 +76,7 @@ void DeviceBackend::land(Marker& marker) {
     post_drain(flight, *marker.piece);
   }
   --flight.markers;
-  if (flight.off_device()) --flight.lane->load;
+  if (flight.off_device()) flight.lane->load -= flight.job->weight;
 }
 
 // Waits until the lane's stream touches no memory any more, and then fails whoever is affected.

@@ -45,7 +45,9 @@ void DeviceJob::advance() {
 }
 
 void DeviceJob::poll(Lock& lock) {
-  for (Lane& lane : backend->lanes_) backend->collect(lane, lock);
+  bool landed = false;
+  for (Lane& lane : backend->lanes_) landed = backend->collect(lane, lock) || landed;
+  state->uneventful = !landed && !state->failure;
 }
 
 void DeviceBackend::advance() {
@@ -54,8 +56,8 @@ void DeviceBackend::advance() {
   std::erase_if(download_queue_, failed);
   active_.remove_if([this](DeviceJob* job) { return retire(*job); });
   admit();
-  grow(upload_ring_, &DeviceJob::upload_slots);
-  grow(download_ring_, &DeviceJob::download_slots);
+  grow(upload_ring_, &DeviceJob::upload_room);
+  grow(download_ring_, &DeviceJob::download_room);
 
   for (bool opened = true; opened;) {
     grant_upload_slots();
@@ -91,6 +93,7 @@ void DeviceBackend::post_parts(Flight& flight, Piece& piece, Report::Step step, 
         if (state.timed && !state.failure) state.timeline.add_here(interval);
       }
       if (--piece.parts_left == 0 && ring != nullptr) ring->release(piece.slot);
+      state.uneventful = piece.parts_left > 0 && !state.failure;
       --flight.tasks;
     });
   }

@@ -19,15 +19,23 @@ namespace planeflow::detail {
 
 /// Sizes that measurements chose, and that no config sets.
 struct Geometry {
-  std::size_t largest_slot = 8 * MiB;
+  std::size_t largest_slot = 16 * MiB;
   /// Of an automatic chunk.
   std::size_t smallest_chunk = 2 * MiB;
-  std::size_t largest_chunk = 16 * MiB;
-  /// A `run` of one chunk up to this size is solo, and crosses in pieces of at least `solo_piece`.
+  /// Half of this if one direction is staged, and a quarter if both are: their slots then stay
+  /// cached.
+  std::size_t largest_chunk = 64 * MiB;
+  /// A job of one chunk up to this size is solo. Under `run` it crosses in pieces of at least
+  /// `solo_piece`.
   std::size_t largest_solo_job = 4 * MiB;
-  std::size_t solo_piece = 256 * KiB;
-  /// Chunks on one lane: one that runs, and what waits behind it.
-  std::size_t lane_depth = 2;
+  std::size_t solo_piece = 128 * KiB;
+
+  /// A lane takes chunks while their weight is below this: two large ones, or eight small ones,
+  /// which keep it busy for as long as a callback takes.
+  std::size_t lane_depth = 8;
+
+  /// Off only for the benchmark that measures what the report costs.
+  bool times_steps = true;
 };
 
 /// Takes chunks through the devices. A job is prepared (prepare.cpp) and admitted when its memory
@@ -106,7 +114,8 @@ class DeviceBackend {
   // collect.cpp
   void on_callback(Lane& lane, std::size_t job_id);
   void post_collect(Lane& lane, JobState& state);
-  void collect(Lane& lane, Lock& lock);
+  /// Returns whether anything has landed.
+  bool collect(Lane& lane, Lock& lock);
   void land(Marker& marker);
   void recover(JobState& state, Lane& lane, std::optional<std::size_t> chunk,
                const std::exception_ptr& failure, Lock& lock);

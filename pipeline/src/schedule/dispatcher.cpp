@@ -16,9 +16,22 @@ using namespace std::chrono_literals;
 
 /// How late a missing callback, or a fault, is noticed at the worst.
 constexpr auto poll_interval = 1ms;
-/// A solo job has no callback to wake its waiter, who spins for so long and then naps.
+/// A solo job has no callback to wake its thread, which spins for so long and then naps.
 constexpr double solo_spin_seconds = 2e-3;
 constexpr auto solo_poll_interval = 50us;
+/// More threads than this only get in each other's way on one small chunk.
+constexpr std::size_t solo_helpers = 3;
+
+/// Passes the time until the next poll.
+void idle(Lock& lock, std::condition_variable_any& woken, bool for_solo_job, double since) {
+  if (for_solo_job && now() < since + solo_spin_seconds) {
+    lock.unlock();
+    std::this_thread::yield();
+    lock.lock();
+  } else {
+    woken.wait_for(lock, for_solo_job ? solo_poll_interval : poll_interval);
+  }
+}
 
 }  // namespace
 
@@ -44,8 +57,7 @@ void Dispatcher::start(const std::shared_ptr<JobState>& job) {
   if (job->submitted) {
     if (!service_.joinable()) service_ = std::thread([this] { serve_submitted_jobs(); });
     job_ended_.wait(guard, [this] { return submitted_ < most_submitted_jobs; });
-    ++submitted_;
-    service_wanted_.notify_one();
+    if (++submitted_ == 1 || job->solo) service_wanted_.notify_one();
   }
   job->id = ++last_id_;
   jobs_.push_front(job);
@@ -54,17 +66,13 @@ void Dispatcher::start(const std::shared_ptr<JobState>& job) {
 
 void Dispatcher::wait(JobState& job) {
   Lock guard = lock();
-  const double spin_until = now() + solo_spin_seconds;
+  const double began = now();
   while (!job.done) {
     if (job.tasks.empty()) poll(job, guard);
     if (!job.tasks.empty()) {
       run_next(job, guard);
-    } else if (job.solo && now() < spin_until) {
-      guard.unlock();
-      std::this_thread::yield();
-      guard.lock();
     } else if (!job.done) {
-      job.changed.wait_for(guard, job.solo ? solo_poll_interval : poll_interval);
+      idle(guard, job.changed, job.solo && !job.submitted, began);
     }
   }
 }
@@ -83,26 +91,36 @@ void Dispatcher::shut_down() {
   service_wanted_.notify_one();
   guard.unlock();
   if (service_.joinable()) service_.join();
-  // This does not wait for enqueued workers. They own a share of this object, and find no job.
+  // An arena does not wait for what is enqueued. If no worker is free, this thread runs that
+  // itself.
+  if (workers_ > 0) arena_.execute([this] { pool_.wait(); });
   arena_.terminate();
 }
 
 void Dispatcher::post(JobState& job, Task task) {
   job.tasks.push_back(std::move(task));
-  wake_for(job);
+  // A solo job's waiter is awake, and takes the first copy itself.
+  const bool needs_help = job.submitted || job.tasks.size() > 1;
+  wake_for(job, !job.solo || (needs_help && hired_ < solo_helpers * jobs_.size()));
 }
 
 void Dispatcher::post_urgent(JobState& job, Task task) {
   job.tasks.push_front(std::move(task));
-  wake_for(job);
+  wake_for(job, !job.solo);
 }
 
-void Dispatcher::wake_for(JobState& job) {
-  job.changed.notify_one();
-  if (job.submitted) service_wanted_.notify_one();
-  if (job.solo || hired_ == workers_) return;
-  ++hired_;
-  arena_.enqueue([self = shared_from_this()] { self->work_in_pool(); });
+// Each wake-up costs microseconds under the lock, so there is one. Where TBB has no worker free,
+// those that were asked for soon use up the count, and the job's own thread is woken instead.
+void Dispatcher::wake_for(JobState& job, bool in_pool) {
+  if (in_pool && hired_ < workers_) {
+    ++hired_;
+    arena_.enqueue(pool_.defer([this] { work_in_pool(); }));
+  } else if (job.submitted) {
+    service_wanted_.notify_one();
+    if (!job.solo) job.changed.notify_one();
+  } else {
+    job.changed.notify_one();
+  }
 }
 
 void Dispatcher::settle(JobState& job) {
@@ -118,7 +136,7 @@ JobState* Dispatcher::find(std::size_t id) {
 void Dispatcher::close_when_idle(JobState& job) {
   if (job.closing || job.running > 0 || !job.tasks.empty()) return;
   job.closing = true;
-  post(job, [this, &job](Lock& guard) { close(job, guard); });
+  post_urgent(job, [this, &job](Lock& guard) { close(job, guard); });
 }
 
 void Dispatcher::close(JobState& job, Lock& lock) {
@@ -130,7 +148,8 @@ void Dispatcher::close(JobState& job, Lock& lock) {
   // The job's waiter or handle keeps it alive until the lock is released.
   std::erase_if(jobs_, [&job](const auto& other) { return other.get() == &job; });
   job.changed.notify_all();
-  job_ended_.notify_all();
+  if (jobs_.empty()) job_ended_.notify_all();
+  if (job.submitted) job_ended_.notify_one();
 }
 
 void Dispatcher::execute(JobState& job, Lock& lock, const Task& task) {
@@ -140,7 +159,7 @@ void Dispatcher::execute(JobState& job, Lock& lock, const Task& task) {
   threads_in_tasks_.erase(std::ranges::find(threads_in_tasks_, std::this_thread::get_id()));
   --job.running;
   if (job.closing) return;
-  job.execution->advance();
+  if (!std::exchange(job.uneventful, false)) job.execution->advance();
   if (job.settled) close_when_idle(job);
 }
 
@@ -155,9 +174,11 @@ void Dispatcher::poll(JobState& job, Lock& lock) {
   execute(job, lock, [&job](Lock& guard) { job.execution->poll(guard); });
 }
 
-bool Dispatcher::run_any(Lock& lock, bool submitted_only) {
-  const auto found = std::ranges::find_if(jobs_, [submitted_only](const auto& job) {
-    return !job->tasks.empty() && (submitted_only ? job->submitted : !job->solo);
+bool Dispatcher::run_any(Lock& lock, bool is_service) {
+  // The service thread leaves long tasks to a pool that can take them: solo jobs need its polls.
+  const bool pool_copes = working_ > 0 && hired_ < workers_;
+  const auto found = std::ranges::find_if(jobs_, [=](const auto& job) {
+    return !job->tasks.empty() && (!is_service || (job->submitted && (job->solo || !pool_copes)));
   });
   if (found == jobs_.end()) return false;
   jobs_.splice(jobs_.end(), jobs_, found);
@@ -168,26 +189,31 @@ bool Dispatcher::run_any(Lock& lock, bool submitted_only) {
 void Dispatcher::work_in_pool() {
   if (annotator_) annotator_->name_thread("planeflow pool");
   Lock guard = lock();
+  ++working_;
   while (run_any(guard, false)) {
   }
+  --working_;
   --hired_;
 }
 
 void Dispatcher::serve_submitted_jobs() {
   if (annotator_) annotator_->name_thread("planeflow service");
   Lock guard = lock();
+  double last_work = now();
   while (!stopping_) {
-    if (run_any(guard, true)) continue;
     // One poll covers all lanes.
     const auto on_device = std::ranges::find_if(jobs_, [](const auto& job) {
       return job->submitted && !job->settled && job->execution->needs_polling();
     });
     if (on_device != jobs_.end()) poll(**on_device, guard);
-    if (run_any(guard, true) || stopping_) continue;
-    if (submitted_ > 0) {
-      service_wanted_.wait_for(guard, poll_interval);
-    } else {
+    if (run_any(guard, true)) {
+      last_work = now();
+    } else if (submitted_ > 0) {
+      const auto is_solo = [](const auto& job) { return job->submitted && job->solo; };
+      idle(guard, service_wanted_, std::ranges::any_of(jobs_, is_solo), last_work);
+    } else if (!stopping_) {
       service_wanted_.wait(guard);
+      last_work = now();
     }
   }
 }

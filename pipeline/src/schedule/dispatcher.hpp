@@ -1,6 +1,7 @@
 #pragma once
 
 #include <tbb/task_arena.h>
+#include <tbb/task_group.h>
 
 #include <condition_variable>
 #include <cstddef>
@@ -25,7 +26,7 @@ namespace planeflow::detail {
 /// The TBB pool only adds speed. Each job also has a thread that can do all of its tasks and that
 /// polls the device: the one that waits for it, or the dispatcher's own for a submitted job. So a
 /// job ends even if no worker is free and no callback comes.
-class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
+class Dispatcher {
  public:
   static constexpr std::size_t most_submitted_jobs = 64;
 
@@ -59,31 +60,35 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   JobState* find(std::size_t id);
 
  private:
-  void wake_for(JobState& job);
+  void wake_for(JobState& job, bool in_pool);
   void close_when_idle(JobState& job);
   void close(JobState& job, Lock& lock);
   void execute(JobState& job, Lock& lock, const Task& task);
   void run_next(JobState& job, Lock& lock);
   void poll(JobState& job, Lock& lock);
-  bool run_any(Lock& lock, bool submitted_only);
+  bool run_any(Lock& lock, bool is_service);
   void work_in_pool();
   void serve_submitted_jobs();
 
-  std::mutex mutex_;
+  BriefMutex mutex_;
   /// The job that has waited longest for a thread comes first.
   std::list<std::shared_ptr<JobState>> jobs_;
   std::size_t last_id_ = 0;
   std::size_t submitted_ = 0;
-  std::condition_variable job_ended_;
+  std::condition_variable_any job_ended_;
   std::vector<std::thread::id> threads_in_tasks_;
 
   std::size_t workers_;
-  /// Workers that are enqueued or at work.
+  /// Workers that are enqueued or at work, and those at work.
   std::size_t hired_ = 0;
+  std::size_t working_ = 0;
   tbb::task_arena arena_;
+  /// Isolated, so that no cancellation in the caller's own TBB work reaches it.
+  tbb::task_group_context context_{tbb::task_group_context::isolated};
+  tbb::task_group pool_{context_};
 
   std::thread service_;
-  std::condition_variable service_wanted_;
+  std::condition_variable_any service_wanted_;
   bool stopping_ = false;
 
   std::unique_ptr<Annotator> annotator_;

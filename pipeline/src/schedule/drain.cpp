@@ -29,7 +29,7 @@ bool DeviceBackend::retire(DeviceJob& job) {
     if (flight.lane != nullptr) --job.assigned;
     state.retire(flight.range, flight.opened);
   }
-  if ((job.next && !state.failure) || job.slots_coming > 0) return false;
+  if ((job.next && !state.failure) || job.blocks_coming > 0) return false;
 
   std::size_t peak = 0;
   for (std::size_t device = 0; device < devices_.size(); ++device) {

@@ -8,6 +8,9 @@
 namespace planeflow::detail {
 namespace {
 
+/// So little that the source is still in the cache after its copy, which has bypassed the cache.
+constexpr std::size_t inspected_at_once = 128 * KiB;
+
 void add_pieces(const DeviceJob& job, std::size_t port, const Window& window,
                 std::vector<Piece>& pieces) {
   const bool staged = job.ports[port].mode == Report::Mode::staged;
@@ -50,6 +53,9 @@ bool DeviceBackend::open_chunk(DeviceJob& job) {
       add_pieces(job, index, window, flight.downloads);
     }
   }
+  for (const Piece& piece : flight.uploads) {
+    if (piece.staged) flight.upload_slot_bytes = std::max(flight.upload_slot_bytes, piece.bytes);
+  }
   upload_queue_.push_back(&flight);
   // A chunk that needs no slot does not queue behind those that do.
   if (std::ranges::none_of(flight.uploads, &Piece::staged)) {
@@ -60,13 +66,13 @@ bool DeviceBackend::open_chunk(DeviceJob& job) {
 }
 
 // Only the first chunk in the queue gets slots. So at most one chunk has some but not all that it
-// needs, and each slot that this one frees comes back to it: fills cannot deadlock.
+// needs, and each slot that this one frees comes back to it and fits: fills cannot deadlock.
 void DeviceBackend::grant_upload_slots() {
   for (; !upload_queue_.empty(); upload_queue_.pop_front()) {
     Flight& flight = *upload_queue_.front();
     for (; flight.uploads_granted < flight.uploads.size(); ++flight.uploads_granted) {
       Piece& piece = flight.uploads[flight.uploads_granted];
-      if (piece.staged) piece.slot = upload_ring_.take();
+      if (piece.staged) piece.slot = upload_ring_.take(flight.upload_slot_bytes);
       if (piece.staged && piece.slot == nullptr) return;
       post_fill(flight, piece);
     }
@@ -80,14 +86,16 @@ void DeviceBackend::post_fill(Flight& flight, Piece& piece) {
   if (!piece.staged && !inspects) return;
   post_parts(flight, piece, Report::Step::fill, nullptr,
              [&port, &piece, &inspect, inspects](std::size_t offset, std::size_t bytes) {
-               std::byte* data = port.store->address(offset, bytes);
-               if (piece.staged) {
-                 std::byte* part = piece.slot + (offset - piece.offset);
-                 port.store->read(offset, {part, bytes});
-                 // The source is in the cache now, whereas streaming stores have bypassed it.
-                 if (data == nullptr) data = part;
+               const std::byte* source = inspects ? port.store->address(offset, bytes) : nullptr;
+               const std::size_t stretch = source != nullptr ? inspected_at_once : bytes;
+               for (std::size_t done = 0; done < bytes; done += stretch) {
+                 const std::size_t size = std::min(stretch, bytes - done);
+                 std::byte* part =
+                     piece.staged ? piece.slot + (offset - piece.offset) + done : nullptr;
+                 if (piece.staged) port.store->read(offset + done, {part, size});
+                 if (inspects)
+                   inspect(offset + done, {source != nullptr ? source + done : part, size});
                }
-               if (inspects) inspect(offset, {data, bytes});
              });
 }
 

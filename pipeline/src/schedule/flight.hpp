@@ -56,6 +56,8 @@ struct Flight {
 
   std::vector<Piece> uploads{};
   std::vector<Piece> downloads{};
+  /// The size of each of its upload slots.
+  std::size_t upload_slot_bytes = 0;
   /// The pieces before these have had their slot, or need none.
   std::size_t uploads_granted = 0;
   std::size_t downloads_granted = 0;
@@ -79,8 +81,8 @@ struct Marker {
   /// Null for the launch.
   Piece* piece = nullptr;
   /// Null unless the job is timed.
-  std::unique_ptr<Event> begin{};
-  std::unique_ptr<Event> end{};
+  std::shared_ptr<Event> begin{};
+  std::shared_ptr<Event> end{};
 };
 
 struct Lane {
@@ -102,8 +104,11 @@ struct Lane {
   /// Chunks that are not yet fully issued. The first has the lane's buffers.
   std::deque<Flight*> queue;
   bool issuing = false;
-  /// Chunks that are queued here or on the device.
+  /// The weight of the chunks that are queued here or on the device.
   std::size_t load = 0;
+
+  /// The timed event that ends the stream, if one does. It belongs to the task that issues.
+  std::shared_ptr<Event> last_end;
 
   std::deque<Marker> markers;
   bool collecting = false;
@@ -148,14 +153,16 @@ struct DeviceJob final : Execution {
   /// The most that one slot carries, and that one task copies.
   std::size_t piece_bytes = 0;
   std::size_t part_bytes = 0;
-  /// The most chunks in flight, and the slots that they can use.
+  /// Of each chunk, on its lane.
+  std::size_t weight = 1;
+  /// The most chunks in flight, and the bytes of each ring that they can use.
   std::size_t window = 0;
-  std::size_t upload_slots = 0;
-  std::size_t download_slots = 0;
+  std::size_t upload_room = 0;
+  std::size_t download_room = 0;
 
   bool listed = false;
-  /// Slots that its tasks are allocating.
-  std::size_t slots_coming = 0;
+  /// Blocks of the rings that its tasks are allocating.
+  std::size_t blocks_coming = 0;
   std::vector<JobOnDevice> on_devices;
   std::optional<ChunkRange> next;
   /// In chunk order. The first `assigned` have a lane.

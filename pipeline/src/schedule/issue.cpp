@@ -75,7 +75,7 @@ void DeviceBackend::issue(Lane& lane, Lock& lock) {
   if (stopped || flight.issued == flight.operations()) {
     lane.queue.pop_front();
     flight.dequeued = true;
-    if (flight.off_device()) --lane.load;
+    if (flight.off_device()) lane.load -= flight.job->weight;
   }
   lane.promised = std::max(lane.promised, lane.memory.arena().capacity());
   lane.issuing = false;
@@ -128,10 +128,11 @@ void DeviceBackend::launch(Flight& flight) {
     std::byte* own = state.bindings[port.binding].is_constant()
                          ? shared_buffer(flight, index)
                          : flight.buffers[index] + flight.windows[index].own_at();
-    if (port.is_table) {
-      arguments[port.binding].device_offsets = reinterpret_cast<const std::size_t*>(own);
-    } else {
+    if (!port.is_table) {
       arguments.push_back(state.plan->items(index, flight.range, own));
+    } else if (arguments[port.binding].host_offsets != nullptr) {
+      // A part of an item has no table: it has a length of its own.
+      arguments[port.binding].device_offsets = reinterpret_cast<const std::size_t*>(own);
     }
   }
 
@@ -162,7 +163,11 @@ Marker DeviceBackend::enqueue_next(Flight& flight, bool slots_are_awaited) {
 
   const std::size_t chunk = flight.range.number;
   const Annotation annotation(dispatcher_->annotator(), marker.step, state.report.name, chunk);
-  if (state.timed) marker.begin = lane.stream->record(true);
+  // Each event costs the link some microseconds. In a busy stream, a step begins as the last ends.
+  std::shared_ptr<Event> last_end = std::move(lane.last_end);
+  if (state.timed) {
+    marker.begin = last_end && !last_end->done() ? std::move(last_end) : lane.stream->record(true);
+  }
   if (const Piece* piece = marker.piece) {
     const Window& window = flight.windows[piece->port];
     std::byte* device =
@@ -184,6 +189,7 @@ Marker DeviceBackend::enqueue_next(Flight& flight, bool slots_are_awaited) {
   const bool ends_constants = flight.carries_to && flight.issued + 1 == flight.uploads.size();
   if (!state.timed && !has_slot && !is_last && !ends_constants) return {};
   marker.end = lane.stream->record(state.timed);
+  if (state.timed) lane.last_end = marker.end;
 
   // Any later callback of the lane also collects this marker, so only those in a hurry get one.
   const bool hurries = is_last || (ends_constants && state.plan->chunks() > 1) ||

@@ -6,7 +6,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
-#include <mutex>
+
 #include <optional>
 #include <vector>
 
@@ -15,10 +15,9 @@
 #include "plan/plan.hpp"
 #include "report/diagnosis.hpp"
 #include "report/timeline.hpp"
+#include "schedule/lock.hpp"
 
 namespace planeflow::detail {
-
-using Lock = std::unique_lock<std::mutex>;
 
 /// One step of a job. It is entered and left with the dispatcher's lock held, releases it for
 /// anything slow, and does not throw.
@@ -81,16 +80,19 @@ struct JobState {
   std::unique_ptr<Execution> execution;
   std::function<void(const Report&)> observer;
   const bool submitted;
-  /// One small chunk, which its waiter sees through alone, without callback or pool.
+  /// One small chunk, whose own thread polls for it instead of being called back.
   bool solo = false;
+
   bool timed = true;
 
   // Guarded by the dispatcher's lock.
   std::size_t id = 0;
   std::deque<Task> tasks;
   std::size_t running = 0;
-  std::condition_variable changed;
+  std::condition_variable_any changed;
   std::exception_ptr failure;
+  /// Set by a task that has made nothing possible, so that no `advance` follows it.
+  bool uneventful = false;
   bool settled = false;
   bool closing = false;
   bool done = false;

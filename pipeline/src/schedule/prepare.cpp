@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 
 #include "schedule/device_backend.hpp"
@@ -16,8 +17,24 @@ using Mode = Report::Mode;
 
 /// Planes up to this size stay whole, since each part repeats some work and all launches.
 constexpr std::size_t automatic_split_bytes = 128 * MiB;
+/// What the link would move in the time that a chunk's launches and events take.
+constexpr double chunk_cost_bytes = 1e6;
 constexpr std::size_t smallest_part = 256 * KiB;
 constexpr std::size_t widest_window = 32;
+
+/// In how many directions staging carries a tenth of the job or more.
+unsigned staged_directions(const DeviceJob& job) {
+  std::size_t up = 0;
+  std::size_t down = 0;
+  for (const Port& port : job.ports) {
+    const BoundData& binding = job.state->bindings[port.binding];
+    if (port.mode != Mode::staged || port.is_table) continue;
+    if (binding.is_read()) up += binding.layout.total_bytes();
+    if (binding.is_written()) down += binding.layout.total_bytes();
+  }
+  const std::size_t tenth = job.state->total_bytes() / 10;
+  return (up > tenth ? 1U : 0U) + (down > tenth ? 1U : 0U);
+}
 
 /// A ragged binding's offsets, as a constant from which each chunk uploads its own stretch.
 BoundData table_of(const Layout& layout) {
@@ -60,10 +77,11 @@ void DeviceBackend::route_and_plan(JobState& state) {
   }
 
   plan_within_memory(*job);
-  state.solo = !state.submitted && state.plan->chunks() == 1 &&
+  state.solo = state.plan->chunks() == 1 &&
                state.total_bytes() + job->constant_bytes <= geometry_.largest_solo_job;
   state.timed = state.plan->chunks() > 1 || config_.profile || state.spec.options.trace ||
                 state.total_bytes() > geometry_.largest_solo_job;
+  state.timed = state.timed && geometry_.times_steps;
   state.report.lanes = state.plan->lanes() * devices_.size();
   size_staging(*job);
   state.open_stores(job->piece_bytes);
@@ -115,9 +133,13 @@ Port DeviceBackend::choose_route(DeviceJob& job, std::size_t index) {
 
 void DeviceBackend::plan_within_memory(DeviceJob& job) {
   JobState& state = *job.state;
-  // Enough chunks that the first upload and the last download, which overlap nothing, are short.
-  const std::size_t automatic = std::clamp(state.total_bytes() / (8 * lanes_.size()),
-                                           geometry_.smallest_chunk, geometry_.largest_chunk);
+  // Each chunk has a fixed cost, and the first upload and the last download overlap nothing. The
+  // sum of the two losses is least at this mean.
+  const double mean =
+      std::sqrt(static_cast<double>(state.total_bytes() / devices_.size()) * chunk_cost_bytes);
+  const std::size_t automatic =
+      std::clamp(std::bit_floor(static_cast<std::size_t>(mean)), geometry_.smallest_chunk,
+                 geometry_.largest_chunk >> staged_directions(job));
   PlanLimits limits{.chunk_bytes = config_.chunk_size.value_or(automatic),
                     .split_bytes = config_.chunk_size.value_or(automatic_split_bytes),
                     .lanes = config_.streams};
@@ -152,21 +174,27 @@ void DeviceBackend::plan_within_memory(DeviceJob& job) {
 void DeviceBackend::size_staging(DeviceJob& job) {
   const JobState& state = *job.state;
   const Plan& plan = *state.plan;
-  // A solo job has no other chunk to overlap with, so its copies overlap each other.
-  job.piece_bytes = upload_ring_.slot_bytes();
-  if (state.solo) {
-    job.piece_bytes =
-        std::min(job.piece_bytes, std::max(geometry_.solo_piece, plan.max_payload() / 8));
+  // A solo `run` has no other chunk to overlap with, so its copies overlap each other.
+  job.piece_bytes = upload_ring_.block_bytes();
+  const bool alone = state.solo && !state.submitted;
+  if (alone) {
+    const std::size_t quarter =
+        round_up(std::max(state.report.input_bytes, state.report.output_bytes) / 4, page_bytes);
+    job.piece_bytes = std::min(job.piece_bytes, std::max(geometry_.solo_piece, quarter));
   }
-  job.part_bytes = state.solo ? job.piece_bytes
-                              : std::clamp(std::bit_floor(state.total_bytes() / (4 * threads_)),
-                                           smallest_part, huge_page_bytes);
-  const std::size_t fewest = geometry_.lane_depth * lanes_.size();
+  job.part_bytes = alone ? job.piece_bytes
+                         : std::clamp(std::bit_floor(state.total_bytes() / (4 * threads_)),
+                                      smallest_part, huge_page_bytes);
+  job.weight = std::clamp<std::size_t>(plan.max_payload() / geometry_.smallest_chunk, 1,
+                                       geometry_.lane_depth / 2);
+  const std::size_t fewest = divide_up(geometry_.lane_depth, job.weight) * lanes_.size();
   job.window = std::max(
       fewest, std::min(config_.pinned_budget / std::max<std::size_t>(plan.max_payload(), 1),
                        widest_window));
 
   const std::size_t flights = std::min(job.window, plan.chunks());
+  std::size_t upload_slots = 0;
+  std::size_t largest_upload = 0;
   for (const Port& port : job.ports) {
     if (port.mode != Mode::staged || flights == 0) continue;
     const BoundData& binding = state.bindings[port.binding];
@@ -180,10 +208,15 @@ void DeviceBackend::size_staging(DeviceJob& job) {
       bytes = items * layout.longest_bytes();
     }
     const std::size_t slots = divide_up(bytes, job.piece_bytes);
-    if (binding.is_constant()) job.upload_slots += slots;
-    if (binding.is_read() || port.is_table) job.upload_slots += slots * flights;
-    if (binding.is_written() && !port.is_table) job.download_slots += slots * flights;
+    const std::size_t room = upload_ring_.room_for(std::min(bytes, job.piece_bytes));
+    if (binding.is_constant()) job.upload_room += slots * room;
+    if (binding.is_read() || port.is_table) {
+      upload_slots += slots * flights;
+      largest_upload = std::max(largest_upload, room);
+    }
+    if (binding.is_written() && !port.is_table) job.download_room += slots * flights * room;
   }
+  job.upload_room += upload_slots * largest_upload;
 }
 
 }  // namespace planeflow::detail
