@@ -20,3 +20,13 @@ function(planeflow_portable_sources target)
     set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
   endif()
 endfunction()
+
+# Gives a library a folder of public headers, which is installed with it.
+function(planeflow_public_headers target folder)
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/${folder}>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  if(PLANEFLOW_INSTALL)
+    install(DIRECTORY ${folder}/ TYPE INCLUDE)
+  endif()
+endfunction()

@@ -43,6 +43,8 @@ struct Command {
   std::string help;
   std::vector<Flag> flags;
   std::function<std::shared_ptr<const Transform>(const Arguments&)> compile;
+  /// Whether a picture of a plane has row 0 at the bottom.
+  bool rows_rise = false;
 };
 
 /// One for each `planeflow_transform(NAME)` in kernels/CMakeLists.txt, from its `NAME_command()`.

@@ -93,7 +93,10 @@ void OverflowFlags::check() {
 
 Shapes::Shapes(const Transform& transform, const BindingSpec& signals, std::size_t count)
     : signals_(signals, count) {
-  for (std::size_t signal = 0; signal < (signals_.ragged() ? count : 1); ++signal) {
+  // No signal has no length that could be refused.
+  if (count == 0) shapes_.push_back({1, 1});
+  for (std::size_t signal = 0;
+       signal < (signals_.ragged() ? count : std::min<std::size_t>(count, 1)); ++signal) {
     try {
       shapes_.push_back(transform.shape(signals_.length(signal)));
     } catch (const Error& error) {

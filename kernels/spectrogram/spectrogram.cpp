@@ -72,7 +72,8 @@ Command spectrogram_command() {
             check(spectrogram);
             if (spectrogram.mels) spectrogram.sample_rate = arguments.sample_rate();
             return compile(spectrogram);
-          }};
+          },
+          true};
 }
 
 }  // namespace detail

@@ -1,0 +1,3 @@
+add_subdirectory(probe)
+add_subdirectory(examples)
+add_subdirectory(cli)

@@ -1,0 +1,23 @@
+foreach(name huge_vector producers tiny_items endless)
+  add_executable(${name})
+  planeflow_portable_sources(${name} ${name}.cu)
+  planeflow_configure(${name})
+  target_link_libraries(${name} PRIVATE planeflow::pipeline)
+endforeach()
+
+add_library(frame SHARED)
+planeflow_portable_sources(frame frame.cu)
+planeflow_configure(frame)
+target_include_directories(frame PUBLIC .)
+target_link_libraries(frame PRIVATE planeflow::pipeline)
+target_link_options(frame PRIVATE LINKER:--exclude-libs,ALL)
+
+add_executable(scalograms scalograms.cpp)
+planeflow_configure(scalograms)
+target_link_libraries(scalograms PRIVATE planeflow::kernels)
+
+if(PLANEFLOW_HAS_CUDA)
+  add_executable(outer_product outer_product.cu)
+  planeflow_configure(outer_product)
+  target_link_libraries(outer_product PRIVATE planeflow::pipeline)
+endif()

@@ -1,0 +1,13 @@
+add_library(planeflow_mpi STATIC mpi.cpp mpi_team.cpp)
+add_library(planeflow::mpi ALIAS planeflow_mpi)
+planeflow_configure(planeflow_mpi)
+planeflow_public_headers(planeflow_mpi include)
+target_include_directories(planeflow_mpi PRIVATE ../pipeline/src)
+target_link_libraries(planeflow_mpi PUBLIC planeflow::pipeline MPI::MPI_CXX)
+
+if(PLANEFLOW_APPS)
+  add_library(planeflow-mpi MODULE module.cpp mpi_team.cpp)
+  planeflow_configure(planeflow-mpi)
+  target_include_directories(planeflow-mpi PRIVATE ../pipeline/include ../pipeline/src)
+  target_link_libraries(planeflow-mpi PRIVATE MPI::MPI_CXX)
+endif()
