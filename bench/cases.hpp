@@ -1,0 +1,31 @@
+#pragma once
+
+#include "suite.hpp"
+
+namespace bench {
+
+// On any machine.
+void host_libraries(Suite& suite);
+void wav_folder(Suite& suite);
+void large_file(Suite& suite);
+void two_ranks(Suite& suite);
+void growth(Suite& suite);
+/// What the process that `main_case` times from outside does.
+void cold_process(Suite& suite);
+
+// On a GPU.
+void main_case(Suite& suite);
+void main_cpp_rivals(Suite& suite);
+void main_python_rivals(Suite& suite);
+void transforms(Suite& suite);
+void transform_rivals(Suite& suite);
+void huge_vector(Suite& suite);
+void transfer_modes(Suite& suite);
+void sparse_products(Suite& suite);
+void endless(Suite& suite);
+void one_frame(Suite& suite);
+void producers(Suite& suite);
+void tiny_items(Suite& suite);
+void tuning(Suite& suite);
+
+}  // namespace bench

@@ -1,0 +1,162 @@
+"""Whole commands, timed from outside. Usage: FOLDER RUNS CASE PLANEFLOW SCALE"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+import wave
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from rival import Floats
+
+MAIN_JOB = ["--scales", "2:2048:206"]
+LIBROSA_LOOP = """
+import sys, pathlib, librosa, numpy
+out = pathlib.Path(sys.argv[2])
+out.mkdir()
+for path in sorted(pathlib.Path(sys.argv[1]).glob("*.wav")):
+    signal, rate = librosa.load(path, sr=None)
+    numpy.save(out / path.stem, librosa.feature.melspectrogram(y=signal, sr=rate))
+"""
+
+
+def run(command: Sequence[str | Path]) -> float:
+    """Returns the program's peak memory in GiB."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    message = process.stderr.read() if process.stderr else b""
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        sys.exit(message.decode())
+    return usage.ru_maxrss / 2**20
+
+
+def require_close(got: Floats, expected: Floats) -> None:
+    if not np.abs(got - expected).max() <= 1e-4 * np.abs(expected).max():
+        sys.exit("the outputs differ")
+
+
+def noise(*shape: int) -> Floats:
+    return np.random.default_rng(0).random(shape, np.float32) - np.float32(0.5)
+
+
+def write_wavs(folder: Path, count: int) -> None:
+    folder.mkdir()
+    samples = (noise(count + 16000) * 32767).astype("<i2")
+    for number in range(count):
+        with wave.open(str(folder / f"{number:06}.wav"), "wb") as file:
+            file.setparams((1, 2, 16000, 0, "NONE", ""))
+            file.writeframes(samples[number : number + 16000].tobytes())
+
+
+@dataclass
+class Cases:
+    runs: int
+    planeflow: str
+    scale: float
+    results: list[dict[str, object]] = field(default_factory=list)
+
+    def scaled(self, count: int) -> int:
+        return max(2, int(count * self.scale))
+
+    def time(self, size: int, contenders: dict[str, tuple[str, Callable[[], object]]]) -> None:
+        """Each contender has an output, which goes before its turn, and an action."""
+        seconds: dict[str, list[float]] = {name: [] for name in contenders}
+        for _ in range(self.runs):
+            for name, (output, action) in contenders.items():
+                shutil.rmtree(output, ignore_errors=True)
+                Path(output).unlink(missing_ok=True)
+                os.sync()
+                began = time.perf_counter()
+                action()
+                seconds[name].append(time.perf_counter() - began)
+        self.results += [{"name": n, "bytes": size, "seconds": s} for n, s in seconds.items()]
+
+    def wav(self) -> None:
+        count = self.scaled(10_000)
+        write_wavs(Path("wavs"), count)
+        ours = [self.planeflow, "spectrogram", "wavs", "--mels", "128", "-o", "ours/"]
+        theirs = [sys.executable, "-c", LIBROSA_LOOP, "wavs", "theirs"]
+        self.time(
+            count * 128 * 32 * 4,
+            {"wav: planeflow": ("ours", lambda: run(ours)), "wav: librosa": ("theirs", lambda: run(theirs))},
+        )
+        for path in Path("theirs").iterdir():
+            require_close(np.load("ours" / Path(path.name)), np.load(path))
+
+    def file(self) -> None:
+        count = self.scaled(556)
+        np.save("in.npy", noise(count, 65536))
+        np.save("last.npy", noise(count, 65536)[-1])
+        run([self.planeflow, "scalogram", "last.npy", *MAIN_JOB, "-o", "one.npy", "--backend", "host"])
+        plane = np.load("one.npy")[0]
+        peaks = []
+
+        def from_memory() -> None:
+            with open("out.npy", "wb", buffering=0) as file:
+                for _ in range(count):
+                    file.write(plane.data)
+                os.fsync(file.fileno())
+
+        def ours() -> None:
+            peaks.append(run([self.planeflow, "scalogram", "in.npy", *MAIN_JOB, "-o", "out.npy"]))
+
+        contenders = {"file: from memory": ("out.npy", from_memory), "file: planeflow": ("out.npy", ours)}
+        self.time(count * plane.nbytes, dict(contenders))
+        require_close(np.load("out.npy", mmap_mode="r")[-1], plane)
+        os.remove("out.npy")
+        self.results.append({"name": "file: GiB of memory", "value": max(peaks)})
+
+    def ranks(self) -> None:
+        count = self.scaled(200)
+        np.save("in.npy", noise(count, 65536))
+        launcher = "mpirun --allow-run-as-root --mca pml ob1 --mca btl self,vader"
+        launcher += " --mca oob_tcp_if_include lo -n"
+        job = [self.planeflow, "scalogram", "in.npy", *MAIN_JOB, "--dtype", "float16"]
+        job += ["--backend", "host", "--host-threads", "1", "-o"]
+        self.time(
+            count * 206 * 65536 * 2,
+            {
+                "ranks: 1": ("1.npy", lambda: run([*job, "1.npy"])),
+                "ranks: 2": ("2.npy", lambda: run([*launcher.split(), "2", *job, "2.npy"])),
+            },
+        )
+        run(["cmp", "1.npy", "2.npy"])
+
+    def growth(self) -> None:
+        """Each kind of input at a usual size and at ten times that."""
+        for factor in (1, 10):
+            files, rows = self.scaled(10_000 * factor), self.scaled(100_000 * factor)
+            write_wavs(Path(f"wavs{factor}"), files)
+            np.save("rows.npy", noise(rows, 64))
+            np.savetxt("rows.csv", noise(rows, 64), "%.4f", ",")
+            self.grow(f"{files} WAV files", ["spectrogram", f"wavs{factor}", "--mels", "32"], files)
+            self.grow(f"{rows} rows of an array", ["gaf", "rows.npy", "--size", "16"], rows)
+            self.grow(f"{rows} rows of a table", ["gaf", "rows.csv", "--size", "16"], rows)
+
+    def grow(self, name: str, words: list[str], count: int) -> None:
+        peaks = []
+        command = [self.planeflow, *words, "-o", "out.npy"]
+        self.time(0, {f"growth: {name}": ("out.npy", lambda: peaks.append(run(command)))})
+        if len(np.load("out.npy", mmap_mode="r")) != count:
+            sys.exit("planes are missing")
+        self.results.append({"name": f"growth: {name}, MiB of memory", "value": 1024 * max(peaks)})
+
+
+def main() -> None:
+    folder, runs, case, planeflow, scale = sys.argv[1:]
+    own = Path(folder, case).absolute()
+    own.mkdir()
+    os.chdir(own)
+    cases = Cases(int(runs), planeflow, float(scale))
+    getattr(cases, case)()
+    shutil.rmtree(own)
+    print(json.dumps(cases.results))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+// The host back end against the Python libraries, and whole commands.
+
+#include <planeflow/gaf.hpp>
+#include <planeflow/recurrence.hpp>
+#include <planeflow/spectrogram.hpp>
+
+#include "cases.hpp"
+#include "planes.hpp"
+
+namespace bench {
+namespace {
+
+void against_library(Suite& suite, PlaneJob job, const std::string& library, double goal) {
+  const double ours = suite.time(job.name + ": host back end, 2 threads", job.bytes(),
+                                 job.into_fresh({.backend = pf::Backend::host, .host_threads = 2}));
+  suite.at_least(job.name + " on 2 cores, times faster than " + library,
+                 job.time_rival(suite, "host_rivals.py", library) / ours, goal);
+}
+
+void run_commands(Suite& suite, const std::string& name) {
+  suite.run_python("commands.py", {name, own_folder() / "planeflow", std::to_string(suite.scale)});
+}
+
+}  // namespace
+
+void host_libraries(Suite& suite) {
+  against_library(suite, main_job(suite, 8), "pywt", 10);
+  against_library(suite, {"spectrogram", pf::Spectrogram{}, suite.scaled(200), 262'144}, "librosa",
+                  1.5);
+  against_library(
+      suite,
+      {"mel", pf::Spectrogram{.mels = 128, .sample_rate = 22'050}, suite.scaled(1600), 262'144},
+      "librosa", 1.5);
+  against_library(suite, {"gaf", pf::Gaf{}, suite.scaled(100), 1024}, "pyts", 3);
+  against_library(suite, {"recurrence", pf::Recurrence{}, suite.scaled(100), 1024}, "pyts", 3);
+}
+
+void wav_folder(Suite& suite) {
+  run_commands(suite, "wav");
+  suite.at_least("10,000 WAV files to mel planes, times faster than librosa",
+                 suite["wav: librosa"] / suite["wav: planeflow"], 10);
+}
+
+void large_file(Suite& suite) {
+  run_commands(suite, "file");
+  suite.at_least("a 30 GB file, share of the rate of writing it from memory",
+                 suite["file: from memory"] / suite["file: planeflow"], 0.8);
+  suite.at_most("a 30 GB file, GiB of memory", suite["file: GiB of memory"], 1.5);
+}
+
+void two_ranks(Suite& suite) {
+  run_commands(suite, "ranks");
+  suite.at_least("2 ranks, times faster than 1", suite["ranks: 1"] / suite["ranks: 2"], 1.7);
+}
+
+void growth(Suite& suite) { run_commands(suite, "growth"); }
+
+void cold_process(Suite& suite) {
+  const PlaneJob job = main_job(suite);
+  pf::HostArray<float> planes(job.size());
+  pf::Pipeline pipeline({.backend = pf::Backend::cuda});
+  job.run(pipeline, std::span(planes));
+}
+
+}  // namespace bench

@@ -1,0 +1,134 @@
+// The main job and the other transforms on a GPU.
+
+#include <planeflow/gaf.hpp>
+#include <planeflow/recurrence.hpp>
+#include <planeflow/spectrogram.hpp>
+
+#include "cases.hpp"
+#include "planes.hpp"
+
+namespace bench {
+namespace {
+
+using pf::probe::Direction;
+
+pf::Config on_gpu() { return {.backend = pf::Backend::cuda}; }
+
+void main_memory(Suite& suite, PlaneJob& job, std::span<float> planes) {
+  std::vector<double> pinned;
+  for (const std::size_t signals : {job.count, std::max<std::size_t>(job.count / 10, 1)}) {
+    const std::size_t growth = peak_growth([&] {
+      pf::Pipeline pipeline(on_gpu());
+      const pf::Report report = job.run(pipeline, planes.first(signals * job.plane_size()));
+      pinned.push_back(double(report.peak_pinned_bytes.value_or(0)) / MiB);
+    });
+    if (pinned.size() == 1)
+      suite.at_most("main job, MiB of other host memory", double(growth) / MiB - pinned[0], 1024);
+  }
+  suite.at_most("main job, MiB pinned", pinned[0], 256);
+  suite.at_most("main job, MiB pinned more than a tenth of it", pinned[0] - pinned[1], 0);
+}
+
+std::vector<PlaneJob> other_jobs(const Suite& suite) {
+  std::vector<PlaneJob> jobs;
+  jobs.emplace_back("spectrogram", pf::Spectrogram{}, suite.scaled(2000), 262'144);
+  jobs.emplace_back("mel", pf::Spectrogram{.mels = 128, .sample_rate = 22'050},
+                    suite.scaled(15'400), 262'144);
+  jobs.emplace_back("gaf", pf::Gaf{}, suite.scaled(1000), 1024);
+  jobs.emplace_back("recurrence", pf::Recurrence{}, suite.scaled(1000), 1024);
+  return jobs;
+}
+
+}  // namespace
+
+void main_case(Suite& suite) {
+  PlaneJob job = main_job(suite);
+  const auto bytes = double(job.bytes());
+  {
+    pf::HostArray<float> planes(job.size());
+    const std::span all(planes);
+    const std::span halves(reinterpret_cast<pf::Float16*>(planes.data()), planes.size());
+    pf::Pipeline pipeline(on_gpu());
+    pf::Pipeline silent = without_report();
+    const auto times = suite.time_in_turn(
+        {{"scalogram: reused", job.into_reused(pipeline, planes)},
+         {"scalogram: reused, with no step timed", job.into_reused(silent, planes)},
+         {"scalogram: reused, traced",
+          [&] {
+            return job.checked(all, [&] {
+              require(!job.run(pipeline, all, nullptr, true).trace_json().empty(), "the trace");
+            });
+          }},
+         {"scalogram: reused, float16",
+          [&] { return job.checked(halves, [&] { job.run(pipeline, halves); }); }}},
+        job.bytes(), 11);
+    suite.at_least("main job into reused memory, share of the download rate",
+                   bytes / times[0] / link_rate(suite, Direction::down), 0.95);
+    suite.at_most("main job, % for the report and NVTX", 100 * (times[0] / times[1] - 1), 1);
+    suite.at_most("main job, % for a trace", 100 * (times[2] / times[0] - 1), 3);
+    suite.at_least("main job as float16, times faster", times[0] / times[3], 1.8);
+    main_memory(suite, job, all);
+    pf::Pipeline host({.backend = pf::Backend::host});
+    suite.time_warm("scalogram: host back end, all cores", job.bytes(),
+                    job.into_reused(host, planes));
+  }
+  const double fresh = suite.time("scalogram: fresh", job.bytes(), job.into_fresh(on_gpu()), 9);
+  suite.at_least("main job into fresh memory, share of the first-touch rate",
+                 bytes / fresh / first_touch_rate(suite, job.bytes()), 0.55);
+  suite.time("scalogram: filter tables and FFT plans", 0, [&] {
+    pf::Pipeline pipeline(on_gpu());
+    const double first = seconds_of([&] { job.warm(pipeline); });
+    return first - seconds_of([&] { job.warm(pipeline); });
+  });
+  suite.time("scalogram: a whole cold process", job.bytes(), [&] {
+    return seconds_of([&] {
+      run_program(
+          {own_folder() / "planeflow-bench", "--cold", "--scale", std::to_string(suite.scale)});
+    });
+  });
+}
+
+void main_python_rivals(Suite& suite) {
+  PlaneJob job = main_job(suite);
+  const double fresh = suite.time("scalogram: fresh", job.bytes(), job.into_fresh(on_gpu()));
+  suite.at_least("main job, times faster than a CuPy loop",
+                 job.time_rival(suite, "gpu_rivals.py", "cupy") / fresh, 6);
+  suite.at_least("main job, times faster than PyTorch staged by hand",
+                 job.time_rival(suite, "gpu_rivals.py", "torch") / fresh, 1.25);
+}
+
+void transforms(Suite& suite) {
+  for (PlaneJob& job : other_jobs(suite)) {
+    pf::HostArray<float> planes(job.size());
+    pf::Pipeline pipeline(on_gpu());
+    std::vector<Contender> contenders{{job.name + ": reused", job.into_reused(pipeline, planes)}};
+    const bool two_way = job.length * 10 >= job.plane_size();
+    const auto empty_kernel = [&] {
+      pipeline.run([](const pf::CudaChunk&, pf::Items<const float>, pf::Items<float>) {},
+                   pf::input(job.signals, job.length), pf::output(planes, job.plane_size()));
+    };
+    if (two_way)
+      contenders.push_back(
+          {job.name + ": an empty kernel", [&] { return seconds_of(empty_kernel); }});
+    const auto times = suite.time_in_turn(contenders, job.bytes(), 7);
+    const double ceiling =
+        two_way ? times[1] : double(job.bytes()) / link_rate(suite, Direction::down);
+    suite.at_least(job.name + " into reused memory, share of " +
+                       (two_way ? "an empty kernel's rate" : "the download rate"),
+                   ceiling / times[0], 0.9);
+    pf::Pipeline host({.backend = pf::Backend::host});
+    suite.time_warm(job.name + ": host back end, all cores", job.bytes(),
+                    job.into_reused(host, planes));
+  }
+}
+
+void transform_rivals(Suite& suite) {
+  for (PlaneJob& job : other_jobs(suite)) {
+    if (job.transform->name != "spectrogram") continue;
+    const double fresh = suite.time(job.name + ": fresh", job.bytes(), job.into_fresh(on_gpu()));
+    suite.at_least(job.name + ", fresh, times faster than PyTorch staged by hand",
+                   job.time_rival(suite, "gpu_rivals.py", "torch") / fresh, 1.25);
+  }
+}
+
+}  // namespace bench

@@ -1,0 +1,89 @@
+// What the benchmark asks of the machine: other programs, memory figures and ceilings.
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+#include <stdexcept>
+
+#include "host/threads.hpp"
+#include "suite.hpp"
+
+namespace bench {
+namespace {
+
+std::size_t status_bytes(const std::string& key) {
+  std::ifstream status("/proc/self/status");
+  std::size_t kibibytes = 0;
+  for (std::string word; status >> word && word != key;) {
+  }
+  status >> kibibytes;
+  return kibibytes * KiB;
+}
+
+}  // namespace
+
+std::string run_program(const std::vector<std::string>& arguments) {
+  std::vector<char*> pointers(arguments.size() + 1);
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    pointers[i] = const_cast<char*>(arguments[i].c_str());
+  std::array<int, 2> ends{};
+  if (pipe(ends.data()) != 0) throw std::runtime_error("cannot make a pipe");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  pid_t child = 0;
+  int status = posix_spawnp(&child, pointers[0], &actions, nullptr, pointers.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(ends[1]);
+  std::string printed;
+  std::array<char, 4096> buffer{};
+  for (ssize_t bytes = 0; (bytes = read(ends[0], buffer.data(), buffer.size())) > 0;) {
+    printed.append(buffer.data(), static_cast<std::size_t>(bytes));
+  }
+  close(ends[0]);
+  if (status == 0) waitpid(child, &status, 0);
+  if (status != 0) throw std::runtime_error(arguments[0] + " " + arguments[1] + " failed");
+  return printed;
+}
+
+std::filesystem::path own_folder() {
+  return std::filesystem::canonical("/proc/self/exe").parent_path();
+}
+
+std::size_t peak_growth(const std::function<void()>& action) {
+  // This sets the high-water mark back to the present size.
+  if (!(std::ofstream("/proc/self/clear_refs") << "5" << std::flush)) {
+    throw std::runtime_error("cannot reset the peak of this process's memory");
+  }
+  const std::size_t before = status_bytes("VmRSS:");
+  action();
+  return std::max(status_bytes("VmHWM:"), before) - before;
+}
+
+#if PLANEFLOW_HAS_CUDA
+double link_rate(Suite& suite, pf::probe::Direction direction) {
+  constexpr std::array names{"ceiling: pinned upload", "ceiling: pinned download",
+                             "ceiling: both at once, each way"};
+  const std::size_t bytes = suite.scaled(2 * GiB);
+  pf::probe::Link link;
+  return static_cast<double>(bytes) / suite.time_warm(
+                                          names.at(static_cast<std::size_t>(direction)), bytes,
+                                          [&] {
+                                            if (!link) link = pf::probe::open_link(0, bytes, true);
+                                            return link(direction);
+                                          },
+                                          9);
+}
+#endif
+
+double first_touch_rate(Suite& suite, std::size_t bytes) {
+  return static_cast<double>(bytes) /
+         suite.time_warm("ceiling: first touch of huge pages", bytes, [=] {
+           return pf::probe::first_touch_seconds(bytes, pf::detail::usable_threads(), true);
+         });
+}
+
+}  // namespace bench

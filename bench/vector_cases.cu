@@ -1,0 +1,141 @@
+// A huge vector: against the two-way link, in each transfer mode, through sparse products, and
+// never whole in memory.
+
+#include <atomic>
+
+#include "cases.hpp"
+#include "scale.hpp"
+#include "vector_kernels.hpp"
+#include "workloads.hpp"
+
+namespace bench {
+namespace {
+
+using pf::probe::Direction;
+
+double time_with(Suite& suite, const std::string& name, Vectors& vectors,
+                 const Vectors::Kernel& kernel, pf::Config config) {
+  config.backend = pf::Backend::cuda;
+  pf::Pipeline pipeline(config);
+  return suite.time_warm(name, vectors.bytes(), vectors.trial(pipeline, kernel));
+}
+
+double best_over_streams(Suite& suite, const std::string& name, Vectors& vectors,
+                         const Vectors::Kernel& kernel) {
+  double best = INFINITY;
+  for (const std::size_t streams : {1, 2, 3, 4}) {
+    best = std::min(best, time_with(suite, name + ", streams = " + std::to_string(streams), vectors,
+                                    kernel, {.streams = streams}));
+  }
+  return best;
+}
+
+}  // namespace
+
+void huge_vector(Suite& suite) {
+  const double two_way = link_rate(suite, Direction::both);
+  for (const bool pinned : {true, false}) {
+    Vectors vectors(suite.scaled(1'000'000'000), pinned);
+    const double link = double(vectors.bytes()) / two_way;
+    const std::string memory = pinned ? "pinned" : "pageable";
+    suite.at_least("4 GB in and out, " + memory + ", share of the two-way link",
+                   link / best_over_streams(suite, "vector: " + memory, vectors, vectors.light()),
+                   pinned ? 0.95 : 0.7);
+    if (!pinned) continue;
+    const auto [rounds, alone] = vectors.calibrate(link);
+    suite.figure("vector: the equal kernel alone, ms", alone * 1e3);
+    best_over_streams(suite, "vector: equal steps", vectors, vectors.heavy(rounds));
+    suite.at_most("equal steps on 3 streams, % above the slowest alone",
+                  100 * (suite["vector: equal steps, streams = 3"] / std::max(link, alone) - 1),
+                  10);
+  }
+}
+
+void transfer_modes(Suite& suite) {
+  for (const bool pinned : {false, true}) {
+    Vectors vectors(suite.scaled(250'000'000), pinned);
+    for (const unsigned reads : {1, 64}) {
+      for (const auto& [name, transfer] : {std::pair{"staged", pf::Transfer::staged},
+                                           {"registered", pf::Transfer::registered},
+                                           {"zero-copy", pf::Transfer::zero_copy}}) {
+        time_with(suite,
+                  (pinned ? "modes: pinned, " : "modes: pageable, ") + std::to_string(reads) +
+                      " reads, " + name,
+                  vectors, vectors.rereading(reads), {.streams = 3, .transfer = transfer});
+      }
+    }
+  }
+}
+
+void sparse_products(Suite& suite) {
+  using namespace examples;
+  Vectors v(suite.scaled(250'000'000), true);
+  const std::size_t n = v.x.size();
+  const auto x_at = [&](std::size_t i) { return i < n ? v.x[i] : 0; };
+  pf::Pipeline pipeline({.backend = pf::Backend::cuda, .streams = 3});
+  const auto time = [&](const std::string& name, const Run& run,
+                        const std::function<float(std::size_t)>& expected) {
+    suite.time_warm("sparse: " + name, v.bytes(), v.trial(pipeline, {run, expected}));
+  };
+
+  std::vector<float> taps(32);
+  taps.front() = taps.back() = 1;
+  time(
+      "a FIR filter of 32 taps",
+      [&](pf::Pipeline& p) {
+        return p.run(pf::elementwise(Fir()), pf::input(v.x).halo(31, 0), pf::constant(taps),
+                     pf::output(v.y));
+      },
+      [&](std::size_t i) { return x_at(i) + x_at(i - 31); });
+
+  const auto banded = pipeline.resident(std::vector<float>(n * BandedRow::width, 1));
+  time(
+      "a banded product",
+      [&](pf::Pipeline& p) {
+        return p.run(EachItem<BandedRow>(), banded, pf::input(v.x).halo(2, 2), pf::output(v.y));
+      },
+      [&](std::size_t i) {
+        return x_at(i - 2) + x_at(i - 1) + x_at(i) + x_at(i + 1) + x_at(i + 2);
+      });
+
+  std::vector<Entry> entries(n * SparseRow::width);
+  for (std::size_t k = 0; k < entries.size(); ++k)
+    entries[k] = {std::uint32_t((k / 3 + k % 3 * (n / 3)) % n), 1};
+  const auto sparse = pipeline.resident(entries);
+  time(
+      "a general product",
+      [&](pf::Pipeline& p) {
+        return p.run(EachItem<SparseRow>(), sparse, pf::constant(v.x), pf::output(v.y));
+      },
+      [&](std::size_t i) { return v.x[i] + v.x[(i + n / 3) % n] + v.x[(i + 2 * (n / 3)) % n]; });
+}
+
+void endless(Suite& suite) {
+  constexpr std::size_t length = 25'000;
+  for (const std::size_t gigabytes : {10, 100}) {
+    const std::size_t count = suite.scaled(gigabytes * 10'000);
+    std::atomic<std::size_t> right = 0;
+    const auto fill = [](std::size_t first, pf::Items<float> items) {
+      for (std::size_t i = 0; i < items.count(); ++i) std::ranges::fill(items[i], float(first + i));
+    };
+    const auto check = [&](std::size_t first, pf::Items<const float> items) {
+      for (std::size_t i = 0; i < items.count(); ++i) {
+        right += std::ranges::count(items[i], examples::Scale()(float(first + i)));
+      }
+    };
+    const std::string name = "endless: " + std::to_string(gigabytes) + " GB each way";
+    const std::size_t growth = peak_growth([&] {
+      pf::Pipeline pipeline({.backend = pf::Backend::cuda});
+      suite.time(name, count * length * sizeof(float), [&] {
+        const pf::Report report = pipeline.run(pf::elementwise(examples::Scale()),
+                                               pf::produce<float>(count, length, fill),
+                                               pf::consume<float>(length, check));
+        require(right.exchange(0) == count * length, name);
+        return report.wall_seconds;
+      });
+    });
+    suite.figure(name + ", MiB of memory", double(growth) / MiB);
+  }
+}
+
+}  // namespace bench
