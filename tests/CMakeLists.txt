@@ -33,3 +33,54 @@ if(PLANEFLOW_HAS_CUDA)
   planeflow_test(gpu_tests gpu/cuda_test.cu gpu/thrust_test.cu)
   target_link_options(gpu_tests PRIVATE LINKER:--wrap=cudaMalloc)
 endif()
+
+# Each case of misuse/does_not_compile.cpp, and what its compile error has to say.
+set(number 0)
+foreach(message "name it first" "not `auto`" "Items<const T> for an input" "must be bindings"
+        "into const memory" "trivially copyable" "consume<T> calls" "name it first")
+  math(EXPR number "${number} + 1")
+  add_test(NAME CompileError.${number} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
+    -fno-diagnostics-show-caret -DMISUSE=${number} -I${PROJECT_SOURCE_DIR}/pipeline/include
+    ${CMAKE_CURRENT_SOURCE_DIR}/misuse/does_not_compile.cpp)
+  set_tests_properties(CompileError.${number} PROPERTIES
+    PASS_REGULAR_EXPRESSION "static assertion failed[^\n]*${message}")
+endforeach()
+
+if(NOT PLANEFLOW_APPS)
+  return()
+endif()
+planeflow_test(cli_tests cli/fuzz_test.cpp cli/outputs_test.cpp)
+target_link_libraries(cli_tests PRIVATE planeflow_cli)
+
+if(TARGET planeflow::mpi)
+  add_executable(mpi_shares mpi/shares.cpp)
+  planeflow_configure(mpi_shares)
+  target_link_libraries(mpi_shares PRIVATE planeflow::mpi)
+endif()
+
+function(imports_numpy result python)
+  execute_process(COMMAND ${python} -c "import numpy" RESULT_VARIABLE status ERROR_QUIET)
+  if(status)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(PLANEFLOW_PYTHON python3 VALIDATOR imports_numpy REQUIRED DOC "A Python with NumPy")
+
+# A test of CTest's for each method of each class.
+file(GLOB modules CONFIGURE_DEPENDS commands/test_*.py)
+foreach(path ${modules})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  cmake_path(GET path STEM module)
+  file(STRINGS ${path} lines REGEX "^class |^    def test_")
+  foreach(line ${lines})
+    if(line MATCHES "^class ([A-Za-z]+)")
+      set(class ${CMAKE_MATCH_1})
+    elseif(line MATCHES "def (test_[a-z0-9_]+)")
+      set(name ${class}.${CMAKE_MATCH_1})
+      add_test(NAME ${name} COMMAND ${PLANEFLOW_PYTHON} -B -m unittest ${module}.${name}
+               WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/commands)
+      set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_REGULAR_EXPRESSION "OK \\(skipped"
+                           ENVIRONMENT PLANEFLOW_BIN=${PROJECT_BINARY_DIR}/bin)
+    endif()
+  endforeach()
+endforeach()

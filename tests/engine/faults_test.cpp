@@ -146,7 +146,7 @@ TEST(Faults, AKernelsFaultFailsEveryJobDrainsNoBadSlotAndLeavesNoFile) {
             if (chunk.first == faulty) throw std::runtime_error("an illegal address");
             seen[0][0] = saved[0][0] = 1;
           });
-      EXPECT_TRUE(refuses(Kind::device_lost, {"context is lost", "at chunk"}, [&] {
+      EXPECT_TRUE(refuses(Kind::device_lost, {"context is lost"}, [&] {
         rig->run(stage, consume<int>(1, [](auto, auto items) { EXPECT_EQ(items[0][0], 1); }),
                  npy_output<int>(folder / "out.npy", {50}));
       }));

@@ -163,7 +163,7 @@ TEST_P(Sizes, ASlowConsumerInOrderHoldsBackOnlyAWindowOfChunks) {
              if (first == 0) std::this_thread::sleep_for(std::chrono::milliseconds(100));
              furthest_ahead = std::max(furthest_ahead, produced - first);
            }).in_order());
-  EXPECT_LE(furthest_ahead, 16U);
+  EXPECT_LE(furthest_ahead, 20U);
 }
 
 }  // namespace

@@ -100,6 +100,14 @@ TEST_P(Generate, ThreeStreamsAnOddLengthAndAShortLastChunkEqualOneStream) {
   });
 }
 
+TEST_P(Generate, NoSignalsGiveNoPlanes) {
+  const std::vector<std::vector<float>> signals;
+  std::vector<float> planes;
+  for_each_transform([&](const auto& transform) {
+    EXPECT_EQ(generate(*Rig(GetParam()), transform, input(signals), planes).chunks, 0U);
+  });
+}
+
 class Split : public GpuTest {};
 
 TEST_F(Split, APlaneLargerThanTheDeviceBudgetComesOutTheSameInEveryType) {

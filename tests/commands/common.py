@@ -1,0 +1,79 @@
+"""Runs the built programs as a user would. PLANEFLOW_BIN names their folder."""
+
+import os
+import subprocess
+import tempfile
+import unittest
+import wave
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(os.environ.get("PLANEFLOW_BIN", ROOT / "build/bin")).resolve()
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, shape).astype(np.float32)
+
+
+def distances(signals):
+    """What `recurrence` gives with its defaults."""
+    signals = np.atleast_2d(signals).astype(np.float32)
+    return np.abs(signals[:, :, None] - signals[:, None, :])
+
+
+def command(words):
+    return [BIN / "planeflow", *(words.split() if isinstance(words, str) else words)]
+
+
+class CommandTest(unittest.TestCase):
+    """Each test has an empty working folder."""
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(folder.name)
+
+    def call(self, words, status=0, launcher=(), **options):
+        done = subprocess.run(
+            [*launcher, *command(words)], capture_output=True, text=True, timeout=100, **options
+        )
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def planes(self, words):
+        self.call(f"{words} -o result.npy --force")
+        return np.load("result.npy")
+
+    def refused(self, words, *parts, status=1, **options):
+        """The command fails with a message that has all the parts, and changes no file."""
+        before = self.files()
+        message = self.call(words, status, **options).stderr
+        for part in parts:
+            self.assertIn(part, message)
+        self.assertEqual(self.files(), before)
+
+    def files(self, folder="."):
+        return {
+            str(path.relative_to(folder)): path.is_file() and path.stat().st_mtime_ns
+            for path in Path(folder).rglob("*")
+        }
+
+    def write(self, name, data):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(data.encode() if isinstance(data, str) else data)
+
+    def write_wav(self, name, channels, rate=8000):
+        """Returns the channels as they read back."""
+        samples = np.round(np.atleast_2d(channels) * 32767).astype("<i2")
+        self.write(name, b"")
+        with wave.open(name, "wb") as file:
+            file.setparams((len(samples), 2, rate, 0, "NONE", ""))
+            file.writeframes(samples.T.tobytes())
+        return samples.astype(np.float32) / 32768
+
+    def assert_same(self, got, expected):
+        self.assertEqual(got.shape, expected.shape)
+        np.testing.assert_array_equal(got, expected)

@@ -1,0 +1,196 @@
+import io
+import resource
+import struct
+from pathlib import Path
+
+import numpy as np
+from common import CommandTest, distances, noise
+
+ROWS = [[1.5, -2, 3.25, 40], [0.5, 6, -7e-3, 8]]
+CLEAN = "1.5,-2,3.25,40\n0.5,6,-7e-3,8\n"
+
+
+def crc(data, polynomial, bits):
+    value = 0
+    for byte in data:
+        value ^= byte << (bits - 8)
+        for _ in range(8):
+            value = (value << 1) ^ (polynomial | 1 << bits if value >> (bits - 1) else 0)
+    return value.to_bytes(bits // 8, "big")
+
+
+def flac(samples):
+    """16-bit mono at 8 kHz, in uncompressed frames of 192 samples."""
+    info = 8000 << 44 | 15 << 36 | len(samples)
+    data = b"fLaC\x80\x00\x00\x22" + struct.pack(">HH6xQ16x", 192, 192, info)
+    for number, block in enumerate(samples.reshape(-1, 192)):
+        frame = bytes([0xFF, 0xF8, 0x14, 0x08, number])
+        frame += crc(frame, 0x07, 8) + b"\x02" + block.astype(">i2").tobytes()
+        data += frame + crc(frame, 0x8005, 16)
+    return data
+
+
+class Arrays(CommandTest):
+    def test_every_ordinary_array_gives_the_clean_files_planes(self):
+        clean = np.round(noise(3, 30) * 100)
+        for name, array in {
+            "float64": clean.astype(np.float64),
+            "big-endian": clean.astype(">f4"),
+            "int16": clean.astype(np.int16),
+            "a saved transpose": np.asfortranarray(clean),
+        }.items():
+            with self.subTest(name):
+                np.save("in.npy", array)
+                self.assert_same(self.planes("recurrence in.npy"), distances(clean))
+
+    def test_labels_padding_and_length(self):
+        rows = np.array([[7, 1, 2, np.nan, np.nan], [8, 3, 4, 5, 6]], order="F")
+        np.save("in.npy", rows)
+        self.refused("recurrence in.npy -o out.npy --skip-columns 1", "row 0", "--trim-nan")
+        planes = self.planes("recurrence in.npy --skip-columns 1 --trim-nan --length 3 --index i.csv")
+        self.assert_same(planes, distances([[1, 2, 0], [3, 4, 5]]))
+        self.assertEqual(Path("i.csv").read_text().split()[1:], ["0,in.npy,0,2,7", "1,in.npy,1,4,8"])
+
+    def test_a_bad_array_is_refused_by_name(self):
+        for array, cause in [
+            (np.zeros((2, 3, 4)), "shape (2, 3, 4)"),
+            (np.zeros((0, 3)), "empty"),
+            (np.zeros(4, complex), "complex"),
+            (np.array([1, 1e300]), "too large for float32"),
+        ]:
+            np.save("in.npy", array)
+            self.refused("recurrence in.npy -o out.npy", "in.npy", cause)
+        np.savez("in.npz", [1])
+        self.refused("gaf in.npz -o out.npy", "in.npz", "numpy.save")
+        self.refused("gaf absent.npy -o out.npy", "absent.npy", "No such file")
+
+
+class Audio(CommandTest):
+    def test_channels_their_mean_and_flac(self):
+        channels = self.write_wav("in.wav", noise(2, 384))
+        self.assert_same(self.planes("recurrence in.wav"), distances(channels))
+        self.assert_same(self.planes("recurrence in.wav --mono"), distances(channels.mean(axis=0)))
+        self.write("in.flac", flac(channels[0] * 32768))
+        self.assert_same(self.planes("recurrence in.flac"), distances(channels[0]))
+        self.write("short.flac", flac(channels[0] * 32768)[:-200])
+        self.refused("recurrence short.flac -o out.npy", "short.flac", "cut short")
+        self.write("text.wav", "no audio")
+        self.refused("recurrence text.wav -o out.npy", "text.wav", "as audio")
+
+    def test_long_signals_are_decoded_in_parts_from_any_kind_of_file(self):
+        channels = self.write_wav("in.wav", noise(2, 200_000))
+        np.save("in.npy", channels)
+        np.savetxt("in.txt", channels[1], fmt="%.9g")
+        flags = "--mels 4 --sample-rate 8000 --pinned-budget 1MiB"
+        expected = self.planes(f"spectrogram in.npy {flags}")
+        self.assert_same(self.planes(f"spectrogram in.wav {flags}"), expected)
+        np.testing.assert_allclose(self.planes(f"spectrogram in.txt {flags}"), expected[1:], 1e-5)
+
+    def test_the_rate_is_the_files_own_and_is_never_contradicted(self):
+        np.save("in.npy", self.write_wav("a.wav", noise(900), 8000))
+        self.write_wav("b.wav", noise(900), 16000)
+        expected = self.planes("spectrogram in.npy --mels 8 --sample-rate 8000")
+        self.assert_same(self.planes("spectrogram a.wav --mels 8"), expected)
+        self.refused("spectrogram a.wav -o o.npy --sample-rate 100", "a.wav has 8000 Hz")
+        self.refused("spectrogram a.wav b.wav -o o.npy --mels 8", "8000 Hz", "b.wav has 16000 Hz")
+        self.assertEqual(len(self.planes("spectrogram a.wav b.wav")), 2)
+
+
+class Tables(CommandTest):
+    def test_a_table_as_people_save_it_gives_the_clean_files_planes(self):
+        for text in [
+            CLEAN,
+            CLEAN.strip(),
+            "\ufeff" + CLEAN.replace("\n", "\r\n"),
+            CLEAN.replace("\n", "\r"),
+            CLEAN.replace(",", ";"),
+            CLEAN.replace(",", ";").replace(".", ","),
+            CLEAN.replace(",", "\t"),
+            CLEAN.replace(",", " , "),
+            "  " + CLEAN.replace(",", "   "),
+            CLEAN.replace("\n", ",\n\n,,,\n"),
+            "t1,t2,t3,t4\n" + CLEAN,
+            "Export of 2024-01-02, sensor 3\n\nx 1,x 2,x 3,x 4\n" + CLEAN,
+            "sep=;\n" + CLEAN.replace(",", ";"),
+            "# 0,1,2,3\n" + CLEAN + "# the end\n",
+            '"+1.5","-2","3.25","40"\n"0.5","6","-7E-3","8"\n',
+        ]:
+            with self.subTest(text):
+                self.write("in.csv", text)
+                self.assert_same(self.planes("recurrence in.csv"), distances(ROWS))
+
+    def test_a_single_column_is_one_signal(self):
+        for text, flags in [
+            ("value\n1.5\n\n-2\n3.25\n40\n", ""),
+            ("date;t\n2024-01-01;1,5\n2024-01-02;-2\n2024-01-03;3,25\n2024-01-04;40\n", "--skip-columns 1"),
+            ("1.5\n-2\n3.25\n40\nNaN\nnan\n", "--trim-nan"),
+        ]:
+            self.write("in.txt", text)
+            self.assert_same(self.planes(f"recurrence in.txt {flags}"), distances(ROWS[0]))
+
+    def test_rows_of_the_ucr_archive_have_labels_and_nan_padding(self):
+        self.write("Coffee_TRAIN", "1\t0.5\t1.5\t2.5\n-1\t3\t5\tNaN\n")
+        self.call("recurrence Coffee_TRAIN -o out/ --skip-columns 1 --trim-nan --index index.csv")
+        self.assert_same(np.load("out/Coffee_TRAIN_1.npy"), distances([3, 5])[0])
+        self.assertTrue(Path("index.csv").read_text().endswith("Coffee_TRAIN,1,2,-1\n"))
+
+    def test_what_is_wrong_or_ambiguous_is_refused_with_file_and_line(self):
+        for text, parts in [
+            ("1.5,2.x,3,4\n" + CLEAN, ["in.csv:1", '"2.x"']),
+            (CLEAN + "\n1,2,three,4\n", ["in.csv:4", "column 3"]),
+            (CLEAN + "1,,3,4\n", ["in.csv, line 3", "missing"]),
+            ("walk,1,2,3\nrun,4,5,6\n", ["in.csv:1", "--skip-columns 1"]),
+            ("0,1,2,3\n" + CLEAN, ["in.csv:1", "header"]),
+            (",a,b,c\n0,1.5,2,3\n1,4,5,6\n", ["in.csv:1", "--skip-columns 1"]),
+            (",0,1,2\n0,1.5,2,3\n1,4,5,6\n", ["in.csv:1", "--skip-columns 1"]),
+            ("1,5\n2,25\n3\n", ["in.csv:1", "decimal comma"]),
+            ("1,500;2;3\n4;5,250;6\n", ["in.csv:1", "thousands"]),
+            ("1\n2\n1 234\n", ["in.csv:3", "single column"]),
+            ("1\nNaN\n3\n", ["in.csv:2", "NaN"]),
+            ("1,2,3\n4,5,6,7\n", ["line 2", "--length"]),
+            ("only words\n", ["in.csv", "no row of numbers"]),
+            ("", ["in.csv", "no row of numbers"]),
+            (CLEAN.encode("utf-16"), ["in.csv", "UTF-8"]),
+        ]:
+            with self.subTest(text):
+                self.write("in.csv", text)
+                self.refused("recurrence in.csv -o out.npy", *parts)
+
+
+class Limits(CommandTest):
+    """Past a limit comes a refusal, within 512 MiB and 10 s of processor time."""
+
+    def refused_at_once(self, words, *parts, status=1):
+        def cap():
+            resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
+            resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+        words += " -o out.npy --backend host --host-threads 2"
+        self.refused(words, *parts, status=status, preexec_fn=cap)
+
+    def sparse(self, shape, size):
+        header = io.BytesIO()
+        np.lib.format.write_array_header_1_0(header, {"descr": "|u1", "fortran_order": False, "shape": shape})
+        with open("in.npy", "wb") as file:
+            file.write(header.getvalue())
+            file.truncate(file.tell() + size)
+
+    def test_arrays(self):
+        self.sparse((10**6, 10**7), 0)
+        self.refused_at_once("gaf in.npy", "cut short")
+        self.sparse((10**8 + 1, 2), 2 * 10**8 + 2)
+        self.refused_at_once("gaf in.npy", "limit is 100000000 signals")
+        self.sparse((2**32 + 1,), 2**32 + 1)
+        self.refused_at_once("gaf in.npy", "limit is 4294967296 samples")
+        self.sparse((10**8,), 10**8)
+        self.refused_at_once("gaf in.npy", "needs 40 PB")
+
+    def test_tables_and_parameters(self):
+        self.write("in.csv", b"1" * (2**26 + 1))
+        self.refused_at_once("gaf in.csv", "in.csv:1", "64 MiB")
+        np.save("in.npy", noise(9))
+        self.refused_at_once("scalogram in.npy --scales 1:2:99999999999", "1000000", status=2)
+        self.refused_at_once("scalogram in.npy --scales 2 --precision 50", "1 to 24", status=2)
+        self.refused_at_once("spectrogram in.npy --n-fft 99999999999", "16777216", status=2)
+        self.refused_at_once("gaf in.npy --length 99999999999", "4294967296", status=2)
+        self.refused_at_once("gaf in.npy --length 4000000000", "2^60")

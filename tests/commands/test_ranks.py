@@ -1,0 +1,55 @@
+import shutil
+import subprocess
+import unittest
+from pathlib import Path
+
+import numpy as np
+from common import BIN, noise
+from test_resume import SLOW, SlowRun
+
+
+def mpirun(ranks):
+    """Open MPI, kept on this machine."""
+    options = "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1"
+    options += " --mca btl self,vader --mca oob_tcp_if_include lo"
+    return ["mpirun", "-n", str(ranks), *options.split()]
+
+
+@unittest.skipUnless((BIN / "libplaneflow-mpi.so").exists() and shutil.which("mpirun"), "no MPI")
+class Ranks(SlowRun):
+    def test_ranks_write_one_output_equal_to_a_single_processs(self):
+        done = self.call("recurrence in.npy --dimension 400 -o out.npy", launcher=mpirun(3))
+        self.assertEqual(Path("out.npy").read_bytes(), Path("result.npy").read_bytes())
+        self.assertEqual(done.stderr.count("150 planes"), 1)
+
+    def test_there_may_be_more_ranks_than_signals(self):
+        np.save("few.npy", noise(2, 30))
+        self.call("scalogram few.npy --scales 1,2 -o few/ --preview sheet.png", launcher=mpirun(4))
+        self.call("scalogram few.npy --scales 1,2 -o out.npy", launcher=mpirun(4))
+        expected = self.planes("scalogram few.npy --scales 1,2")
+        np.testing.assert_allclose(np.load("out.npy"), expected, atol=1e-6)
+        np.testing.assert_allclose(np.load("few/few_1.npy"), expected[1], atol=1e-6)
+
+    def test_a_failing_rank_ends_all_with_its_message(self):
+        signals = noise(9, 50)
+        signals[8, 3] = np.inf
+        np.save("bad.npy", signals)
+        done = self.call("gaf bad.npy -o out.npy", 1, mpirun(3))
+        self.assertIn("rank 2: bad.npy, row 8: sample 3 is infinite", done.stderr)
+        self.assertFalse(Path("out.npy").exists())
+        self.assertEqual(self.call("gaf absent.npy -o o.npy", 1, mpirun(3)).stderr.count("absent"), 1)
+
+    def test_resume_works_with_another_rank_count(self):
+        process = self.start_and_await_progress(f"{SLOW} -o out.npy", launcher=mpirun(2))
+        subprocess.run(["pkill", "-KILL", "-P", str(process.pid)], check=True)
+        process.wait()
+        self.assertIn("resumed", self.call(f"{SLOW} -o out.npy --resume", launcher=mpirun(3)).stderr)
+        self.assert_same(np.load("out.npy"), self.expected)
+
+    def test_a_program_of_ones_own_gets_the_same_split(self):
+        self.assertEqual(subprocess.run([*mpirun(3), BIN / "mpi_shares"], timeout=60).returncode, 0)
+
+    def test_a_run_without_a_launcher_loads_no_mpi(self):
+        done = self.call("--version", launcher=["env", "LD_DEBUG=files"])
+        self.assertIn("libtbb", done.stderr)
+        self.assertNotIn("mpi", done.stderr.replace(str(BIN), ""))

@@ -1,0 +1,25 @@
+# A project of somebody else's. With FROM_GIT it fetches planeflow, and else finds it installed.
+cmake_minimum_required(VERSION 3.25)
+project(consumer CXX)
+set(examples ${CMAKE_CURRENT_SOURCE_DIR}/../../apps/examples)
+
+if(FROM_GIT)
+  include(FetchContent)
+  FetchContent_Declare(planeflow GIT_REPOSITORY ${FROM_GIT} GIT_TAG ${COMMIT})
+  FetchContent_MakeAvailable(planeflow)
+else()
+  find_package(planeflow 0.1 REQUIRED)
+endif()
+if(CMAKE_BUILD_TYPE OR CMAKE_CXX_FLAGS OR TARGET engine_tests OR TARGET planeflow)
+  message(FATAL_ERROR "planeflow has forced a build type, flags, its tests or its program on us")
+endif()
+
+add_executable(main_job ${examples}/scalograms.cpp)
+target_link_libraries(main_job PRIVATE planeflow::kernels)
+
+if(OWN_KERNEL)
+  enable_language(CUDA)
+  add_executable(own_kernel ${examples}/huge_vector.cu)
+  set_target_properties(own_kernel PROPERTIES CUDA_STANDARD 20)
+  target_link_libraries(own_kernel PRIVATE planeflow::pipeline)
+endif()
