@@ -83,7 +83,10 @@ class Cases:
         theirs = [sys.executable, "-c", LIBROSA_LOOP, "wavs", "theirs"]
         self.time(
             count * 128 * 32 * 4,
-            {"wav: planeflow": ("ours", lambda: run(ours)), "wav: librosa": ("theirs", lambda: run(theirs))},
+            {
+                "wav: planeflow": ("ours", lambda: run(ours)),
+                "wav: librosa": ("theirs", lambda: run(theirs)),
+            },
         )
         for path in Path("theirs").iterdir():
             require_close(np.load("ours" / Path(path.name)), np.load(path))
@@ -92,7 +95,18 @@ class Cases:
         count = self.scaled(556)
         np.save("in.npy", noise(count, 65536))
         np.save("last.npy", noise(count, 65536)[-1])
-        run([self.planeflow, "scalogram", "last.npy", *MAIN_JOB, "-o", "one.npy", "--backend", "host"])
+        run(
+            [
+                self.planeflow,
+                "scalogram",
+                "last.npy",
+                *MAIN_JOB,
+                "-o",
+                "one.npy",
+                "--backend",
+                "host",
+            ]
+        )
         plane = np.load("one.npy")[0]
         peaks = []
 
@@ -105,7 +119,10 @@ class Cases:
         def ours() -> None:
             peaks.append(run([self.planeflow, "scalogram", "in.npy", *MAIN_JOB, "-o", "out.npy"]))
 
-        contenders = {"file: from memory": ("out.npy", from_memory), "file: planeflow": ("out.npy", ours)}
+        contenders = {
+            "file: from memory": ("out.npy", from_memory),
+            "file: planeflow": ("out.npy", ours),
+        }
         self.time(count * plane.nbytes, dict(contenders))
         require_close(np.load("out.npy", mmap_mode="r")[-1], plane)
         os.remove("out.npy")

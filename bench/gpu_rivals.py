@@ -31,7 +31,9 @@ def mel_bands() -> Floats:
     mels = np.linspace(0, 15 + np.log(RATE / 2000) / per_mel, MELS + 2)
     hz = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * per_mel))
     bins = np.fft.rfftfreq(N_FFT, 1 / RATE)
-    triangles = [np.interp(bins, hz[i : i + 3], [0, 2 / (hz[i + 2] - hz[i]), 0]) for i in range(MELS)]
+    triangles = [
+        np.interp(bins, hz[i : i + 3], [0, 2 / (hz[i + 2] - hz[i]), 0]) for i in range(MELS)
+    ]
     return np.array(triangles, np.float32)
 
 
@@ -90,7 +92,9 @@ def torch_scalogram(signals: Floats) -> Callable[[], Floats]:
     spectra = torch.from_numpy(filter_spectra()).cuda()
 
     def kernel(x: Any) -> Any:
-        return torch.fft.ifft(torch.fft.fft(x, FFT_SIZE)[:, None] * spectra)[..., : x.shape[1]].abs()
+        return torch.fft.ifft(torch.fft.fft(x, FFT_SIZE)[:, None] * spectra)[
+            ..., : x.shape[1]
+        ].abs()
 
     return staged(signals, 1, kernel)
 

@@ -45,7 +45,7 @@ def spectrogram(signal: Floats) -> Floats:
 
 
 def mel(signals: Floats) -> Floats:
-    import librosa
+    import librosa.filters
 
     bands = librosa.filters.mel(sr=RATE, n_fft=2048, n_mels=MELS)
     return one_by_one(lambda signal: np.asarray(bands @ spectrogram(signal)))(signals)

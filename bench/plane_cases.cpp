@@ -5,6 +5,7 @@
 #include <planeflow/spectrogram.hpp>
 
 #include "cases.hpp"
+#include "host/threads.hpp"
 #include "planes.hpp"
 
 namespace bench {
@@ -43,7 +44,7 @@ std::vector<PlaneJob> other_jobs(const Suite& suite) {
 
 void main_case(Suite& suite) {
   PlaneJob job = main_job(suite);
-  const auto bytes = double(job.bytes());
+
   {
     pf::HostArray<float> planes(job.size());
     const std::span all(planes);
@@ -60,10 +61,11 @@ void main_case(Suite& suite) {
             });
           }},
          {"scalogram: reused, float16",
-          [&] { return job.checked(halves, [&] { job.run(pipeline, halves); }); }}},
+          [&] { return job.checked(halves, [&] { job.run(pipeline, halves); }); }},
+         {"scalogram: the download alone", link_alone(Direction::down, job.bytes())}},
         job.bytes(), 11);
-    suite.at_least("main job into reused memory, share of the download rate",
-                   bytes / times[0] / link_rate(suite, Direction::down), 0.95);
+    suite.at_least("main job into reused memory, share of the download rate", times[4] / times[0],
+                   0.95);
     suite.at_most("main job, % for the report and NVTX", 100 * (times[0] / times[1] - 1), 1);
     suite.at_most("main job, % for a trace", 100 * (times[2] / times[0] - 1), 3);
     suite.at_least("main job as float16, times faster", times[0] / times[3], 1.8);
@@ -72,9 +74,14 @@ void main_case(Suite& suite) {
     suite.time_warm("scalogram: host back end, all cores", job.bytes(),
                     job.into_reused(host, planes));
   }
-  const double fresh = suite.time("scalogram: fresh", job.bytes(), job.into_fresh(on_gpu()), 9);
-  suite.at_least("main job into fresh memory, share of the first-touch rate",
-                 bytes / fresh / first_touch_rate(suite, job.bytes()), 0.55);
+  const auto touch = [&] {
+    return pf::probe::first_touch_seconds(job.bytes(), pf::detail::usable_threads(), true);
+  };
+  const auto fresh = suite.time_in_turn(
+      {{"scalogram: fresh", job.into_fresh(on_gpu())}, {"scalogram: first touch alone", touch}},
+      job.bytes(), 9);
+  suite.at_least("main job into fresh memory, share of the first-touch rate", fresh[1] / fresh[0],
+                 0.55);
   suite.time("scalogram: filter tables and FFT plans", 0, [&] {
     pf::Pipeline pipeline(on_gpu());
     const double first = seconds_of([&] { job.warm(pipeline); });
@@ -107,15 +114,15 @@ void transforms(Suite& suite) {
       pipeline.run([](const pf::CudaChunk&, pf::Items<const float>, pf::Items<float>) {},
                    pf::input(job.signals, job.length), pf::output(planes, job.plane_size()));
     };
-    if (two_way)
-      contenders.push_back(
-          {job.name + ": an empty kernel", [&] { return seconds_of(empty_kernel); }});
+    contenders.push_back(two_way ? Contender{job.name + ": an empty kernel",
+                                             [&] { return seconds_of(empty_kernel); }}
+                                 : Contender{job.name + ": the download alone",
+                                             link_alone(Direction::down, job.bytes())});
     const auto times = suite.time_in_turn(contenders, job.bytes(), 7);
-    const double ceiling =
-        two_way ? times[1] : double(job.bytes()) / link_rate(suite, Direction::down);
+
     suite.at_least(job.name + " into reused memory, share of " +
                        (two_way ? "an empty kernel's rate" : "the download rate"),
-                   ceiling / times[0], 0.9);
+                   times[1] / times[0], 0.9);
     pf::Pipeline host({.backend = pf::Backend::host});
     suite.time_warm(job.name + ": host back end, all cores", job.bytes(),
                     job.into_reused(host, planes));

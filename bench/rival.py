@@ -17,7 +17,9 @@ SCALES = np.geomspace(2, 2048, 206)
 N_FFT, HOP, MELS, RATE = 2048, 512, 128, 22050
 
 
-def serve(rivals: Mapping[tuple[str, str], Rival], before_run: Callable[[], None] = lambda: None) -> None:
+def serve(
+    rivals: Mapping[tuple[str, str], Rival], before_run: Callable[[], None] = lambda: None
+) -> None:
     """Times the rival that the arguments name: FOLDER RUNS JOB LIBRARY STRIDE."""
     folder, runs, job, library, stride = sys.argv[1:]
     expected = np.load(Path(folder, "expected.npy"))

@@ -67,7 +67,7 @@ class Suite {
 
  private:
   struct Timing {
-    std::size_t bytes;
+    std::size_t bytes = 0;
     std::vector<double> seconds;
   };
   struct Target {
@@ -98,8 +98,8 @@ std::filesystem::path own_folder();
 /// The most memory that `action` adds to what the process has in RAM.
 std::size_t peak_growth(const std::function<void()>& action);
 
-// The ceilings, in bytes a second. Each is measured when it is first needed.
-double link_rate(Suite& suite, pf::probe::Direction direction);
-double first_touch_rate(Suite& suite, std::size_t bytes);
+/// The time that the link alone takes for `bytes` in each direction asked for, from plain copies of
+/// pinned memory. A ceiling takes turns with its contenders, since a machine's pace drifts.
+Trial link_alone(pf::probe::Direction direction, std::size_t bytes);
 
 }  // namespace bench

@@ -8,7 +8,6 @@
 #include <fstream>
 #include <stdexcept>
 
-#include "host/threads.hpp"
 #include "suite.hpp"
 
 namespace bench {
@@ -64,26 +63,14 @@ std::size_t peak_growth(const std::function<void()>& action) {
 }
 
 #if PLANEFLOW_HAS_CUDA
-double link_rate(Suite& suite, pf::probe::Direction direction) {
-  constexpr std::array names{"ceiling: pinned upload", "ceiling: pinned download",
-                             "ceiling: both at once, each way"};
-  const std::size_t bytes = suite.scaled(2 * GiB);
-  pf::probe::Link link;
-  return static_cast<double>(bytes) / suite.time_warm(
-                                          names.at(static_cast<std::size_t>(direction)), bytes,
-                                          [&] {
-                                            if (!link) link = pf::probe::open_link(0, bytes, true);
-                                            return link(direction);
-                                          },
-                                          9);
+Trial link_alone(pf::probe::Direction direction, std::size_t bytes) {
+  const std::size_t copies = pf::detail::divide_up(bytes, 2 * GiB);
+  return [=, link = pf::probe::open_link(0, bytes / copies, true)] {
+    double seconds = 0;
+    for (std::size_t copy = 0; copy < copies; ++copy) seconds += link(direction);
+    return seconds;
+  };
 }
 #endif
-
-double first_touch_rate(Suite& suite, std::size_t bytes) {
-  return static_cast<double>(bytes) /
-         suite.time_warm("ceiling: first touch of huge pages", bytes, [=] {
-           return pf::probe::first_touch_seconds(bytes, pf::detail::usable_threads(), true);
-         });
-}
 
 }  // namespace bench

@@ -2,6 +2,7 @@
 // never whole in memory.
 
 #include <atomic>
+#include <deque>
 
 #include "cases.hpp"
 #include "scale.hpp"
@@ -20,34 +21,37 @@ double time_with(Suite& suite, const std::string& name, Vectors& vectors,
   return suite.time_warm(name, vectors.bytes(), vectors.trial(pipeline, kernel));
 }
 
-double best_over_streams(Suite& suite, const std::string& name, Vectors& vectors,
-                         const Vectors::Kernel& kernel) {
-  double best = INFINITY;
+/// The times of the two-way link alone, and of the job on 1 to 4 streams.
+std::vector<double> over_streams(Suite& suite, const std::string& name, Vectors& vectors,
+                                 const Vectors::Kernel& kernel, const Trial& link) {
+  std::deque<pf::Pipeline> pipelines;
+  std::vector<Contender> contenders{{name + ", the two-way link alone", link}};
   for (const std::size_t streams : {1, 2, 3, 4}) {
-    best = std::min(best, time_with(suite, name + ", streams = " + std::to_string(streams), vectors,
-                                    kernel, {.streams = streams}));
+    pipelines.emplace_back(pf::Config{.backend = pf::Backend::cuda, .streams = streams});
+    contenders.push_back(
+        {name + ", streams = " + std::to_string(streams), vectors.trial(pipelines.back(), kernel)});
   }
-  return best;
+  return suite.time_in_turn(contenders, vectors.bytes(), 7);
 }
 
 }  // namespace
 
 void huge_vector(Suite& suite) {
-  const double two_way = link_rate(suite, Direction::both);
   for (const bool pinned : {true, false}) {
     Vectors vectors(suite.scaled(1'000'000'000), pinned);
-    const double link = double(vectors.bytes()) / two_way;
+    const Trial link = link_alone(Direction::both, vectors.bytes());
     const std::string memory = pinned ? "pinned" : "pageable";
+    const auto light = over_streams(suite, "vector: " + memory, vectors, vectors.light(), link);
     suite.at_least("4 GB in and out, " + memory + ", share of the two-way link",
-                   link / best_over_streams(suite, "vector: " + memory, vectors, vectors.light()),
+                   light[0] / *std::min_element(light.begin() + 1, light.end()),
                    pinned ? 0.95 : 0.7);
     if (!pinned) continue;
-    const auto [rounds, alone] = vectors.calibrate(link);
+    const auto [rounds, alone] = vectors.calibrate(light[0]);
     suite.figure("vector: the equal kernel alone, ms", alone * 1e3);
-    best_over_streams(suite, "vector: equal steps", vectors, vectors.heavy(rounds));
+    const auto equal =
+        over_streams(suite, "vector: equal steps", vectors, vectors.heavy(rounds), link);
     suite.at_most("equal steps on 3 streams, % above the slowest alone",
-                  100 * (suite["vector: equal steps, streams = 3"] / std::max(link, alone) - 1),
-                  10);
+                  100 * (equal[3] / std::max(equal[0], alone) - 1), 10);
   }
 }
 

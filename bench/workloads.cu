@@ -30,7 +30,7 @@ __global__ void reread(pf::Items<const float> in, pf::Items<float> out, unsigned
   const std::size_t item = blockIdx.x / (item_length / blockDim.x);
   const std::size_t i = blockIdx.x % (item_length / blockDim.x) * blockDim.x + threadIdx.x;
   float sum = 0;
-  for (unsigned k = 0; k < taps; ++k) sum += in[item][(i + 257 * k) % item_length];
+  for (std::size_t k = 0; k < taps; ++k) sum += in[item][(i + 257 * k) % item_length];
   out[item][i] = sum;
 }
 
@@ -81,7 +81,7 @@ Vectors::Kernel Vectors::rereading(unsigned taps) {
           },
           [this, taps](std::size_t i) {
             float sum = 0;
-            for (unsigned k = 0; k < taps; ++k)
+            for (std::size_t k = 0; k < taps; ++k)
               sum += x[i - i % item_length + (i + 257 * k) % item_length];
             return sum;
           }};

@@ -32,13 +32,22 @@ Json probe_host(std::size_t threads) {
   const auto touch = [&](bool huge) {
     return rate(pass_bytes, [&] { return probe::first_touch_seconds(pass_bytes, threads, huge); });
   };
+  // A drain reads from a ring that may well stay in the last cache.
+  const HostArray<std::byte> ring = probe::touched_array(Config().pinned_budget / 4);
+  const double drain = rate(pass_bytes, [&] { return probe::copy_seconds(to, ring, threads); });
+  const double fresh_drain = rate(pass_bytes, [&] {
+    to = HostArray<std::byte>(pass_bytes);
+    return probe::copy_seconds(to, ring, threads, true);
+  });
   return {{"threads", threads},
           {"huge_pages", probe::huge_page_setting()},
           {"bytes_per_second",
            {{"copy_one_thread", copy(1)},
             {"copy", copy(threads)},
             {"first_touch_small_pages", touch(false)},
-            {"first_touch", touch(true)}}}};
+            {"first_touch", touch(true)},
+            {"drain", drain},
+            {"drain_into_fresh_memory", fresh_drain}}}};
 }
 
 #if PLANEFLOW_HAS_CUDA
@@ -56,14 +65,14 @@ Json probe_gpu(int number, const Json& host) {
     rates[memory + "_download"] = rate(bytes, [&] { return link(probe::Direction::down); });
     rates[memory + "_each_way"] = rate(bytes, [&] { return link(probe::Direction::both); });
   }
-  // A drain copies each byte once, after a first touch if the memory is fresh; a fill does too.
-  const double copy = host["copy"];
-  const double fresh = 1 / (1 / copy + 1 / host["first_touch"].get<double>());
+  const double drain = host["drain"];
+  const double fresh = host["drain_into_fresh_memory"];
   const double down = rates["pinned_download"];
   const double each_way = rates["pinned_each_way"];
-  rates["best_job_into_reused_memory"] = std::min(down, copy);
+  rates["best_job_into_reused_memory"] = std::min(down, drain);
   rates["best_job_into_fresh_memory"] = std::min(down, fresh);
-  rates["best_job_each_way_pageable"] = std::min(each_way, copy / 2);
+  // The same threads fill and drain.
+  rates["best_job_each_way_pageable"] = std::min(each_way, drain / 2);
   return json;
 }
 #endif

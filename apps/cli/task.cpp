@@ -16,18 +16,17 @@ std::shared_ptr<const detail::Transform> compile(const Request& request,
   }
 }
 
-/// So that a mistyped parameter is refused before any file is read.
-const Request& checked(const Request& request) {
+Catalog open_catalog(const Request& request, const std::vector<std::filesystem::path>& own) {
+  // A mistyped parameter is refused before any file is read.
   compile(request, [] { return 1; });
-  return request;
+  return {request.inputs, request.reading, own,
+          request.config.host_threads.value_or(detail::usable_threads())};
 }
 
 }  // namespace
 
 Task::Task(const Request& asked, const std::vector<std::filesystem::path>& own)
-    : request(checked(asked)),
-      catalog(request.inputs, request.reading, own,
-              request.config.host_threads.value_or(detail::usable_threads())) {
+    : request(asked), catalog(open_catalog(asked, own)) {
   const std::optional<double> given = detail::Arguments{request.flags}.number("--sample-rate");
   if (given) catalog.check_sample_rate(*given);
   transform_ = compile(request, [&] { return given ? *given : catalog.common_sample_rate(); });

@@ -19,7 +19,7 @@ struct Invert {
 
 struct Blur {
   pf::Items<Byte> rows;
-  Byte* blurred;
+  Byte* blurred = nullptr;
 
   PLANEFLOW_HOST_DEVICE void operator()(std::size_t i) const {
     const Byte* at = rows.data() + i;

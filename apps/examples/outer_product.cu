@@ -7,15 +7,15 @@
 namespace pf = planeflow;
 
 // A block for each row of each plane.
-__global__ void outer_product(pf::Items<const float> signals, pf::Items<float> planes, unsigned n) {
-  const unsigned item = blockIdx.x / n, row = blockIdx.x % n;
-  for (unsigned column = threadIdx.x; column < n; column += blockDim.x) {
+__global__ void outer_product(pf::Items<const float> signals, pf::Items<float> planes, size_t n) {
+  const size_t item = blockIdx.x / n, row = blockIdx.x % n;
+  for (size_t column = threadIdx.x; column < n; column += blockDim.x) {
     planes[item][row * n + column] = signals[item][row] * signals[item][column];
   }
 }
 
 int main() try {
-  const unsigned n = 512;
+  const std::size_t n = 512;
   std::vector<float> signals(200 * n);
   std::iota(signals.begin(), signals.end(), 0.0F);
   pf::HostArray<float> planes(signals.size() * n);  // or any memory of yours

@@ -58,11 +58,12 @@ double first_touch_seconds(std::size_t bytes, std::size_t threads, bool huge_pag
   });
 }
 
-double copy_seconds(HostArray<std::byte>& to, const HostArray<std::byte>& from,
-                    std::size_t threads) {
+double copy_seconds(HostArray<std::byte>& to, const HostArray<std::byte>& from, std::size_t threads,
+                    bool fresh) {
   return seconds_of([&] {
     share(to.size(), threads, [&](std::size_t at, std::size_t bytes) {
-      detail::copy_bytes(&to[at], &from[at], bytes, detail::Destination::streamed);
+      detail::copy_bytes(&to[at], &from[at % from.size()], bytes,
+                         fresh ? detail::Destination::fresh : detail::Destination::streamed);
       detail::finish_copies();
     });
   });

@@ -17,9 +17,9 @@ double median(std::vector<double> values);
 /// Maps `bytes` anew and faults them in.
 double first_touch_seconds(std::size_t bytes, std::size_t threads, bool huge_pages);
 
-/// Copies between two arrays that have been touched, with the stores that the drain uses.
-double copy_seconds(HostArray<std::byte>& to, const HostArray<std::byte>& from,
-                    std::size_t threads);
+/// Fills `to` from `from`, round and round if that is shorter, with the stores that the drain uses.
+double copy_seconds(HostArray<std::byte>& to, const HostArray<std::byte>& from, std::size_t threads,
+                    bool fresh = false);
 
 /// Touched memory on huge pages.
 HostArray<std::byte> touched_array(std::size_t bytes);

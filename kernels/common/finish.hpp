@@ -61,9 +61,9 @@ struct Levels {
     return value > floor ? value : floor;
   }
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::uint8_t byte(float value) const {
-    // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative, and this form vectorises
-    return static_cast<std::uint8_t>(
-        static_cast<int>((floored(value) - floor) / width * 255 + 0.5F));
+    // It is never negative, so this rounds, and in a way that vectorises.
+    const float raised = (floored(value) - floor) / width * 255 + 0.5F;
+    return static_cast<std::uint8_t>(static_cast<int>(raised));
   }
 };
 

@@ -84,8 +84,8 @@ void require_samples(std::size_t length) {
   if (length == 0) refuse_parameter("a signal cannot be empty");
 }
 
-JobSpec transform_job(const Config& config, JobOptions options,
-                      std::shared_ptr<const Transform> transform, BindingSpec signals,
+JobSpec transform_job(const Config& config, const JobOptions& options,
+                      const std::shared_ptr<const Transform>& transform, BindingSpec signals,
                       BindingSpec planes) {
   if (signals.halo_before > 0 || signals.halo_after > 0) refuse_parameter("signals take no halo");
   if (planes.role != Role::output) refuse_parameter("the planes must be an output, not inout");
@@ -109,7 +109,7 @@ JobSpec transform_job(const Config& config, JobOptions options,
                                 std::size_t offset, std::span<const std::byte> bytes) {
     check_samples(shapes->signals(), largest, offset, bytes);
   };
-  add_stages(job, config, std::move(transform), shapes);
+  add_stages(job, config, transform, shapes);
   return job;
 }
 

@@ -105,8 +105,9 @@ Shapes::Shapes(const Transform& transform, const BindingSpec& signals, std::size
   }
 }
 
-void add_stages(JobSpec& job, const Config& config, std::shared_ptr<const Transform> transform,
-                std::shared_ptr<const Shapes> shapes) {
+void add_stages(JobSpec& job, const Config& config,
+                const std::shared_ptr<const Transform>& transform,
+                const std::shared_ptr<const Shapes>& shapes) {
   if (!transform->on_host && !transform->on_cuda) {
     refuse_parameter(transform->name + " needs CUDA or FFTW, and this build has neither");
   }

@@ -26,7 +26,8 @@ class Shapes {
 };
 
 /// Gives a job, whose bindings are the signals and the planes, the stages that run the transform.
-void add_stages(JobSpec& job, const Config& config, std::shared_ptr<const Transform> transform,
-                std::shared_ptr<const Shapes> shapes);
+void add_stages(JobSpec& job, const Config& config,
+                const std::shared_ptr<const Transform>& transform,
+                const std::shared_ptr<const Shapes>& shapes);
 
 }  // namespace planeflow::detail

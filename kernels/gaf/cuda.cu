@@ -28,8 +28,8 @@ __global__ void find_angles(Angles angles) {
   const Span<const float> signal = angles.signals[angles.first + blockIdx.x];
   const std::size_t points = angles.parameters.points(signal.size());
   const std::size_t start = blockIdx.x * angles.stride;
-  double least = INFINITY;
-  double greatest = -INFINITY;
+  double least = DBL_MAX;
+  double greatest = -DBL_MAX;
   for (std::size_t p = threadIdx.x; p < points; p += blockDim.x) {
     const double mean = angles.means[start + p] = window_mean(signal, points, p);
     least = fmin(least, mean);

@@ -18,7 +18,7 @@ struct Plot : PlainPlot {
 struct PlotOf {
   Embedding embedding;
   Items<const float> signals;
-  std::size_t first;
+  std::size_t first = 0;
 
   __device__ Plot operator()(std::size_t line) const {
     const Span<const float> signal = signals[first + line];

@@ -35,8 +35,8 @@ struct Embedding {
 /// The plot of a signal whose states are single samples, where no root is needed.
 struct PlainPlot {
   Embedding embedding;
-  const float* signal;
-  std::size_t columns;
+  const float* signal = nullptr;
+  std::size_t columns = 0;
 
   PLANEFLOW_HOST_DEVICE float operator()(std::size_t row, std::size_t column) const {
     return embedding.value(fabs(double{signal[row]} - signal[column]));

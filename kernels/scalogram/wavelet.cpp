@@ -85,7 +85,7 @@ std::optional<Wavelet> find(std::string_view family, const std::vector<double>& 
     return Wavelet{8, [](double x) { return Value(std::cos(5 * x) * std::exp(-x * x / 2)); }};
   }
   if ((family == "gaus" || family == "cgau") && n.size() == 1 && is_order(n[0], 8)) {
-    return gaussian_derivative(static_cast<int>(n[0]), family == "cgau" ? 1 : 0);
+    return gaussian_derivative(static_cast<int>(n[0]), family == "cgau" ? 1.0 : 0.0);
   }
   if (family == "cmor" && n.size() == 2 && n[0] > 0) return complex_morlet(n[0], n[1]);
   if (family == "shan" && n.size() == 2 && n[0] > 0) return frequency_spline(1, n[0], n[1]);

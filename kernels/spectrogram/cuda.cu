@@ -60,7 +60,7 @@ __global__ void store_rows(Tile tile, const Complex* __restrict__ spectra, const
   const auto strength_of = [&](std::size_t bin) { return tile.framing.strength(spectrum[bin]); };
   float* out = tile.planes[signal].data() + frame;
   for (std::size_t row = blockIdx.y * blockDim.y + threadIdx.y; row < tile.rows;
-       row += gridDim.y * blockDim.y) {
+       row += std::size_t{gridDim.y} * blockDim.y) {
     const std::size_t own = tile.first_row + row;
     out[row * frames] = tile.framing.level(bands != nullptr ? bands[own].sum(weights, strength_of)
                                                             : strength_of(own));
@@ -94,8 +94,8 @@ void launch(const FrameTables& tables, const CudaChunk& chunk, const Work& work)
   CudaFft fft(chunk, scratch);
   const std::size_t rows = work.planes.length(0) / framing.frames(work.signals.length(0));
   const dim3 block(frames_per_block, block_threads / frames_per_block);
-  const auto row_blocks =
-      static_cast<unsigned>(std::min<std::size_t>(divide_up(rows, 4 * block.y), 65535));
+  const auto row_blocks = static_cast<unsigned>(
+      std::min<std::size_t>(divide_up(rows, std::size_t{4} * block.y), 65535));
 
   for_each_run(work.signals, SIZE_MAX,
                [&](std::size_t first, std::size_t count, std::size_t longest) {

@@ -51,7 +51,9 @@ class Examples(CommandTest):
         quotes = [
             quote
             for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
-            for quote in re.findall(r"<!-- from (\S+) -->\n```\w+\n(.*?)```", page.read_text(), re.S)
+            for quote in re.findall(
+                r"<!-- from (\S+) -->\n```\w+\n(.*?)```", page.read_text(), re.S
+            )
         ]
         self.assertGreater(len(quotes), 5)
         for name, code in quotes:
@@ -60,11 +62,13 @@ class Examples(CommandTest):
     def test_the_overlap_script_counts_the_time_with_two_kinds_of_work(self):
         with sqlite3.connect("capture.sqlite") as database:
             database.executescript("""
-                create table CUPTI_ACTIVITY_KIND_MEMCPY (start, end, copyKind);
-                insert into CUPTI_ACTIVITY_KIND_MEMCPY values (0, 20, 1), (10, 30, 1), (60, 100, 2);
-                create table CUPTI_ACTIVITY_KIND_KERNEL (start, end);
-                insert into CUPTI_ACTIVITY_KIND_KERNEL values (20, 40);
+                create table CUPTI_ACTIVITY_KIND_MEMCPY (start, end, copyKind, streamId);
+                insert into CUPTI_ACTIVITY_KIND_MEMCPY
+                    values (0, 20, 1, 1), (10, 30, 1, 2), (60, 100, 2, 1);
+                create table CUPTI_ACTIVITY_KIND_KERNEL (start, end, streamId);
+                insert into CUPTI_ACTIVITY_KIND_KERNEL values (20, 24, 1), (28, 40, 1);
             """)
         script = Path(ROOT, "scripts/overlap.py")
         printed = subprocess.check_output([sys.executable, script, "capture.sqlite"], text=True)
         self.assertIn("overlap   12.5%", printed)
+        self.assertIn("kernels, 7.5%", printed)

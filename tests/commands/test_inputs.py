@@ -47,9 +47,13 @@ class Arrays(CommandTest):
         rows = np.array([[7, 1, 2, np.nan, np.nan], [8, 3, 4, 5, 6]], order="F")
         np.save("in.npy", rows)
         self.refused("recurrence in.npy -o out.npy --skip-columns 1", "row 0", "--trim-nan")
-        planes = self.planes("recurrence in.npy --skip-columns 1 --trim-nan --length 3 --index i.csv")
+        planes = self.planes(
+            "recurrence in.npy --skip-columns 1 --trim-nan --length 3 --index i.csv"
+        )
         self.assert_same(planes, distances([[1, 2, 0], [3, 4, 5]]))
-        self.assertEqual(Path("i.csv").read_text().split()[1:], ["0,in.npy,0,2,7", "1,in.npy,1,4,8"])
+        self.assertEqual(
+            Path("i.csv").read_text().split()[1:], ["0,in.npy,0,2,7", "1,in.npy,1,4,8"]
+        )
 
     def test_a_bad_array_is_refused_by_name(self):
         for array, cause in [
@@ -122,7 +126,10 @@ class Tables(CommandTest):
     def test_a_single_column_is_one_signal(self):
         for text, flags in [
             ("value\n1.5\n\n-2\n3.25\n40\n", ""),
-            ("date;t\n2024-01-01;1,5\n2024-01-02;-2\n2024-01-03;3,25\n2024-01-04;40\n", "--skip-columns 1"),
+            (
+                "date;t\n2024-01-01;1,5\n2024-01-02;-2\n2024-01-03;3,25\n2024-01-04;40\n",
+                "--skip-columns 1",
+            ),
             ("1.5\n-2\n3.25\n40\nNaN\nnan\n", "--trim-nan"),
         ]:
             self.write("in.txt", text)
@@ -170,7 +177,9 @@ class Limits(CommandTest):
 
     def sparse(self, shape, size):
         header = io.BytesIO()
-        np.lib.format.write_array_header_1_0(header, {"descr": "|u1", "fortran_order": False, "shape": shape})
+        np.lib.format.write_array_header_1_0(
+            header, {"descr": "|u1", "fortran_order": False, "shape": shape}
+        )
         with open("in.npy", "wb") as file:
             file.write(header.getvalue())
             file.truncate(file.tell() + size)

@@ -34,7 +34,9 @@ class Outputs(CommandTest):
                 self.assertEqual(planes.shape, (1, *case["shape"]))
                 got = planes.ravel()[:: case["step"]]
                 limit = 0.05 if "--db" in flags else 1e-5 * max(case["peak"], 1)
-                self.assertLessEqual(np.abs(got - expected[case["start"] :][: len(got)]).max(), limit)
+                self.assertLessEqual(
+                    np.abs(got - expected[case["start"] :][: len(got)]).max(), limit
+                )
 
     def test_the_summary_is_one_line_on_standard_error(self):
         done = self.call("recurrence in.npy -o out.npy")
@@ -53,7 +55,9 @@ class Outputs(CommandTest):
         self.assert_same(self.planes("recurrence in.npy --dtype float16"), exact.astype(np.float16))
         spread = self.planes("recurrence in.npy --dtype uint8")
         self.assertEqual(spread.dtype, np.uint8)
-        self.assertLess(np.abs(spread - exact / exact.max((1, 2), keepdims=True) * 255).max(), 0.501)
+        self.assertLess(
+            np.abs(spread - exact / exact.max((1, 2), keepdims=True) * 255).max(), 0.501
+        )
         np.save("loud.npy", [[0, 1], [0, 1e5]])
         self.refused("recurrence loud.npy -o out.npy --dtype float16", "loud.npy, row 1", "float16")
 
@@ -114,7 +118,9 @@ class Outputs(CommandTest):
         self.assert_same(np.load("in/out/a/one.npy"), distances(one)[0])
         self.assert_same(np.load("in/out/b/two_1.npy"), distances(two)[1])
         lines = Path("in/out/index.csv").read_text().splitlines()
-        self.assertEqual(lines[::3], ["plane,output,source,row,length", "2,b/two_1.npy,in/b/two.WAV,1,20"])
+        self.assertEqual(
+            lines[::3], ["plane,output,source,row,length", "2,b/two_1.npy,in/b/two.WAV,1,20"]
+        )
 
     def test_clashes_are_refused_before_any_work(self):
         np.save("in_3.npy", noise(50))
@@ -128,7 +134,9 @@ class Outputs(CommandTest):
         self.call("gaf =in.csv -o out.npy --skip-columns 1 --index index.csv --length 9")
         with open("index.csv", newline="", encoding="utf-8-sig") as file:
             rows = list(csv.DictReader(file))
-        self.assertEqual([row["label_1"] for row in rows], ["'=1+1", '\'@a "b", c', "-1", "'-x", "café"])
+        self.assertEqual(
+            [row["label_1"] for row in rows], ["'=1+1", '\'@a "b", c', "-1", "'-x", "café"]
+        )
         self.assertEqual(list(rows[4].values())[:4], ["4", "'=in.csv", "4", "3"])
 
     def test_the_preview_grows_lighter_with_the_value(self):
@@ -151,9 +159,13 @@ class Outputs(CommandTest):
 
     def test_flags_override_the_config_file_and_the_report_shows_it(self):
         self.write("my.toml", 'backend = "host"\nhost_threads = 3\nchunk_size = "1 GB"\n')
-        self.call("gaf in.npy -o out.npy --config my.toml --chunk-size 14kB --report r.json --trace t.json")
+        self.call(
+            "gaf in.npy -o o.npy --config my.toml --chunk-size 14kB --report r.json --trace t.json"
+        )
         report = json.loads(Path("r.json").read_text())
-        self.assertEqual([report[key] for key in ("backend", "host_threads", "chunks")], ["host", 3, 3])
+        self.assertEqual(
+            [report[key] for key in ("backend", "host_threads", "chunks")], ["host", 3, 3]
+        )
         events = json.loads(Path("t.json").read_text())["traceEvents"]
         self.assertEqual(sum(event["name"] == "kernel" for event in events), 3)
         self.write("my.toml", "\nstreems = 2")

@@ -37,13 +37,17 @@ class Ranks(SlowRun):
         done = self.call("gaf bad.npy -o out.npy", 1, mpirun(3))
         self.assertIn("rank 2: bad.npy, row 8: sample 3 is infinite", done.stderr)
         self.assertFalse(Path("out.npy").exists())
-        self.assertEqual(self.call("gaf absent.npy -o o.npy", 1, mpirun(3)).stderr.count("absent"), 1)
+        self.assertEqual(
+            self.call("gaf absent.npy -o o.npy", 1, mpirun(3)).stderr.count("absent"), 1
+        )
 
     def test_resume_works_with_another_rank_count(self):
         process = self.start_and_await_progress(f"{SLOW} -o out.npy", launcher=mpirun(2))
         subprocess.run(["pkill", "-KILL", "-P", str(process.pid)], check=True)
         process.wait()
-        self.assertIn("resumed", self.call(f"{SLOW} -o out.npy --resume", launcher=mpirun(3)).stderr)
+        self.assertIn(
+            "resumed", self.call(f"{SLOW} -o out.npy --resume", launcher=mpirun(3)).stderr
+        )
         self.assert_same(np.load("out.npy"), self.expected)
 
     def test_a_program_of_ones_own_gets_the_same_split(self):

@@ -78,7 +78,9 @@ class Resume(SlowRun):
         self.assertIn("--resume", process.stderr.read())
         self.assertFalse(Path("out.npy").exists())
         kept = len(recorded("out.npy.partial"))
-        self.call("recurrence in.npy --dimension 400 -o out.npy --resume --chunk-size 1MB --report r.json")
+        self.call(
+            "recurrence in.npy --dimension 400 -o out.npy --resume --chunk-size 1MB --report r.json"
+        )
         self.assertEqual(json.loads(Path("r.json").read_text())["items"], COUNT - kept)
         self.assert_same(np.load("out.npy"), self.expected)
 
@@ -89,7 +91,9 @@ class Resume(SlowRun):
         self.refused(f"{SLOW} -o out.npy", "--resume", "--force")
         self.refused(f"{SLOW} -o out.npy --resume --dtype uint8", "--dtype was float32")
         self.refused(f"{SLOW} -o out.npy --resume --threshold 2", "--threshold was not given")
-        self.refused(SLOW.replace("in.npy", "in.npy in.npy") + " -o out.npy --resume", "now there are 2")
+        self.refused(
+            SLOW.replace("in.npy", "in.npy in.npy") + " -o out.npy --resume", "now there are 2"
+        )
         os.utime("in.npy", (1, 1))
         self.refused(f"{SLOW} -o out.npy --resume", "in.npy has been modified")
         self.write("out.npy.partial/record.json", '{"format_version": 99}')
@@ -108,7 +112,9 @@ class Resume(SlowRun):
     def test_a_full_disk_is_a_message_and_the_run_goes_on_once_there_is_room(self):
         np.save("long.npy", noise(900))
         words = "recurrence in.npy long.npy --dimension 400 -o out/ --backend host --host-threads 1"
-        done = self.call(words, 1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000,) * 2))
+        done = self.call(
+            words, 1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000,) * 2)
+        )
         self.assertIn("out/long.npy", done.stderr)
         self.assertEqual(os.listdir("out"), [".partial"])
         self.assertIn(f"{COUNT} resumed", self.call(f"{words} --resume").stderr)

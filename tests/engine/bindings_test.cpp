@@ -226,7 +226,7 @@ TEST_P(Bindings, ScratchIsAlignedAndDistinct) {
 TEST_P(Bindings, StateIsMadeOnceForEachLaneAndItsCacheIsBounded) {
   Rig rig(GetParam(), {.chunk_size = 1, .host_threads = 2});
   std::atomic<std::size_t> made = 0;
-  const auto token = std::make_shared<int>();
+  auto token = std::make_shared<int>();
   for (int job = 0; job < 3; ++job) {
     Workload workload(rig, {});
     workload.on_chunk = [&](const detail::Chunk& chunk) {

@@ -10,11 +10,13 @@
 
 // The linker sends this program's calls of cudaMalloc here, Thrust's and the pipeline's alike.
 std::atomic<int> cuda_mallocs = 0;
+// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" cudaError_t __real_cudaMalloc(void** pointer, std::size_t bytes);
 extern "C" cudaError_t __wrap_cudaMalloc(void** pointer, std::size_t bytes) {
   ++cuda_mallocs;
   return __real_cudaMalloc(pointer, bytes);
 }
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace planeflow::test {
 namespace {

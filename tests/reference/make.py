@@ -44,7 +44,9 @@ def reference(transform, flags, signal):
         return librosa.power_to_db(plane) if "--db" in flags else plane
     if transform == "gaf":
         size = int(flags.get("--size", len(x)))
-        return GramianAngularField(size, method=flags.get("--method", "summation")).transform([x])[0]
+        return GramianAngularField(size, method=flags.get("--method", "summation")).transform([x])[
+            0
+        ]
     threshold = float(flags["--threshold"]) if "--threshold" in flags else None
     plot = RecurrencePlot(int(flags.get("--dimension", 1)), int(flags.get("--delay", 1)), threshold)
     return plot.transform([x])[0]

@@ -227,8 +227,9 @@ auto produce(std::size_t count, std::size_t item_length, Function function) {
 /// The same, with a length for each item.
 template <class T, class Function>
 auto produce(std::vector<std::size_t> lengths, Function function) {
-  return detail::bind_function<detail::Role::input, T>({.lengths = std::move(lengths)},
-                                                       std::move(function));
+  detail::BindingSpec spec;
+  spec.lengths = std::move(lengths);
+  return detail::bind_function<detail::Role::input, T>(std::move(spec), std::move(function));
 }
 
 /// An output that never exists whole: `function(first, Items<const T>)` reads each item exactly
@@ -249,8 +250,9 @@ auto consume(std::size_t count, std::size_t item_length, Function function) {
 /// The same, with a length for each item.
 template <class T, class Function>
 auto consume(std::vector<std::size_t> lengths, Function function) {
-  return detail::bind_function<detail::Role::output, T>({.lengths = std::move(lengths)},
-                                                        std::move(function));
+  detail::BindingSpec spec;
+  spec.lengths = std::move(lengths);
+  return detail::bind_function<detail::Role::output, T>(std::move(spec), std::move(function));
 }
 
 }  // namespace planeflow

@@ -70,7 +70,7 @@ void set_stage(JobSpec& spec, StagePointer stage) {
                 "a stage takes `const pf::CudaChunk&` or `const pf::HostChunk&` (not `auto`), then "
                 "one argument for each binding: pf::Items<const T> for an input, pf::Items<T> for "
                 "an output or inout, pf::Span<const T> for a constant or resident");
-  const auto call = [stage](const auto& chunk, const StageArguments& raw) {
+  const auto call = [stage = std::move(stage)](const auto& chunk, const StageArguments& raw) {
     call_stage<Arguments...>(*stage, chunk, raw, std::index_sequence_for<Arguments...>{});
   };
   if constexpr (on_cuda) spec.cuda_stage = call;

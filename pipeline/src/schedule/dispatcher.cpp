@@ -19,8 +19,6 @@ constexpr auto poll_interval = 1ms;
 /// A solo job has no callback to wake its thread, which spins for so long and then naps.
 constexpr double solo_spin_seconds = 2e-3;
 constexpr auto solo_poll_interval = 50us;
-/// More threads than this only get in each other's way on one small chunk.
-constexpr std::size_t solo_helpers = 3;
 
 /// Passes the time until the next poll.
 void idle(Lock& lock, std::condition_variable_any& woken, bool for_solo_job, double since) {
@@ -99,9 +97,8 @@ void Dispatcher::shut_down() {
 
 void Dispatcher::post(JobState& job, Task task) {
   job.tasks.push_back(std::move(task));
-  // A solo job's waiter is awake, and takes the first copy itself.
-  const bool needs_help = job.submitted || job.tasks.size() > 1;
-  wake_for(job, !job.solo || (needs_help && hired_ < solo_helpers * jobs_.size()));
+  // The caller of a solo `run` is awake, and has the data in its cache: it is quicker alone.
+  wake_for(job, !job.solo || job.submitted);
 }
 
 void Dispatcher::post_urgent(JobState& job, Task task) {
@@ -178,7 +175,8 @@ bool Dispatcher::run_any(Lock& lock, bool is_service) {
   // The service thread leaves long tasks to a pool that can take them: solo jobs need its polls.
   const bool pool_copes = working_ > 0 && hired_ < workers_;
   const auto found = std::ranges::find_if(jobs_, [=](const auto& job) {
-    return !job->tasks.empty() && (!is_service || (job->submitted && (job->solo || !pool_copes)));
+    if (job->tasks.empty()) return false;
+    return is_service ? job->submitted && (job->solo || !pool_copes) : job->submitted || !job->solo;
   });
   if (found == jobs_.end()) return false;
   jobs_.splice(jobs_.end(), jobs_, found);

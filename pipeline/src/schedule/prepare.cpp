@@ -135,8 +135,8 @@ void DeviceBackend::plan_within_memory(DeviceJob& job) {
   JobState& state = *job.state;
   // Each chunk has a fixed cost, and the first upload and the last download overlap nothing. The
   // sum of the two losses is least at this mean.
-  const double mean =
-      std::sqrt(static_cast<double>(state.total_bytes() / devices_.size()) * chunk_cost_bytes);
+  const double mean = std::sqrt(static_cast<double>(state.total_bytes()) /
+                                static_cast<double>(devices_.size()) * chunk_cost_bytes);
   const std::size_t automatic =
       std::clamp(std::bit_floor(static_cast<std::size_t>(mean)), geometry_.smallest_chunk,
                  geometry_.largest_chunk >> staged_directions(job));

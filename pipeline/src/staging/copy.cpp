@@ -1,7 +1,7 @@
 #include "staging/copy.hpp"
 
 #ifdef __SSE2__
-#include <emmintrin.h>
+#include <immintrin.h>
 #endif
 
 #include <algorithm>
@@ -17,7 +17,13 @@ namespace {
 #if defined(__SSE2__) && !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
 
 constexpr std::size_t line_bytes = 64;
+/// One core copies no faster than it can keep loads in flight, and the hardware's prefetcher stops
+/// at each page's end. So four pages are copied side by side, while the next four are fetched.
+constexpr std::size_t batch_bytes = 4 * page_bytes;
 
+void fetch(const std::byte* address) { __builtin_prefetch(address, 0, 2); }
+
+/// SSE2 is part of every x86-64.
 void stream_line(std::byte* to, const std::byte* from) {
   for (std::size_t i = 0; i < line_bytes; i += sizeof(__m128i)) {
     _mm_stream_si128(reinterpret_cast<__m128i*>(to + i),
@@ -25,12 +31,36 @@ void stream_line(std::byte* to, const std::byte* from) {
   }
 }
 
-/// SSE2 is part of every x86-64, and wider stores measure no faster: memory is the limit.
+[[gnu::target("avx512f")]] void stream_wide_line(std::byte* to, const std::byte* from) {
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(to), _mm512_loadu_si512(from));
+}
+
+template <auto copy_line>
+void stream_batch(std::byte* to, const std::byte* from) {
+  for (std::size_t line = 0; line < page_bytes; line += line_bytes) {
+    for (std::size_t at = line; at < batch_bytes; at += page_bytes) {
+      fetch(from + batch_bytes + at);
+      copy_line(to + at, from + at);
+    }
+  }
+}
+
+[[gnu::target("avx512f"), gnu::flatten]] void stream_wide_batch(std::byte* to,
+                                                                const std::byte* from) {
+  stream_batch<stream_wide_line>(to, from);
+}
+
 void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
   const auto address = reinterpret_cast<std::uintptr_t>(to);
   std::size_t done = std::min(bytes, round_up(address, line_bytes) - address);
   std::memcpy(to, from, done);
-  for (; done + line_bytes <= bytes; done += line_bytes) stream_line(to + done, from + done);
+  const auto copy_batch =
+      __builtin_cpu_supports("avx512f") ? stream_wide_batch : stream_batch<stream_line>;
+  for (; done + batch_bytes <= bytes; done += batch_bytes) copy_batch(to + done, from + done);
+  for (; done + line_bytes <= bytes; done += line_bytes) {
+    fetch(from + done + page_bytes);
+    stream_line(to + done, from + done);
+  }
   std::memcpy(to + done, from + done, bytes - done);
 }
 

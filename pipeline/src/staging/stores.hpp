@@ -12,8 +12,9 @@ namespace planeflow::detail {
 
 /// How a job is going to read or write a store.
 struct StoreUse {
-  /// The job moves more than the caches hold.
-  bool large = false;
+  /// Whether what is read, and what is written, is best kept out of the caches.
+  bool streams_reads = false;
+  bool streams_writes = false;
   /// The memory has never been touched.
   bool fresh = false;
   /// Each item is accessed once, and all of it in one call.

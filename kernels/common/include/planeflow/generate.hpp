@@ -30,8 +30,8 @@ template <class TransformType>
 std::shared_ptr<const Transform> compile(const TransformType& parameters) = delete;
 
 /// Checks the signals and planes against the transform, and makes the job that connects them.
-JobSpec transform_job(const Config& config, JobOptions options,
-                      std::shared_ptr<const Transform> transform, BindingSpec signals,
+JobSpec transform_job(const Config& config, const JobOptions& options,
+                      const std::shared_ptr<const Transform>& transform, BindingSpec signals,
                       BindingSpec planes);
 
 template <class Planes>
@@ -55,7 +55,7 @@ auto as_output(Planes&& planes) {
 /// The planes' elements are `float`; or `Float16`, where a value too large for it is an `Error`; or
 /// `std::uint8_t`, where each plane's own minimum to maximum is spread over 0 to 255.
 template <class TransformType, class Signal, class Planes>
-Report generate(Pipeline& pipeline, JobOptions options, const TransformType& transform,
+Report generate(Pipeline& pipeline, const JobOptions& options, const TransformType& transform,
                 detail::ItemBinding<Signal> signals, Planes&& planes) {
   auto out = detail::as_output(std::forward<Planes>(planes));
   static_assert(std::is_same_v<Signal, const float>, "the signals are an input of float");
@@ -64,10 +64,9 @@ Report generate(Pipeline& pipeline, JobOptions options, const TransformType& tra
                     std::is_same_v<Seen, Items<std::uint8_t>>,
                 "the planes are an output of float, pf::Float16 or std::uint8_t");
   return detail::PipelineAccess::run(
-      pipeline,
-      detail::transform_job(pipeline.config(), std::move(options), detail::compile(transform),
-                            detail::BindingAccess::spec(std::move(signals)),
-                            detail::BindingAccess::spec(std::move(out))));
+      pipeline, detail::transform_job(pipeline.config(), options, detail::compile(transform),
+                                      detail::BindingAccess::spec(std::move(signals)),
+                                      detail::BindingAccess::spec(std::move(out))));
 }
 
 template <class TransformType, class Signal, class Planes>
