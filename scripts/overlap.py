@@ -6,12 +6,21 @@ import sqlite3
 import sys
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
+COPIES = "select start, end, streamId from CUPTI_ACTIVITY_KIND_MEMCPY where copyKind ="
 QUERIES = {
-    "upload": "select start, end from CUPTI_ACTIVITY_KIND_MEMCPY where copyKind = 1",
-    "kernel": "select start, end from CUPTI_ACTIVITY_KIND_KERNEL",
-    "download": "select start, end from CUPTI_ACTIVITY_KIND_MEMCPY where copyKind = 2",
+    "upload": f"{COPIES} 1",
+    "kernel": "select start, end, streamId from CUPTI_ACTIVITY_KIND_KERNEL",
+    "download": f"{COPIES} 2",
 }
+
+
+class Work(NamedTuple):
+    stream: int
+    start: int
+    end: int
+    step: str
 
 
 def rows(database: sqlite3.Connection, query: str) -> list[sqlite3.Row]:
@@ -33,16 +42,34 @@ def span_of(database: sqlite3.Connection, job: str) -> tuple[float, float]:
     return min(start for start, _ in ranges), max(end for _, end in ranges)
 
 
-def measure(database: sqlite3.Connection, job: str | None) -> Counter[str]:
-    """Nanoseconds in which each step, any of them, and at least two of them were active."""
+def read_work(database: sqlite3.Connection, job: str | None) -> list[Work]:
     first, last = span_of(database, job) if job else (float("-inf"), float("inf"))
-    edges = sorted(
-        edge
+    return sorted(
+        Work(stream, start, end, step)
         for step, query in QUERIES.items()
-        for start, end in rows(database, query)
+        for start, end, stream in rows(database, query)
         if first <= start <= last
-        for edge in ((start, 1, step), (end, -1, step))
     )
+
+
+def join_stages(work: list[Work]) -> list[Work]:
+    """Kernels that follow one another on a stream are one stage, which a report times whole."""
+    joined: list[Work] = []
+    for each in work:
+        if joined and (joined[-1].stream, joined[-1].step, each.step) == (
+            each.stream,
+            "kernel",
+            "kernel",
+        ):
+            joined[-1] = joined[-1]._replace(end=each.end)
+        else:
+            joined.append(each)
+    return joined
+
+
+def measure(work: list[Work]) -> Counter[str]:
+    """Nanoseconds in which each step, any of them, and at least two of them were active."""
+    edges = sorted([(w.start, 1, w.step) for w in work] + [(w.end, -1, w.step) for w in work])
     busy: Counter[str] = Counter()
     active: Counter[str] = Counter()
     before = 0
@@ -62,14 +89,16 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         database = sqlite3.connect(arguments.database.absolute().as_uri() + "?mode=ro", uri=True)
-        busy = measure(database, arguments.job)
+        work = read_work(database, arguments.job)
     except sqlite3.Error as error:
         sys.exit(f"cannot read {arguments.database}: {error}; make it with nsys export -t sqlite")
+    busy, strictly = measure(join_stages(work)), measure(work)
     if not busy["any"]:
         sys.exit(f"{arguments.database} has no copy and no kernel; profile with -t cuda,nvtx")
     for step in QUERIES:
         print(f"{step:<10}{busy[step] / 1e6:.3f} ms busy")
     print(f"overlap   {100 * busy['two'] / busy['any']:.1f}%")
+    print(f"without the gaps between a stage's kernels, {strictly['two'] / strictly['any']:.1%}")
 
 
 if __name__ == "__main__":

@@ -13,7 +13,9 @@ def main() -> None:
     signals = np.empty((count, length), np.float32)
     for signal in signals:
         # Periods in samples, from 4 to a sixteenth of the signal.
-        first, last, tone, burst = 4 * (length / 64) ** random.uniform(0, 1, 4) * [1, 1, 0.5, 0.5] + 1
+        first, last, tone, burst = (
+            4 * (length / 64) ** random.uniform(0, 1, 4) * [1, 1, 0.5, 0.5] + 1
+        )
         period = first * (last / first) ** time * (1 + 0.2 * np.sin(random.uniform(10, 40) * time))
         envelope = np.exp(-(((time - random.uniform(0.2, 0.8)) / 0.07) ** 2))
         parts = [(period, 1.0), (np.full(length, tone), 0.4), (np.full(length, burst), envelope)]
