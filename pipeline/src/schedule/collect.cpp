@@ -2,6 +2,7 @@
 // may come after work that failed, or never. What counts is the event.
 
 #include <algorithm>
+#include <ranges>
 
 #include "clock.hpp"
 #include "schedule/device_backend.hpp"
@@ -65,8 +66,11 @@ bool DeviceBackend::collect(Lane& lane, Lock& lock) {
 
 void DeviceBackend::land(Marker& marker) {
   Flight& flight = *marker.flight;
-  if (marker.step == Report::Step::upload) {
-    upload_ring_.release(marker.piece->slot);
+  // All before it in the stream has ended too, uploads without a marker included.
+  for (Piece& piece : flight.uploads | std::views::drop(flight.uploads_landed)) {
+    if (marker.step == Report::Step::upload && &piece > marker.piece) break;
+    upload_ring_.release(piece.slot);
+    ++flight.uploads_landed;
   }
   if (flight.carries_to &&
       (marker.step != Report::Step::upload || marker.piece == &flight.uploads.back())) {

@@ -62,6 +62,9 @@ struct Flight {
   std::size_t uploads_granted = 0;
   std::size_t downloads_granted = 0;
 
+  /// The uploads before this have ended.
+  std::size_t uploads_landed = 0;
+
   Lane* lane = nullptr;
   /// Its operations are the uploads, the launch and the downloads; so many are in the stream.
   std::size_t issued = 0;

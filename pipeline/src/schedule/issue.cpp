@@ -187,13 +187,14 @@ Marker DeviceBackend::enqueue_next(Flight& flight, bool slots_are_awaited) {
   const bool has_slot = marker.piece != nullptr && marker.piece->staged;
   const bool is_last = flight.issued + 1 == flight.operations();
   const bool ends_constants = flight.carries_to && flight.issued + 1 == flight.uploads.size();
-  if (!state.timed && !has_slot && !is_last && !ends_constants) return {};
+  // An upload slot that nobody waits for comes back with the chunk's next marker.
+  const bool frees_slot = has_slot && (marker.step == Step::download || slots_are_awaited);
+  if (!state.timed && !frees_slot && !is_last && !ends_constants) return {};
   marker.end = lane.stream->record(state.timed);
   if (state.timed) lane.last_end = marker.end;
 
   // Any later callback of the lane also collects this marker, so only those in a hurry get one.
-  const bool hurries = is_last || (ends_constants && state.plan->chunks() > 1) ||
-                       (has_slot && (marker.step == Step::download || slots_are_awaited));
+  const bool hurries = is_last || (ends_constants && state.plan->chunks() > 1) || frees_slot;
   if (hurries && !state.solo) {
     std::string name = dispatcher_->annotator() != nullptr ? state.report.name : std::string();
     lane.stream->notify(*marker.end, [this, &lane, id = state.id, name = std::move(name), chunk] {

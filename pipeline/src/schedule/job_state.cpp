@@ -12,8 +12,6 @@ namespace {
 
 /// From here on, a job's data cannot be expected to stay in the caches.
 constexpr std::size_t large_job_bytes = 32 * MiB;
-/// From here on, a fill is quicker if it does not first fetch the slot's lines.
-constexpr std::size_t streamed_fill_bytes = 256 * KiB;
 
 }  // namespace
 
@@ -42,8 +40,8 @@ void JobState::open_stores(std::size_t piece_bytes) {
     const BoundData& binding = bindings[index];
     const StoreUse use{
         // On the host back end the stage reads what was just copied, so that should stay cached.
-        .streams_reads = report.backend == Backend::cuda && total_bytes() >= streamed_fill_bytes,
-        .streams_writes = total_bytes() >= large_job_bytes,
+        .large = total_bytes() >= large_job_bytes &&
+                 (report.backend == Backend::cuda || !binding.is_read()),
         .fresh = fresh[index],
         .whole_items = !binding.has_halo() && !plan->splits() &&
                        binding.layout.longest_bytes() <= piece_bytes};

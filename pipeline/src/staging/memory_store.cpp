@@ -13,10 +13,8 @@ class MemoryStore final : public Store {
  public:
   MemoryStore(const BoundData& binding, StoreUse use)
       : binding_(&binding),
-        buffer_(use.streams_reads ? Destination::streamed : Destination::cached),
-        memory_(use.streams_writes ? Destination::streamed : Destination::cached) {
-    if (use.fresh) memory_ = Destination::fresh;
-  }
+        buffer_(use.large ? Destination::streamed : Destination::cached),
+        memory_(use.fresh ? Destination::fresh : buffer_) {}
 
   void read(std::size_t offset, std::span<std::byte> to) override {
     for_each_run(offset, to.size(), [&](std::span<std::byte> run, std::size_t done) {

@@ -12,9 +12,8 @@ namespace planeflow::detail {
 
 /// How a job is going to read or write a store.
 struct StoreUse {
-  /// Whether what is read, and what is written, is best kept out of the caches.
-  bool streams_reads = false;
-  bool streams_writes = false;
+  /// The job moves more than the caches hold.
+  bool large = false;
   /// The memory has never been touched.
   bool fresh = false;
   /// Each item is accessed once, and all of it in one call.
