@@ -131,15 +131,25 @@ class Cases:
     def ranks(self) -> None:
         count = self.scaled(200)
         np.save("in.npy", noise(count, 65536))
+        job = ["scalogram", "in.npy", *MAIN_JOB, "--dtype", "float16"]
+        self.one_rank_and_two("ranks", job, count * 206 * 65536 * 2)
+
+    def ranks_small(self) -> None:
+        """A job whose output is too small for the disk to matter."""
+        count = self.scaled(100)
+        np.save("in.npy", noise(count, 20100))
+        job = ["recurrence", "in.npy", "--dimension", "20001"]
+        self.one_rank_and_two("ranks_small", job, count * 100 * 100 * 4)
+
+    def one_rank_and_two(self, name: str, words: list[str], size: int) -> None:
         launcher = "mpirun --allow-run-as-root --mca pml ob1 --mca btl self,vader"
-        launcher += " --mca oob_tcp_if_include lo -n"
-        job = [self.planeflow, "scalogram", "in.npy", *MAIN_JOB, "--dtype", "float16"]
-        job += ["--backend", "host", "--host-threads", "1", "-o"]
+        launcher += " --mca oob_tcp_if_include lo -n 2"
+        job = [self.planeflow, *words, "--backend", "host", "--host-threads", "1", "-o"]
         self.time(
-            count * 206 * 65536 * 2,
+            size,
             {
-                "ranks: 1": ("1.npy", lambda: run([*job, "1.npy"])),
-                "ranks: 2": ("2.npy", lambda: run([*launcher.split(), "2", *job, "2.npy"])),
+                f"{name}: 1": ("1.npy", lambda: run([*job, "1.npy"])),
+                f"{name}: 2": ("2.npy", lambda: run([*launcher.split(), *job, "2.npy"])),
             },
         )
         run(["cmp", "1.npy", "2.npy"])

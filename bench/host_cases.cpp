@@ -49,8 +49,11 @@ void large_file(Suite& suite) {
 }
 
 void two_ranks(Suite& suite) {
-  run_commands(suite, "ranks");
-  suite.at_least("2 ranks, times faster than 1", suite["ranks: 1"] / suite["ranks: 2"], 1.7);
+  for (const std::string name : {"ranks", "ranks_small"}) {
+    run_commands(suite, name);
+    suite.at_least(name + ": 2, times faster than 1", suite[name + ": 1"] / suite[name + ": 2"],
+                   1.7);
+  }
 }
 
 void growth(Suite& suite) { run_commands(suite, "growth"); }

@@ -11,7 +11,7 @@ from rival import MELS, RATE, SCALES, Floats, Rival, serve  # noqa: E402
 
 def warmed(transform: Callable[[Floats], Floats]) -> Rival:
     def prepare(signals: Floats) -> Callable[[], Floats]:
-        transform(signals[:1, :1024].copy())
+        transform(signals[:1, :4096].copy())
         return lambda: transform(signals)
 
     return prepare

@@ -135,6 +135,15 @@ class Tables(CommandTest):
             self.write("in.txt", text)
             self.assert_same(self.planes(f"recurrence in.txt {flags}"), distances(ROWS[0]))
 
+    def test_no_row_is_lost_to_its_label_and_no_title_is_taken_for_a_row(self):
+        first, second = CLEAN.splitlines()
+        for top in ["a\tb", "a &amp; b", '"a,b"', "Sensor 3\n\nlabel,a,b,c,d\nwalk"]:
+            with self.subTest(top):
+                self.write("in.csv", f"{top},{first}\nrun,{second}\n")
+                self.assert_same(self.planes("recurrence in.csv --skip-columns 1"), distances(ROWS))
+        self.write("in.csv", f'"a\nb",{first}\nrun,{second}\n')
+        self.refused("recurrence in.csv -o o.npy --skip-columns 1", "in.csv:2", "line break")
+
     def test_rows_of_the_ucr_archive_have_labels_and_nan_padding(self):
         self.write("Coffee_TRAIN", "1\t0.5\t1.5\t2.5\n-1\t3\t5\tNaN\n")
         self.call("recurrence Coffee_TRAIN -o out/ --skip-columns 1 --trim-nan --index index.csv")
@@ -155,6 +164,9 @@ class Tables(CommandTest):
             ("1\n2\n1 234\n", ["in.csv:3", "single column"]),
             ("1\nNaN\n3\n", ["in.csv:2", "NaN"]),
             ("1,2,3\n4,5,6,7\n", ["line 2", "--length"]),
+            ("v\nn/a\n2\n3\n", ["in.csv:2", "missing"]),
+            ("v\n#DIV/0!\n2\n3\n", ["in.csv:2", "#DIV/0!"]),
+            ("v\nabout 1.5\n2\n3\n", ["in.csv:2", "about 1.5"]),
             ("only words\n", ["in.csv", "no row of numbers"]),
             ("", ["in.csv", "no row of numbers"]),
             (CLEAN.encode("utf-16"), ["in.csv", "UTF-8"]),

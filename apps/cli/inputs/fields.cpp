@@ -1,6 +1,7 @@
 #include "cli/inputs/fields.hpp"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -73,17 +74,17 @@ void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
   }
 }
 
-char separator_of(std::string_view line) {
+std::string separators_of(std::string_view line) {
   std::string outside;
   bool quoted = false;
   for (const char letter : trimmed(line)) {
     quoted = quoted != (letter == '"');
     if (!quoted && (letter == '\t' || letter == ';' || letter == ',')) outside += letter;
   }
-  for (const char candidate : {'\t', ';', ','}) {
-    if (outside.find(candidate) != std::string::npos) return candidate;
-  }
-  return ' ';
+  std::string found = "\t;,";
+  std::erase_if(found,
+                [&](char candidate) { return outside.find(candidate) == std::string::npos; });
+  return found.empty() ? " " : found;
 }
 
 void split(std::string_view line, char separator, std::vector<std::string_view>& fields) {
@@ -101,7 +102,9 @@ void split(std::string_view line, char separator, std::vector<std::string_view>&
 }
 
 std::optional<double> parse_value(std::string_view field) {
-  if (field.empty() || field == "NA" || field == "N/A" || field == "#N/A") return NAN;
+  constexpr std::array<std::string_view, 8> missing{"",     "NA",   "N/A",  "n/a",
+                                                    "#N/A", "null", "NULL", "None"};
+  if (std::ranges::find(missing, field) != missing.end()) return NAN;
   if (field.size() > 1 && field[0] == '+' && field[1] != '-') field.remove_prefix(1);
   double value = 0;
   const auto [end, error] = std::from_chars(field.begin(), field.end(), value);

@@ -28,15 +28,15 @@ struct Line {
 void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
                    const std::function<bool(const Line&)>& visit);
 
-/// A tab, semicolon or comma, whichever of these comes first in this list and stands outside
-/// quotes; else a space, which stands for any run of blanks.
-char separator_of(std::string_view line);
+/// Those of tab, semicolon and comma that the line has outside quotes, in this order; else a space,
+/// which stands for any run of blanks.
+std::string separators_of(std::string_view line);
 
 /// Without the blanks and quotes around each, and without empty ones at the end. A quote inside a
 /// field stays doubled.
 void split(std::string_view line, char separator, std::vector<std::string_view>& fields);
 
-/// A comma may stand for the decimal point. A missing value (empty, NaN, NA) gives NaN.
+/// A comma may stand for the decimal point. A missing value (empty, NaN, NA, n/a, null) gives NaN.
 std::optional<double> parse_value(std::string_view field);
 
 }  // namespace planeflow::cli

@@ -34,9 +34,10 @@ bool is_row(const Fields& fields, std::size_t skip) {
          std::ranges::all_of(values, [](auto field) { return parse_value(field).has_value(); });
 }
 
-/// Whether the values count up in whole numbers from `from`, as the names that pandas gives
+/// Whether the values count up from 0, as the names that pandas gives
 /// columns.
-bool counts_up(std::span<const std::string_view> values, std::size_t from) {
+bool counts_up(std::span<const std::string_view> values) {
+  std::size_t from = 0;
   return values.size() >= 3 &&
          std::ranges::all_of(values, [&](auto field) { return field == std::to_string(from++); });
 }
@@ -52,8 +53,56 @@ void check_line_above(const detail::File& file, const KeptLine& line, char separ
       (numbers == 0 || fields.size() != width || !looks_numeric(values[0])))
     return;
   const auto bad = std::ranges::find_if(values, [](auto field) { return !parse_value(field); });
+  if (bad == values.end() && std::ranges::count(line.text, '"') % 2 != 0) {
+    refuse_data("{}:{}: a quoted text goes on over the line's end; take the line break out of it",
+                file.name().string(), line.number);
+  }
   if (bad != values.end())
     refuse_field(file, line.number, skip + static_cast<std::size_t>(bad - values.begin()), *bad);
+}
+
+/// The line just above the first row may also be a row that has gone wrong in a quieter way.
+void check_header(const detail::File& file, const KeptLine& line, char separator, std::size_t skip,
+                  std::size_t width) {
+  Fields fields;
+  split(line.text, separator, fields);
+  if (fields.empty()) return;
+  if (skip == 0 && fields.size() == width && fields[0].empty()) {
+    refuse_data(
+        "{}:{}: the first column has no name, as one that numbers the rows; add --skip-columns 1, "
+        "or name it",
+        file.name().string(), line.number);
+  }
+  const std::string_view only = fields.back();
+  const bool is_error_cell = only.starts_with('#');
+  const std::string_view last_word = only.substr(only.rfind(' ') + 1);
+  const bool ends_in_fraction =
+      parse_value(last_word) && last_word.find_first_of(".,") != std::string_view::npos;
+  if (width == skip + 1 && (is_error_cell || ends_in_fraction)) {
+    refuse_field(file, line.number, skip, separator == ' ' && skip == 0 ? line.text : only);
+  }
+}
+
+void require_text(const std::string& name, std::string_view line) {
+  if (line.find('\0') == std::string_view::npos) return;
+  const std::string cause = fmt::format(
+      "cannot read {}: it is UTF-16 or not text at all; inputs are .npy, WAV, FLAC, or tables "
+      "saved as UTF-8",
+      name);
+  // What starts with this mark is text, and may well be a table that should not be passed over.
+  if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff")) refuse_data("{}", cause);
+  throw NotATable(cause);
+}
+
+/// Splits at the first separator that makes the line a row, since a label may hold another.
+char split_best(std::string_view line, std::size_t skip, Fields& fields) {
+  const std::string candidates = separators_of(line);
+  for (const char separator : candidates) {
+    split(line, separator, fields);
+    if (is_row(fields, skip)) return separator;
+  }
+  split(line, candidates[0], fields);
+  return candidates[0];
 }
 
 }  // namespace
@@ -78,60 +127,47 @@ TableHead find_table_head(const detail::File& file, std::size_t skip) {
   const std::string name = file.name().string();
   std::vector<KeptLine> above;
   TableHead head;
+  std::string first_row;
   Fields fields;
-  std::size_t width = 0;
-  std::size_t most_fields = 0;
   for_each_line(file, 0, file.size(), [&](const Line& line) {
-    if (line.text.find('\0') != std::string_view::npos) {
-      const std::string cause =
-          "it is UTF-16 or not text at all; inputs are .npy, WAV, FLAC, or tables saved as UTF-8";
-      // What starts with this mark is text, and may well be a table that should not be passed over.
-      if (line.text.starts_with("\xff\xfe") || line.text.starts_with("\xfe\xff"))
-        refuse_data("cannot read {}: {}", name, cause);
-      throw NotATable(fmt::format("cannot read {}: {}", name, cause));
-    }
-    const char separator = separator_of(line.text);
-    split(line.text, separator, fields);
+    require_text(name, line.text);
+    const char separator = split_best(line.text, skip, fields);
     if (fields.empty() || is_comment(line.text, fields, skip)) return true;
-    most_fields = std::max(most_fields, fields.size());
-    const bool numbered =
-        counts_up(values_of(fields, std::max<std::size_t>(skip, fields[0].empty() ? 1 : 0)), 0);
-    if (is_row(fields, skip) && !(numbered && fields[0].empty())) {
-      if (numbered && above.empty()) {
-        refuse_data(
-            "{}:{}: 0, 1, 2 and so on may be the columns' names or a signal; start the line with "
-            "\"# \" if "
-            "it is a header, or write 0.0 if it is not",
-            name, line.number);
-      }
-      head = {line.offset, line.number, separator};
-      width = fields.size();
-      return false;
+    if (head.line > 0) {
+      if (separator == ' ') return false;
+      // What looked like a label and a value was a title, such as "Sensor 3".
+      head = {};
     }
-    above.push_back({std::string(line.text), line.number});
-    return above.size() < most_lines_above;
+    const bool has_unnamed_column = fields[0].empty();
+    const bool numbered =
+        counts_up(values_of(fields, std::max<std::size_t>(skip, has_unnamed_column ? 1 : 0)));
+    if (!is_row(fields, skip) || (numbered && has_unnamed_column)) {
+      above.push_back({std::string(line.text), line.number});
+      return above.size() < most_lines_above;
+    }
+    if (numbered && above.empty()) {
+      refuse_data(
+          "{}:{}: 0, 1, 2 and so on may be the columns' names or a signal; start the line with \"# "
+          "\" if "
+          "it is a header, or write 0.0 if it is not",
+          name, line.number);
+    }
+    head = {line.offset, line.number, separator};
+    first_row = line.text;
+    return separator == ' ' && skip > 0;
   });
 
+  split(first_row, head.separator, fields);
   for (const KeptLine& line : above) {
-    check_line_above(file, line, head.line > 0 ? head.separator : separator_of(line.text), skip,
-                     width);
+    check_line_above(file, line, head.line > 0 ? head.separator : separators_of(line.text)[0], skip,
+                     fields.size());
   }
   if (head.line == 0) {
-    if (skip > 0 && most_fields > 0 && most_fields <= skip)
-      throw NotATable(fmt::format("{}: --skip-columns {} leaves nothing", name, skip));
-    throw NotATable(fmt::format(
-        "{} holds no row of numbers; if its first columns have labels or dates, add --skip-columns",
-        name));
+    throw NotATable(name + (skip > 0 ? " holds no row of numbers after the skipped columns"
+                                     : " holds no row of numbers; if its first columns have labels "
+                                       "or dates, add --skip-columns"));
   }
-  if (!above.empty() && skip == 0) {
-    split(above.back().text, head.separator, fields);
-    if (fields.size() == width && fields[0].empty()) {
-      refuse_data(
-          "{}:{}: the first column has no name, as one that numbers the rows; add --skip-columns "
-          "1, or name it",
-          name, above.back().number);
-    }
-  }
+  if (!above.empty()) check_header(file, above.back(), head.separator, skip, fields.size());
   return head;
 }
 

@@ -22,7 +22,7 @@ using Type = Setting::Type;
 
 constexpr std::size_t largest_file = MiB;
 
-[[noreturn]] void refuse(const std::string& cause) {
+[[noreturn]] void refuse_config(const std::string& cause) {
   throw Error(Error::Kind::invalid_config, cause);
 }
 
@@ -49,15 +49,17 @@ void apply_entry(const toml::key& key, const toml::node& value, const std::strin
   if (setting == settings().end()) {
     std::vector<std::string_view> keys;
     for (const Setting& known : settings()) keys.push_back(known.key);
-    refuse(fmt::format("{}: unknown {} \"{}\"; allowed: {}", place,
-                       value.is_table() ? "table" : "key", key.str(), fmt::join(keys, ", ")));
+    refuse_config(fmt::format("{}: unknown {} \"{}\"; allowed: {}", place,
+                              value.is_table() ? "table" : "key", key.str(),
+                              fmt::join(keys, ", ")));
   }
   const std::string where = fmt::format("{}: {}", place, key.str());
   const auto text = as_text(value, setting->type);
   if (!text) {
     std::ostringstream type;
     type << value.type();
-    refuse(fmt::format("{} cannot be this {}; allowed: {}", where, type.str(), setting->allowed));
+    refuse_config(
+        fmt::format("{} cannot be this {}; allowed: {}", where, type.str(), setting->allowed));
   }
   apply(*setting, *text, where, config);
 }
@@ -102,7 +104,7 @@ Config Config::load(const std::filesystem::path& path) {
     table = toml::parse(text);
   } catch (const toml::parse_error& error) {
     const std::size_t line = error.source().begin.line;
-    detail::refuse(fmt::format(
+    detail::refuse_config(fmt::format(
         "{}:{}: {}\n  {}\n  A config is UTF-8 TOML, with words and sizes in quotes: chunk_size = "
         "\"16 MiB\"",
         path.string(), line, error.description(), detail::line_of(text, line)));

@@ -21,7 +21,7 @@ constexpr std::size_t longest_header = MiB;
 constexpr std::size_t most_axes = 64;
 constexpr std::size_t data_alignment = 64;
 
-[[noreturn]] void refuse(const std::string& cause) { throw std::invalid_argument(cause); }
+[[noreturn]] void refuse_header(const std::string& cause) { throw std::invalid_argument(cause); }
 
 /// The little of Python's literal syntax that a header uses.
 class Scanner {
@@ -36,7 +36,7 @@ class Scanner {
   }
 
   void expect(std::string_view token) {
-    if (!accept(token)) refuse(fmt::format("its header is damaged: {} is missing", token));
+    if (!accept(token)) refuse_header(fmt::format("its header is damaged: {} is missing", token));
   }
 
   std::string_view string() {
@@ -53,7 +53,8 @@ class Scanner {
     accept("");
     std::size_t value = 0;
     const auto [end, error] = std::from_chars(rest_.begin(), rest_.end(), value);
-    if (error != std::errc{}) refuse("its header is damaged: the shape holds something impossible");
+    if (error != std::errc{})
+      refuse_header("its header is damaged: the shape holds something impossible");
     rest_ = {end, rest_.end()};
     // Python 2's mark of a long integer.
     accept("L");
@@ -77,19 +78,20 @@ class Scanner {
 };
 
 void parse_type(Scanner& scanner, NpyHeader& header) {
-  if (scanner.accept("[")) refuse("it holds records with named fields; save one field instead");
+  if (scanner.accept("["))
+    refuse_header("it holds records with named fields; save one field instead");
   std::string_view text = scanner.string();
   const std::string_view whole = text.substr(0, 20);
   header.big_endian = text.starts_with('>');
   if (text.find_first_of("<>|=") == 0) text.remove_prefix(1);
   if (text.starts_with('O'))
-    refuse("it holds pickled Python objects; save a numeric array instead");
+    refuse_header("it holds pickled Python objects; save a numeric array instead");
   if (text.starts_with('c'))
-    refuse("it holds complex numbers; save the real part or the magnitude");
+    refuse_header("it holds complex numbers; save the real part or the magnitude");
   constexpr std::array<std::string_view, 13> real{"f2", "f4", "f8", "f16", "i1", "i2", "i4",
                                                   "i8", "u1", "u2", "u4",  "u8", "b1"};
   if (std::ranges::find(real, text) == real.end()) {
-    refuse(fmt::format("its elements, of type '{}', are not real numbers", whole));
+    refuse_header(fmt::format("its elements, of type '{}', are not real numbers", whole));
   }
   header.type = {text.front(), Scanner(text.substr(1)).number()};
 }
@@ -97,31 +99,33 @@ void parse_type(Scanner& scanner, NpyHeader& header) {
 NpyHeader parse_file(const File& file) {
   const std::size_t size = file.size();
   const auto read = [&](std::size_t offset, std::size_t bytes) {
-    if (offset + bytes > size) refuse("it is cut short within its header");
+    if (offset + bytes > size) refuse_header("it is cut short within its header");
     std::string text(bytes, '\0');
     file.read(offset, std::as_writable_bytes(std::span(text)));
     return text;
   };
-  if (size == 0) refuse("it is empty");
+  if (size == 0) refuse_header("it is empty");
   const std::string start = read(0, std::min(size, magic.size()));
-  if (start.starts_with("PK")) refuse("it is a zip archive, such as .npz; save with numpy.save");
-  if (start != magic) refuse("it is not a .npy file");
+  if (start.starts_with("PK"))
+    refuse_header("it is a zip archive, such as .npz; save with numpy.save");
+  if (start != magic) refuse_header("it is not a .npy file");
   const int version = static_cast<unsigned char>(read(magic.size(), 1).front());
-  if (version < 1 || version > 3) refuse(fmt::format("its format version {} is unknown", version));
+  if (version < 1 || version > 3)
+    refuse_header(fmt::format("its format version {} is unknown", version));
 
   const std::string field = read(magic.size() + 2, version == 1 ? 2 : 4);
   std::size_t length = 0;
   for (auto byte = field.rbegin(); byte != field.rend(); ++byte) {
     length = length << 8U | static_cast<unsigned char>(*byte);
   }
-  if (length > longest_header) refuse("its header is damaged: it is longer than 1 MiB");
+  if (length > longest_header) refuse_header("its header is damaged: it is longer than 1 MiB");
   const std::size_t text_offset = magic.size() + 2 + field.size();
   NpyHeader header = parse_npy_dictionary(read(text_offset, length));
   header.data_offset = text_offset + length;
   if (header.data_bytes() > size - header.data_offset) {
-    refuse(fmt::format("it is cut short: shape ({}) needs {} bytes, and it holds {}",
-                       fmt::join(header.shape, ", "), header.data_bytes(),
-                       size - header.data_offset));
+    refuse_header(fmt::format("it is cut short: shape ({}) needs {} bytes, and it holds {}",
+                              fmt::join(header.shape, ", "), header.data_bytes(),
+                              size - header.data_offset));
   }
   return header;
 }
@@ -143,7 +147,7 @@ NpyHeader parse_npy_dictionary(std::string_view text) {
   scanner.list("{", "}", [&] {
     const std::string_view key = scanner.string();
     scanner.expect(":");
-    if (!seen.insert(key).second) refuse("its header is damaged: a key comes twice");
+    if (!seen.insert(key).second) refuse_header("its header is damaged: a key comes twice");
     if (key == "descr") {
       parse_type(scanner, header);
     } else if (key == "fortran_order") {
@@ -152,15 +156,15 @@ NpyHeader parse_npy_dictionary(std::string_view text) {
     } else if (key == "shape") {
       scanner.list("(", ")", [&] { header.shape.push_back(scanner.number()); });
     } else {
-      refuse("its header is damaged: it has an unknown key");
+      refuse_header("its header is damaged: it has an unknown key");
     }
   });
-  if (seen.size() != 3) refuse("its header lacks descr, fortran_order or shape");
-  if (header.shape.size() > most_axes) refuse(fmt::format("it has over {} axes", most_axes));
+  if (seen.size() != 3) refuse_header("its header lacks descr, fortran_order or shape");
+  if (header.shape.size() > most_axes) refuse_header(fmt::format("it has over {} axes", most_axes));
   try {
     static_cast<void>(header.data_bytes());
   } catch (const Error&) {
-    refuse(fmt::format("its shape ({}) is impossibly large", fmt::join(header.shape, ", ")));
+    refuse_header(fmt::format("its shape ({}) is impossibly large", fmt::join(header.shape, ", ")));
   }
   return header;
 }
