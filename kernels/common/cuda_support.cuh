@@ -19,7 +19,7 @@ constexpr unsigned block_threads = 256;
 /// `for_each_in_line` walks it.
 inline dim3 grid_for_lines(std::size_t lines, std::size_t length) {
   const std::size_t blocks =
-      std::clamp<std::size_t>(divide_up(length, 4 * block_threads), 1, 65535);
+      std::clamp<std::size_t>(divide_up(length, 4UL * block_threads), 1, 65535);
   return {static_cast<unsigned>(lines), static_cast<unsigned>(blocks)};
 }
 
