@@ -2,9 +2,11 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 import wave
 from collections.abc import Callable, Sequence
@@ -26,13 +28,19 @@ for path in sorted(pathlib.Path(sys.argv[1]).glob("*.wav")):
 
 
 def run(command: Sequence[str | Path]) -> float:
-    """Returns the program's peak memory in GiB."""
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    message = process.stderr.read() if process.stderr else b""
-    _, status, usage = os.wait4(process.pid, 0)
-    if status != 0:
-        sys.exit(message.decode())
-    return usage.ru_maxrss / 2**20
+    """Returns the program's peak memory in GiB. `wait4` would count this process's too."""
+    with tempfile.TemporaryFile() as messages:
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=messages)
+        peak = 0
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            if found := re.search(r"VmHWM:\s*(\d+)", status):
+                peak = int(found[1])
+            time.sleep(0.005)
+        if process.returncode != 0:
+            messages.seek(0)
+            sys.exit(messages.read().decode())
+    return peak / 2**20
 
 
 def require_close(got: Floats, expected: Floats) -> None:
