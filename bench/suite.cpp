@@ -8,10 +8,11 @@
 #include <stdexcept>
 
 #include "host/threads.hpp"
+#include "tune/median.hpp"
 
 namespace bench {
 
-using pf::probe::median;
+using pf::detail::median;
 
 std::size_t Suite::scaled(std::size_t size, std::size_t least) const {
   return std::max(least, static_cast<std::size_t>(static_cast<double>(size) * scale));

@@ -9,6 +9,7 @@
 #include "device.hpp"
 #include "host/threads.hpp"
 #include "probe/rates.hpp"
+#include "tune/median.hpp"
 
 namespace planeflow::cli {
 namespace {
@@ -20,7 +21,7 @@ constexpr std::size_t pass_bytes = 512 * detail::MiB;
 /// In bytes a second: the median of three passes, after one to warm up.
 double rate(std::size_t bytes, const std::function<double()>& pass) {
   pass();
-  return static_cast<double>(bytes) / probe::median({pass(), pass(), pass()});
+  return static_cast<double>(bytes) / detail::median({pass(), pass(), pass()});
 }
 
 Json probe_host(std::size_t threads) {

@@ -41,10 +41,6 @@ void handle_signals() {
 
 void defer_signals() { deferring = true; }
 
-void stop_if_signalled() {
-  if (noted != 0) throw Exit(signal_status + noted, "interrupted");
-}
-
 Report watch(Job job, bool shows) {
   shows = shows && isatty(STDERR_FILENO) != 0;
   // A submitted job has a thread of its own, so this one only looks on.
@@ -60,7 +56,7 @@ Report watch(Job job, bool shows) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
   if (shows) fmt::print(stderr, "\r\033[K");
-  stop_if_signalled();
+  if (noted != 0) throw Exit(signal_status + noted, "interrupted");
   return job.wait();
 }
 

@@ -13,11 +13,8 @@ void handle_signals();
 /// From now on the first of those signals is only noted, so that the work so far can be recorded.
 void defer_signals();
 
-/// Throws `Exit` if one has been noted.
-void stop_if_signalled();
-
 /// Waits for the job, with a progress bar if `shows` and standard error is a terminal. A noted
-/// signal cancels it.
+/// signal cancels it, and throws `Exit`.
 Report watch(Job job, bool shows);
 
 }  // namespace planeflow::cli

@@ -44,11 +44,6 @@ double seconds_of(const std::function<void()>& action) {
   return detail::now() - began;
 }
 
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
-
 double first_touch_seconds(std::size_t bytes, std::size_t threads, bool huge_pages) {
   HostArray<std::byte> memory;
   return seconds_of([&] {

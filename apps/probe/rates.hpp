@@ -12,7 +12,6 @@
 namespace planeflow::probe {
 
 double seconds_of(const std::function<void()>& action);
-double median(std::vector<double> values);
 
 /// Maps `bytes` anew and faults them in.
 double first_touch_seconds(std::size_t bytes, std::size_t threads, bool huge_pages);

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sizes.hpp"
+#include "tune/median.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -29,11 +30,6 @@ constexpr std::size_t most_pairs = 21;
 constexpr std::size_t smallest_chunk = 16 * KiB;
 constexpr std::size_t most_streams = 8;
 constexpr double never = std::numeric_limits<double>::infinity();
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[values.size() / 2] + values[(values.size() - 1) / 2]) / 2;
-}
 
 double total(const std::optional<Report::StepTime>& time) { return time ? time->total_seconds : 0; }
 
