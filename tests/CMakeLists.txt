@@ -12,12 +12,13 @@ target_link_libraries(test_support PUBLIC planeflow_internals GTest::gtest)
 
 # The tests' own code is not worth optimising: that would take longer than it saves.
 function(planeflow_test name)
-  add_executable(${name} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 test ALONE "" "")
+  add_executable(${name} ${test_UNPARSED_ARGUMENTS})
   planeflow_configure(${name})
   target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0> $<$<COMPILE_LANGUAGE:CUDA>:-O0>)
   target_link_libraries(${name} PRIVATE test_support)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
-                       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+                       WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES RUN_SERIAL ${test_ALONE})
 endfunction()
 
 file(GLOB engine_tests CONFIGURE_DEPENDS engine/*.cpp)
@@ -30,7 +31,8 @@ if(PLANEFLOW_KERNELS)
 endif()
 
 if(PLANEFLOW_HAS_CUDA)
-  planeflow_test(gpu_tests gpu/cuda_test.cu gpu/thrust_test.cu)
+  # Some of these take all of the GPU's memory, or watch how much of it is free.
+  planeflow_test(gpu_tests ALONE gpu/cuda_test.cu gpu/thrust_test.cu)
   target_link_options(gpu_tests PRIVATE LINKER:--wrap=cudaMalloc)
 endif()
 
