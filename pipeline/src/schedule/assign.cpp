@@ -1,6 +1,7 @@
 // Gives a chunk a lane, as late as possible, and then its download slots.
 
 #include <algorithm>
+#include <utility>
 
 #include "schedule/device_backend.hpp"
 
@@ -12,6 +13,20 @@ namespace {
 bool has_first_input(const Flight& flight) {
   const auto first = std::ranges::find_if(flight.uploads, &Piece::staged);
   return first == flight.uploads.end() || (first->slot != nullptr && first->parts_left == 0);
+}
+
+/// What is changed in place comes back in the slots in which it went, so that one core's two copies
+/// of it stay in that core's cache. A chunk that still waits for upload slots cannot spare any.
+void return_in_same_slots(Flight& flight) {
+  if (flight.uploads_granted < flight.uploads.size()) return;
+  for (Piece& down : flight.downloads) {
+    const auto up = std::ranges::find_if(flight.uploads, [&down](const Piece& piece) {
+      return piece.port == down.port && piece.offset == down.offset && piece.bytes == down.bytes;
+    });
+    if (up == flight.uploads.end()) continue;
+    down.slot = up->slot;
+    down.ring = std::exchange(up->ring, nullptr);
+  }
 }
 
 }  // namespace
@@ -30,6 +45,7 @@ bool DeviceBackend::assign_next() {
         (flight.lane->index % config_.streams + 1) % job.state->plan->lanes();
     flight.lane->load += job.weight;
     flight.lane->queue.push_back(&flight);
+    if (job.state->solo) return_in_same_slots(flight);
     if (std::ranges::any_of(flight.downloads, &Piece::staged)) {
       download_queue_.push_back(&flight);
     } else {
@@ -64,9 +80,7 @@ void DeviceBackend::grant_download_slots() {
     Flight& flight = *download_queue_.front();
     for (; flight.downloads_granted < flight.downloads.size(); ++flight.downloads_granted) {
       Piece& piece = flight.downloads[flight.downloads_granted];
-      if (!piece.staged) continue;
-      piece.slot = download_ring_.take(piece.bytes);
-      if (piece.slot == nullptr) return;
+      if (!piece.take_slot(download_ring_, piece.bytes)) return;
     }
   }
 }

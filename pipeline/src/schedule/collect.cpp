@@ -69,7 +69,7 @@ void DeviceBackend::land(Marker& marker) {
   // All before it in the stream has ended too, uploads without a marker included.
   for (Piece& piece : flight.uploads | std::views::drop(flight.uploads_landed)) {
     if (marker.step == Report::Step::upload && &piece > marker.piece) break;
-    upload_ring_.release(piece.slot);
+    piece.release_slot();
     ++flight.uploads_landed;
   }
   if (flight.carries_to &&

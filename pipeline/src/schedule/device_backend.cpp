@@ -70,7 +70,7 @@ void DeviceBackend::advance() {
   for (Lane& each : lanes_) post_issue(each);
 }
 
-void DeviceBackend::post_parts(Flight& flight, Piece& piece, Report::Step step, Ring* ring,
+void DeviceBackend::post_parts(Flight& flight, Piece& piece, Report::Step step,
                                const std::function<void(std::size_t, std::size_t)>& copy) {
   JobState& state = *flight.job->state;
   const Store& store = *flight.job->ports[piece.port].store;
@@ -92,7 +92,7 @@ void DeviceBackend::post_parts(Flight& flight, Piece& piece, Report::Step step, 
         }));
         if (state.timed && !state.failure) state.timeline.add_here(interval);
       }
-      if (--piece.parts_left == 0 && ring != nullptr) ring->release(piece.slot);
+      if (--piece.parts_left == 0 && step == Report::Step::drain) piece.release_slot();
       state.uneventful = piece.parts_left > 0 && !state.failure;
       --flight.tasks;
     });

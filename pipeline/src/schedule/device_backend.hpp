@@ -124,9 +124,9 @@ class DeviceBackend {
   void post_drain(Flight& flight, Piece& piece);
   bool retire(DeviceJob& job);
 
-  /// Posts tasks that each call `copy(offset, bytes)` on a part of the piece. The last to end
-  /// releases the slot to `ring`, if one is given.
-  void post_parts(Flight& flight, Piece& piece, Report::Step step, Ring* ring,
+  /// Posts tasks that each call `copy(offset, bytes)` on a part of the piece. A drain's last
+  /// releases the slot.
+  void post_parts(Flight& flight, Piece& piece, Report::Step step,
                   const std::function<void(std::size_t, std::size_t)>& copy);
 
   Dispatcher* dispatcher_;

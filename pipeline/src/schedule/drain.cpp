@@ -9,7 +9,7 @@ namespace planeflow::detail {
 void DeviceBackend::post_drain(Flight& flight, Piece& piece) {
   Store& store = *flight.job->ports[piece.port].store;
   const auto& verify = flight.job->state->spec.verify;
-  post_parts(flight, piece, Report::Step::drain, &download_ring_,
+  post_parts(flight, piece, Report::Step::drain,
              [&store, &piece, &verify](std::size_t offset, std::size_t bytes) {
                if (verify) verify();
                store.write(offset, {piece.slot + (offset - piece.offset), bytes});
@@ -24,8 +24,8 @@ bool DeviceBackend::retire(DeviceJob& job) {
     const bool ended = flight.lane != nullptr ? flight.off_device() : bool(state.failure);
     if (!ended || flight.tasks > 0) return false;
     // Only a chunk that was abandoned still has slots.
-    for (Piece& piece : flight.uploads) upload_ring_.release(piece.slot);
-    for (Piece& piece : flight.downloads) download_ring_.release(piece.slot);
+    for (Piece& piece : flight.uploads) piece.release_slot();
+    for (Piece& piece : flight.downloads) piece.release_slot();
     if (flight.lane != nullptr) --job.assigned;
     state.retire(flight.range, flight.opened);
   }

@@ -72,8 +72,7 @@ void DeviceBackend::grant_upload_slots() {
     Flight& flight = *upload_queue_.front();
     for (; flight.uploads_granted < flight.uploads.size(); ++flight.uploads_granted) {
       Piece& piece = flight.uploads[flight.uploads_granted];
-      if (piece.staged) piece.slot = upload_ring_.take(flight.upload_slot_bytes);
-      if (piece.staged && piece.slot == nullptr) return;
+      if (!piece.take_slot(upload_ring_, flight.upload_slot_bytes)) return;
       post_fill(flight, piece);
     }
   }
@@ -84,7 +83,7 @@ void DeviceBackend::post_fill(Flight& flight, Piece& piece) {
   const auto& inspect = flight.job->state->bindings[port.binding].spec.inspect;
   const bool inspects = inspect && !port.is_table;
   if (!piece.staged && !inspects) return;
-  post_parts(flight, piece, Report::Step::fill, nullptr,
+  post_parts(flight, piece, Report::Step::fill,
              [&port, &piece, &inspect, inspects](std::size_t offset, std::size_t bytes) {
                const std::byte* source = inspects ? port.store->address(offset, bytes) : nullptr;
                const std::size_t stretch = source != nullptr ? inspected_at_once : bytes;

@@ -7,12 +7,14 @@
 #include <deque>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "device.hpp"
 #include "schedule/device_memory.hpp"
 #include "schedule/job_state.hpp"
 #include "schedule/lane_memory.hpp"
+#include "staging/ring.hpp"
 
 namespace planeflow::detail {
 
@@ -39,8 +41,22 @@ struct Piece {
   std::size_t bytes = 0;
   bool staged = false;
   std::byte* slot = nullptr;
+  /// The ring to which this piece has to give the slot back, if any.
+  Ring* ring = nullptr;
   /// Fill or drain tasks that have not ended.
   std::size_t parts_left = 0;
+
+  /// Returns whether the piece has what it needs now.
+  bool take_slot(Ring& from, std::size_t slot_bytes) {
+    if (!staged || slot != nullptr) return true;
+    slot = from.take(slot_bytes);
+    if (slot != nullptr) ring = &from;
+    return slot != nullptr;
+  }
+
+  void release_slot() {
+    if (ring != nullptr) std::exchange(ring, nullptr)->release(slot);
+  }
 };
 
 /// A chunk between its opening and its last drain.

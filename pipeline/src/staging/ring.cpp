@@ -47,13 +47,12 @@ std::byte* Ring::take(std::size_t bytes) {
   return nullptr;
 }
 
-void Ring::release(std::byte*& slot) {
+void Ring::release(const std::byte* slot) {
   for (Block& block : blocks_) {
     const std::byte* data = block.memory.get();
     if (std::less<>()(slot, data) || !std::less<>()(slot, data + block_bytes_)) continue;
     block.used &= ~block.slots.at(static_cast<std::size_t>(slot - data) / unit_bytes_);
   }
-  slot = nullptr;
 }
 
 }  // namespace planeflow::detail

@@ -29,8 +29,7 @@ class Ring {
   /// A slot in the first block that has room, whose lines are the likeliest to be cached; or null.
   std::byte* take(std::size_t bytes);
 
-  /// Takes the slot back, if there is one, and clears the caller's pointer.
-  void release(std::byte*& slot);
+  void release(const std::byte* slot);
 
  private:
   static constexpr std::size_t units = 64;
