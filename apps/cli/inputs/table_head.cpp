@@ -1,6 +1,7 @@
 #include "cli/inputs/table_head.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include "cli/failure.hpp"
@@ -17,11 +18,45 @@ struct KeptLine {
   std::size_t number;
 };
 
+constexpr std::string_view digits = "0123456789";
+
+/// Without the symbols beyond ASCII, such as a typeset minus, a no-break space or a currency sign.
+/// A full-width digit becomes 0, and a letter of another script x.
+std::string outline_of(std::string_view field) {
+  std::string outline;
+  for (; !field.empty(); field.remove_prefix(1)) {
+    const auto byte = static_cast<unsigned char>(field.front());
+    // UTF-8 has its symbols under these first bytes.
+    const bool is_symbol = byte <= 0xc2 || byte == 0xe2 || byte == 0xef;
+    if (byte < 0x80) {
+      outline += field.front();
+    } else if (field >= "\uff10" && field < "\uff1a") {
+      outline += '0';
+    } else if (!is_symbol) {
+      outline += 'x';
+    }
+  }
+  return outline;
+}
+
 /// Also a number that is mistyped, or a date.
 bool looks_numeric(std::string_view field) {
-  return field.find_first_of("0123456789") != std::string_view::npos &&
-         field.find_first_not_of("0123456789+-.,:/ eE") == std::string_view::npos &&
-         field.find_first_of("eE") != 0;
+  const std::string outline = outline_of(field);
+  return outline.find_first_of(digits) != std::string::npos &&
+         outline.find_first_not_of("0123456789+-.,:/ eE") == std::string::npos &&
+         outline.find_first_of("eE") != 0;
+}
+
+/// Whether a digit comes before any letter, as in a value with a unit.
+bool starts_with_number(std::string_view field) {
+  const std::string outline = outline_of(field);
+  const auto first = std::ranges::find_if(outline, [](char c) { return std::isalnum(c) != 0; });
+  return first != outline.end() && digits.find(*first) != std::string_view::npos;
+}
+
+[[noreturn]] void refuse_header(const detail::File& file, const KeptLine& line, std::size_t column,
+                                std::string_view field) {
+  refuse_field(file, line.number, column, field, "; if the line is a header, start it with \"# \"");
 }
 
 std::span<const std::string_view> values_of(const Fields& fields, std::size_t skip) {
@@ -34,8 +69,7 @@ bool is_row(const Fields& fields, std::size_t skip) {
          std::ranges::all_of(values, [](auto field) { return parse_value(field).has_value(); });
 }
 
-/// Whether the values count up from 0, as the names that pandas gives
-/// columns.
+/// Whether the values count up from 0, as the names that pandas gives columns.
 bool counts_up(std::span<const std::string_view> values) {
   std::size_t from = 0;
   return values.size() >= 3 &&
@@ -58,7 +92,7 @@ void check_line_above(const detail::File& file, const KeptLine& line, char separ
                 file.name().string(), line.number);
   }
   if (bad != values.end())
-    refuse_field(file, line.number, skip + static_cast<std::size_t>(bad - values.begin()), *bad);
+    refuse_header(file, line, skip + static_cast<std::size_t>(bad - values.begin()), *bad);
 }
 
 /// The line just above the first row may also be a row that has gone wrong in a quieter way.
@@ -78,8 +112,9 @@ void check_header(const detail::File& file, const KeptLine& line, char separator
   const std::string_view last_word = only.substr(only.rfind(' ') + 1);
   const bool ends_in_fraction =
       parse_value(last_word) && last_word.find_first_of(".,") != std::string_view::npos;
-  if (width == skip + 1 && (is_error_cell || ends_in_fraction)) {
-    refuse_field(file, line.number, skip, separator == ' ' && skip == 0 ? line.text : only);
+  const std::string_view value = separator == ' ' && skip == 0 ? line.text : only;
+  if (width == skip + 1 && (is_error_cell || ends_in_fraction || starts_with_number(value))) {
+    refuse_header(file, line, skip, value);
   }
 }
 
@@ -114,13 +149,14 @@ bool is_comment(std::string_view line, const Fields& fields, std::size_t skip) {
 }
 
 void refuse_field(const detail::File& file, std::size_t line, std::size_t column,
-                  std::string_view field) {
+                  std::string_view field, std::string_view advice) {
   refuse_data(
-      "{}:{}: column {} holds {:?}, which is not a number{}", file.name().string(), line,
+      "{}:{}: column {} holds {:?}, which is not a number{}{}", file.name().string(), line,
       column + 1, field.substr(0, 40),
       column < 4
           ? fmt::format("; if that column has labels or dates, add --skip-columns {}", column + 1)
-          : "");
+          : "",
+      advice);
 }
 
 TableHead find_table_head(const detail::File& file, std::size_t skip) {

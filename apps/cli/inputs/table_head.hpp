@@ -31,6 +31,6 @@ bool is_comment(std::string_view line, const std::vector<std::string_view>& fiel
 
 /// Throws a message with file, line and column about a field that is no number.
 [[noreturn]] void refuse_field(const detail::File& file, std::size_t line, std::size_t column,
-                               std::string_view field);
+                               std::string_view field, std::string_view advice = "");
 
 }  // namespace planeflow::cli
