@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "device.hpp"
+#include <planeflow/error.hpp>
+
 #include "mpi_team.hpp"
 
 namespace planeflow::mpi {
@@ -19,9 +20,7 @@ Share share(std::span<const double> costs, MPI_Comm communicator) {
 
 Config config_for_rank(const Config& config, MPI_Comm communicator) {
   detail::MpiTeam team(communicator);
-  return detail::config_for_rank(
-      config, detail::meet_neighbours(team),
-      config.backend == Backend::host ? 0 : detail::count_cuda_devices());
+  return detail::config_for_rank(config, team);
 }
 
 }  // namespace planeflow::mpi

@@ -7,7 +7,6 @@
 #include "cli/ranks.hpp"
 #include "cli/terminal.hpp"
 #include "clock.hpp"
-#include "device.hpp"
 
 namespace planeflow::cli {
 namespace {
@@ -29,9 +28,9 @@ std::string summary(const Task& task, std::size_t made, std::size_t ranks, const
     alike = alike && task.shape(signal) == task.shape(0);
   }
   std::string text = fmt::format(
-      "{}: {} of {}{}, {} in {:.2f} s, on {}", task.request.output.string(),
+      "{}: {} of {} {}, {} in {:.2f} s, on {}", task.request.output.string(),
       counted(task.count(), "plane"),
-      alike ? fmt::format("{} x {} ", task.shape(0).rows, task.shape(0).columns) : "",
+      alike ? fmt::format("{} x {}", task.shape(0).rows, task.shape(0).columns) : "unequal sizes,",
       task.request.dtype, detail::rounded_size(bytes), seconds,
       report.backend == Backend::cuda ? report.backend_reason
                                       : fmt::format("the host ({})", report.backend_reason));
@@ -56,11 +55,9 @@ class Run {
     prepare();
     const std::size_t missing = share_out();
     const Report report = make_planes();
-    const std::vector<std::string> leftovers = team_.gather(output_->planes->leftovers());
+    if (team_.size() > 1) write_shared_pages();
     together(team_, [&] {
       if (!leads_) return;
-      for (const std::string& each : leftovers) output_->planes->write_leftovers(each);
-      output_->planes->sync();
       output_->publish(report);
       fmt::print(stderr, "{}\n",
                  summary(*task_, missing, team_.size(), report, detail::now() - began));
@@ -72,11 +69,7 @@ class Run {
 
  private:
   void prepare() {
-    if (team_.size() > 1) {
-      const int gpus = request_.config.backend == Backend::host ? 0 : detail::count_cuda_devices();
-      request_.config =
-          detail::config_for_rank(request_.config, detail::meet_neighbours(team_), gpus);
-    }
+    if (team_.size() > 1) request_.config = detail::config_for_rank(request_.config, team_);
     // So that the report that was asked for has its steps, however small the job.
     request_.config.profile = request_.config.profile || !request_.report.empty();
     together(team_, [&] {
@@ -135,8 +128,18 @@ class Run {
       throw;
     }
     ledger.close();
-    output_->planes->sync();
     return report;
+  }
+
+  /// The planes at the edges of the ranks' shares are in no ledger, so nothing has synced them yet.
+  void write_shared_pages() {
+    output_->planes->sync();
+    const std::vector<std::string> leftovers = team_.gather(output_->planes->leftovers());
+    together(team_, [&] {
+      if (!leads_) return;
+      for (const std::string& each : leftovers) output_->planes->write_leftovers(each);
+      output_->planes->sync();
+    });
   }
 
   Request request_;

@@ -2,16 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <charconv>
+
+#include "trimmed.hpp"
 
 namespace planeflow::detail {
 namespace {
 
 template <class Number>
 Number parse(std::string_view text, const std::string& flag, const char* wanted) {
-  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
-  text = text.substr(0, text.find_last_not_of(' ') + 1);
+  text = trimmed(text);
   Number value{};
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   if (error != std::errc{} || end != text.end()) {

@@ -12,6 +12,8 @@
 #include <planeflow/detail/checked.hpp>
 #include <planeflow/error.hpp>
 
+#include "trimmed.hpp"
+
 namespace planeflow::detail {
 namespace {
 
@@ -67,14 +69,10 @@ std::string exact_size(std::size_t bytes) {
 }
 
 std::size_t parse_size(std::string_view text) {
-  const auto trim = [](std::string_view part) {
-    part.remove_prefix(std::min(part.find_first_not_of(" \t"), part.size()));
-    return part.substr(0, part.find_last_not_of(" \t") + 1);
-  };
-  text = trim(text);
+  text = trimmed(text);
   long double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  const std::string_view name = trim({end, text.end()});
+  const std::string_view name = trimmed({end, text.end()});
   const auto* unit = std::ranges::find_if(units, [name](const Unit& candidate) {
     return std::ranges::equal(
         name.empty() ? "B" : name, candidate.name,

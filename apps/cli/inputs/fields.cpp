@@ -8,19 +8,14 @@
 
 #include "cli/failure.hpp"
 #include "sizes.hpp"
+#include "trimmed.hpp"
 
 namespace planeflow::cli {
 namespace {
 
+using detail::trimmed;
+
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-
-bool is_blank(char letter) { return letter == ' ' || letter == '\t'; }
-
-std::string_view trimmed(std::string_view text) {
-  while (!text.empty() && is_blank(text.front())) text.remove_prefix(1);
-  while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);
-  return text;
-}
 
 /// Where the field that starts at `at` ends. Only a quote at its start opens a quoted text.
 std::size_t field_end(std::string_view line, std::size_t at, char separator) {

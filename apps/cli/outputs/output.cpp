@@ -77,10 +77,11 @@ void Output::check_names() {
     planes->check_names(if_exists);
     for (const fs::path& path : task_->request.extras()) detail::PendingFile(path, if_exists);
   };
-  check(IfExists::replace);
   try {
-    if (if_exists_ == IfExists::refuse) check(if_exists_);
+    check(if_exists_);
   } catch (const Error& error) {
+    // What --force would not mend is told as it is.
+    check(IfExists::replace);
     refuse_output(
         "{}; --force replaces it{}", error.what(),
         task_->request.resume && !owns_ ? ", and there is no unfinished run to resume" : "");

@@ -8,20 +8,11 @@
 #include <cstring>
 #include <numeric>
 
+#include "device.hpp"
 #include "host/threads.hpp"
 
 namespace planeflow::detail {
-
-std::size_t share_begin(std::span<const double> costs, std::size_t rank, std::size_t ranks) {
-  if (rank >= ranks) return costs.size();
-  const double edge = std::accumulate(costs.begin(), costs.end(), 0.0) * static_cast<double>(rank) /
-                      static_cast<double>(ranks);
-  // An item goes to the rank that has its middle.
-  std::size_t item = 0;
-  for (double before = 0; item < costs.size() && before + costs[item] / 2 < edge; ++item)
-    before += costs[item];
-  return item;
-}
+namespace {
 
 Neighbours meet_neighbours(Team& team) {
   struct Place {
@@ -50,6 +41,19 @@ Neighbours meet_neighbours(Team& team) {
   return neighbours;
 }
 
+}  // namespace
+
+std::size_t share_begin(std::span<const double> costs, std::size_t rank, std::size_t ranks) {
+  if (rank >= ranks) return costs.size();
+  const double edge = std::accumulate(costs.begin(), costs.end(), 0.0) * static_cast<double>(rank) /
+                      static_cast<double>(ranks);
+  // An item goes to the rank that has its middle.
+  std::size_t item = 0;
+  for (double before = 0; item < costs.size() && before + costs[item] / 2 < edge; ++item)
+    before += costs[item];
+  return item;
+}
+
 Config config_for_rank(Config config, const Neighbours& neighbours, int visible) {
   if (!config.host_threads) config.host_threads = neighbours.threads;
   if (visible == 0) return config;
@@ -66,6 +70,11 @@ Config config_for_rank(Config config, const Neighbours& neighbours, int visible)
     if (takes_one) break;
   }
   return config;
+}
+
+Config config_for_rank(const Config& config, Team& team) {
+  return config_for_rank(config, meet_neighbours(team),
+                         config.backend == Backend::host ? 0 : count_cuda_devices());
 }
 
 }  // namespace planeflow::detail

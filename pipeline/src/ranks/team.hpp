@@ -37,11 +37,11 @@ struct Neighbours {
   std::size_t threads = 1;
 };
 
-/// Every rank calls it.
-Neighbours meet_neighbours(Team& team);
-
 /// Deals the GPUs that `config` names, of `visible` ones, among a machine's ranks, and limits
 /// automatic threads to this rank's share.
 Config config_for_rank(Config config, const Neighbours& neighbours, int visible);
+
+/// The same on this machine as it is. Every rank calls it.
+Config config_for_rank(const Config& config, Team& team);
 
 }  // namespace planeflow::detail
