@@ -82,6 +82,7 @@ class Cases:
                 began = time.perf_counter()
                 action()
                 seconds[name].append(time.perf_counter() - began)
+                print(f"  {name}: {seconds[name][-1]:.1f} s", file=sys.stderr)
         self.results += [{"name": n, "bytes": size, "seconds": s} for n, s in seconds.items()]
 
     def wav(self) -> None:
