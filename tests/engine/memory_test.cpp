@@ -61,6 +61,28 @@ TEST_P(Budgets, PeakPinnedBytesAreTheSameForAJobAHundredTimesLarger) {
   EXPECT_EQ(peaks, (std::vector{64 * KiB, 64 * KiB}));
 }
 
+TEST_P(Budgets, AFreshOutputNeedsLessStagingAndSharesARingThatAnotherJobHasGrown) {
+  Rig rig(GetParam(), {.chunk_size = MiB, .pinned_budget = 8 * MiB}, {{}},
+          {.fresh_queue = 0, .fresh_slot = 128 * KiB});
+  std::vector<char> in(12 * MiB);
+  for (std::size_t i = 0; i < in.size(); ++i) in[i] = static_cast<char>(pattern(0, i));
+  const auto copy_into = [&](HostArray<char>& out) {
+    return rig->submit(copy_stage(GetParam()), input(in), output(out));
+  };
+  HostArray<char> first(in.size());
+  const Report fresh = copy_into(first).wait();
+  EXPECT_TRUE(std::ranges::equal(first, in));
+
+  std::ranges::fill(first, 0);
+  HostArray<char> second(in.size());
+  Job reused = copy_into(first);
+  copy_into(second).wait();
+  EXPECT_EQ(reused.wait().peak_pinned_bytes, 8 * MiB);
+  EXPECT_EQ(fresh.peak_pinned_bytes, 5 * MiB);
+  EXPECT_TRUE(std::ranges::equal(first, in));
+  EXPECT_TRUE(std::ranges::equal(second, in));
+}
+
 TEST_P(Budgets, AnItemOrScratchBeyondTheDeviceBudgetIsRefusedWithBothSizes) {
   Rig rig(GetParam(), {.device_budget = 1'000'000});
   EXPECT_TRUE(refuses(Kind::out_of_memory, {"needs 4 MB", "only 1 MB"},

@@ -80,7 +80,7 @@ void DeviceBackend::grant_download_slots() {
     Flight& flight = *download_queue_.front();
     for (; flight.downloads_granted < flight.downloads.size(); ++flight.downloads_granted) {
       Piece& piece = flight.downloads[flight.downloads_granted];
-      if (!piece.take_slot(download_ring_, piece.bytes)) return;
+      if (!piece.take_slot(download_ring_, piece.bytes, flight.job->download_reach)) return;
     }
   }
 }

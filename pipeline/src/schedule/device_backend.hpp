@@ -20,6 +20,10 @@ namespace planeflow::detail {
 /// Sizes that measurements chose, and that no config sets.
 struct Geometry {
   std::size_t largest_slot = 16 * MiB;
+  /// Page faults bound a job into fresh memory, so its slots queue for the drain. A short queue is
+  /// still cached when its turn comes. It holds this much for each thread, and eight slots or more.
+  std::size_t fresh_queue = 4 * MiB;
+  std::size_t fresh_slot = 8 * MiB;
   /// Of an automatic chunk.
   std::size_t smallest_chunk = 2 * MiB;
   /// Half of this if one direction is staged, and a quarter if both are: their slots then stay

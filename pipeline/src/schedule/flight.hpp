@@ -4,6 +4,7 @@
 // stream and memory, which belong to the one task that issues on that lane.
 
 #include <cstddef>
+#include <cstdint>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -47,9 +48,9 @@ struct Piece {
   std::size_t parts_left = 0;
 
   /// Returns whether the piece has what it needs now.
-  bool take_slot(Ring& from, std::size_t slot_bytes) {
+  bool take_slot(Ring& from, std::size_t slot_bytes, std::size_t reach = SIZE_MAX) {
     if (!staged || slot != nullptr) return true;
-    slot = from.take(slot_bytes);
+    slot = from.take(slot_bytes, reach);
     if (slot != nullptr) ring = &from;
     return slot != nullptr;
   }
@@ -178,6 +179,8 @@ struct DeviceJob final : Execution {
   std::size_t window = 0;
   std::size_t upload_room = 0;
   std::size_t download_room = 0;
+  /// How much of the download ring it keeps to, however far other jobs have grown that.
+  std::size_t download_reach = SIZE_MAX;
 
   bool listed = false;
   /// Blocks of the rings that its tasks are allocating.

@@ -29,6 +29,8 @@ JobState::JobState(JobSpec job, bool is_submitted)
   for (const BoundData& binding : bindings) fresh.push_back(prepare_fresh_output(binding));
 }
 
+bool JobState::has_fresh_output() const { return std::ranges::find(fresh, true) != fresh.end(); }
+
 void JobState::make_plan(const PlanLimits& limits) {
   plan = std::make_unique<Plan>(spec, bindings, items, limits);
   report.chunks = plan->chunks();
@@ -74,7 +76,7 @@ void JobState::conclude() {
     if (store) store->commit();
   }
   report.wall_seconds = now() - started;
-  Circumstances circumstances{.fresh_output = std::ranges::find(fresh, true) != fresh.end()};
+  Circumstances circumstances{.fresh_output = has_fresh_output()};
   for (const BoundData& binding : bindings) {
     if (binding.is_in_memory()) continue;
     circumstances.input_is_produced |= binding.is_read();

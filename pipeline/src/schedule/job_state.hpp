@@ -42,6 +42,7 @@ struct JobState {
   /// Checks the job, and throws on misuse.
   JobState(JobSpec job, bool is_submitted);
 
+  [[nodiscard]] bool has_fresh_output() const;
   void make_plan(const PlanLimits& limits);
 
   /// After `make_plan`. No single read or write will be larger than `piece_bytes`.

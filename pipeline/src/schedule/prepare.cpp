@@ -174,8 +174,12 @@ void DeviceBackend::plan_within_memory(DeviceJob& job) {
 void DeviceBackend::size_staging(DeviceJob& job) {
   const JobState& state = *job.state;
   const Plan& plan = *state.plan;
-  // A solo `run` has no other chunk to overlap with, so its copies overlap each other.
   job.piece_bytes = upload_ring_.block_bytes();
+  if (state.has_fresh_output()) {
+    job.piece_bytes = std::min(job.piece_bytes, geometry_.fresh_slot);
+    job.download_reach = std::max(threads_ * geometry_.fresh_queue, 8 * geometry_.fresh_slot);
+  }
+  // A solo `run` has no other chunk to overlap with, so its copies overlap each other.
   const bool alone = state.solo && !state.submitted;
   if (alone) {
     const std::size_t quarter =
@@ -217,6 +221,7 @@ void DeviceBackend::size_staging(DeviceJob& job) {
     if (binding.is_written() && !port.is_table) job.download_room += slots * flights * room;
   }
   job.upload_room += upload_slots * largest_upload;
+  job.download_room = std::min(job.download_room, job.download_reach);
 }
 
 }  // namespace planeflow::detail

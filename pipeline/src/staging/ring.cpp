@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <functional>
+#include <span>
 #include <utility>
 
 #include "sizes.hpp"
@@ -33,10 +34,11 @@ bool Ring::promise(std::size_t wanted_bytes) {
 
 void Ring::add(Owned memory, Owned pin) { blocks_.push_back({std::move(memory), std::move(pin)}); }
 
-std::byte* Ring::take(std::size_t bytes) {
+std::byte* Ring::take(std::size_t bytes, std::size_t reach) {
   const std::size_t count = divide_up(bytes, unit_bytes_);
   const std::uint64_t run = ~std::uint64_t{0} >> (units - count);
-  for (Block& block : blocks_) {
+  for (Block& block :
+       std::span(blocks_).first(std::min(blocks_.size(), divide_up(reach, block_bytes_)))) {
     for (auto start = static_cast<std::size_t>(std::countr_one(block.used)); start + count <= units;
          ++start) {
       if ((block.used & run << start) != 0) continue;

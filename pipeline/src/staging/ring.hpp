@@ -27,7 +27,8 @@ class Ring {
   void add(Owned memory, Owned pin);
 
   /// A slot in the first block that has room, whose lines are the likeliest to be cached; or null.
-  std::byte* take(std::size_t bytes);
+  /// Only blocks that begin within the ring's first `reach` bytes count.
+  std::byte* take(std::size_t bytes, std::size_t reach);
 
   void release(const std::byte* slot);
 
