@@ -22,6 +22,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// How much of a file that is written through stays in the page cache.
+constexpr std::size_t cached_bytes = GiB;
+
 [[noreturn]] void refuse(std::string_view action, const fs::path& path, std::string_view cause) {
   throw Error(Error::Kind::io, fmt::format("cannot {} {}: {}", action, path.string(), cause));
 }
@@ -89,6 +92,12 @@ void File::write_through(std::size_t offset, std::span<const std::byte> from) co
   write(offset, from);
   sync_file_range(descriptor_, static_cast<off_t>(offset), static_cast<off_t>(from.size()),
                   SYNC_FILE_RANGE_WRITE);
+  if (offset < cached_bytes) return;
+  // The cache holds pages in runs of up to a huge page, and drops only those that are wholly named.
+  const std::size_t begin = round_down(offset - cached_bytes, huge_page_bytes);
+  const std::size_t end = round_up(offset - cached_bytes + from.size(), huge_page_bytes);
+  posix_fadvise(descriptor_, static_cast<off_t>(begin), static_cast<off_t>(end - begin),
+                POSIX_FADV_DONTNEED);
 }
 
 void File::reserve(std::size_t bytes) const {

@@ -27,7 +27,9 @@ class File {
 
   void read(std::size_t offset, std::span<std::byte> to) const;
   void write(std::size_t offset, std::span<const std::byte> from) const;
-  /// Also starts the disk on these bytes now, rather than at the next `sync`.
+  /// Also starts the disk on these bytes now, rather than at the next `sync`, and lets the page
+  /// cache forget those far before them. A large output then reuses a few pages, which is quicker
+  /// than taking new ones and pushes nobody else's out.
   void write_through(std::size_t offset, std::span<const std::byte> from) const;
   /// Finds a full disk before the work is done, where the file system can tell.
   void reserve(std::size_t bytes) const;
