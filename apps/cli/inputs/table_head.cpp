@@ -116,6 +116,19 @@ void check_header(const detail::File& file, const KeptLine& line, char separator
   if (width == skip + 1 && (is_error_cell || ends_in_fraction || starts_with_number(value))) {
     refuse_header(file, line, skip, value);
   }
+  // "10Hz,20Hz" names columns, but "$1.50,$2" or "(1.5),2V,3" is a row.
+  const auto values = values_of(fields, skip);
+  const auto is_value = [](auto field) { return parse_value(field).has_value(); };
+  const auto has_letter = [](auto field) {
+    return std::ranges::any_of(outline_of(field), [](char c) { return std::isalpha(c) != 0; });
+  };
+  const auto bad = std::ranges::find_if_not(values, is_value);
+  if (bad != values.end() && fields.size() == width &&
+      std::ranges::all_of(
+          values, [&](auto field) { return is_value(field) || starts_with_number(field); }) &&
+      (std::ranges::any_of(values, is_value) || std::ranges::none_of(values, has_letter))) {
+    refuse_header(file, line, skip + static_cast<std::size_t>(bad - values.begin()), *bad);
+  }
 }
 
 void require_text(const std::string& name, std::string_view line) {
