@@ -102,14 +102,17 @@ TEST_P(Property, AnyJobUnderAnyConfigGivesTheRightBytesWithinItsBudgets) {
 // These two race on purpose.
 #ifndef __SANITIZE_THREAD__
 
+/// Many times the scheduler's polling interval, so that it asks while the copy has yet to run.
+constexpr double slow_copy_seconds = 20e-3;
+
 TEST(Simulation, CatchesAnUploadSlotThatIsReleasedBeforeItsCopyRan) {
-  const Behaviour behaviour{.upload_seconds = 1e-4, .uploads_seem_done = true};
+  const Behaviour behaviour{.upload_seconds = slow_copy_seconds, .uploads_seem_done = true};
   Rig rig(Machine::simulated, {.chunk_size = 4 * KiB, .pinned_budget = 8 * KiB}, {behaviour});
   EXPECT_FALSE(comes_out_right(rig, {}));
 }
 
 TEST(Simulation, CatchesADownloadSlotThatIsDrainedBeforeItsCopyRan) {
-  const Behaviour behaviour{.download_seconds = 1e-3, .downloads_seem_done = true};
+  const Behaviour behaviour{.download_seconds = slow_copy_seconds, .downloads_seem_done = true};
   Rig rig(Machine::simulated, {.chunk_size = 4 * KiB}, {behaviour});
   EXPECT_FALSE(comes_out_right(rig, {}));
 }
