@@ -54,9 +54,19 @@ bool starts_with_number(std::string_view field) {
   return first != outline.end() && digits.find(*first) != std::string_view::npos;
 }
 
+bool is_value(std::string_view field) { return parse_value(field).has_value(); }
+
 [[noreturn]] void refuse_header(const detail::File& file, const KeptLine& line, std::size_t column,
                                 std::string_view field) {
   refuse_field(file, line.number, column, field, "; if the line is a header, start it with \"# \"");
+}
+
+/// Refuses the first of the line's `values` that is none, if there is one.
+void require_values(const detail::File& file, const KeptLine& line, std::size_t skip,
+                    std::span<const std::string_view> values) {
+  const auto bad = std::ranges::find_if_not(values, is_value);
+  if (bad != values.end())
+    refuse_header(file, line, skip + static_cast<std::size_t>(bad - values.begin()), *bad);
 }
 
 std::span<const std::string_view> values_of(const Fields& fields, std::size_t skip) {
@@ -65,8 +75,7 @@ std::span<const std::string_view> values_of(const Fields& fields, std::size_t sk
 
 bool is_row(const Fields& fields, std::size_t skip) {
   const auto values = values_of(fields, skip);
-  return !values.empty() &&
-         std::ranges::all_of(values, [](auto field) { return parse_value(field).has_value(); });
+  return !values.empty() && std::ranges::all_of(values, is_value);
 }
 
 /// Whether the values count up from 0, as the names that pandas gives columns.
@@ -86,13 +95,11 @@ void check_line_above(const detail::File& file, const KeptLine& line, char separ
   if (2 * numbers <= values.size() &&
       (numbers == 0 || fields.size() != width || !looks_numeric(values[0])))
     return;
-  const auto bad = std::ranges::find_if(values, [](auto field) { return !parse_value(field); });
-  if (bad == values.end() && std::ranges::count(line.text, '"') % 2 != 0) {
+  require_values(file, line, skip, values);
+  if (std::ranges::count(line.text, '"') % 2 != 0) {
     refuse_data("{}:{}: a quoted text goes on over the line's end; take the line break out of it",
                 file.name().string(), line.number);
   }
-  if (bad != values.end())
-    refuse_header(file, line, skip + static_cast<std::size_t>(bad - values.begin()), *bad);
 }
 
 /// The line just above the first row may also be a row that has gone wrong in a quieter way.
@@ -111,23 +118,21 @@ void check_header(const detail::File& file, const KeptLine& line, char separator
   const bool is_error_cell = only.starts_with('#');
   const std::string_view last_word = only.substr(only.rfind(' ') + 1);
   const bool ends_in_fraction =
-      parse_value(last_word) && last_word.find_first_of(".,") != std::string_view::npos;
+      is_value(last_word) && last_word.find_first_of(".,") != std::string_view::npos;
   const std::string_view value = separator == ' ' && skip == 0 ? line.text : only;
   if (width == skip + 1 && (is_error_cell || ends_in_fraction || starts_with_number(value))) {
     refuse_header(file, line, skip, value);
   }
   // "10Hz,20Hz" names columns, but "$1.50,$2" or "(1.5),2V,3" is a row.
   const auto values = values_of(fields, skip);
-  const auto is_value = [](auto field) { return parse_value(field).has_value(); };
   const auto has_letter = [](auto field) {
     return std::ranges::any_of(outline_of(field), [](char c) { return std::isalpha(c) != 0; });
   };
-  const auto bad = std::ranges::find_if_not(values, is_value);
-  if (bad != values.end() && fields.size() == width &&
+  if (fields.size() == width &&
       std::ranges::all_of(
-          values, [&](auto field) { return is_value(field) || starts_with_number(field); }) &&
+          values, [](auto field) { return is_value(field) || starts_with_number(field); }) &&
       (std::ranges::any_of(values, is_value) || std::ranges::none_of(values, has_letter))) {
-    refuse_header(file, line, skip + static_cast<std::size_t>(bad - values.begin()), *bad);
+    require_values(file, line, skip, values);
   }
 }
 
