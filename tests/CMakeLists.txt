@@ -68,6 +68,8 @@ function(imports_numpy result python)
 endfunction()
 find_program(PLANEFLOW_PYTHON python3 VALIDATOR imports_numpy REQUIRED DOC "A Python with NumPy")
 
+add_subdirectory(released)
+
 # A test of CTest's for each method of each class.
 file(GLOB modules CONFIGURE_DEPENDS commands/test_*.py)
 foreach(path ${modules})

@@ -1,0 +1,116 @@
+"""Makes the stored signals, planes and unfinished runs with the planeflow of commit a94b0bf.
+
+strace slows the program's writes and renames, so that SIGKILL can meet each state of a tiny run.
+"""
+
+import base64
+import json
+import subprocess
+import tempfile
+import time
+import wave
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from released import CASES, COMMAND, STORED, copy_inputs
+
+
+def make_inputs(folder):
+    random = np.random.default_rng(0)
+    (folder / "clips/more").mkdir(parents=True, exist_ok=True)
+    np.save(folder / "rows.npy", random.uniform(-1, 1, (5, 24)).astype(np.float32))
+    for name, channels in {
+        "clips/a": 2,
+        "clips/b": 1,
+        "clips/more/c": 2,
+        "solo": 1,
+        "duo": 2,
+    }.items():
+        with wave.open(str(folder / f"{name}.wav"), "wb") as file:
+            file.setparams((channels, 2, 8000, 0, "NONE", ""))
+            file.writeframes(random.integers(-30000, 30000, 40 * channels, "<i2").tobytes())
+    lines = []
+    for label, length in zip("abcde", (12, 9, 12, 7, 11), strict=True):
+        values = [str(value / 8) for value in random.integers(-40, 40, length)]
+        lines.append(",".join([f"kind-{label}", *values, *["NaN"] * (12 - length)]) + "\n")
+    (folder / "table.csv").write_text("".join(lines))
+
+
+def make_wavelets():
+    rows = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for wavelet in "mexh morl gaus1 gaus8 cgau1 cgau8 cmor1-2 shan1.5-1.0 fbsp2-1-0.5".split():
+            words = f"scalogram rows.npy --scales 3 --wavelet {wavelet} --force -o {folder}/a.npy"
+            subprocess.run([COMMAND, *words.split()], cwd=STORED / "inputs", check=True)
+            rows[wavelet] = np.load(f"{folder}/a.npy")[0, 0, ::6].tolist()
+    (STORED / "wavelets.json").write_text(json.dumps(rows, indent=1) + "\n")
+
+
+def has_reached(state, folder, runs):
+    whole = any(folder.rglob("whole-*"))
+    if state == "moved":
+        return whole and any(folder.glob("out.npy")) or len(list(folder.glob("out/*.npy"))) > 1
+    return whole if state == "whole" else len(list(folder.rglob("done-*.json"))) >= runs
+
+
+def kill_at(state, words, folder, runs):
+    calls = "pwrite64,rename,renameat,renameat2,link,linkat,unlink,unlinkat"
+    slow = f"strace -Dfo /dev/null -e trace={calls} -e inject={calls}:delay_enter=150000".split()
+    process = subprocess.Popen([*slow, COMMAND, *words.split(), "--host-threads", "1"], cwd=folder)
+    while not has_reached(state, folder, runs):
+        assert process.poll() is None, words
+        time.sleep(0.02)
+    process.kill()
+    process.wait()
+
+
+def snapshot(folder, inputs):
+    """A folder is None, a JSON file its text, and any other file its bytes in base 64."""
+    files = {}
+    for path in sorted(set(folder.rglob("*")) - inputs):
+        name = str(path.relative_to(folder))
+        if path.is_dir():
+            files[name] = None
+        elif path.suffix == ".json":
+            files[name] = path.read_text().replace(str(folder), "@FOLDER@")
+        else:
+            files[name] = base64.b64encode(path.read_bytes()).decode()
+    return files
+
+
+def make_unfinished(case, output, state):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name).resolve()
+        copy_inputs(folder)
+        inputs = set(folder.rglob("*"))
+        words = f"{CASES[case]} -o {output}"
+        kill_at(state, words, folder, 1)
+        if state == "killed-twice":
+            kill_at(state, f"{words} --resume", folder, 2)
+        run = {"case": case, "output": output, "state": state, "files": snapshot(folder, inputs)}
+    kind = "array" if output == "out.npy" else "folder"
+    path = STORED / "unfinished" / f"{case}.{kind}.{state}.json"
+    path.write_text(json.dumps(run, indent=1) + "\n")
+
+
+def main():
+    make_inputs(STORED / "inputs")
+    make_wavelets()
+    for name in ("planes", "unfinished"):
+        (STORED / name).mkdir(exist_ok=True)
+    for case, words in CASES.items():
+        output = STORED / "planes" / f"{case}.npy"
+        command = [COMMAND, *words.split(), "-o", output, "--force"]
+        subprocess.run(command, cwd=STORED / "inputs", check=True)
+    outputs = ("out.npy", "out/")
+    runs = [(case, outputs[number % 2], "partial") for number, case in enumerate(CASES)]
+    for output in outputs:
+        runs += [("mels-rate-of-files", output, state) for state in ("whole", "moved")]
+        runs += [("recurrence", output, "partial"), ("gaf-difference", output, "killed-twice")]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda run: make_unfinished(*run), dict.fromkeys(runs)))
+
+
+if __name__ == "__main__":
+    main()
