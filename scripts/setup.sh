@@ -28,19 +28,29 @@ install_missing() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Configures for this machine's GPUs, with a GCC that its nvcc takes.
+configure() {
+  if [[ ! -f $build/build.ninja && ! -f $build/Makefile ]]; then
+    # Compiling for one architecture is several times as fast as for all.
+    local gpus
+    gpus=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
+      tr -d . | grep -E '^[0-9]+$' | sort -nu | paste -sd ';') || true
+    cmake -S "$root" -B "$build" -G Ninja -DPLANEFLOW_GPUS="${gpus:-75}" \
+      -DPLANEFLOW_WERROR="${PLANEFLOW_WERROR:-OFF}"
+  fi
+  local gcc
+  gcc=$(sed -n 's/^PLANEFLOW_MISSING_GCC:INTERNAL=//p' "$build/CMakeCache.txt")
+  if [[ -n $gcc ]]; then
+    install_missing "$gcc" || echo "$gcc cannot be installed."
+    cmake -S "$root" -B "$build"
+  fi
+}
+
 # Builds the named targets, or all.
 set_up_and_build() {
   install_missing g++ cmake ninja-build pkg-config python3-numpy procps libtbb-dev libfmt-dev \
     libtomlplusplus-dev nlohmann-json3-dev libfftw3-dev libcli11-dev libpng-dev libsndfile1-dev \
     libopenmpi-dev openmpi-bin libgtest-dev librapidcheck-dev
-  if [[ ! -f $build/build.ninja && ! -f $build/Makefile ]]; then
-    # One architecture compiles three times as fast as all, and its PTX runs on any later GPU.
-    local oldest
-    oldest=$(nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null |
-      tr -d . | grep -E '^[0-9]+$' | sort -n | head -1) || true
-    ((${oldest:-0} >= 75)) || oldest=75
-    CUDAARCHS=${CUDAARCHS:-$((oldest < 90 ? oldest : 90))} \
-      cmake -S "$root" -B "$build" -G Ninja -DPLANEFLOW_WERROR="${PLANEFLOW_WERROR:-OFF}"
-  fi
+  configure
   cmake --build "$build" --parallel "$(nproc)" ${1:+--target "$@"}
 }
