@@ -1,3 +1,2 @@
-add_subdirectory(probe)
 add_subdirectory(examples)
 add_subdirectory(cli)

@@ -4,10 +4,10 @@ find_package(nlohmann_json 3 REQUIRED)
 add_executable(planeflow-bench host_cases.cpp main.cpp planes.cpp suite.cpp system.cpp)
 planeflow_configure(planeflow-bench)
 target_link_libraries(planeflow-bench PRIVATE
-  planeflow_kernel_internals planeflow_probe frame CLI11::CLI11 nlohmann_json::nlohmann_json)
+  planeflow_kernel_internals frame CLI11::CLI11 nlohmann_json::nlohmann_json)
 if(PLANEFLOW_HAS_CUDA)
   target_sources(planeflow-bench PRIVATE
-    main_rivals.cpp plane_cases.cpp small_cases.cu tuning_case.cpp vector_cases.cu workloads.cu)
+    link.cpp main_rivals.cpp plane_cases.cpp small_cases.cu tuning_case.cpp vector_cases.cu workloads.cu)
 endif()
 # Nothing in these is timed.
 set_source_files_properties(main.cpp suite.cpp PROPERTIES COMPILE_OPTIONS -O0)

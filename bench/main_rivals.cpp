@@ -46,7 +46,7 @@ class HandLane {
   std::shared_ptr<std::byte> scratch_;
   std::shared_ptr<float> signal_;
   std::shared_ptr<float> plane_;
-  pf::detail::StreamHandle stream_ = new_stream();
+  Stream stream_ = new_stream();
   pf::detail::LaneMemory memory_{device_array<std::byte>, [] {}};
 };
 

@@ -5,13 +5,10 @@
 #include <planeflow/spectrogram.hpp>
 
 #include "cases.hpp"
-#include "host/threads.hpp"
 #include "planes.hpp"
 
 namespace bench {
 namespace {
-
-using pf::probe::Direction;
 
 pf::Config on_gpu() { return {.backend = pf::Backend::cuda}; }
 
@@ -75,7 +72,8 @@ void main_case(Suite& suite) {
                     job.into_reused(host, planes));
   }
   const auto touch = [&] {
-    return pf::probe::first_touch_seconds(job.bytes(), pf::detail::usable_threads(), true);
+    pf::HostArray<float> planes;
+    return seconds_of([&] { planes = touched_array(job.size()); });
   };
   const auto fresh = suite.time_in_turn(
       {{"scalogram: fresh", job.into_fresh(on_gpu())}, {"scalogram: first touch alone", touch}},

@@ -9,19 +9,9 @@
 
 #include <planeflow/planeflow.hpp>
 
-#include "probe/rates.hpp"
-#include "sizes.hpp"
+#include "system.hpp"
 
 namespace bench {
-
-namespace pf = planeflow;
-using pf::detail::GiB;
-using pf::detail::KiB;
-using pf::detail::MiB;
-using pf::probe::seconds_of;
-
-/// Prepares, runs and checks a contender once, and returns the time of the run alone.
-using Trial = std::function<double()>;
 
 struct Contender {
   std::string name;
@@ -88,18 +78,5 @@ class Suite {
 
 /// Throws unless a contender's output is right.
 void require(bool right, const std::string& contender);
-
-/// Runs a program to its end, and returns what it printed. Throws if it fails.
-std::string run_program(const std::vector<std::string>& arguments);
-
-/// The folder of this program.
-std::filesystem::path own_folder();
-
-/// The most memory that `action` adds to what the process has in RAM.
-std::size_t peak_growth(const std::function<void()>& action);
-
-/// The time that the link alone takes for `bytes` in each direction asked for, from plain copies of
-/// pinned memory. A ceiling takes turns with its contenders, since a machine's pace drifts.
-Trial link_alone(pf::probe::Direction direction, std::size_t bytes);
 
 }  // namespace bench

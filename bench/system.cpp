@@ -1,14 +1,15 @@
-// What the benchmark asks of the machine: other programs, memory figures and ceilings.
+#include "system.hpp"
 
 #include <spawn.h>
 #include <sys/wait.h>
+#include <tbb/parallel_for.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <chrono>
 #include <fstream>
 #include <stdexcept>
-
-#include "suite.hpp"
 
 namespace bench {
 namespace {
@@ -23,6 +24,16 @@ std::size_t status_bytes(const std::string& key) {
 }
 
 }  // namespace
+
+double now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+double seconds_of(const std::function<void()>& action) {
+  const double began = now();
+  action();
+  return now() - began;
+}
 
 std::string run_program(const std::vector<std::string>& arguments) {
   std::vector<char*> pointers(arguments.size() + 1);
@@ -62,15 +73,18 @@ std::size_t peak_growth(const std::function<void()>& action) {
   return std::max(status_bytes("VmHWM:"), before) - before;
 }
 
-#if PLANEFLOW_HAS_CUDA
-Trial link_alone(pf::probe::Direction direction, std::size_t bytes) {
-  const std::size_t copies = pf::detail::divide_up(bytes, 2 * GiB);
-  return [=, link = pf::probe::open_link(0, bytes / copies, true)] {
-    double seconds = 0;
-    for (std::size_t copy = 0; copy < copies; ++copy) seconds += link(direction);
-    return seconds;
-  };
+void in_parallel(std::size_t count, std::size_t step,
+                 const std::function<void(std::size_t, std::size_t)>& visit) {
+  tbb::parallel_for(std::size_t{0}, count, step,
+                    [&](std::size_t first) { visit(first, std::min(first + step, count)); });
 }
-#endif
+
+pf::HostArray<float> touched_array(std::size_t size) {
+  pf::HostArray<float> memory(size);
+  in_parallel(size, 2 * MiB / sizeof(float), [&](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; i += 4 * KiB / sizeof(float)) memory[i] = 0;
+  });
+  return memory;
+}
 
 }  // namespace bench

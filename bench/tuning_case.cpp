@@ -110,7 +110,7 @@ void tuning(Suite& suite) {
     on_vectors(suite, "huge vector", vectors, vectors.light());
   }
   Vectors vectors(suite.scaled(100'000'000), false);
-  const double link = link_alone(pf::probe::Direction::both, vectors.bytes())();
+  const double link = link_alone(Direction::both, vectors.bytes())();
   on_vectors(suite, "kernel-bound", vectors, vectors.heavy(vectors.calibrate(5 * link).first));
   TinyItems items(suite.scaled(100'000));
   sweep_and_tune(

@@ -12,8 +12,6 @@
 namespace bench {
 namespace {
 
-using pf::probe::Direction;
-
 double time_with(Suite& suite, const std::string& name, Vectors& vectors,
                  const Vectors::Kernel& kernel, pf::Config config) {
   config.backend = pf::Backend::cuda;

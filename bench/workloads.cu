@@ -37,7 +37,7 @@ __global__ void reread(pf::Items<const float> in, pf::Items<float> out, unsigned
 }  // namespace
 
 Vectors::Vectors(std::size_t size, bool pinned)
-    : x(pf::detail::round_up(size, item_length)), y(x.size()) {
+    : x(divide_up(size, item_length) * item_length), y(x.size()) {
   tbb::parallel_for(std::size_t{0}, x.size() / item_length, [this](std::size_t item) {
     for (std::size_t i = item * item_length; i < (item + 1) * item_length; ++i)
       y[i] = x[i] = float(i % 10'007);

@@ -64,6 +64,8 @@ else()
   target_sources(planeflow_pipeline PRIVATE src/cuda/absent.cpp)
 endif()
 
+add_subdirectory(src/probe)
+
 # For this project's own transforms, programs and tests, which may use the private headers too.
 add_library(planeflow_internals INTERFACE)
 target_include_directories(planeflow_internals INTERFACE src)

@@ -12,8 +12,9 @@ add_library(planeflow_cli STATIC
   outputs/output.cpp outputs/preview.cpp outputs/record.cpp outputs/workspace.cpp
   probe.cpp ranks.cpp task.cpp terminal.cpp transform.cpp tune.cpp)
 planeflow_configure(planeflow_cli)
+target_include_directories(planeflow_cli PUBLIC ..)
 target_link_libraries(planeflow_cli
-  PUBLIC planeflow_kernel_internals planeflow_probe
+  PUBLIC planeflow_kernel_internals
   PRIVATE nlohmann_json::nlohmann_json PNG::PNG PkgConfig::SNDFILE ${CMAKE_DL_LIBS})
 
 add_executable(planeflow main.cpp)

@@ -12,6 +12,7 @@
 #include <planeflow/memory.hpp>
 #include <planeflow/npy.hpp>
 #include <planeflow/pipeline.hpp>
+#include <planeflow/probe.hpp>
 #include <planeflow/report.hpp>
 #include <planeflow/stage.hpp>
 #include <planeflow/tune.hpp>

@@ -1,8 +1,0 @@
-add_library(planeflow_probe STATIC host_rates.cpp)
-planeflow_configure(planeflow_probe)
-target_include_directories(planeflow_probe PUBLIC ..)
-target_link_libraries(planeflow_probe PUBLIC planeflow_internals)
-if(PLANEFLOW_HAS_CUDA)
-  target_sources(planeflow_probe PRIVATE link_rates.cpp)
-  target_link_libraries(planeflow_probe PUBLIC CUDA::cudart_static)
-endif()
