@@ -3,50 +3,10 @@ find_package(tomlplusplus 3 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(Threads REQUIRED)
 
-add_library(planeflow_pipeline STATIC
-  src/engine.cpp
-  src/pipeline.cpp
-  src/settings.cpp
-  src/sizes.cpp
-  src/host/host_backend.cpp
-  src/host/pages.cpp
-  src/host/threads.cpp
-  src/io/config_file.cpp
-  src/io/file.cpp
-  src/io/npy_bindings.cpp
-  src/io/npy_header.cpp
-  src/io/npy_reader.cpp
-  src/io/npy_writer.cpp
-  src/plan/bindings.cpp
-  src/plan/layout.cpp
-  src/plan/overlaps.cpp
-  src/plan/plan.cpp
-  src/ranks/team.cpp
-  src/report/diagnosis.cpp
-  src/report/report.cpp
-  src/report/timeline.cpp
-  src/schedule/admit.cpp
-  src/schedule/arena.cpp
-  src/schedule/assign.cpp
-  src/schedule/collect.cpp
-  src/schedule/device_backend.cpp
-  src/schedule/device_memory.cpp
-  src/schedule/dispatcher.cpp
-  src/schedule/drain.cpp
-  src/schedule/fill.cpp
-  src/schedule/isolate.cpp
-  src/schedule/issue.cpp
-  src/schedule/job_state.cpp
-  src/schedule/lane_memory.cpp
-  src/schedule/prepare.cpp
-  src/staging/callback_store.cpp
-  src/staging/copy.cpp
-  src/staging/memory_store.cpp
-  src/staging/pinned_memory.cpp
-  src/staging/pins.cpp
-  src/staging/ring.cpp
-  src/tune/search.cpp
-  src/tune/tune.cpp)
+set(folders base config device host io jobs plan report schedule staging stores tune)
+list(TRANSFORM folders REPLACE ".+" "src/\\0/*.cpp")
+file(GLOB sources CONFIGURE_DEPENDS src/*.cpp ${folders})
+add_library(planeflow_pipeline STATIC ${sources})
 add_library(planeflow::pipeline ALIAS planeflow_pipeline)
 planeflow_configure(planeflow_pipeline)
 target_compile_features(planeflow_pipeline PUBLIC cxx_std_20)
@@ -66,7 +26,7 @@ endif()
 
 add_subdirectory(src/probe)
 
-# For this project's own transforms, programs and tests, which may use the private headers too.
+# For the tests, which may use the private headers too.
 add_library(planeflow_internals INTERFACE)
 target_include_directories(planeflow_internals INTERFACE src)
 target_link_libraries(planeflow_internals INTERFACE planeflow::pipeline TBB::tbb fmt::fmt)

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "host/threads.hpp"
-#include "schedule/resident.hpp"
+#include "base/threads.hpp"
+#include "jobs/resident.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -24,7 +24,7 @@ std::string describe(const Devices& devices) {
 
 Engine::Engine(const Config& config, const Devices& devices, const Geometry& geometry)
     : config_(config),
-      threads_(config.host_threads ? *config.host_threads : usable_threads()),
+      threads_(config.host_threads ? *config.host_threads : planeflow::usable_threads()),
       about_devices_(describe(devices)),
       dispatcher_(std::make_shared<Dispatcher>(threads_)),
       host_(*dispatcher_, config, threads_) {
@@ -40,8 +40,6 @@ Engine::~Engine() { dispatcher_->shut_down(); }
 
 Report Engine::run(JobSpec spec) { return await(*dispatcher_, *start(std::move(spec), false)); }
 
-Job Engine::submit(JobSpec spec) { return {dispatcher_, start(std::move(spec), true)}; }
-
 BindingSpec Engine::make_resident(BindingSpec whole) {
   const auto data = std::make_shared<ResidentData>();
   data->owner = dispatcher_;
@@ -52,16 +50,17 @@ BindingSpec Engine::make_resident(BindingSpec whole) {
     upload.options.name = "resident";
     upload.options.max_items = 1;
     upload.bindings = {whole};
-    upload.cuda_stage = [](const CudaChunk& /*chunk*/, const StageArguments& /*arguments*/) {};
+    upload.cuda_stage = [](const CudaChunk& /*chunk*/, StageArguments /*arguments*/) {};
     upload.keep = data;
     run(std::move(upload));
   }
   if (config_.backend != Backend::cuda) {
-    data->on_host = HostArray<std::byte>(whole.item_length * whole.element_bytes);
-    std::copy_n(whole.base, data->on_host.size(), data->on_host.data());
+    data->on_host =
+        HostArray<std::byte>(std::get<Lengths>(whole.items).total() * whole.dtype.bytes);
+    std::copy_n(std::get<place::Range>(whole.place).base, data->on_host.size(),
+                data->on_host.data());
   }
-  whole.base = nullptr;
-  whole.resident = data;
+  whole.place = place::Resident{data};
   return whole;
 }
 
@@ -69,7 +68,8 @@ std::shared_ptr<JobState> Engine::start(JobSpec spec, bool submitted) {
   dispatcher_->refuse_nested_call();
   for (std::size_t index = 0; index < spec.bindings.size(); ++index) {
     const BindingSpec& binding = spec.bindings[index];
-    if (binding.resident && binding.resident->owner.lock() != dispatcher_) {
+    const auto* resident = std::get_if<place::Resident>(&binding.place);
+    if (resident != nullptr && resident->data->owner.lock() != dispatcher_) {
       throw Error(Error::Kind::invalid_argument,
                   describe_binding(index, binding) + " belongs to another pipeline");
     }

@@ -4,12 +4,12 @@
 #include <memory>
 #include <string>
 
-#include <planeflow/pipeline.hpp>
+#include <planeflow/detail/job_spec.hpp>
 
-#include "device.hpp"
+#include "device/device.hpp"
 #include "host/host_backend.hpp"
+#include "jobs/dispatcher.hpp"
 #include "schedule/device_backend.hpp"
-#include "schedule/dispatcher.hpp"
 
 namespace planeflow::detail {
 
@@ -22,17 +22,20 @@ class Engine {
   ~Engine();
 
   Report run(JobSpec spec);
-  Job submit(JobSpec spec);
+  std::shared_ptr<JobState> start(JobSpec spec, bool submitted);
   BindingSpec make_resident(BindingSpec whole);
 
   /// `observer` gets the report of each later job that succeeds, on any thread.
   void observe(std::function<void(const Report&)> observer) { observer_ = std::move(observer); }
 
+  [[nodiscard]] const std::shared_ptr<Dispatcher>& dispatcher() const { return dispatcher_; }
+  [[nodiscard]] std::size_t threads() const { return threads_; }
+  /// Null without a GPU.
+  [[nodiscard]] DeviceBackend* device_backend() const { return device_.get(); }
   [[nodiscard]] const Config& config() const { return config_; }
   [[nodiscard]] Backend backend() const { return device_ ? Backend::cuda : Backend::host; }
 
  private:
-  std::shared_ptr<JobState> start(JobSpec spec, bool submitted);
   void choose_backend(const JobSpec& spec, Report& report) const;
 
   Config config_;

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "config/settings.hpp"
 #include "engine.hpp"
-#include "settings.hpp"
 
 namespace planeflow {
 namespace {
@@ -35,7 +35,17 @@ detail::Engine& Pipeline::engine() const {
 const Config& Pipeline::config() const { return engine().config(); }
 Backend Pipeline::backend() const { return engine().backend(); }
 Report Pipeline::run_job(detail::JobSpec spec) { return engine().run(std::move(spec)); }
-Job Pipeline::submit_job(detail::JobSpec spec) { return engine().submit(std::move(spec)); }
+Job Pipeline::submit_job(detail::JobSpec spec) {
+  return {engine().dispatcher(), engine().start(std::move(spec), true)};
+}
+
+Capacity Pipeline::capacity(Backend backend) const {
+  detail::DeviceBackend* device = engine().device_backend();
+  if (backend != Backend::cuda || device == nullptr) return {engine().threads(), SIZE_MAX};
+  return {device->lane_count(), device->lane_capacity()};
+}
+
+bool Pipeline::is_on_device(const AnyBinding& /*binding*/) const { return false; }
 
 detail::BindingSpec Pipeline::make_resident(detail::BindingSpec whole) {
   return engine().make_resident(std::move(whole));

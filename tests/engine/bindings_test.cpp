@@ -4,7 +4,8 @@
 #include <numeric>
 #include <set>
 
-#include "io/file.hpp"
+#include <planeflow/detail/file.hpp>
+
 #include "support/workload.hpp"
 
 namespace planeflow::test {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "host/threads.hpp"
+#include "base/threads.hpp"
 #include "support/rig.hpp"
 
 namespace planeflow::test {

@@ -9,7 +9,7 @@
 #include <future>
 #include <thread>
 
-#include "host/threads.hpp"
+#include "base/threads.hpp"
 #include "support/workload.hpp"
 
 namespace planeflow::test {

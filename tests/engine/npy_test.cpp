@@ -4,7 +4,8 @@
 #include <fstream>
 #include <numeric>
 
-#include "io/npy_reader.hpp"
+#include <planeflow/detail/npy_reader.hpp>
+
 #include "support/rig.hpp"
 
 namespace planeflow::test {

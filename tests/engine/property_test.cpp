@@ -4,7 +4,6 @@
 
 #include <deque>
 
-#include "settings.hpp"
 #include "support/workload.hpp"
 
 namespace planeflow::test {
@@ -77,7 +76,7 @@ std::string counterexample(Machine machine, int cases) {
     for (Job& job : jobs) reports.push_back(job.wait());
     for (const Workload& workload : workloads) {
       const auto result = workload.is_right();
-      if (!result) RC_FAIL(detail::to_toml(config, result.message()));
+      if (!result) RC_FAIL(config.toml(result.message()));
     }
     for (const Report& report : reports) {
       RC_ASSERT(report.peak_pinned_bytes.value_or(0) <= config.pinned_budget);

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <utility>
 
-#include "clock.hpp"
+#include "base/clock.hpp"
 
 namespace planeflow::test {
 namespace {

@@ -17,8 +17,9 @@
 #include <thread>
 #include <vector>
 
-#include "device.hpp"
-#include "sizes.hpp"
+#include <planeflow/detail/sizes.hpp>
+
+#include "device/device.hpp"
 
 namespace planeflow::test {
 

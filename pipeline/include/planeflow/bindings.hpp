@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <planeflow/detail/job_spec.hpp>
+#include <planeflow/detail/binding_spec.hpp>
 #include <planeflow/items.hpp>
 
 namespace planeflow {
@@ -26,22 +26,21 @@ class ItemBinding {
   explicit ItemBinding(BindingSpec spec) : spec_(std::move(spec)) {
     static_assert(std::is_trivially_copyable_v<T>,
                   "planeflow moves elements as bytes, so they must be trivially copyable");
-    spec_.element_bytes = sizeof(T);
+    spec_.dtype = dtype_of<T>;
   }
 
   /// `count` items that start `elements` apart. What lies between them is never written.
   [[nodiscard]] ItemBinding stride(std::size_t elements, std::size_t count) const {
     ItemBinding result = *this;
-    result.spec_.stride = elements;
-    result.spec_.count = count;
+    result.spec_.set_stride(elements, count);
     return result;
   }
 
   /// Each chunk of this input also sees so many items before and after its own.
-  [[nodiscard]] ItemBinding halo(std::size_t before, std::size_t after) const {
+  [[nodiscard]] ItemBinding halo(std::size_t before, std::size_t after,
+                                 Edge edge = Edge::zeros) const {
     ItemBinding result = *this;
-    result.spec_.halo_before = before;
-    result.spec_.halo_after = after;
+    result.spec_.halo = {before, after, edge};
     return result;
   }
 
@@ -106,10 +105,15 @@ template <Role role, class R>
 auto bind_range(R&& range, std::optional<std::size_t> item_length) {
   static_assert(std::ranges::borrowed_range<R>,
                 "a binding refers to memory, and this temporary would free it: name it first");
-  return bind<role, ElementOf<R>>({.item_length = item_length.value_or(1),
-                                   .flat = !item_length,
-                                   .base = as_bytes(std::ranges::data(range)),
-                                   .capacity = std::ranges::size(range)});
+  return bind<role, ElementOf<R>>({.items = EqualItems{.length = item_length.value_or(1)},
+                                   .place = place::Range{as_bytes(std::ranges::data(range)),
+                                                         std::ranges::size(range), !item_length}});
+}
+
+template <Role role, class T>
+auto bind_pointer(T* data, std::size_t count, std::size_t item_length) {
+  return bind<role, T>(
+      {.items = EqualItems{count, item_length}, .place = place::Range{as_bytes(data)}});
 }
 
 template <Role role, class R>
@@ -119,12 +123,14 @@ auto bind_each(R&& range) {
     static_assert(std::ranges::borrowed_range<std::remove_cvref_t<Item>> ||
                       (std::is_lvalue_reference_v<Item> && std::ranges::borrowed_range<R>),
                   "a binding refers to memory, and this temporary would free it: name it first");
-    BindingSpec spec{.lengths = std::vector<std::size_t>{}};
+    const auto pointers = std::make_shared<std::vector<std::byte*>>();
+    std::vector<std::size_t> lengths;
     for (auto&& item : range) {
-      spec.pointers.push_back(as_bytes(std::ranges::data(item)));
-      spec.lengths->push_back(std::ranges::size(item));
+      pointers->push_back(as_bytes(std::ranges::data(item)));
+      lengths.push_back(std::ranges::size(item));
     }
-    return bind<role, ElementOf<Item>>(std::move(spec));
+    return bind<role, ElementOf<Item>>(
+        {.items = Lengths(lengths), .place = place::Separate{pointers}});
   } else {
     static_assert(FlatRange<R>, "planeflow binds a contiguous range, or a range of such ranges");
     return bind_range<role>(std::forward<R>(range), std::nullopt);
@@ -132,14 +138,14 @@ auto bind_each(R&& range) {
 }
 
 template <Role role, class T, class Function>
-auto bind_function(BindingSpec spec, Function function) {
+auto bind_function(std::variant<EqualItems, Lengths> items, Function function) {
   using Seen = Items<std::conditional_t<role == Role::input, T, const T>>;
   static_assert(std::is_invocable_v<Function&, std::size_t, Seen>,
                 "produce<T> calls fn(std::size_t first, Items<T>), and consume<T> calls "
                 "fn(std::size_t first, Items<const T>)");
-  spec.callback = [shared = std::make_shared<Function>(std::move(function))](
-                      std::size_t first, const RawItems& raw) { (*shared)(first, Seen(raw)); };
-  return bind<role, T>(std::move(spec));
+  const auto call = [shared = std::make_shared<Function>(std::move(function))](
+                        std::size_t first, const RawItems& raw) { (*shared)(first, Seen(raw)); };
+  return bind<role, T>({.items = std::move(items), .place = place::Function{call}});
 }
 
 template <class R>
@@ -147,10 +153,9 @@ BindingSpec whole_spec(R&& range) {
   static_assert(std::is_trivially_copyable_v<ElementOf<R>>,
                 "planeflow moves elements as bytes, so they must be trivially copyable");
   return {.role = Role::constant,
-          .element_bytes = sizeof(ElementOf<R>),
-          .count = 1,
-          .item_length = std::ranges::size(range),
-          .base = as_bytes(std::ranges::data(range))};
+          .dtype = dtype_of<ElementOf<R>>,
+          .items = Lengths(1, std::ranges::size(range)),
+          .place = place::Range{as_bytes(std::ranges::data(range))}};
 }
 
 }  // namespace detail
@@ -170,8 +175,7 @@ auto input(R&& range) {
 /// `count` items of `item_length` elements at `data`.
 template <class T>
 auto input(const T* data, std::size_t count, std::size_t item_length) {
-  return detail::bind<detail::Role::input, T>(
-      {.count = count, .item_length = item_length, .base = detail::as_bytes(data)});
+  return detail::bind_pointer<detail::Role::input>(data, count, item_length);
 }
 
 /// The forms of `input`, for results. The stage gets `Items<T>` and must write every element.
@@ -187,8 +191,7 @@ auto output(R&& range) {
 
 template <class T>
 auto output(T* data, std::size_t count, std::size_t item_length) {
-  return detail::bind<detail::Role::output, T>(
-      {.count = count, .item_length = item_length, .base = detail::as_bytes(data)});
+  return detail::bind_pointer<detail::Role::output>(data, count, item_length);
 }
 
 /// The forms of `input`, for data that the stage changes in place. It gets `Items<T>`.
@@ -204,8 +207,7 @@ auto inout(R&& range) {
 
 template <class T>
 auto inout(T* data, std::size_t count, std::size_t item_length) {
-  return detail::bind<detail::Role::inout, T>(
-      {.count = count, .item_length = item_length, .base = detail::as_bytes(data)});
+  return detail::bind_pointer<detail::Role::inout>(data, count, item_length);
 }
 
 /// A range that every chunk sees whole, as a `Span<const T>`. It is uploaded once a job.
@@ -220,39 +222,35 @@ auto constant(R&& range) {
 /// Calls come from many threads at once and in any order, unless the binding is `.in_order()`.
 template <class T, class Function>
 auto produce(std::size_t count, std::size_t item_length, Function function) {
-  return detail::bind_function<detail::Role::input, T>({.count = count, .item_length = item_length},
+  return detail::bind_function<detail::Role::input, T>(detail::EqualItems{count, item_length},
                                                        std::move(function));
 }
 
 /// The same, with a length for each item.
 template <class T, class Function>
-auto produce(std::vector<std::size_t> lengths, Function function) {
-  detail::BindingSpec spec;
-  spec.lengths = std::move(lengths);
-  return detail::bind_function<detail::Role::input, T>(std::move(spec), std::move(function));
+auto produce(const std::vector<std::size_t>& lengths, Function function) {
+  return detail::bind_function<detail::Role::input, T>(Lengths(lengths), std::move(function));
 }
 
 /// An output that never exists whole: `function(first, Items<const T>)` reads each item exactly
 /// once. The other bindings give the number of items. Calls come as those of `produce` do.
 template <class T, class Function>
 auto consume(std::size_t item_length, Function function) {
-  return detail::bind_function<detail::Role::output, T>({.item_length = item_length},
+  return detail::bind_function<detail::Role::output, T>(detail::EqualItems{.length = item_length},
                                                         std::move(function));
 }
 
 /// The same, for a job in which no other binding gives the number of items.
 template <class T, class Function>
 auto consume(std::size_t count, std::size_t item_length, Function function) {
-  return detail::bind_function<detail::Role::output, T>(
-      {.count = count, .item_length = item_length}, std::move(function));
+  return detail::bind_function<detail::Role::output, T>(detail::EqualItems{count, item_length},
+                                                        std::move(function));
 }
 
 /// The same, with a length for each item.
 template <class T, class Function>
-auto consume(std::vector<std::size_t> lengths, Function function) {
-  detail::BindingSpec spec;
-  spec.lengths = std::move(lengths);
-  return detail::bind_function<detail::Role::output, T>(std::move(spec), std::move(function));
+auto consume(const std::vector<std::size_t>& lengths, Function function) {
+  return detail::bind_function<detail::Role::output, T>(Lengths(lengths), std::move(function));
 }
 
 }  // namespace planeflow

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <functional>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -42,8 +44,12 @@ class Chunk {
   std::size_t lane = 0;
   std::size_t lanes = 0;
 
+  /// Whether the job has been cancelled or has failed. A long stage may then return at once: what
+  /// it has written is not drained.
+  [[nodiscard]] bool cancelled() const { return stopped_->load(); }
+
   /// Uninitialised memory on the back end, 256-byte aligned, distinct from that of every other
-  /// call, and valid until the chunk's work ends. `JobOptions::scratch_bytes_per_item` reserves it.
+  /// call, and valid until the chunk's work ends. Declare it in the `JobOptions`.
   template <class T>
   [[nodiscard]] T* scratch(std::size_t elements) const {
     return static_cast<T*>(services_->scratch(checked_product(elements, sizeof(T))));
@@ -51,13 +57,23 @@ class Chunk {
 
   /// The lane's `T` under `key`, made by `make()` if there is none. It lasts across jobs, until 64
   /// more recently used ones displace it, and never goes while a chunk that asked for it runs.
+  /// All jobs and stages of the pipeline share the keys of a type. So the key has to name all that
+  /// `make` depends on: for an FFT plan both the length and the batch, `{length, chunk.count}`.
   template <class T, class Make>
   T& state(std::string_view key, Make&& make) const {
     return *static_cast<T*>(
         services_->state(typeid(T), key, [&make] { return std::shared_ptr<void>(new T(make())); }));
   }
 
-  /// The same under a numeric key, such as an FFT's length.
+  /// The same under a key of several numbers.
+  template <class T, class Make>
+  T& state(std::initializer_list<std::size_t> key, Make&& make) const {
+    std::string text;
+    for (const std::size_t number : key) text += std::to_string(number) + ' ';
+    return state<T>(text, make);
+  }
+
+  /// The same under one number.
   template <class T, std::integral Key, class Make>
   T& state(Key key, Make&& make) const {
     return state<T>(std::to_string(key), make);
@@ -70,6 +86,7 @@ class Chunk {
   friend struct ChunkAccess;
 
   LaneServices* services_ = nullptr;
+  const std::atomic<bool>* stopped_ = nullptr;
 };
 
 }  // namespace detail
@@ -97,9 +114,10 @@ namespace detail {
 
 struct ChunkAccess {
   template <class ChunkType>
-  static ChunkType make(LaneServices& services) {
+  static ChunkType make(LaneServices& services, const std::atomic<bool>& stopped) {
     ChunkType chunk;
     chunk.services_ = &services;
+    chunk.stopped_ = &stopped;
     return chunk;
   }
   static LaneServices& services(const Chunk& chunk) { return *chunk.services_; }

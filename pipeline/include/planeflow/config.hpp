@@ -3,6 +3,9 @@
 #include <cstddef>
 #include <filesystem>
 #include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace planeflow {
@@ -20,6 +23,18 @@ enum class Transfer {
   staged,      ///< Copy everything through the ring of pinned slots.
   registered,  ///< Pin the caller's memory for the length of the job.
   zero_copy,   ///< Pin it, and let the kernel reach it across the link.
+};
+
+/// One key of a config, as files and flags know it.
+struct Setting {
+  /// What a file may give for it, besides the words in `allowed`.
+  enum class Type { word, number, size, list, flag };
+
+  std::string_view key;
+  Type type = Type::word;
+  /// For people: what it means, and the values that it can have.
+  std::string_view meaning;
+  std::string_view allowed;
 };
 
 /// How a pipeline uses the machine. No setting changes a result beyond rounding.
@@ -52,6 +67,19 @@ struct Config {
 
   /// Writes a TOML file that `load` reads back equal. An earlier file is replaced in one step.
   void save(const std::filesystem::path& path) const;
+
+  /// The text that `save` writes, below `comment`, each of whose lines becomes a comment.
+  [[nodiscard]] std::string toml(std::string_view comment = {}) const;
+
+  /// All keys.
+  static std::span<const Setting> settings();
+
+  /// Sets a key from text such as "16 MiB". Throws an `Error` that says what is allowed, and that
+  /// calls the setting `name`, if one is given.
+  void set(std::string_view key, std::string_view text, std::string_view name = {});
+
+  /// A key's value as `set` reads it.
+  [[nodiscard]] std::string get(std::string_view key) const;
 
   friend bool operator==(const Config&, const Config&) = default;
 };

@@ -37,6 +37,8 @@ class Span {
   std::size_t size_ = 0;
 };
 
+class AnyItems;
+
 namespace detail {
 
 /// `Items` without its element type.
@@ -56,7 +58,7 @@ struct RawItems {
 /// One binding's part of a chunk. Pass it to a kernel by value.
 ///
 /// With a halo, indices below 0 and from `count()` on name the neighbouring items. Beyond the
-/// job's ends those are zeros, or empty where items differ in length.
+/// job's ends they are as the halo's `Edge` says.
 template <class T>
 class Items {
  public:
@@ -100,6 +102,7 @@ class Items {
  private:
   template <class>
   friend class Items;
+  friend class AnyItems;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE const std::size_t* offsets() const {
 #ifdef __CUDA_ARCH__

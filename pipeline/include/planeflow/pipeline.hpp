@@ -57,7 +57,7 @@ class [[nodiscard]] Job {
   void cancel();
 
  private:
-  friend class detail::Engine;
+  friend class Pipeline;
   Job(std::shared_ptr<detail::Dispatcher> dispatcher, std::shared_ptr<detail::JobState> state);
   [[nodiscard]] detail::JobState& state() const;
 
@@ -73,6 +73,14 @@ class Resident : public detail::WholeBinding<T> {
   using detail::WholeBinding<T>::WholeBinding;
 };
 
+/// What a job that starts now can count on, for code that cuts large items into tiles itself.
+struct Capacity {
+  /// On all devices together.
+  std::size_t lanes = 1;
+  /// The device memory for one lane's chunk and scratch, if all lanes work. No limit on the host.
+  std::size_t lane_bytes = 0;
+};
+
 /// Owns the streams, the staging, the device memory and the threads, and keeps them between jobs.
 /// Any number of threads may use one pipeline at once.
 class Pipeline {
@@ -86,7 +94,8 @@ class Pipeline {
 
   /// Cuts the bindings' items into chunks and calls `stage(chunk, arguments...)` for each.
   /// When it returns or throws, nothing touches the caller's memory any more. After a failure an
-  /// output may be partly written.
+  /// output may be partly written. The bindings may also be one `std::vector<AnyBinding>`, for
+  /// which the stage gets one `std::span<const AnyItems>`.
   template <bool per_thread = PLANEFLOW_PER_THREAD_STREAM, class Stage, class... Bindings>
   Report run(JobOptions options, Stage&& stage, Bindings&&... bindings) {
     return run_job(detail::make_job(std::move(options), per_thread, std::addressof(stage),
@@ -126,6 +135,12 @@ class Pipeline {
   /// Where a stage for both back ends runs: `cuda` or `host`.
   [[nodiscard]] Backend backend() const;
 
+  /// On `cuda` it follows the memory that is free now. Any other back end stands for the host.
+  [[nodiscard]] Capacity capacity(Backend backend) const;
+
+  /// Whether a binding's data is in a GPU's memory, where the host cannot read it.
+  [[nodiscard]] bool is_on_device(const AnyBinding& binding) const;
+
  private:
   friend struct detail::PipelineAccess;
   explicit Pipeline(std::unique_ptr<detail::Engine> engine);
@@ -138,14 +153,10 @@ class Pipeline {
   std::unique_ptr<detail::Engine> engine_;
 };
 
-/// The way in for jobs that are built without the typed skin, and for simulated devices.
+/// The way in for the tuner, and for simulated devices.
 struct detail::PipelineAccess {
   static Pipeline make(std::unique_ptr<Engine> engine);
   static Engine& engine(Pipeline& pipeline) { return pipeline.engine(); }
-  static Report run(Pipeline& pipeline, JobSpec spec) { return pipeline.run_job(std::move(spec)); }
-  static Job submit(Pipeline& pipeline, JobSpec spec) {
-    return pipeline.submit_job(std::move(spec));
-  }
 };
 
 }  // namespace planeflow

@@ -3,11 +3,15 @@
 // A stage is a callable `(chunk, one argument for each binding)`. It runs on the back ends whose
 // chunk type it names, and on several lanes at once.
 
+#include <array>
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
+#include <planeflow/any_binding.hpp>
 #include <planeflow/bindings.hpp>
 #include <planeflow/chunk.hpp>
 #include <planeflow/detail/job_spec.hpp>
@@ -43,42 +47,51 @@ struct Overload {
 };
 
 template <class T>
-Items<T> typed(const RawItems& raw, std::type_identity<Items<T>> /*wanted*/) {
+Items<T> typed(DType /*dtype*/, const RawItems& raw, std::type_identity<Items<T>> /*wanted*/) {
   return Items<T>(raw);
 }
 
 template <class T>
-Span<T> typed(const RawItems& raw, std::type_identity<Span<T>> /*wanted*/) {
+Span<T> typed(DType /*dtype*/, const RawItems& raw, std::type_identity<Span<T>> /*wanted*/) {
   return {static_cast<T*>(raw.data), raw.element_count};
 }
 
-template <class... Arguments, class Stage, class ChunkType, std::size_t... index>
-void call_stage(Stage& stage, const ChunkType& chunk, const StageArguments& raw,
-                std::index_sequence<index...> /*indices*/) {
-  [&](Arguments... arguments) {
-    stage(chunk, arguments...);
-  }(typed(raw.bindings[index], std::type_identity<Arguments>{})...);
+inline AnyItems typed(DType dtype, const RawItems& raw, std::type_identity<AnyItems> /*wanted*/) {
+  return {dtype, raw};
 }
 
-/// `stage` is a pointer: a plain one for `run`, an owning one for `submit`.
-template <class... Arguments, class StagePointer>
-void set_stage(JobSpec& spec, StagePointer stage) {
-  using Stage = std::remove_reference_t<decltype(*stage)>;
+/// Gives the job a stage for each back end on which `Stage` runs with these arguments.
+template <class Stage, class... Arguments, class Call>
+void set_stages(JobSpec& spec, const Call& call) {
   constexpr bool on_cuda = RunsOn<Stage, CudaChunk, Arguments...>;
   constexpr bool on_host = RunsOn<Stage, HostChunk, Arguments...>;
   static_assert(on_cuda || on_host,
                 "a stage takes `const pf::CudaChunk&` or `const pf::HostChunk&` (not `auto`), then "
                 "one argument for each binding: pf::Items<const T> for an input, pf::Items<T> for "
-                "an output or inout, pf::Span<const T> for a constant or resident");
-  const auto call = [stage = std::move(stage)](const auto& chunk, const StageArguments& raw) {
-    call_stage<Arguments...>(*stage, chunk, raw, std::index_sequence_for<Arguments...>{});
-  };
+                "an output or inout, pf::Span<const T> for a constant or resident, pf::Span<T> for "
+                "accumulate or carry, pf::Appender<T> for append; or, for a list of bindings, one "
+                "std::span<const pf::AnyItems>");
   if constexpr (on_cuda) spec.cuda_stage = call;
   if constexpr (on_host) spec.host_stage = call;
   spec.equal_lengths = requires { typename Stage::NeedsEqualLengths; };
 }
 
+template <class... Arguments, class StagePointer, std::size_t... index>
+void set_typed_stages(JobSpec& spec, StagePointer stage,
+                      std::index_sequence<index...> /*indices*/) {
+  const std::array<DType, sizeof...(index)> dtypes{spec.bindings[index].dtype...};
+  set_stages<std::remove_reference_t<decltype(*stage)>, Arguments...>(
+      spec,
+      [stage = std::move(stage), dtypes](const auto& chunk, [[maybe_unused]] StageArguments raw) {
+        [&](Arguments... arguments) {
+          (*stage)(chunk, arguments...);
+        }(typed(dtypes[index], raw[index], std::type_identity<Arguments>{})...);
+      });
+}
+
+/// `stage` is a pointer: a plain one for `run`, an owning one for `submit`.
 template <class StagePointer, class... Bindings>
+  requires(!(std::is_same_v<std::remove_cvref_t<Bindings>, std::vector<AnyBinding>> || ...))
 JobSpec make_job(JobOptions options, bool per_thread_stream, StagePointer stage,
                  Bindings&&... bindings) {
   JobSpec spec{.options = std::move(options), .per_thread_stream = per_thread_stream};
@@ -87,10 +100,30 @@ JobSpec make_job(JobOptions options, bool per_thread_stream, StagePointer stage,
                 "what follows the stage must be bindings: pf::input(...), pf::output(...), "
                 "pf::inout(...), pf::constant(...), pf::produce, pf::consume or a pf::Resident");
   if constexpr (all_bindings) {
-    set_stage<typename std::remove_cvref_t<Bindings>::Argument...>(spec, std::move(stage));
     spec.bindings.reserve(sizeof...(Bindings));
     (spec.bindings.push_back(BindingAccess::spec(std::forward<Bindings>(bindings))), ...);
+    set_typed_stages<typename std::remove_cvref_t<Bindings>::Argument...>(
+        spec, std::move(stage), std::index_sequence_for<Bindings...>{});
   }
+  return spec;
+}
+
+template <class StagePointer>
+JobSpec make_job(JobOptions options, bool per_thread_stream, StagePointer stage,
+                 const std::vector<AnyBinding>& bindings) {
+  JobSpec spec{.options = std::move(options), .per_thread_stream = per_thread_stream};
+  std::vector<DType> dtypes;
+  for (const AnyBinding& binding : bindings) {
+    dtypes.push_back(spec.bindings.emplace_back(BindingAccess::spec(binding)).dtype);
+  }
+  using List = std::span<const AnyItems>;
+  set_stages<std::remove_reference_t<decltype(*stage)>, List>(
+      spec, [stage = std::move(stage), dtypes](const auto& chunk, StageArguments raw) {
+        std::vector<AnyItems> items;
+        for (std::size_t i = 0; i < raw.size(); ++i) items.emplace_back(dtypes[i], raw[i]);
+        List list(items);
+        (*stage)(chunk, list);
+      });
   return spec;
 }
 

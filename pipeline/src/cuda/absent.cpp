@@ -1,11 +1,13 @@
 // Stands in for this folder in a build without the CUDA Toolkit.
 
-#include "device.hpp"
+#include <planeflow/machine.hpp>
+
+#include "device/device.hpp"
 #include "report/annotator.hpp"
 
-namespace planeflow::detail {
+std::vector<planeflow::Gpu> planeflow::visible_gpus() { return {}; }
 
-int count_cuda_devices() { return 0; }
+namespace planeflow::detail {
 
 Devices open_cuda_devices(const std::vector<int>& /*numbers*/) {
   return {{}, "planeflow was built without CUDA"};

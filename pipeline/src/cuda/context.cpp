@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "clock.hpp"
+#include "base/clock.hpp"
 
 namespace planeflow::detail {
 namespace {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cuda/check.hpp"
-#include "device.hpp"
+#include "device/device.hpp"
 
 namespace planeflow::detail {
 

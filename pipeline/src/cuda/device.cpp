@@ -4,9 +4,10 @@
 #include <utility>
 
 #include <planeflow/config.hpp>
+#include <planeflow/detail/sizes.hpp>
+#include <planeflow/machine.hpp>
 
 #include "cuda/context.hpp"
-#include "sizes.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -107,12 +108,6 @@ std::shared_ptr<Device> open_device(int number) {
 
 }  // namespace
 
-int count_cuda_devices() {
-  int count = 0;
-  ignore(cudaGetDeviceCount(&count));
-  return count;
-}
-
 Devices open_cuda_devices(const std::vector<int>& numbers) {
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
@@ -149,3 +144,19 @@ Devices open_cuda_devices(const std::vector<int>& numbers) {
 }
 
 }  // namespace planeflow::detail
+
+std::vector<planeflow::Gpu> planeflow::visible_gpus() {
+  int count = 0;
+  detail::ignore(cudaGetDeviceCount(&count));
+  std::vector<Gpu> gpus;
+  for (int number = 0; number < count; ++number) {
+    cudaDeviceProp properties{};
+    detail::check(cudaGetDeviceProperties(&properties, number), "cudaGetDeviceProperties");
+    std::string uuid;
+    for (const char byte : properties.uuid.bytes) {
+      uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+    }
+    gpus.push_back({number, properties.name, uuid, properties.totalGlobalMem});
+  }
+  return gpus;
+}

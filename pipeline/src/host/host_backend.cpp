@@ -5,9 +5,9 @@
 #include <limits>
 #include <utility>
 
-#include "clock.hpp"
-#include "schedule/isolate.hpp"
-#include "schedule/resident.hpp"
+#include "base/clock.hpp"
+#include "base/isolate.hpp"
+#include "jobs/resident.hpp"
 
 namespace planeflow::detail {
 
@@ -33,6 +33,7 @@ class HostBackend::HostJob final : public Execution {
   bool start_on(std::size_t lane) {
     // The window bounds what an in-order `consume` has to hold back.
     if (job_->failure || !next_ || flights_.size() >= 4 * backend_->lanes_.size()) return false;
+    if (!flights_.empty() && job_->plan->is_at_barrier(*next_)) return false;
     Flight& flight = flights_.emplace_back(Flight{*next_, now()});
     next_ = job_->plan->chunk_after(flight.range);
     backend_->dispatcher_->post(*job_, [this, &flight, lane](Lock& lock) {
@@ -78,7 +79,8 @@ class HostBackend::HostJob final : public Execution {
   std::byte* gather(std::size_t index, const ChunkRange& range, LaneMemory& lane,
                     Outcome& outcome) const {
     const BoundData& binding = job_->bindings[index];
-    if (binding.spec.resident) return binding.spec.resident->on_host.data();
+    if (const auto* resident = binding.place<place::Resident>())
+      return resident->data->on_host.data();
     Store& store = *job_->stores[index];
     const Window window = job_->plan->window(index, range);
     const bool has_zeros = window.zeros_before + window.zeros_after > 0;
@@ -93,8 +95,9 @@ class HostBackend::HostJob final : public Execution {
         timed(Report::Step::fill, range, window.bytes, outcome,
               [&] { store.read(window.offset, {data, window.bytes}); });
       }
+    } else {
+      store.inspect(window.offset, window.bytes);
     }
-    if (binding.spec.inspect) binding.spec.inspect(window.offset, {data, window.bytes});
     return data + (window.lead - window.zeros_before);
   }
 
@@ -107,19 +110,22 @@ class HostBackend::HostJob final : public Execution {
       arguments.push_back(job_->plan->items(index, range, gather(index, range, lane, outcome)));
     }
 
-    auto chunk = ChunkAccess::make<HostChunk>(lane);
+    auto chunk = ChunkAccess::make<HostChunk>(lane, job_->stopped);
     job_->describe(chunk, range);
     chunk.lane = lane_index;
     chunk.lanes = backend_->lanes_.size();
     timed(Report::Step::kernel, range, job_->plan->payload(range), outcome,
-          [&] { isolate([&] { job_->spec.host_stage(chunk, {arguments, range.part_begin}); }); });
+          [&] { isolate([&] { job_->spec.host_stage(chunk, arguments); }); });
 
+    if (job_->stopped) return;
     for (const std::size_t index : outcome.copied) {
       if (!job_->bindings[index].is_written()) continue;
       const Window window = job_->plan->window(index, range);
       const auto* data = static_cast<const std::byte*>(arguments[index].data);
-      timed(Report::Step::drain, range, window.bytes, outcome,
-            [&] { job_->stores[index]->write(window.offset, {data, window.bytes}); });
+      timed(Report::Step::drain, range, window.bytes, outcome, [&] {
+        if (job_->spec.options.check) job_->spec.options.check();
+        job_->stores[index]->write(window.offset, {data, window.bytes});
+      });
     }
   }
 
@@ -139,15 +145,13 @@ void HostBackend::prepare(JobState& job) {
   // A few chunks for each thread even the load out, and small ones stay in its cache.
   const std::size_t chunk_bytes =
       chunk_size_.value_or(std::clamp(job.total_bytes() / (4 * lanes_.size()), 16 * KiB, 4 * MiB));
-  job.make_plan({.chunk_bytes = chunk_bytes,
-                 .split_bytes = chunk_size_.value_or(std::max(chunk_bytes, MiB)),
-                 .lanes = lanes_.size()});
+  job.make_plan({.chunk_bytes = chunk_bytes, .lanes = lanes_.size()});
   job.open_stores(std::numeric_limits<std::size_t>::max());
   job.solo = !job.submitted && job.plan->chunks() == 1 && job.total_bytes() <= 16 * KiB;
   job.report.lanes = lanes_.size();
   for (const BoundData& binding : job.bindings) {
-    job.report.modes.push_back(binding.spec.resident ? Report::Mode::resident
-                                                     : Report::Mode::in_place);
+    job.report.modes.push_back(binding.place<place::Resident>() ? Report::Mode::resident
+                                                                : Report::Mode::in_place);
   }
   job.execution = std::make_unique<HostJob>(*this, job);
 }

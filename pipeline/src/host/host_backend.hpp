@@ -8,8 +8,8 @@
 
 #include <planeflow/config.hpp>
 
-#include "schedule/dispatcher.hpp"
-#include "schedule/lane_memory.hpp"
+#include "jobs/dispatcher.hpp"
+#include "jobs/lane_memory.hpp"
 
 namespace planeflow::detail {
 

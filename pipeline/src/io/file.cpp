@@ -1,4 +1,4 @@
-#include "io/file.hpp"
+#include <planeflow/detail/file.hpp>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -13,9 +13,8 @@
 #include <system_error>
 #include <utility>
 
+#include <planeflow/detail/sizes.hpp>
 #include <planeflow/error.hpp>
-
-#include "sizes.hpp"
 
 namespace planeflow::detail {
 namespace {

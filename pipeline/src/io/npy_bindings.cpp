@@ -1,41 +1,52 @@
 #include <fmt/format.h>
 
+#include <memory>
 #include <utility>
 
+#include <planeflow/detail/checked.hpp>
+#include <planeflow/detail/npy_reader.hpp>
+#include <planeflow/detail/npy_writer.hpp>
 #include <planeflow/error.hpp>
 #include <planeflow/npy.hpp>
-
-#include "io/npy_reader.hpp"
-#include "io/npy_writer.hpp"
-#include "sizes.hpp"
 
 namespace planeflow::detail {
 namespace {
 
-class NpyInput final : public Store {
- public:
-  NpyInput(std::shared_ptr<const NpyReader> reader, NpyType type)
-      : reader_(std::move(reader)), type_(type) {}
+/// Each index of the first axis is an item.
+Lengths items_of(const std::vector<std::size_t>& shape) {
+  std::size_t length = 1;
+  for (std::size_t axis = 1; axis < shape.size(); ++axis)
+    length = checked_product(length, shape[axis]);
+  return {shape.front(), length};
+}
 
-  void read(std::size_t offset, std::span<std::byte> to) override {
-    reader_->read(offset / type_.bytes, type_, to);
+class NpySource final : public Source {
+ public:
+  NpySource(std::unique_ptr<const NpyReader> reader, DType dtype, const Lengths& lengths)
+      : Source(dtype, lengths), reader_(std::move(reader)) {}
+
+  void read(std::size_t item, std::size_t first, std::span<std::byte> to) override {
+    reader_->read(lengths().start(item) + first, dtype(), to);
   }
-  [[nodiscard]] std::size_t cut(std::size_t /*offset*/, std::size_t limit) const override {
-    return round_down(limit, type_.bytes);
+  void read_items(std::size_t first_item, std::size_t /*count*/, std::span<std::byte> to) override {
+    read(first_item, 0, to);
   }
 
  private:
-  std::shared_ptr<const NpyReader> reader_;
-  NpyType type_;
+  std::unique_ptr<const NpyReader> reader_;
 };
 
-class NpyOutput final : public Store {
+class NpySink final : public Sink {
  public:
-  NpyOutput(const std::filesystem::path& path, NpyType type, const std::vector<std::size_t>& shape)
-      : writer_(path, type, shape) {}
+  NpySink(const std::filesystem::path& path, DType dtype, const std::vector<std::size_t>& shape)
+      : Sink(dtype, items_of(shape)), writer_(path, dtype, shape) {}
 
-  void write(std::size_t offset, std::span<const std::byte> from) override {
-    writer_.write(offset, from);
+  void write(std::size_t item, std::size_t first, std::span<const std::byte> from) override {
+    writer_.write((lengths().start(item) + first) * dtype().bytes, from);
+  }
+  void write_items(std::size_t first_item, std::size_t /*count*/,
+                   std::span<const std::byte> from) override {
+    write(first_item, 0, from);
   }
   void commit() override { writer_.commit(); }
 
@@ -43,41 +54,28 @@ class NpyOutput final : public Store {
   NpyWriter writer_;
 };
 
-/// The elements under one index of the first axis.
-std::size_t item_length_of(const std::vector<std::size_t>& shape) {
-  std::size_t length = 1;
-  for (std::size_t axis = 1; axis < shape.size(); ++axis)
-    length = checked_product(length, shape[axis]);
-  return length;
-}
-
 }  // namespace
 
-BindingSpec npy_input_spec(const std::filesystem::path& path, NpyType type) {
-  const auto reader = std::make_shared<const NpyReader>(path);
-  const NpyHeader& header = reader->header();
-  if (type != header.type && type != npy_type<float>() && type != npy_type<double>()) {
-    throw Error(
-        Error::Kind::invalid_data,
-        fmt::format("cannot read {}: it holds '{}{}', not '{}{}', and only float and double "
-                    "are converted to",
-                    path.string(), header.type.kind, header.type.bytes, type.kind, type.bytes));
+AnyBinding any_npy_input(const std::filesystem::path& path, DType dtype) {
+  auto reader = std::make_unique<const NpyReader>(path);
+  const DType held = reader->header().type;
+  if (dtype != held && dtype != dtype_of<float> && dtype != dtype_of<double>) {
+    throw Error(Error::Kind::invalid_data,
+                fmt::format("cannot read {}: it holds {}, not {}, and only float and double are "
+                            "converted to",
+                            path.string(), held.name(), dtype.name()));
   }
-  std::vector<std::size_t> shape = header.shape;
+  std::vector<std::size_t> shape = reader->header().shape;
   while (shape.size() < 2) shape.insert(shape.begin(), 1);
-  return {.count = shape.front(), .item_length = item_length_of(shape), .open = [reader, type] {
-            return std::make_unique<NpyInput>(reader, type);
-          }};
+  return input(std::make_shared<NpySource>(std::move(reader), dtype, items_of(shape)));
 }
 
-BindingSpec npy_output_spec(const std::filesystem::path& path, NpyType type,
-                            const std::vector<std::size_t>& shape) {
-  make_npy_header(type, shape);
-  return {.role = Role::output,
-          .element_bytes = type.bytes,
-          .count = shape.front(),
-          .item_length = item_length_of(shape),
-          .open = [=] { return std::make_unique<NpyOutput>(path, type, shape); }};
+AnyBinding any_npy_output(const std::filesystem::path& path, DType dtype,
+                          const std::vector<std::size_t>& shape) {
+  make_npy_header(dtype, shape);
+  // Each job that gets the binding writes a file of its own.
+  const auto open = [=] { return std::make_shared<NpySink>(path, dtype, shape); };
+  return AnyBinding(BindingSpec{Role::output, dtype, items_of(shape), place::ToSink{open}});
 }
 
 }  // namespace planeflow::detail

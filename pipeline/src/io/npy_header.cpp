@@ -1,4 +1,4 @@
-#include "io/npy_header.hpp"
+#include <planeflow/detail/npy_header.hpp>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -9,14 +9,16 @@
 #include <set>
 #include <stdexcept>
 
+#include <planeflow/detail/checked.hpp>
+#include <planeflow/detail/sizes.hpp>
 #include <planeflow/error.hpp>
-
-#include "sizes.hpp"
 
 namespace planeflow::detail {
 namespace {
 
 constexpr std::string_view magic = "\x93NUMPY";
+/// In the order of `DType::Kind`.
+constexpr std::string_view kind_letters = "biufcV";
 constexpr std::size_t longest_header = MiB;
 constexpr std::size_t most_axes = 64;
 constexpr std::size_t data_alignment = 64;
@@ -93,7 +95,8 @@ void parse_type(Scanner& scanner, NpyHeader& header) {
   if (std::ranges::find(real, text) == real.end()) {
     refuse_header(fmt::format("its elements, of type '{}', are not real numbers", whole));
   }
-  header.type = {text.front(), Scanner(text.substr(1)).number()};
+  header.type = {static_cast<DType::Kind>(kind_letters.find(text.front())),
+                 Scanner(text.substr(1)).number()};
 }
 
 NpyHeader parse_file(const File& file) {
@@ -178,14 +181,15 @@ NpyHeader read_npy_header(const File& file) {
   }
 }
 
-std::string make_npy_header(NpyType type, const std::vector<std::size_t>& shape) {
+std::string make_npy_header(DType type, const std::vector<std::size_t>& shape) {
   if (shape.empty() || shape.size() > most_axes) {
     throw Error(Error::Kind::invalid_argument,
                 fmt::format("a .npy output has 1 to {} axes, not {}", most_axes, shape.size()));
   }
-  std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 type.bytes == 1 ? '|' : '<', type.kind, type.bytes,
-                                 fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  std::string text =
+      fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
+                  type.bytes == 1 ? '|' : '<', kind_letters.at(static_cast<std::size_t>(type.kind)),
+                  type.bytes, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   const std::size_t prefix = magic.size() + 4;
   text.resize(round_up(prefix + text.size() + 1, data_alignment) - prefix - 1, ' ');
   text += '\n';

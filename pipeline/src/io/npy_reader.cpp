@@ -1,4 +1,4 @@
-#include "io/npy_reader.hpp"
+#include <planeflow/detail/npy_reader.hpp>
 
 #include <algorithm>
 #include <cstdint>
@@ -7,7 +7,7 @@
 #include <tuple>
 #include <vector>
 
-#include "sizes.hpp"
+#include <planeflow/detail/sizes.hpp>
 
 namespace planeflow::detail {
 namespace {
@@ -22,16 +22,17 @@ void convert_all(std::span<const std::byte> from, To* to, const Widen& widen) {
 }
 
 template <class To>
-void convert(NpyType type, std::span<const std::byte> from, To* to) {
+void convert(DType type, std::span<const std::byte> from, To* to) {
   const auto as = [&]<class From>(From /*model*/) {
-    if (type == npy_type<From>()) convert_all<To, From>(from, to, std::identity());
+    if (type == dtype_of<From>) convert_all<To, From>(from, to, std::identity());
   };
   std::apply([&](auto... models) { (as(models), ...); },
              std::tuple<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
                         std::uint16_t, std::uint32_t, std::uint64_t, float, double, long double>());
-  if (type == npy_type<Float16>())
+  if (type == dtype_of<Float16>)
     convert_all<To, Float16>(from, to, [](Float16 x) { return float(x); });
-  if (type.kind == 'b') convert_all<To, std::uint8_t>(from, to, [](auto b) { return b != 0; });
+  if (type == dtype_of<bool>)
+    convert_all<To, std::uint8_t>(from, to, [](auto b) { return b != 0; });
 }
 
 }  // namespace
@@ -42,7 +43,7 @@ NpyReader::NpyReader(const std::filesystem::path& path)
   if (long_axes <= 1) header_.fortran_order = false;
 }
 
-void NpyReader::read(std::size_t first, NpyType type, std::span<std::byte> to) const {
+void NpyReader::read(std::size_t first, DType type, std::span<std::byte> to) const {
   if (type == header_.type) {
     read_raw(first, to);
     return;
@@ -53,7 +54,7 @@ void NpyReader::read(std::size_t first, NpyType type, std::span<std::byte> to) c
   for (std::size_t done = 0; done < count; done += batch) {
     raw.resize(std::min(batch, count - done) * header_.type.bytes);
     read_raw(first + done, raw);
-    if (type == npy_type<float>()) {
+    if (type == dtype_of<float>) {
       convert(header_.type, raw, reinterpret_cast<float*>(to.data()) + done);
     } else {
       convert(header_.type, raw, reinterpret_cast<double*>(to.data()) + done);

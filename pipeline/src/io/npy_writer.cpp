@@ -1,8 +1,8 @@
-#include "io/npy_writer.hpp"
+#include <planeflow/detail/npy_writer.hpp>
 
 namespace planeflow::detail {
 
-NpyWriter::NpyWriter(const std::filesystem::path& path, NpyType type,
+NpyWriter::NpyWriter(const std::filesystem::path& path, DType type,
                      const std::vector<std::size_t>& shape)
     : header_(make_npy_header(type, shape)),
       pending_(path, IfExists::replace,

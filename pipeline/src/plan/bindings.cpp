@@ -2,138 +2,184 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+#include <functional>
 #include <optional>
 #include <utility>
 
-#include <planeflow/error.hpp>
+#include <planeflow/detail/checked.hpp>
 
-#include "sizes.hpp"
+#include "base/engine_error.hpp"
 
 namespace planeflow::detail {
 namespace {
 
-constexpr std::size_t widest_ragged_halo = std::size_t{1} << 24U;
+using Index = std::optional<std::size_t>;
 
-[[noreturn]] void refuse_binding(const std::string& cause) {
-  throw Error(Error::Kind::invalid_argument, cause);
+/// Of a halo whose items are listed one by one.
+constexpr std::size_t widest_listed_halo = std::size_t{1} << 24U;
+
+template <class Where>
+bool is_at(const BindingSpec& spec) {
+  return std::holds_alternative<Where>(spec.place);
 }
 
-void check_modifiers(const BindingSpec& spec, const std::string& name) {
-  const bool has_halo = spec.halo_before > 0 || spec.halo_after > 0;
-  if (has_halo && spec.role != Role::input) {
-    refuse_binding(name +
-                   " has a halo, which only an input can have: neighbouring chunks write there");
+[[noreturn]] void refuse_binding(Index index, const BindingSpec& spec, const std::string& fault) {
+  refuse_argument(describe_binding(index, spec) + ' ' + fault);
+}
+
+void check_modifiers(const BindingSpec& spec, Index index) {
+  const auto refuse = [&](const std::string& fault) { refuse_binding(index, spec, fault); };
+  const auto* equal = std::get_if<EqualItems>(&spec.items);
+  if (!spec.halo.empty() && spec.role != Role::input) {
+    refuse("has a halo, which only an input can have: neighbouring chunks write there");
   }
-  if (spec.lengths && std::max(spec.halo_before, spec.halo_after) > widest_ragged_halo) {
-    refuse_binding(
-        fmt::format("{} has a halo of more than {} separate items", name, widest_ragged_halo));
+  if ((equal == nullptr || spec.halo.edge != Edge::zeros) &&
+      std::max(spec.halo.before, spec.halo.after) > widest_listed_halo) {
+    refuse(fmt::format("has a halo of more than {} separate items", widest_listed_halo));
   }
-  if (spec.in_order && !spec.callback) {
-    refuse_binding(name + " is in_order(), which only produce and consume can be");
+  if (spec.in_order && !is_at<place::Function>(spec)) {
+    refuse("is in_order(), which only produce and consume can be");
   }
+  if (spec.inspect && spec.role != Role::input) refuse("is inspected, which only an input can be");
   if (!spec.stride) return;
-  if (spec.lengths || spec.callback || spec.open) {
-    refuse_binding(name + " has a stride, which only one range of memory can have");
-  }
-  if (*spec.stride < spec.item_length && spec.role != Role::input) {
-    refuse_binding(
-        fmt::format("{} has a stride of {} below its item length of {}, so its items overlap", name,
-                    *spec.stride, spec.item_length));
+  if (equal == nullptr || !is_at<place::Range>(spec)) {
+    refuse("has a stride, which only one range of memory with equal items can have");
+  } else if (*spec.stride < equal->length && spec.role != Role::input) {
+    refuse(fmt::format("has a stride of {} below its item length of {}, so its items overlap",
+                       *spec.stride, equal->length));
   }
 }
 
-/// Empty for a `consume` that leaves the count to the others.
-std::optional<std::size_t> own_count(const BindingSpec& spec, const std::string& name) {
-  if (spec.lengths) return spec.lengths->size();
-  if (spec.item_length == 0) refuse_binding(name + " has an item length of 0");
-  if (spec.count || !spec.capacity) return spec.count;
-  if (*spec.capacity % spec.item_length != 0) {
-    refuse_binding(
-        fmt::format("{} holds {} elements, which is no multiple of its item length of {}", name,
-                    *spec.capacity, spec.item_length));
+/// Empty for a binding that leaves the count to the others.
+std::optional<std::size_t> own_count(const BindingSpec& spec, Index index) {
+  if (const auto* lengths = std::get_if<Lengths>(&spec.items)) return lengths->count();
+  const auto& [count, length] = std::get<EqualItems>(spec.items);
+  if (length == 0) refuse_binding(index, spec, "has an item length of 0");
+  const auto* range = std::get_if<place::Range>(&spec.place);
+  if (count || range == nullptr || !range->capacity) return count;
+  if (*range->capacity % length != 0) {
+    refuse_binding(index, spec,
+                   fmt::format("holds {} elements, which is no multiple of its item length of {}",
+                               *range->capacity, length));
   }
-  return *spec.capacity / spec.item_length;
+  return *range->capacity / length;
 }
 
-void check_memory(const BindingSpec& spec, std::size_t count, const std::string& name) {
-  if (count == 0 || spec.callback || spec.open || spec.resident) return;
-  if (spec.lengths) {
-    for (std::size_t item = 0; item < count; ++item) {
-      if (spec.pointers[item] == nullptr && (*spec.lengths)[item] > 0) {
-        refuse_binding(fmt::format("item {} of {} is a null pointer", item, name));
+void check_memory(const BindingSpec& spec, const Lengths& lengths, Index index) {
+  if (const auto* separate = std::get_if<place::Separate>(&spec.place)) {
+    for (std::size_t item = 0; item < lengths.count(); ++item) {
+      if ((*separate->items)[item] == nullptr && lengths[item] > 0) {
+        refuse_argument(
+            fmt::format("item {} of {} is a null pointer", item, describe_binding(index, spec)));
       }
     }
-    return;
   }
-  if (spec.base == nullptr && spec.item_length > 0) refuse_binding(name + " is a null pointer");
-  const std::size_t reach = checked_sum(
-      checked_product(count - 1, spec.stride.value_or(spec.item_length)), spec.item_length);
-  checked_product(reach, spec.element_bytes);
-  if (spec.capacity && reach > *spec.capacity) {
-    refuse_binding(fmt::format("{} needs {} elements for its {} strided items, but holds {}", name,
-                               reach, count, *spec.capacity));
+  const auto* range = std::get_if<place::Range>(&spec.place);
+  if (range == nullptr || lengths.total() == 0) return;
+  if (range->base == nullptr) refuse_binding(index, spec, "is a null pointer");
+  if (!spec.stride) return;
+  const std::size_t reach =
+      checked_sum(checked_product(lengths.count() - 1, *spec.stride), lengths.longest());
+  checked_product(reach, spec.dtype.bytes);
+  if (range->capacity && reach > *range->capacity) {
+    refuse_binding(index, spec,
+                   fmt::format("needs {} elements for its {} strided items, but holds {}", reach,
+                               lengths.count(), *range->capacity));
   }
 }
 
 void check_options(const JobOptions& options) {
-  if (options.multiple_of == 0) refuse_binding("JobOptions::multiple_of is 0");
+  if (options.multiple_of == 0) refuse_argument("JobOptions::multiple_of is 0");
   if (options.max_items && *options.max_items < options.multiple_of) {
-    refuse_binding(fmt::format("JobOptions::max_items is {}, but a chunk needs at least {}",
-                               *options.max_items, options.multiple_of));
+    refuse_argument(fmt::format("JobOptions::max_items is {}, but a chunk needs at least {}",
+                                *options.max_items, options.multiple_of));
+  }
+  if (!std::ranges::is_sorted(options.breaks) || !std::ranges::is_sorted(options.barriers)) {
+    refuse_argument("JobOptions::breaks and barriers must each be in ascending order");
   }
 }
 
 void check_equal_lengths(const std::vector<BoundData>& bindings) {
-  const BoundData* model = nullptr;
+  const Lengths* model = nullptr;
   for (std::size_t index = 0; index < bindings.size(); ++index) {
     const BoundData& binding = bindings[index];
-    if (binding.is_constant()) continue;
-    if (model == nullptr) model = &binding;
-    const bool ragged = binding.layout.ragged() || model->layout.ragged();
-    const std::size_t count = binding.layout.count();
-    for (std::size_t item = 0; item < (ragged ? count : std::min<std::size_t>(count, 1)); ++item) {
-      if (binding.layout.length(item) == model->layout.length(item)) continue;
-      refuse_binding(
+    if (!binding.is_read() && !binding.is_written()) continue;
+    const Lengths& own = binding.layout.lengths();
+    if (model == nullptr) model = &own;
+    const bool ragged = own.ragged() || model->ragged();
+    for (std::size_t item = 0; item < own.count() && (ragged || item == 0); ++item) {
+      if (own[item] == (*model)[item]) continue;
+      refuse_argument(
           fmt::format("elementwise needs equal lengths, but item {} has {} elements in {} and {} "
                       "in an earlier binding",
-                      item, binding.layout.length(item), describe_binding(index, binding.spec),
-                      model->layout.length(item)));
+                      item, own[item], describe_binding(index, binding.spec), (*model)[item]));
     }
   }
 }
 
 }  // namespace
 
-std::string describe_binding(std::size_t index, const BindingSpec& spec) {
-  const char* role = "constant";
-  if (spec.role == Role::input) role = spec.callback ? "produce" : "input";
-  if (spec.role == Role::output) role = spec.callback ? "consume" : "output";
-  if (spec.role == Role::inout) role = "inout";
-  return fmt::format("binding {} ({})", index + 1, spec.resident ? "resident" : role);
+void BindingSpec::set_stride(std::size_t elements, std::size_t count) {
+  stride = elements;
+  if (const auto* lengths = std::get_if<Lengths>(&items)) {
+    if (!lengths->ragged()) items = EqualItems{count, lengths->longest()};
+  } else {
+    std::get<EqualItems>(items).count = count;
+  }
+}
+
+std::string describe_binding(Index index, const BindingSpec& spec) {
+  constexpr std::array roles{"input",      "output", "inout", "constant",
+                             "accumulate", "append", "carry"};
+  const char* role = roles.at(static_cast<std::size_t>(spec.role));
+  if (is_at<place::Function>(spec)) role = spec.role == Role::input ? "produce" : "consume";
+  if (is_at<place::Resident>(spec)) role = "resident";
+  return index ? fmt::format("binding {} ({})", *index + 1, role) : fmt::format("the {}", role);
+}
+
+Lengths lengths_of(const BindingSpec& spec, std::optional<std::size_t> count, Index index) {
+  if (const auto* lengths = std::get_if<Lengths>(&spec.items)) return *lengths;
+  if (const auto own = own_count(spec, index)) count = own;
+  if (!count) refuse_binding(index, spec, "does not say how many items it has");
+  return {*count, std::get<EqualItems>(spec.items).length};
 }
 
 std::size_t count_items(const std::vector<BindingSpec>& bindings) {
   std::optional<std::size_t> items;
-  std::string source;
+  std::size_t source = 0;
   for (std::size_t index = 0; index < bindings.size(); ++index) {
     if (bindings[index].role == Role::constant) continue;
-    const std::string name = describe_binding(index, bindings[index]);
-    check_modifiers(bindings[index], name);
-    const auto count = own_count(bindings[index], name);
+    const auto count = own_count(bindings[index], index);
     if (count && items && *count != *items) {
-      refuse_binding(fmt::format("{} has {} items, but {} has {}", name, *count, source, *items));
+      refuse_binding(index, bindings[index],
+                     fmt::format("has {} items, but {} has {}", *count,
+                                 describe_binding(source, bindings[source]), *items));
     }
     if (count && !items) {
       items = count;
-      source = name;
+      source = index;
     }
   }
   if (!items) {
-    refuse_binding(
+    refuse_argument(
         "no binding says how many items the job has: add an input or an output, or give the "
         "count, as in consume<T>(count, item_length, fn)");
   }
   return *items;
+}
+
+BoundData check_binding(BindingSpec spec, std::optional<std::size_t> count, Index index) {
+  check_modifiers(spec, index);
+  Layout layout(lengths_of(spec, count, index), spec.dtype.bytes, spec.halo);
+  check_memory(spec, layout.lengths(), index);
+  if (spec.stride == layout.lengths().longest()) spec.stride.reset();
+  BoundData bound{std::move(spec), std::move(layout)};
+  if (const auto* regions = bound.place<place::Regions>()) {
+    bound.whole = std::make_shared<const BoundData>(check_binding(*regions->whole, {}, index));
+  }
+  return bound;
 }
 
 std::vector<BoundData> check_bindings(JobSpec& job, std::size_t items) {
@@ -141,11 +187,7 @@ std::vector<BoundData> check_bindings(JobSpec& job, std::size_t items) {
   std::vector<BoundData> bindings;
   bindings.reserve(job.bindings.size());
   for (BindingSpec& spec : job.bindings) {
-    const std::size_t count = spec.role == Role::constant ? 1 : items;
-    check_memory(spec, count, describe_binding(bindings.size(), spec));
-    if (spec.stride == spec.item_length) spec.stride.reset();
-    Layout layout(spec, count);
-    bindings.push_back({std::move(spec), std::move(layout)});
+    bindings.push_back(check_binding(std::move(spec), items, bindings.size()));
   }
   job.bindings.clear();
   if (job.equal_lengths) check_equal_lengths(bindings);

@@ -22,13 +22,14 @@ struct Extent {
 std::vector<Extent> extents(const std::vector<BoundData>& bindings, bool exact) {
   std::vector<Extent> result;
   for (std::size_t index = 0; index < bindings.size(); ++index) {
-    const BoundData& binding = bindings[index];
+    if (bindings[index].memory() == nullptr) continue;
+    const BoundData& binding = *bindings[index].memory();
     const std::size_t count = binding.layout.count();
-    if (!binding.is_in_memory() || count == 0) continue;
+    if (count == 0) continue;
     const auto add = [&](std::size_t first, std::size_t last) {
       const auto begin = reinterpret_cast<std::uintptr_t>(binding.item_address(first));
       const auto end = reinterpret_cast<std::uintptr_t>(binding.item_address(last)) +
-                       binding.layout.length(last) * binding.layout.element_bytes();
+                       binding.layout.item_bytes(last);
       if (begin < end) result.push_back({begin, end, index});
     };
     if (binding.is_contiguous() || (binding.spec.stride && !exact)) {

@@ -7,19 +7,17 @@
 #include <optional>
 #include <vector>
 
+#include <planeflow/detail/sizes.hpp>
+
 #include "plan/bindings.hpp"
-#include "sizes.hpp"
 
 namespace planeflow::detail {
 
-/// A run of items, or some rows of one item of the last binding.
+/// A run of items.
 struct ChunkRange {
   std::size_t number = 0;
   std::size_t first = 0;
   std::size_t count = 0;
-  /// In elements. Both are 0 unless the item is split.
-  std::size_t part_begin = 0;
-  std::size_t part_end = 0;
 };
 
 /// What a chunk needs of one binding, in bytes. A buffer for it holds `padding()`, then
@@ -44,8 +42,6 @@ struct Window {
 struct PlanLimits {
   /// Input plus output that a chunk should have.
   std::size_t chunk_bytes = 0;
-  /// The size from which an item is split, where that is cheap.
-  std::size_t split_bytes = 0;
   /// Of one device.
   std::size_t lanes = 1;
   std::size_t memory_bytes = std::numeric_limits<std::size_t>::max();
@@ -82,15 +78,13 @@ class Plan {
   [[nodiscard]] std::size_t lane_bytes() const { return lane_bytes_; }
   /// Fewer than asked for, where only so many chunks fit the memory at once.
   [[nodiscard]] std::size_t lanes() const { return lanes_; }
-  [[nodiscard]] bool splits() const { return splits_; }
+  /// Whether the chunk may start only when all before it have been drained.
+  [[nodiscard]] bool is_at_barrier(const ChunkRange& chunk) const;
 
  private:
-  [[nodiscard]] bool is_part(std::size_t binding, const ChunkRange& chunk) const;
   [[nodiscard]] std::size_t memory(const ChunkRange& chunk) const;
   [[nodiscard]] std::size_t smallest_chunk_memory() const;
-  [[nodiscard]] ChunkRange chunk_at(std::size_t number, std::size_t first,
-                                    std::size_t part_begin) const;
-  [[nodiscard]] ChunkRange split(const Split& how, ChunkRange item, std::size_t part_begin) const;
+  [[nodiscard]] ChunkRange chunk_at(std::size_t number, std::size_t first) const;
 
   const JobSpec* job_;
   const std::vector<BoundData>* bindings_;
@@ -103,7 +97,6 @@ class Plan {
   std::size_t max_count_ = 0;
   std::size_t max_payload_ = 0;
   std::size_t lane_bytes_ = 0;
-  bool splits_ = false;
 };
 
 }  // namespace planeflow::detail

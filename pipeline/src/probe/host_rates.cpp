@@ -7,12 +7,13 @@
 #include <thread>
 #include <vector>
 
-#include "clock.hpp"
-#include "host/pages.hpp"
+#include <planeflow/detail/sizes.hpp>
+
+#include "base/clock.hpp"
+#include "base/median.hpp"
+#include "base/pages.hpp"
 #include "probe/rates.hpp"
-#include "sizes.hpp"
-#include "staging/copy.hpp"
-#include "tune/median.hpp"
+#include "stores/copy.hpp"
 
 namespace planeflow::detail {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "device.hpp"
-#include "host/threads.hpp"
+#include "base/threads.hpp"
+#include "config/settings.hpp"
+#include "device/device.hpp"
 #include "probe/rates.hpp"
-#include "settings.hpp"
 
 namespace planeflow {
 
@@ -21,7 +21,7 @@ ProbeResult probe(const Config& config) {
     if (!devices.list.empty()) machine.context_seconds = seconds;
   }
   machine.why_no_gpu = devices.why_none;
-  machine.host = detail::measure_host(config.host_threads.value_or(detail::usable_threads()));
+  machine.host = detail::measure_host(config.host_threads.value_or(planeflow::usable_threads()));
 #if PLANEFLOW_HAS_CUDA
   for (const auto& device : devices.list) {
     machine.gpus.push_back(detail::measure_gpu(device->number(), machine.host.threads));

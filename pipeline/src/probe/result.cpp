@@ -1,14 +1,13 @@
 // A `ProbeResult` as text and as JSON.
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <string>
 
+#include <planeflow/detail/sizes.hpp>
 #include <planeflow/probe.hpp>
-
-#include "sizes.hpp"
 
 namespace planeflow {
 namespace {

@@ -5,16 +5,17 @@
 #include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <iterator>
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include <planeflow/detail/sizes.hpp>
+
+#include "config/settings.hpp"
 #include "report/steps.hpp"
-#include "settings.hpp"
-#include "sizes.hpp"
 
 namespace planeflow {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "host/pages.hpp"
+#include "base/pages.hpp"
 #include "schedule/device_backend.hpp"
 
 namespace planeflow::detail {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "clock.hpp"
+#include "base/clock.hpp"
 #include "schedule/device_backend.hpp"
 
 namespace planeflow::detail {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "clock.hpp"
+#include "base/clock.hpp"
 
 namespace planeflow::detail {
 

@@ -9,9 +9,9 @@
 
 #include <planeflow/config.hpp>
 
-#include "schedule/dispatcher.hpp"
+#include "jobs/dispatcher.hpp"
+#include "jobs/resident.hpp"
 #include "schedule/flight.hpp"
-#include "schedule/resident.hpp"
 #include "staging/pins.hpp"
 #include "staging/ring.hpp"
 
@@ -37,9 +37,6 @@ struct Geometry {
   /// A lane takes chunks while their weight is below this: two large ones, or eight small ones,
   /// which keep it busy for as long as a callback takes.
   std::size_t lane_depth = 8;
-
-  /// Off only for the benchmark that measures what the report costs.
-  bool times_steps = true;
 };
 
 /// Takes chunks through the devices. A job is prepared (prepare.cpp) and admitted when its memory
@@ -63,6 +60,10 @@ class DeviceBackend {
   /// Plans the job and gives it its `Execution`. Without the lock.
   void prepare(JobState& state);
 
+  [[nodiscard]] std::size_t lane_count() const { return lanes_.size(); }
+  /// The memory that each lane could have now.
+  std::size_t lane_capacity();
+  Device& device() { return *devices_.front().device; }
   [[nodiscard]] std::size_t device_count() const { return devices_.size(); }
 
  private:

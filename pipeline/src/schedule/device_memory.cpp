@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "sizes.hpp"
+#include <planeflow/detail/sizes.hpp>
 
 namespace planeflow::detail {
 namespace {

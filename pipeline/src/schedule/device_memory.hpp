@@ -5,7 +5,7 @@
 #include <mutex>
 #include <optional>
 
-#include "device.hpp"
+#include "device/device.hpp"
 
 namespace planeflow::detail {
 

@@ -8,7 +8,7 @@ namespace planeflow::detail {
 
 void DeviceBackend::post_drain(Flight& flight, Piece& piece) {
   Store& store = *flight.job->ports[piece.port].store;
-  const auto& verify = flight.job->state->spec.verify;
+  const auto& verify = flight.job->state->spec.options.check;
   post_parts(flight, piece, Report::Step::drain,
              [&store, &piece, &verify](std::size_t offset, std::size_t bytes) {
                if (verify) verify();

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "clock.hpp"
+#include "base/clock.hpp"
 #include "schedule/device_backend.hpp"
 
 namespace planeflow::detail {
 namespace {
-
-/// So little that the source is still in the cache after its copy, which has bypassed the cache.
-constexpr std::size_t inspected_at_once = 128 * KiB;
 
 void add_pieces(const DeviceJob& job, std::size_t port, const Window& window,
                 std::vector<Piece>& pieces) {
@@ -28,6 +25,7 @@ void add_pieces(const DeviceJob& job, std::size_t port, const Window& window,
 bool DeviceBackend::open_chunk(DeviceJob& job) {
   const JobState& state = *job.state;
   if (state.failure || !job.next || job.flights.size() >= job.window) return false;
+  if (!job.flights.empty() && state.plan->is_at_barrier(*job.next)) return false;
   // One chunk of each job queues for slots, so that jobs take turns.
   if (std::ranges::find(upload_queue_, &job, &Flight::job) != upload_queue_.end()) return false;
 
@@ -46,7 +44,7 @@ bool DeviceBackend::open_chunk(DeviceJob& job) {
     const bool crosses = port.mode != Report::Mode::zero_copy;
     const bool carried = binding.is_constant() && flight.carries_to;
     // Mapped input is not copied, but it may have to be inspected.
-    if (port.is_table || carried || (binding.is_read() && (crosses || binding.spec.inspect))) {
+    if (port.is_table || carried || (binding.is_read() && (crosses || binding.is_inspected()))) {
       add_pieces(job, index, window, flight.uploads);
     }
     if (!port.is_table && binding.is_written() && crosses) {
@@ -80,21 +78,11 @@ void DeviceBackend::grant_upload_slots() {
 
 void DeviceBackend::post_fill(Flight& flight, Piece& piece) {
   const Port& port = flight.job->ports[piece.port];
-  const auto& inspect = flight.job->state->bindings[port.binding].spec.inspect;
-  const bool inspects = inspect && !port.is_table;
-  if (!piece.staged && !inspects) return;
+  if (!piece.staged && !flight.job->state->bindings[port.binding].is_inspected()) return;
   post_parts(flight, piece, Report::Step::fill,
-             [&port, &piece, &inspect, inspects](std::size_t offset, std::size_t bytes) {
-               const std::byte* source = inspects ? port.store->address(offset, bytes) : nullptr;
-               const std::size_t stretch = source != nullptr ? inspected_at_once : bytes;
-               for (std::size_t done = 0; done < bytes; done += stretch) {
-                 const std::size_t size = std::min(stretch, bytes - done);
-                 std::byte* part =
-                     piece.staged ? piece.slot + (offset - piece.offset) + done : nullptr;
-                 if (piece.staged) port.store->read(offset + done, {part, size});
-                 if (inspects)
-                   inspect(offset + done, {source != nullptr ? source + done : part, size});
-               }
+             [&port, &piece](std::size_t offset, std::size_t bytes) {
+               if (!piece.staged) return port.store->inspect(offset, bytes);
+               port.store->read(offset, {piece.slot + (offset - piece.offset), bytes});
              });
 }
 

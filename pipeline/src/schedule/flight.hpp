@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
-#include "device.hpp"
+#include "device/device.hpp"
+#include "jobs/job_state.hpp"
+#include "jobs/lane_memory.hpp"
 #include "schedule/device_memory.hpp"
-#include "schedule/job_state.hpp"
-#include "schedule/lane_memory.hpp"
 #include "staging/ring.hpp"
 
 namespace planeflow::detail {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/isolate.hpp"
 #include "schedule/device_backend.hpp"
-#include "schedule/isolate.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -28,13 +28,13 @@ bool can_issue(const Flight& flight) {
 std::byte* shared_buffer(const Flight& flight, std::size_t port) {
   const DeviceJob& job = *flight.job;
   const std::vector<BoundData>& bindings = job.state->bindings;
-  if (const auto& resident = bindings[port].spec.resident) {
-    return resident->on_devices[flight.lane->device].get();
+  if (const auto* resident = bindings[port].place<place::Resident>()) {
+    return resident->data->on_devices[flight.lane->device].get();
   }
   if (job.constant_bytes == 0) return nullptr;
   std::byte* data = job.on_devices[flight.lane->device].constants_data;
   for (std::size_t index = 0; index < port; ++index) {
-    if (bindings[index].is_constant() && !bindings[index].spec.resident) {
+    if (bindings[index].is_constant() && !bindings[index].place<place::Resident>()) {
       data += flight.windows[index].buffer_bytes();
     }
   }
@@ -136,15 +136,14 @@ void DeviceBackend::launch(Flight& flight) {
     }
   }
 
-  auto chunk = ChunkAccess::make<CudaChunk>(lane.memory);
+  auto chunk = ChunkAccess::make<CudaChunk>(lane.memory, state.stopped);
   state.describe(chunk, flight.range);
   chunk.lane = lane.index;
   chunk.lanes = lanes_.size();
   chunk.stream = lane.stream->handle();
   chunk.device = devices_[lane.device].device->number();
-  lane.stream->launch(
-      [&] { isolate([&] { state.spec.cuda_stage(chunk, {arguments, flight.range.part_begin}); }); },
-      state.spec.per_thread_stream);
+  lane.stream->launch([&] { isolate([&] { state.spec.cuda_stage(chunk, arguments); }); },
+                      state.spec.per_thread_stream);
 }
 
 Marker DeviceBackend::enqueue_next(Flight& flight, bool slots_are_awaited) {

@@ -8,15 +8,13 @@
 #include <limits>
 
 #include "schedule/device_backend.hpp"
-#include "staging/stores.hpp"
+#include "stores/stores.hpp"
 
 namespace planeflow::detail {
 namespace {
 
 using Mode = Report::Mode;
 
-/// Planes up to this size stay whole, since each part repeats some work and all launches.
-constexpr std::size_t automatic_split_bytes = 128 * MiB;
 /// What the link would move in the time that a chunk's launches and events take.
 constexpr double chunk_cost_bytes = 1e6;
 constexpr std::size_t smallest_part = 256 * KiB;
@@ -37,10 +35,7 @@ unsigned staged_directions(const DeviceJob& job) {
 }
 
 /// A ragged binding's offsets, as a constant from which each chunk uploads its own stretch.
-BoundData table_of(const Layout& layout) {
-  const BindingSpec spec = whole_spec(layout.table());
-  return {spec, Layout(spec, 1)};
-}
+BoundData table_of(const Layout& layout) { return check_binding(whole_spec(layout.table()), {}); }
 
 }  // namespace
 
@@ -64,7 +59,7 @@ void DeviceBackend::route_and_plan(JobState& state) {
     const BoundData& binding = state.bindings[index];
     job->ports.push_back(choose_route(*job, index));
     state.report.modes.push_back(job->ports.back().mode);
-    if (binding.is_constant() && !binding.spec.resident) {
+    if (binding.is_constant() && !binding.place<place::Resident>()) {
       job->constant_bytes += round_up(binding.layout.total_bytes(), buffer_alignment);
     }
   }
@@ -81,7 +76,7 @@ void DeviceBackend::route_and_plan(JobState& state) {
                state.total_bytes() + job->constant_bytes <= geometry_.largest_solo_job;
   state.timed = state.plan->chunks() > 1 || config_.profile || state.spec.options.trace ||
                 state.total_bytes() > geometry_.largest_solo_job;
-  state.timed = state.timed && geometry_.times_steps;
+  state.timed = state.timed && state.spec.options.time_steps;
   state.report.lanes = state.plan->lanes() * devices_.size();
   size_staging(*job);
   state.open_stores(job->piece_bytes);
@@ -96,8 +91,9 @@ void DeviceBackend::route_and_plan(JobState& state) {
 Port DeviceBackend::choose_route(DeviceJob& job, std::size_t index) {
   const BoundData& binding = job.state->bindings[index];
   const std::size_t bytes = binding.layout.total_bytes();
-  Port port{.binding = index, .mode = binding.spec.resident ? Mode::resident : Mode::staged};
-  if (!binding.is_in_memory() || bytes == 0) return port;
+  Port port{.binding = index,
+            .mode = binding.place<place::Resident>() ? Mode::resident : Mode::staged};
+  if (binding.memory() != &binding || bytes == 0) return port;
 
   Device& device = *devices_.front().device;
   Location location = device.locate(binding.item_address(binding.layout.item_at(0)),
@@ -111,11 +107,11 @@ Port DeviceBackend::choose_route(DeviceJob& job, std::size_t index) {
   // A constant is read often, so it goes to the device even under zero-copy.
   const bool maps = config_.transfer == Transfer::zero_copy && !binding.is_constant();
   // The zeros beyond the job's ends are not in the caller's memory.
-  if (maps && binding.has_halo()) return port;
+  if (maps && !binding.spec.halo.empty()) return port;
 
   bool registered = false;
   if (config_.transfer != Transfer::automatic) {
-    const Pins::Hold hold = pins_.acquire(device, binding.spec.base, bytes);
+    const Pins::Hold hold = pins_.acquire(device, binding.item_address(0), bytes);
     location = hold.location;
     registered = hold.share != nullptr;
     if (registered) job.pins.push_back(hold.share);
@@ -141,7 +137,6 @@ void DeviceBackend::plan_within_memory(DeviceJob& job) {
       std::clamp(std::bit_floor(static_cast<std::size_t>(mean)), geometry_.smallest_chunk,
                  geometry_.largest_chunk >> staged_directions(job));
   PlanLimits limits{.chunk_bytes = config_.chunk_size.value_or(automatic),
-                    .split_bytes = config_.chunk_size.value_or(automatic_split_bytes),
                     .lanes = config_.streams};
   for (const Port& port : job.ports) limits.mapped.push_back(port.mode == Mode::zero_copy);
 
@@ -169,6 +164,13 @@ void DeviceBackend::plan_within_memory(DeviceJob& job) {
   if (taken + lanes_used * state.plan->lane_bytes() > devices_.front().memory->held()) {
     plan_within(&DeviceMemory::reachable);
   }
+}
+
+std::size_t DeviceBackend::lane_capacity() {
+  std::size_t least = std::numeric_limits<std::size_t>::max();
+  for (const DeviceState& each : devices_) least = std::min(least, each.memory->reachable());
+  const Lock lock = dispatcher_->lock();
+  return (least - std::min(least, resident_bytes())) / config_.streams;
 }
 
 void DeviceBackend::size_staging(DeviceJob& job) {
@@ -204,7 +206,7 @@ void DeviceBackend::size_staging(DeviceJob& job) {
     const BoundData& binding = state.bindings[port.binding];
     const Layout& layout = binding.layout;
     const std::size_t items = std::min(
-        layout.count(), plan.max_count() + binding.spec.halo_before + binding.spec.halo_after);
+        layout.count(), plan.max_count() + binding.spec.halo.before + binding.spec.halo.after);
     std::size_t bytes = layout.total_bytes();
     if (port.is_table) {
       bytes = (items + 1) * sizeof(std::size_t);

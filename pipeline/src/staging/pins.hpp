@@ -5,7 +5,7 @@
 #include <memory>
 #include <mutex>
 
-#include "device.hpp"
+#include "device/device.hpp"
 
 namespace planeflow::detail {
 

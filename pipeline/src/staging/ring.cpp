@@ -6,7 +6,7 @@
 #include <span>
 #include <utility>
 
-#include "sizes.hpp"
+#include <planeflow/detail/sizes.hpp>
 
 namespace planeflow::detail {
 namespace {

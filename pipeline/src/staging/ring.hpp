@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "device.hpp"
+#include "device/device.hpp"
 
 namespace planeflow::detail {
 

@@ -9,8 +9,9 @@
 #include <utility>
 #include <vector>
 
-#include "sizes.hpp"
-#include "tune/median.hpp"
+#include <planeflow/detail/sizes.hpp>
+
+#include "base/median.hpp"
 
 namespace planeflow::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 #include <mutex>
 
-#include "clock.hpp"
+#include "base/clock.hpp"
 #include "engine.hpp"
 #include "tune/search.hpp"
 

@@ -1,0 +1,124 @@
+#pragma once
+
+// A binding with its type erased: what the typed headers hand to the compiled engine.
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include <planeflow/items.hpp>
+#include <planeflow/source.hpp>
+
+namespace planeflow {
+
+/// What a halo holds beyond the job's ends. For the items a b c d, with a halo of two:
+enum class Edge {
+  zeros,    ///< 0 0 | a b c d | 0 0. Where items differ in length, they are empty.
+  nearest,  ///< a a | a b c d | d d
+  reflect,  ///< c b | a b c d | c b, as NumPy's "reflect".
+  wrap,     ///< c d | a b c d | a b
+};
+
+/// A rectangle within an item: `rows` runs of `length` elements, of which the first starts at the
+/// item's element `first`, and each other one `pitch` elements after the one before.
+struct Region {
+  std::size_t item = 0;
+  std::size_t first = 0;
+  std::size_t length = 0;
+  std::size_t rows = 1;
+  std::size_t pitch = 0;
+};
+
+/// Sees whole elements of `item` from its element `first` on, and throws to refuse them.
+using Inspector =
+    std::function<void(std::size_t item, std::size_t first, std::span<const std::byte> elements)>;
+
+namespace detail {
+
+struct BindingSpec;
+struct ResidentData;
+
+enum class Role { input, output, inout, constant, accumulate, append, carry };
+
+/// Items of one length. Without a count, as many as the memory holds or the other bindings have.
+struct EqualItems {
+  std::optional<std::size_t> count{};
+  std::size_t length = 1;
+};
+
+/// Where a binding's data is.
+namespace place {
+
+/// One range of memory.
+struct Range {
+  std::byte* base = nullptr;
+  /// In elements, where it is known.
+  std::optional<std::size_t> capacity{};
+  /// The caller gave plain values, and no item length.
+  bool flat = false;
+};
+
+/// Memory of its own for each item.
+struct Separate {
+  std::shared_ptr<const std::vector<std::byte*>> items;
+};
+
+struct FromSource {
+  std::shared_ptr<Source> source;
+};
+
+/// `open` is called for each job.
+struct ToSink {
+  std::function<std::shared_ptr<Sink>()> open;
+};
+
+/// The function of `produce` or `consume`. It becomes a source or a sink when the job starts.
+struct Function {
+  std::function<void(std::size_t first, const RawItems&)> call;
+};
+
+/// On the devices since before the job.
+struct Resident {
+  std::shared_ptr<ResidentData> data;
+};
+
+/// Item `i` is `list[i]` of `whole`.
+struct Regions {
+  std::shared_ptr<const BindingSpec> whole;
+  std::shared_ptr<const std::vector<Region>> list;
+};
+
+}  // namespace place
+
+using Place = std::variant<place::Range, place::Separate, place::FromSource, place::ToSink,
+                           place::Function, place::Resident, place::Regions>;
+
+struct Halo {
+  std::size_t before = 0;
+  std::size_t after = 0;
+  Edge edge = Edge::zeros;
+
+  [[nodiscard]] bool empty() const { return before == 0 && after == 0; }
+};
+
+struct BindingSpec {
+  Role role = Role::input;
+  DType dtype{};
+  std::variant<EqualItems, Lengths> items{};
+  Place place{};
+
+  // What the caller has added with a modifier. The planner refuses those that do not suit.
+  std::optional<std::size_t> stride{};
+  Halo halo{};
+  bool in_order = false;
+  Inspector inspect{};
+
+  void set_stride(std::size_t elements, std::size_t count);
+};
+
+}  // namespace detail
+}  // namespace planeflow

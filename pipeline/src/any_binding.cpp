@@ -1,0 +1,183 @@
+#include <planeflow/any_binding.hpp>
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include <planeflow/detail/checked.hpp>
+
+#include "base/engine_error.hpp"
+#include "plan/bindings.hpp"
+#include "stores/stores.hpp"
+
+namespace planeflow {
+namespace {
+
+using detail::BindingSpec;
+using detail::describe_binding;
+using detail::refuse_argument;
+using detail::Role;
+
+AnyBinding packed(Role role, const void* data, DType dtype, const Lengths& lengths) {
+  if (dtype.bytes == 0) refuse_argument("an element cannot have 0 bytes");
+  auto* base = detail::as_bytes(static_cast<const std::byte*>(data));
+  return AnyBinding(BindingSpec{role, dtype, lengths, detail::place::Range{base}});
+}
+
+template <class T>
+std::shared_ptr<T> borrowed(T& object) {
+  return {std::shared_ptr<void>(), &object};
+}
+
+void check_region(const Region& region, std::size_t index, const Lengths& whole) {
+  if (region.length == 0 || region.rows == 0) return;
+  const std::size_t reach =
+      detail::checked_sum(detail::checked_sum(region.first, region.length),
+                          detail::checked_product(region.rows - 1, region.pitch));
+  if (region.item >= whole.count() || reach > whole[region.item]) {
+    refuse_argument(fmt::format("region {} reaches to element {} of item {}, which is not there",
+                                index, reach - 1, region.item));
+  }
+}
+
+/// Any input, read through its store.
+class BindingSource final : public Source {
+ public:
+  explicit BindingSource(detail::BoundData binding)
+      : Source(binding.spec.dtype, binding.layout.lengths()),
+        binding_(std::move(binding)),
+        store_(detail::open_store(binding_, {})) {}
+
+  void read(std::size_t item, std::size_t first, std::span<std::byte> to) override {
+    store_->read(binding_.layout.offset(item) + first * dtype().bytes, to);
+  }
+  void read_items(std::size_t first_item, std::size_t /*count*/, std::span<std::byte> to) override {
+    read(first_item, 0, to);
+  }
+  void forget_before(std::size_t item) noexcept override {
+    store_->forget_before(binding_.layout.offset(item));
+  }
+
+ private:
+  detail::BoundData binding_;
+  std::unique_ptr<detail::Store> store_;
+};
+
+}  // namespace
+
+AnyBinding AnyBinding::input(const void* data, DType dtype, const Lengths& lengths) {
+  return packed(Role::input, data, dtype, lengths);
+}
+
+AnyBinding AnyBinding::output(void* data, DType dtype, const Lengths& lengths) {
+  return packed(Role::output, data, dtype, lengths);
+}
+
+AnyBinding AnyBinding::inout(void* data, DType dtype, const Lengths& lengths) {
+  return packed(Role::inout, data, dtype, lengths);
+}
+
+bool AnyBinding::is_flat() const {
+  const auto* range = std::get_if<detail::place::Range>(&spec_.place);
+  return range != nullptr && range->flat && !spec_.stride;
+}
+
+Lengths AnyBinding::lengths(std::optional<std::size_t> count) const {
+  return detail::lengths_of(spec_, count);
+}
+
+AnyBinding AnyBinding::cut(const Lengths& lengths) const {
+  if (!is_flat()) refuse_argument(describe_binding({}, spec_) + " has been cut into items already");
+  AnyBinding result = *this;
+  auto& range = std::get<detail::place::Range>(result.spec_.place);
+  if (lengths.total() != range.capacity) {
+    refuse_argument(fmt::format("{} items have {} elements, but {} holds {}", lengths.count(),
+                                lengths.total(), describe_binding({}, spec_), *range.capacity));
+  }
+  range.flat = false;
+  result.spec_.items = lengths;
+  return result;
+}
+
+AnyBinding AnyBinding::regions(std::vector<Region> regions,
+                               std::optional<std::size_t> count) const {
+  if (spec_.role > Role::inout || has_halo()) {
+    refuse_argument("only an input, an output or an inout without a halo has regions");
+  }
+  BindingSpec whole = spec_;
+  const Lengths items = lengths(count);
+  if (auto* equal = std::get_if<detail::EqualItems>(&whole.items)) equal->count = items.count();
+  std::vector<std::size_t> sizes;
+  sizes.reserve(regions.size());
+  for (const Region& region : regions) {
+    check_region(region, sizes.size(), items);
+    sizes.push_back(detail::checked_product(region.length, region.rows));
+  }
+  const Lengths own(sizes);
+  const bool is_sink = std::holds_alternative<detail::place::ToSink>(whole.place) ||
+                       std::holds_alternative<detail::place::Function>(whole.place);
+  if (!is_input() && (is_sink ? own.total() != items.total() : own.total() > items.total())) {
+    refuse_argument(fmt::format("the regions have {} elements, but {} has {}", own.total(),
+                                describe_binding({}, spec_), items.total()));
+  }
+  return AnyBinding(BindingSpec{
+      spec_.role, spec_.dtype, own,
+      detail::place::Regions{std::make_shared<const BindingSpec>(std::move(whole)),
+                             std::make_shared<const std::vector<Region>>(std::move(regions))}});
+}
+
+AnyBinding AnyBinding::inspect(Inspector inspector) const {
+  AnyBinding result = *this;
+  result.spec_.inspect = std::move(inspector);
+  if (spec_.inspect) {
+    result.spec_.inspect = [earlier = spec_.inspect, later = result.spec_.inspect](auto... seen) {
+      earlier(seen...);
+      later(seen...);
+    };
+  }
+  return result;
+}
+
+AnyBinding AnyBinding::stride(std::size_t elements, std::size_t count) const {
+  AnyBinding result = *this;
+  result.spec_.set_stride(elements, count);
+  return result;
+}
+
+AnyBinding AnyBinding::halo(std::size_t before, std::size_t after, Edge edge) const {
+  AnyBinding result = *this;
+  result.spec_.halo = {before, after, edge};
+  return result;
+}
+
+std::shared_ptr<Source> AnyBinding::source() const {
+  if (!is_input()) refuse_argument(describe_binding({}, spec_) + " cannot be read as a source");
+  return std::make_shared<BindingSource>(detail::check_binding(spec_, {}));
+}
+
+void AnyBinding::require(DType dtype, bool is_const) const {
+  detail::require_dtype(spec_.dtype, dtype);
+  if (spec_.role > Role::inout || is_const != is_input()) {
+    refuse_argument(describe_binding({}, spec_) +
+                    " cannot be these items: those of an input are const, and no others");
+  }
+}
+
+AnyBinding input(std::shared_ptr<Source> source) {
+  if (!source) refuse_argument("the source is a null pointer");
+  BindingSpec spec{Role::input, source->dtype(), source->lengths()};
+  spec.place = detail::place::FromSource{std::move(source)};
+  return AnyBinding(std::move(spec));
+}
+
+AnyBinding output(std::shared_ptr<Sink> sink) {
+  if (!sink) refuse_argument("the sink is a null pointer");
+  BindingSpec spec{Role::output, sink->dtype(), sink->lengths()};
+  spec.place = detail::place::ToSink{[sink = std::move(sink)] { return sink; }};
+  return AnyBinding(std::move(spec));
+}
+
+AnyBinding input(Source& source) { return input(borrowed(source)); }
+AnyBinding output(Sink& sink) { return output(borrowed(sink)); }
+
+}  // namespace planeflow

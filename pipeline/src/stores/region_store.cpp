@@ -1,0 +1,132 @@
+// Items that are regions of another store's items.
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "stores/stores.hpp"
+
+namespace planeflow::detail {
+namespace {
+
+class RegionStore final : public Store {
+ public:
+  RegionStore(const BoundData& binding, std::shared_ptr<Store> whole, const StoreUse& use)
+      : layout_(&binding.layout),
+        whole_layout_(&binding.whole->layout),
+        regions_(binding.place<place::Regions>()->list.get()),
+        whole_(std::move(whole)),
+        unit_(use.unit(layout_->element_bytes())) {
+    if (!binding.is_read() || binding.memory() != nullptr) return;
+    needed_from_.assign(regions_->size() + 1, whole_layout_->total_bytes());
+    for (std::size_t item = regions_->size(); item-- > 0;) {
+      const std::size_t own = layout_->item_bytes(item) > 0 ? start_of(item) : SIZE_MAX;
+      needed_from_[item] = std::min(own, needed_from_[item + 1]);
+    }
+  }
+
+  void read(std::size_t offset, std::span<std::byte> to) override {
+    for_each_row(offset, to.size(), [&](std::size_t at, std::size_t done, std::size_t size) {
+      whole_->read(at, to.subspan(done, size));
+    });
+  }
+
+  void write(std::size_t offset, std::span<const std::byte> from) override {
+    for_each_row(offset, from.size(), [&](std::size_t at, std::size_t done, std::size_t size) {
+      whole_->write(at, from.subspan(done, size));
+    });
+  }
+
+  [[nodiscard]] std::size_t cut(std::size_t offset, std::size_t limit) const override {
+    return cut_between(unit_, offset, limit);
+  }
+
+  [[nodiscard]] std::byte* address(std::size_t offset, std::size_t bytes) const override {
+    std::byte* data = nullptr;
+    for_each_row(offset, bytes, [&](std::size_t at, std::size_t /*done*/, std::size_t size) {
+      if (size == bytes) data = whole_->address(at, size);
+    });
+    return data;
+  }
+
+  void for_each_run(std::size_t offset, std::size_t bytes,
+                    const std::function<void(const Runs&)>& visit) const override {
+    // Rows at even distances become one copy.
+    Runs rows;
+    const auto add = [&](const Runs& next) {
+      const bool alike = rows.width == next.width && next.rows == 1 && next.data > rows.data;
+      const auto distance = alike ? static_cast<std::size_t>(next.data - rows.data) : 0;
+      if (distance > rows.width && (rows.rows == 1 || distance == rows.rows * rows.pitch)) {
+        rows.pitch = distance / rows.rows++;
+      } else if (const Runs done = std::exchange(rows, next); done.width > 0) {
+        visit(done);
+      }
+    };
+    for_each_row(offset, bytes, [&](std::size_t at, std::size_t /*done*/, std::size_t size) {
+      whole_->for_each_run(at, size, add);
+    });
+    if (rows.width > 0) visit(rows);
+  }
+
+  void inspect(std::size_t offset, std::size_t bytes) override {
+    for_each_row(offset, bytes, [&](std::size_t at, std::size_t /*done*/, std::size_t size) {
+      whole_->inspect(at, size);
+    });
+  }
+
+  void forget_before(std::size_t offset) override {
+    if (needed_from_.empty() || offset >= layout_->total_bytes()) return;
+    whole_->forget_before(needed_from_[layout_->item_at(offset)]);
+  }
+
+  void commit() override { whole_->commit(); }
+
+ private:
+  [[nodiscard]] std::size_t start_of(std::size_t item) const {
+    const Region& region = (*regions_)[item];
+    return whole_layout_->offset(region.item) + region.first * layout_->element_bytes();
+  }
+
+  /// Calls `visit(offset in the whole, done, size)` for each stretch that is unbroken there.
+  template <class Visit>
+  void for_each_row(std::size_t offset, std::size_t bytes, const Visit& visit) const {
+    std::size_t begin = 0;
+    std::size_t length = 0;
+    std::size_t visited = 0;
+    const auto add = [&](std::size_t at, std::size_t size) {
+      if (length > 0 && at != begin + length) {
+        visit(begin, visited, length);
+        visited += std::exchange(length, 0);
+      }
+      if (length == 0) begin = at;
+      length += size;
+    };
+    layout_->walk(offset, bytes, [&](std::size_t item, std::size_t at, auto, std::size_t size) {
+      const std::size_t width = (*regions_)[item].length * layout_->element_bytes();
+      const std::size_t pitch = (*regions_)[item].pitch * layout_->element_bytes();
+      for (const std::size_t end = at + size; at < end;) {
+        const std::size_t in_row = std::min(width - at % width, end - at);
+        add(start_of(item) + at / width * pitch + at % width, in_row);
+        at += in_row;
+      }
+    });
+    if (length > 0) visit(begin, visited, length);
+  }
+
+  const Layout* layout_;
+  const Layout* whole_layout_;
+  const std::vector<Region>* regions_;
+  std::shared_ptr<Store> whole_;
+  std::size_t unit_;
+  /// For each region, the first byte of the whole that it or a later one reads.
+  std::vector<std::size_t> needed_from_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> region_store(const BoundData& binding, std::shared_ptr<Store> whole,
+                                    StoreUse use) {
+  return std::make_unique<RegionStore>(binding, std::move(whole), use);
+}
+
+}  // namespace planeflow::detail

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <planeflow/detail/sizes.hpp>
+
+#include "plan/bindings.hpp"
+#include "stores/store.hpp"
+
+namespace planeflow::detail {
+
+/// How a job is going to read or write a store.
+struct StoreUse {
+  /// The job moves more than the caches hold.
+  bool large = false;
+  /// The memory has never been touched.
+  bool fresh = false;
+  /// Each item is read once, and no read starts or ends within one unless `cut` says so.
+  bool each_item_once = false;
+  /// No `cut` may make a single read or write larger than this.
+  std::size_t largest_copy = SIZE_MAX;
+  /// How far a source that has to be buffered may be read ahead of what is asked for.
+  std::size_t read_ahead = MiB;
+
+  /// What copies are multiples of: an element, unless that is too large.
+  [[nodiscard]] std::size_t unit(std::size_t element_bytes) const {
+    return element_bytes <= largest_copy ? element_bytes : 1;
+  }
+};
+
+/// The store of any binding but a resident. It refers to `binding`, as all below do to their
+/// arguments.
+std::unique_ptr<Store> open_store(const BoundData& binding, StoreUse use);
+
+/// The caller's memory: contiguous, strided or separate.
+std::unique_ptr<Store> memory_store(const BoundData& binding, StoreUse use);
+std::unique_ptr<Store> source_store(std::shared_ptr<Source> source, StoreUse use);
+std::unique_ptr<Store> sink_store(std::shared_ptr<Sink> sink, StoreUse use);
+/// The regions of `binding.whole`, whose store is `whole`.
+std::unique_ptr<Store> region_store(const BoundData& binding, std::shared_ptr<Store> whole,
+                                    StoreUse use);
+/// Shows what is read from `inner` to the binding's inspector.
+std::unique_ptr<Store> inspected_store(const BoundData& binding, std::unique_ptr<Store> inner);
+
+/// A `cut` between the items of `layout`.
+std::size_t cut_between(const Layout& layout, std::size_t offset, std::size_t limit);
+
+/// Whether a large output has never been touched. If so, asks for huge pages on it.
+bool prepare_fresh_output(const BoundData& output);
+
+}  // namespace planeflow::detail
