@@ -1,49 +1,49 @@
-add_library(planeflow_kernels STATIC common/commands.cpp common/generate.cpp common/host_finish.cpp common/host_support.cpp
-  common/stages.cpp)
+find_package(tomlplusplus 3 REQUIRED)
+
+add_library(planeflow_kernels STATIC built_in.cpp)
 add_library(planeflow::kernels ALIAS planeflow_kernels)
 planeflow_configure(planeflow_kernels)
-planeflow_public_headers(planeflow_kernels common/include)
-target_include_directories(planeflow_kernels PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(planeflow_kernels PRIVATE .)
 target_link_libraries(planeflow_kernels PUBLIC planeflow::pipeline
-  PRIVATE $<BUILD_INTERFACE:planeflow_internals>)
-target_compile_definitions(planeflow_kernels PRIVATE PLANEFLOW_HAS_FFTW=$<BOOL:${PLANEFLOW_HAS_FFTW}>)
+  PRIVATE fmt::fmt tomlplusplus::tomlplusplus)
+target_compile_definitions(planeflow_kernels PRIVATE
+  PLANEFLOW_HAS_FFTW=$<BOOL:${PLANEFLOW_HAS_FFTW}> PLANEFLOW_HAS_SOXR=$<BOOL:${PLANEFLOW_HAS_SOXR}>)
 
 if(PLANEFLOW_HAS_CUDA)
-  target_sources(planeflow_kernels PRIVATE common/cuda_fft.cpp common/cuda_finish.cu)
   target_link_libraries(planeflow_kernels PRIVATE CUDA::cufft CUDA::cudart_static)
 endif()
 if(PLANEFLOW_HAS_FFTW)
-  target_sources(planeflow_kernels PRIVATE common/host_fft.cpp)
   target_link_libraries(planeflow_kernels PRIVATE planeflow::fftw)
 endif()
+if(PLANEFLOW_HAS_SOXR)
+  target_link_libraries(planeflow_kernels PRIVATE planeflow::soxr)
+endif()
 
-# Builds the folder of this name into the library, and gives the command line its subcommand.
-# Its .cu files are built only with CUDA, and a file named fftw.cpp only with FFTW.
-macro(planeflow_transform name)
+# Builds a folder into the library. Its .cu files and those named cuda_*.cpp are built only with
+# CUDA, and fftw.cpp and host_fft.cpp only with FFTW. built_in.cpp lists what a folder declares.
+function(planeflow_kernel_folder name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.cu)
   if(NOT PLANEFLOW_HAS_CUDA)
-    list(FILTER sources EXCLUDE REGEX "\\.cu$")
+    list(FILTER sources EXCLUDE REGEX "(\\.cu|/cuda_[^/]*\\.cpp)$")
   endif()
   if(NOT PLANEFLOW_HAS_FFTW)
-    list(FILTER sources EXCLUDE REGEX "/fftw\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "/(fftw|host_fft)\\.cpp$")
   endif()
   target_sources(planeflow_kernels PRIVATE ${sources})
-  planeflow_public_headers(planeflow_kernels ${name}/include)
-  string(APPEND registered "PLANEFLOW_TRANSFORM(${name})\n")
-endmacro()
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/include)
+    planeflow_public_headers(planeflow_kernels ${name}/include)
+  endif()
+endfunction()
 
-set(registered "")
-planeflow_transform(scalogram)
-planeflow_transform(spectrogram)
-planeflow_transform(gaf)
-planeflow_transform(recurrence)
-file(CONFIGURE OUTPUT transforms.inc CONTENT "${registered}")
+planeflow_kernel_folder(common)
+planeflow_kernel_folder(chain)
+planeflow_kernel_folder(steps)
+planeflow_kernel_folder(scalogram)
+planeflow_kernel_folder(spectrogram)
+planeflow_kernel_folder(gaf)
+planeflow_kernel_folder(recurrence)
 
 # Without errno and traps the host loops can use vector instructions. No product is fused into a sum,
 # since some results have to round as NumPy's do.
 target_compile_options(planeflow_kernels PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-fno-math-errno;-fno-trapping-math;-ffp-contract=off>"
   $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
-
-add_library(planeflow_kernel_internals INTERFACE)
-target_include_directories(planeflow_kernel_internals INTERFACE .)
-target_link_libraries(planeflow_kernel_internals INTERFACE planeflow::kernels planeflow_internals)

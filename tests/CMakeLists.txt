@@ -26,8 +26,7 @@ planeflow_test(engine_tests ${engine_tests})
 target_link_libraries(engine_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json)
 
 if(PLANEFLOW_KERNELS)
-  planeflow_test(kernel_tests kernels/generate_test.cpp kernels/reference_test.cpp)
-  target_link_libraries(kernel_tests PRIVATE planeflow_kernel_internals nlohmann_json::nlohmann_json)
+  add_subdirectory(kernels)
 endif()
 
 if(PLANEFLOW_HAS_CUDA)

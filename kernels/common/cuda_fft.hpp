@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include <planeflow/chunk.hpp>
+#include <planeflow/items.hpp>
 
 #include "common/complex.hpp"
 

@@ -7,9 +7,11 @@
 #include <memory>
 #include <span>
 
+#include <planeflow/detail/sizes.hpp>
+#include <planeflow/tile.hpp>
+
 #include "common/complex.hpp"
-#include "cuda/check.hpp"
-#include "sizes.hpp"
+#include "common/cuda_check.hpp"
 
 namespace planeflow::detail {
 
@@ -33,45 +35,68 @@ __device__ void for_each_in_line(std::size_t length, const Visit& visit) {
   }
 }
 
-/// The largest of all threads' values, for every thread of a block of whole warps.
-template <class T>
-__device__ T block_max(T value) {
+/// Combines the values of all threads, for every thread of a block of whole warps.
+template <class T, class Combine>
+__device__ T block_reduce(T value, const Combine& combine) {
   __shared__ T of_warp[32];
-  for (int step = 16; step > 0; step /= 2) value = max(value, __shfl_xor_sync(~0U, value, step));
+  for (int step = 16; step > 0; step /= 2)
+    value = combine(value, __shfl_xor_sync(~0U, value, step));
   __syncthreads();
   if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
   __syncthreads();
-  for (unsigned warp = 0; warp < blockDim.x / 32; ++warp) value = max(value, of_warp[warp]);
+  value = of_warp[0];
+  for (unsigned warp = 1; warp < blockDim.x / 32; ++warp) value = combine(value, of_warp[warp]);
   return value;
 }
 
-/// Sets each element of the planes from `first` on, with a grid from `grid_for_lines`.
-/// `plane_of(line)` gives a plane with `columns` and `operator()(row, column)`.
-template <class PlaneOf>
-__global__ void fill_planes(Items<float> planes, std::size_t first, std::size_t first_row,
-                            PlaneOf plane_of) {
-  const Span<float> out = planes[first + blockIdx.x];
-  const auto plane = plane_of(blockIdx.x);
-  for_each_in_line(out.size(), [&](std::size_t i) {
-    out[i] = plane(first_row + i / plane.columns, i % plane.columns);
-  });
+template <class T>
+__device__ T block_max(T value) {
+  return block_reduce(value, [](T a, T b) { return max(a, b); });
 }
 
-/// The most elements in one of `count` planes from `first` on.
-inline std::size_t largest_plane(const Items<float>& planes, std::size_t first, std::size_t count) {
+template <class T>
+__device__ T block_sum(T value) {
+  return block_reduce(value, [](T a, T b) { return a + b; });
+}
+
+/// The largest `size_of(work)` in a batch.
+template <class Work, class SizeOf>
+std::size_t largest_in(const Batch<Work>& batch, const SizeOf& size_of) {
   std::size_t largest = 0;
-  for (std::size_t i = first; i < first + count; ++i) largest = std::max(largest, planes.length(i));
+  for (std::size_t i = 0; i < (batch.alike() ? 1 : batch.count()); ++i) {
+    largest = std::max(largest, size_of(batch[i]));
+  }
   return largest;
 }
 
-/// `normalising_factor` of the signals from `first` on, with a block for each.
-template <class Signals>
-__global__ void find_factors(Signals signals, std::size_t first, float* factors) {
-  const Span<const float> signal = signals[first + blockIdx.x];
+/// A grid with a line for each tile's `out`.
+template <class Work>
+dim3 grid_for_tiles(const Batch<Work>& batch) {
+  return grid_for_lines(batch.count(),
+                        largest_in(batch, [](const Work& work) { return work.out.size(); }));
+}
+
+/// Sets each value of the tiles from `first` on, with a grid from `grid_for_lines`.
+/// `plane_of(work, line)` gives a plane with `operator()(row, column)`.
+template <class PlaneOf>
+__global__ void fill_tiles(Batch<TransformWork> batch, std::size_t first, PlaneOf plane_of) {
+  const TransformWork work = batch[first + blockIdx.x];
+  const TileView<float>& out = work.out;
+  const auto plane = plane_of(work, blockIdx.x);
+  for_each_in_line(out.size(), [&](std::size_t i) {
+    out.data[i] =
+        plane(out.rows.first + i / out.columns.count, out.columns.first + i % out.columns.count);
+  });
+}
+
+/// `normalising_factor` of each tile's samples, with a block for each.
+template <class Work>
+__global__ void find_factors(Batch<Work> batch, float* factors) {
+  const Span<const float> samples = batch[blockIdx.x].in.values();
   float peak = 0;
 #pragma unroll 8
-  for (std::size_t i = threadIdx.x; i < signal.size(); i += blockDim.x) {
-    peak = fmaxf(peak, fabsf(signal[i]));
+  for (std::size_t i = threadIdx.x; i < samples.size(); i += blockDim.x) {
+    peak = fmaxf(peak, fabsf(samples[i]));
   }
   peak = block_max(peak);
   if (threadIdx.x == 0) factors[blockIdx.x] = normalising_factor(peak);
@@ -83,8 +108,8 @@ class DeviceArray {
  public:
   explicit DeviceArray(std::size_t elements) {
     void* data = nullptr;
-    check(cudaMalloc(&data, std::max<std::size_t>(elements, 1) * sizeof(T)),
-          "allocating a transform's table");
+    check_cuda(cudaMalloc(&data, std::max<std::size_t>(elements, 1) * sizeof(T)),
+               "allocating a transform's table");
     data_.reset(static_cast<T*>(data));
   }
 
@@ -92,18 +117,19 @@ class DeviceArray {
     upload(0, values, stream);
   }
 
-  /// `values` are pageable, so CUDA has read them when this returns.
+  /// Waits for the stream, since an asynchronous copy may read `values` at any time until then.
   void upload(std::size_t at, std::span<const T> values, cudaStream_t stream) {
-    check(cudaMemcpyAsync(data() + at, values.data(), values.size_bytes(), cudaMemcpyHostToDevice,
-                          stream),
-          "uploading a transform's table");
+    check_cuda(cudaMemcpyAsync(data() + at, values.data(), values.size_bytes(),
+                               cudaMemcpyHostToDevice, stream),
+               "uploading a transform's table");
+    check_cuda(cudaStreamSynchronize(stream), "uploading a transform's table");
   }
 
   [[nodiscard]] T* data() const { return data_.get(); }
 
  private:
   struct Free {
-    void operator()(T* data) const { ignore(cudaFree(data)); }
+    void operator()(T* data) const { ignore_cuda(cudaFree(data)); }
   };
   std::unique_ptr<T, Free> data_;
 };

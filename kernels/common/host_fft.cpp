@@ -2,6 +2,7 @@
 
 #include <fftw3.h>
 
+#include <mutex>
 #include <stdexcept>
 
 #include <planeflow/memory.hpp>
@@ -11,13 +12,26 @@ namespace {
 
 fftwf_complex* as_fftw(Complex* values) { return reinterpret_cast<fftwf_complex*>(values); }
 
-fftwf_plan make_plan(HostFft::Kind kind, std::size_t size) {
-  // FFTW has one planner for the process. This locks it, for the caller's own use of it too.
+/// FFTW has one planner for the process, so it needs one lock for the process. FFTW's own lock also
+/// covers the program's other plans, but does nothing if the program links FFTW's OpenMP library.
+std::unique_lock<std::mutex> lock_planner() {
+  static std::mutex planner;
+  std::unique_lock lock(planner);
   fftwf_make_planner_thread_safe();
+  return lock;
+}
+
+void destroy_plan(fftwf_plan plan) {
+  const auto lock = lock_planner();
+  fftwf_destroy_plan(plan);
+}
+
+fftwf_plan make_plan(HostFft::Kind kind, std::size_t size) {
   // An estimated plan only looks at the arrays' alignment, and is the same in every run.
   HostArray<Complex> in(size);
   HostArray<Complex> out(size);
   const auto n = static_cast<int>(size);
+  const auto lock = lock_planner();
   fftwf_plan plan =
       kind == HostFft::Kind::real_forward
           ? fftwf_plan_dft_r2c_1d(n, &in.data()->re, as_fftw(out.data()), FFTW_ESTIMATE)
@@ -30,7 +44,7 @@ fftwf_plan make_plan(HostFft::Kind kind, std::size_t size) {
 
 }  // namespace
 
-HostFft::HostFft(Kind kind, std::size_t size) : plan_(make_plan(kind, size), fftwf_destroy_plan) {}
+HostFft::HostFft(Kind kind, std::size_t size) : plan_(make_plan(kind, size), destroy_plan) {}
 
 void HostFft::run(Complex* in, Complex* out) const {
   fftwf_execute_dft(plan_.get(), as_fftw(in), as_fftw(out));

@@ -6,6 +6,7 @@
 #include <string>
 
 #include <planeflow/chunk.hpp>
+#include <planeflow/tile.hpp>
 
 #include "common/complex.hpp"
 
@@ -21,15 +22,14 @@ namespace planeflow::detail {
 /// The largest magnitude, or NaN if there is one.
 float peak_of(Span<const float> samples);
 
-/// Sets the rows from `first_row` on to `plane(row, column)`. Inlined into a `PLANEFLOW_VECTORISED`
+/// Sets each value of a tile to `plane(row, column)`. Inlined into a `PLANEFLOW_VECTORISED`
 /// function, it gets that function's vectors.
 template <class Plane>
-[[gnu::always_inline]] inline void fill_rows(Span<float> rows, std::size_t first_row,
-                                             const Plane plane) {
-  for (std::size_t row = 0; row < rows.size() / plane.columns; ++row) {
-    float* __restrict out = &rows[row * plane.columns];
-    for (std::size_t column = 0; column < plane.columns; ++column)
-      out[column] = plane(first_row + row, column);
+[[gnu::always_inline]] inline void fill_tile(const TileView<float> tile, const Plane plane) {
+  for (std::size_t row = tile.rows.first; row < tile.rows.end(); ++row) {
+    float* __restrict out = &tile(row, tile.columns.first);
+    for (std::size_t i = 0; i < tile.columns.count; ++i)
+      out[i] = plane(row, tile.columns.first + i);
   }
 }
 

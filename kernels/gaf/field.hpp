@@ -6,9 +6,8 @@
 #include <cfloat>
 #include <cmath>
 
+#include <planeflow/detail/sizes.hpp>
 #include <planeflow/gaf.hpp>
-
-#include "common/transform.hpp"
 
 namespace planeflow::detail {
 
@@ -57,7 +56,6 @@ class AngleScale {
 struct Field {
   const float* cosines;
   const float* sines;
-  std::size_t columns;
   bool difference;
 
   PLANEFLOW_HOST_DEVICE float operator()(std::size_t row, std::size_t column) const {
@@ -67,7 +65,12 @@ struct Field {
   }
 };
 
-void add_host_path(Transform& transform, FieldParameters parameters);
-void add_cuda_path(Transform& transform, FieldParameters parameters);
+void field_on_host(FieldParameters parameters, const TransformWork& work, Span<std::byte> scratch);
+void field_on_cuda(FieldParameters parameters, const CudaChunk& chunk,
+                   const Batch<TransformWork>& batch, Span<std::byte> scratch);
+
+/// Both back ends keep each point's mean, cosine and sine in scratch.
+constexpr std::size_t field_bytes_per_point = sizeof(double) + 2 * sizeof(float);
+constexpr std::size_t field_alignment_slack = 3 * buffer_alignment;
 
 }  // namespace planeflow::detail

@@ -1,9 +1,61 @@
 #include <fmt/format.h>
 
-#include "common/commands.hpp"
+#include <algorithm>
+
+#include "common/refuse.hpp"
 #include "gaf/field.hpp"
 
 namespace planeflow {
+namespace {
+
+class GafTransform final : public Transform {
+ public:
+  GafTransform(const Gaf& parameters, const Incoming& incoming)
+      : parameters_(parameters),
+        field_{parameters.size.value_or(0), parameters.method == Gaf::Method::difference},
+        sample_rate_(incoming.sample_rate) {}
+
+  [[nodiscard]] Shape shape(std::size_t length) const override { return parameters_.shape(length); }
+  [[nodiscard]] bool runs_on(Backend /*backend*/) const override { return true; }
+
+  void on_host(const HostChunk& /*chunk*/, const TransformWork& work,
+               Span<std::byte> scratch) const override {
+    detail::field_on_host(field_, work, scratch);
+  }
+
+#if PLANEFLOW_HAS_CUDA
+  void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
+               Span<std::byte> scratch) const override {
+    detail::field_on_cuda(field_, chunk, batch, scratch);
+  }
+#endif
+
+  [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const override {
+    constexpr std::size_t enough_for_a_launch = detail::MiB;
+    const std::size_t points = field_.points(request.longest);
+    const std::size_t wanted = std::min({request.tiles * points, enough_for_a_launch,
+                                         request.allowance / 4 / detail::field_bytes_per_point});
+    return std::max(wanted, points) * detail::field_bytes_per_point + detail::field_alignment_slack;
+  }
+
+  [[nodiscard]] double cost(std::size_t length, const Tile& tile) const override {
+    return 4 * static_cast<double>(length + tile.size());
+  }
+
+  /// Each point stands at the middle of the samples that it averages.
+  [[nodiscard]] Axes axes(std::size_t length) const override {
+    const double step = static_cast<double>(length) / static_cast<double>(field_.points(length));
+    const Axis time = Axis::time(sample_rate_, (step - 1) / 2, step);
+    return {time, time};
+  }
+
+ private:
+  Gaf parameters_;
+  detail::FieldParameters field_;
+  std::optional<double> sample_rate_;
+};
+
+}  // namespace
 
 Shape Gaf::shape(std::size_t length) const {
   detail::require_samples(length);
@@ -15,38 +67,11 @@ Shape Gaf::shape(std::size_t length) const {
   return {points, points};
 }
 
-template <>
-std::shared_ptr<const detail::Transform> detail::compile(const Gaf& parameters) {
-  if (parameters.size) require_within("size", *parameters.size, 2, std::size_t{1} << 30U);
-  const FieldParameters field{parameters.size.value_or(0),
-                              parameters.method == Gaf::Method::difference};
-  Transform transform{"gaf", [parameters](std::size_t n) { return parameters.shape(n); }};
-  transform.largest_sample = FLT_MAX;
-  add_host_path(transform, field);
-#if PLANEFLOW_HAS_CUDA
-  add_cuda_path(transform, field);
-#endif
-  return std::make_shared<const Transform>(std::move(transform));
+Declaration Gaf::declaration() {
+  return declare<Gaf, GafTransform>(
+      "gaf", "The Gramian angular field, as pyts' GramianAngularField",
+      {{"size", &Gaf::size, "Average each signal down to N points [its length]", {2, 0x1p30}},
+       {"method", &Gaf::method, "The kind of field", {.choices = {"summation", "difference"}}}});
 }
 
-namespace detail {
-
-Command gaf_command() {
-  return {"gaf",
-          "The Gramian angular field, as pyts' GramianAngularField",
-          {{"--size", "N", "Average each signal down to N points [its length]"},
-           {"--method", "NAME", "summation or difference [summation]"}},
-          [](const Arguments& arguments) {
-            const std::string method = arguments.text("--method").value_or("summation");
-            if (method != "summation" && method != "difference") {
-              refuse_parameter(
-                  fmt::format("--method is \"{}\"; allowed: summation or difference", method));
-            }
-            return compile(Gaf{arguments.count("--size"), method == "summation"
-                                                              ? Gaf::Method::summation
-                                                              : Gaf::Method::difference});
-          }};
-}
-
-}  // namespace detail
 }  // namespace planeflow

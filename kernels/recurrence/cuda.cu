@@ -17,25 +17,17 @@ struct Plot : PlainPlot {
 
 struct PlotOf {
   Embedding embedding;
-  Items<const float> signals;
-  std::size_t first = 0;
 
-  __device__ Plot operator()(std::size_t line) const {
-    const Span<const float> signal = signals[first + line];
-    return {{embedding, signal.data(), embedding.states(signal.size())}};
+  __device__ Plot operator()(const TransformWork& work, std::size_t /*line*/) const {
+    return {{embedding, work.in.data}};
   }
 };
 
 }  // namespace
 
-void add_cuda_path(Transform& transform, Embedding embedding) {
-  transform.on_cuda = [embedding](const CudaChunk& chunk, const Work& work) {
-    for_each_run(work.signals, SIZE_MAX, [&](std::size_t first, std::size_t count, std::size_t) {
-      const dim3 grid = grid_for_lines(count, largest_plane(work.planes, first, count));
-      fill_planes<<<grid, block_threads, 0, chunk.stream>>>(work.planes, first, work.first_row,
-                                                            PlotOf{embedding, work.signals, first});
-    });
-  };
+void plot_on_cuda(Embedding embedding, const CudaChunk& chunk, const Batch<TransformWork>& batch) {
+  fill_tiles<<<grid_for_tiles(batch), block_threads, 0, chunk.stream>>>(batch, 0,
+                                                                        PlotOf{embedding});
 }
 
 }  // namespace planeflow::detail

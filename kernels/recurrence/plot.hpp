@@ -6,8 +6,6 @@
 
 #include <planeflow/recurrence.hpp>
 
-#include "common/transform.hpp"
-
 namespace planeflow::detail {
 
 struct Embedding {
@@ -36,14 +34,13 @@ struct Embedding {
 struct PlainPlot {
   Embedding embedding;
   const float* signal = nullptr;
-  std::size_t columns = 0;
 
   PLANEFLOW_HOST_DEVICE float operator()(std::size_t row, std::size_t column) const {
     return embedding.value(fabs(double{signal[row]} - signal[column]));
   }
 };
 
-void add_host_path(Transform& transform, Embedding embedding);
-void add_cuda_path(Transform& transform, Embedding embedding);
+void plot_on_host(Embedding embedding, const TransformWork& work);
+void plot_on_cuda(Embedding embedding, const CudaChunk& chunk, const Batch<TransformWork>& batch);
 
 }  // namespace planeflow::detail

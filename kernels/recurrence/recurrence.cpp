@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "common/commands.hpp"
+#include "common/refuse.hpp"
 #include "recurrence/plot.hpp"
 
 namespace planeflow {
@@ -16,6 +16,49 @@ void check(const Recurrence& parameters) {
   }
 }
 
+class RecurrenceTransform final : public Transform {
+ public:
+  RecurrenceTransform(const Recurrence& parameters, const Incoming& incoming)
+      : parameters_(parameters),
+        embedding_{parameters.dimension, parameters.delay, parameters.threshold.value_or(0)},
+        sample_rate_(incoming.sample_rate) {
+    check(parameters);
+  }
+
+  [[nodiscard]] Shape shape(std::size_t length) const override { return parameters_.shape(length); }
+  [[nodiscard]] bool runs_on(Backend /*backend*/) const override { return true; }
+
+  void on_host(const HostChunk& /*chunk*/, const TransformWork& work,
+               Span<std::byte> /*scratch*/) const override {
+    detail::plot_on_host(embedding_, work);
+  }
+
+#if PLANEFLOW_HAS_CUDA
+  void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
+               Span<std::byte> /*scratch*/) const override {
+    detail::plot_on_cuda(embedding_, chunk, batch);
+  }
+#endif
+
+  [[nodiscard]] double cost(std::size_t /*length*/, const Tile& tile) const override {
+    return 4 * static_cast<double>(embedding_.dimension) * static_cast<double>(tile.size());
+  }
+
+  [[nodiscard]] Meaning meaning() const override {
+    if (parameters_.threshold) return {.span = Extremes{0, 1}};
+    return {Meaning::Quantity::magnitude};
+  }
+
+  [[nodiscard]] Axes axes(std::size_t /*length*/) const override {
+    return {Axis::time(sample_rate_), Axis::time(sample_rate_)};
+  }
+
+ private:
+  Recurrence parameters_;
+  detail::Embedding embedding_;
+  std::optional<double> sample_rate_;
+};
+
 }  // namespace
 
 Shape Recurrence::shape(std::size_t length) const {
@@ -30,33 +73,13 @@ Shape Recurrence::shape(std::size_t length) const {
   return {states, states};
 }
 
-template <>
-std::shared_ptr<const detail::Transform> detail::compile(const Recurrence& parameters) {
-  check(parameters);
-  const Embedding embedding{parameters.dimension, parameters.delay,
-                            parameters.threshold.value_or(0)};
-  Transform transform{"recurrence", [parameters](std::size_t n) { return parameters.shape(n); }};
-  add_host_path(transform, embedding);
-#if PLANEFLOW_HAS_CUDA
-  add_cuda_path(transform, embedding);
-#endif
-  return std::make_shared<const Transform>(std::move(transform));
+Declaration Recurrence::declaration() {
+  return declare<Recurrence, RecurrenceTransform>(
+      "recurrence", "The distances between all states, as pyts' RecurrencePlot",
+      {{"dimension", &Recurrence::dimension, "Samples in a state", {1, widest}},
+       {"delay", &Recurrence::delay, "Their distance", {1, widest}},
+       {"threshold", &Recurrence::threshold,
+        "Give 1 where the distance is below X, and 0 elsewhere"}});
 }
 
-namespace detail {
-
-Command recurrence_command() {
-  return {"recurrence",
-          "The distances between all states, as pyts' RecurrencePlot",
-          {{"--dimension", "N", "Samples in a state [1]"},
-           {"--delay", "N", "Their distance [1]"},
-           {"--threshold", "X", "Give 1 where the distance is below X, and 0 elsewhere"}},
-          [](const Arguments& arguments) {
-            return compile(Recurrence{arguments.count("--dimension").value_or(1),
-                                      arguments.count("--delay").value_or(1),
-                                      arguments.number("--threshold")});
-          }};
-}
-
-}  // namespace detail
 }  // namespace planeflow

@@ -3,15 +3,17 @@
 #include <deque>
 #include <mutex>
 
+#include <planeflow/memory.hpp>
+
 #include "common/host_fft.hpp"
 #include "common/host_support.hpp"
+#include "common/scratch.hpp"
 #include "scalogram/paths.hpp"
 
 namespace planeflow::detail {
-namespace {
 
-struct HostGroup {
-  explicit HostGroup(FilterGroup filters)
+struct HostFilterGroup {
+  explicit HostFilterGroup(FilterGroup filters)
       : group(std::move(filters)),
         forward(HostFft::Kind::forward, group.blocking.size),
         inverse(HostFft::Kind::inverse, group.blocking.size),
@@ -28,15 +30,22 @@ struct HostGroup {
   std::vector<std::once_flag> made;
 };
 
-struct HostTables {
-  HostTables(const FilterBank& bank, std::size_t length_class) : integral(bank.integral()) {
+struct HostFilters {
+  HostFilters(const FilterBank& bank, std::size_t length_class) : integral(bank.integral()) {
     for (FilterGroup& group : bank.groups(length_class)) groups.emplace_back(std::move(group));
   }
 
   std::vector<std::complex<double>> integral;
   /// From the smallest blocks to the largest.
-  std::deque<HostGroup> groups;
+  std::deque<HostFilterGroup> groups;
 };
+
+namespace {
+
+void load_block(const Blocking blocking, const TransformWork work, float factor, std::size_t block,
+                Complex* __restrict out) {
+  for (std::size_t i = 0; i < blocking.size; ++i) out[i] = blocking.sample(work, factor, block, i);
+}
 
 PLANEFLOW_VECTORISED void multiply(const Complex* a, const Complex* b, Complex* __restrict product,
                                    std::size_t count) {
@@ -52,56 +61,45 @@ PLANEFLOW_VECTORISED void store_magnitudes(const Complex* values, float gain, fl
   for (std::size_t i = 0; i < count; ++i) row[i] = std::sqrt(squared_magnitude(values[i])) * gain;
 }
 
-/// `buffers` has room for three blocks, `stride` apart.
-void make_plane(const FilterBank& bank, HostTables& tables, Span<const float> signal,
-                Span<float> plane, std::size_t first_row, Complex* buffers, std::size_t stride) {
-  Complex* in = buffers;
-  Complex* out = in + stride;
-  Complex* spectrum = out + stride;
-  const float factor = normalising_factor(peak_of(signal));
-  for (HostGroup& each : tables.groups) {
+}  // namespace
+
+void filter_on_host(const FilterBank& bank, SharedTables<HostFilters>& shared,
+                    const HostChunk& chunk, const TransformWork& work, Span<std::byte> scratch) {
+  const std::size_t length_class = bank.length_class(work.in.length);
+  HostFilters& tables = shared.get(chunk, bank.key(length_class), [&] {
+    return std::make_shared<HostFilters>(bank, length_class);
+  });
+  const std::size_t largest = tables.groups.back().group.blocking.size;
+  auto* in = carve<Complex>(scratch, largest);
+  auto* out = carve<Complex>(scratch, largest);
+  auto* spectrum = carve<Complex>(scratch, largest);
+  const Interval columns = work.out.columns;
+  const float factor = normalising_factor(peak_of(work.in.values()));
+  for (HostFilterGroup& each : tables.groups) {
     const Blocking& blocking = each.group.blocking;
-    const auto [begin, end] = each.group.members(first_row, plane.size() / signal.size());
+    const auto [begin, end] = each.group.members(work.out.rows);
     for (std::size_t member = begin; member < end; ++member) {
       std::call_once(each.made[member], [&] {
         bank.write_taps(each.group.rows[member], tables.integral, blocking, {in, blocking.size});
         each.forward.run(in, &each.spectra[member * each.stride]);
       });
     }
-    for (std::size_t block = 0; begin < end && block * blocking.hop < signal.size(); ++block) {
-      for (std::size_t i = 0; i < blocking.size; ++i)
-        in[i] = blocking.sample(signal, factor, block, i);
+    for (std::size_t block = 0; begin < end && block * blocking.hop < columns.count; ++block) {
+      load_block(blocking, work, factor, block, in);
       each.forward.run(in, spectrum);
       for (std::size_t member = begin; member < end; ++member) {
         multiply(spectrum, &each.spectra[member * each.stride], in, blocking.size);
         each.inverse.run(in, out);
-        float* row = &plane[(each.group.rows[member] - first_row) * signal.size()];
-        store_magnitudes(out + blocking.margin, 1 / factor, row + block * blocking.hop,
-                         blocking.columns(signal.size(), block));
+        store_magnitudes(out + blocking.margin, 1 / factor,
+                         &work.out(each.group.rows[member], columns.first + block * blocking.hop),
+                         blocking.columns(columns.count, block));
       }
     }
   }
 }
 
-}  // namespace
-
-void add_host_path(Transform& transform, const std::shared_ptr<const FilterBank>& bank) {
-  const auto shared = std::make_shared<SharedTables<HostTables>>();
-  transform.on_host = [bank, shared](const HostChunk& chunk, const Work& work) {
-    Complex* buffers = nullptr;
-    std::size_t stride = 0;
-    for (std::size_t i = 0; i < work.signals.count(); ++i) {
-      const std::size_t length_class = FilterBank::length_class(work.signals.length(i));
-      HostTables& tables = shared->get(chunk, bank->key(length_class), [&] {
-        return std::make_shared<HostTables>(*bank, length_class);
-      });
-      if (stride < tables.groups.back().stride) {
-        stride = tables.groups.back().stride;
-        buffers = chunk.scratch<Complex>(3 * stride);
-      }
-      make_plane(*bank, tables, work.signals[i], work.planes[i], work.first_row, buffers, stride);
-    }
-  };
+std::size_t filter_host_scratch(const FilterBank& bank, const ScratchRequest& request) {
+  return 3 * carved_bytes<Complex>(bank.largest_block(request.longest));
 }
 
 }  // namespace planeflow::detail

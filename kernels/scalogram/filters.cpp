@@ -7,7 +7,7 @@
 #include <cmath>
 #include <map>
 
-#include "common/transform.hpp"
+#include "common/refuse.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -16,7 +16,7 @@ constexpr std::size_t highest_precision = 24;
 /// Tap indices are doubles, which must hold them exactly.
 constexpr double largest_scale = 1e12;
 constexpr std::size_t smallest_block = 1024;
-constexpr std::size_t largest_block = std::size_t{1} << 30U;
+constexpr std::size_t largest_fft = std::size_t{1} << 30U;
 
 std::size_t sample_points(std::size_t precision) {
   require_within("precision", precision, 1, highest_precision);
@@ -24,9 +24,14 @@ std::size_t sample_points(std::size_t precision) {
 }
 
 /// Few sizes, so that many rows share each: blocks grow by fours, and lose a quarter to margins.
-Blocking blocking_for(std::size_t reach, std::size_t length_class) {
+std::size_t block_for(std::size_t reach) {
   std::size_t size = smallest_block;
   while (size / 8 < reach) size *= 4;
+  return size;
+}
+
+Blocking blocking_for(std::size_t reach, std::size_t length_class) {
+  const std::size_t size = block_for(reach);
   if (size < length_class) return {size, size / 8, size - size / 4};
   // In one piece, the zeros before the signal also serve, wrapped around, as those after it.
   const std::size_t margin = std::max(std::bit_ceil(reach), length_class / 4);
@@ -35,10 +40,9 @@ Blocking blocking_for(std::size_t reach, std::size_t length_class) {
 
 }  // namespace
 
-std::pair<std::size_t, std::size_t> FilterGroup::members(std::size_t first,
-                                                         std::size_t count) const {
-  return {std::ranges::lower_bound(rows, first) - rows.begin(),
-          std::ranges::lower_bound(rows, first + count) - rows.begin()};
+std::pair<std::size_t, std::size_t> FilterGroup::members(Interval wanted) const {
+  return {std::ranges::lower_bound(rows, wanted.first) - rows.begin(),
+          std::ranges::lower_bound(rows, wanted.end()) - rows.begin()};
 }
 
 FilterBank::FilterBank(const Scalogram& parameters)
@@ -57,6 +61,7 @@ FilterBank::FilterBank(const Scalogram& parameters)
                                    scale, parameters.wavelet, 0.5 / wavelet_.bound));
     }
   }
+  furthest_ = reach({0, rows()});
   key_.append(reinterpret_cast<const char*>(scales_.data()), scales_.size() * sizeof(double));
 }
 
@@ -73,8 +78,28 @@ std::size_t FilterBank::count_taps(double scale) const {
   return taps;
 }
 
-std::size_t FilterBank::length_class(std::size_t length) {
-  return std::bit_ceil(std::max<std::size_t>(length, 16));
+std::size_t FilterBank::length_class(std::size_t length) const {
+  return std::min(std::bit_ceil(std::max<std::size_t>(length, 16)), 2 * block_for(furthest_));
+}
+
+Blocking FilterBank::widest_blocking(std::size_t length_class) const {
+  return blocking_for(std::min(furthest_, length_class), length_class);
+}
+
+std::size_t FilterBank::largest_block(std::size_t longest) const {
+  std::size_t largest = 0;
+  for (std::size_t each = length_class(longest); each >= length_class(1); each /= 2) {
+    largest = std::max(largest, widest_blocking(each).size);
+  }
+  return std::min(largest, largest_fft);
+}
+
+std::size_t FilterBank::reach(Interval wanted) const {
+  std::size_t furthest = 0;
+  for (std::size_t row = wanted.first; row < wanted.end(); ++row) {
+    furthest = std::max(furthest, reach(row));
+  }
+  return furthest;
 }
 
 std::string FilterBank::key(std::size_t length_class) const {
@@ -86,7 +111,7 @@ std::vector<FilterGroup> FilterBank::groups(std::size_t length_class) const {
   for (std::size_t row = 0; row < rows(); ++row) {
     // Taps that reach past the whole signal only ever meet zeros.
     const Blocking blocking = blocking_for(std::min(reach(row), length_class), length_class);
-    if (blocking.size > largest_block) {
+    if (blocking.size > largest_fft) {
       refuse_parameter(
           fmt::format("scale {} is too large for so long a signal: it needs an FFT of "
                       "more than 2^30 points",

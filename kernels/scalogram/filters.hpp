@@ -17,25 +17,23 @@
 
 namespace planeflow::detail {
 
-/// Block `b` is the `size` samples from `b * hop - margin` on. After filtering, its values from
-/// `margin` on are the row's `hop` columns from `b * hop` on.
+/// Counted from a tile's first column, block `b` is the `size` samples from `b * hop - margin` on.
+/// After filtering, its values from `margin` on are the row's `hop` columns from `b * hop` on.
 struct Blocking {
   std::size_t size = 0;
   std::size_t margin = 0;
   std::size_t hop = 0;
 
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex sample(Span<const float> signal, float factor,
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex sample(const TransformWork& work, float factor,
                                                      std::size_t block, std::size_t index) const {
-    // Before the signal's start this wraps to beyond its end.
-    const std::size_t at = block * hop + index - margin;
-    return {at < signal.size() ? signal[at] * factor : 0.0F, 0.0F};
+    return {work.in[work.out.columns.first + block * hop + index - margin] * factor, 0.0F};
   }
 
-  /// The columns that a block gives for a signal of this length.
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t columns(std::size_t length,
+  /// The columns that a block gives of a tile that has so many.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t columns(std::size_t of_tile,
                                                           std::size_t block) const {
-    if (block * hop >= length) return 0;
-    return length - block * hop < hop ? length - block * hop : hop;
+    if (block * hop >= of_tile) return 0;
+    return of_tile - block * hop < hop ? of_tile - block * hop : hop;
   }
 };
 
@@ -45,9 +43,8 @@ struct FilterGroup {
   /// Ascending.
   std::vector<std::size_t> rows;
 
-  /// The positions in `rows` of those among `count` rows from `first` on.
-  [[nodiscard]] std::pair<std::size_t, std::size_t> members(std::size_t first,
-                                                            std::size_t count) const;
+  /// The positions in `rows` of those among `wanted`.
+  [[nodiscard]] std::pair<std::size_t, std::size_t> members(Interval wanted) const;
 };
 
 class FilterBank {
@@ -57,8 +54,15 @@ class FilterBank {
 
   [[nodiscard]] std::size_t rows() const { return scales_.size(); }
 
-  /// Signals share tables if their lengths round up to the same power of two.
-  static std::size_t length_class(std::size_t length);
+  /// Signals share tables if their lengths round up to the same power of two, or if all are so
+  /// long that every row is filtered in blocks.
+  [[nodiscard]] std::size_t length_class(std::size_t length) const;
+  /// The blocking of the longest filter.
+  [[nodiscard]] Blocking widest_blocking(std::size_t length_class) const;
+  /// No signal of up to this length has a larger block.
+  [[nodiscard]] std::size_t largest_block(std::size_t longest) const;
+  /// How far the longest filter of these rows reaches to either side.
+  [[nodiscard]] std::size_t reach(Interval wanted) const;
   /// Names the tables of these parameters for this class.
   [[nodiscard]] std::string key(std::size_t length_class) const;
   [[nodiscard]] std::vector<FilterGroup> groups(std::size_t length_class) const;
@@ -83,6 +87,7 @@ class FilterBank {
   std::size_t points_;
   double step_;
   std::vector<std::size_t> taps_;
+  std::size_t furthest_ = 0;
   std::string key_;
 };
 

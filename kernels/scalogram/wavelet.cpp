@@ -11,7 +11,7 @@
 #include <string_view>
 #include <utility>
 
-#include "common/transform.hpp"
+#include "common/refuse.hpp"
 
 namespace planeflow::detail {
 namespace {

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include <planeflow/memory.hpp>
+
 #include "common/host_fft.hpp"
 #include "common/host_support.hpp"
 #include "spectrogram/frames.hpp"
@@ -25,15 +27,15 @@ struct Workspace {
   HostArray<float> strengths;
 };
 
-PLANEFLOW_VECTORISED void load_frame(const Framing framing, Span<const float> signal,
+PLANEFLOW_VECTORISED void load_frame(const Framing framing, const Samples samples,
                                      std::size_t frame, const float* window,
                                      float* __restrict out) {
   const std::size_t start = framing.start(frame);
-  if (start < signal.size() && signal.size() - start >= framing.size) {
-    for (std::size_t i = 0; i < framing.size; ++i) out[i] = signal[start + i] * window[i];
+  const std::size_t in_held = start - samples.held.first;
+  if (in_held < samples.held.count && samples.held.count - in_held >= framing.size) {
+    for (std::size_t i = 0; i < framing.size; ++i) out[i] = samples.data[in_held + i] * window[i];
   } else {
-    for (std::size_t i = 0; i < framing.size; ++i)
-      out[i] = framing.sample(signal, frame, i) * window[i];
+    for (std::size_t i = 0; i < framing.size; ++i) out[i] = samples[start + i] * window[i];
   }
 }
 
@@ -42,23 +44,24 @@ PLANEFLOW_VECTORISED void store_strengths(const Framing framing, const Complex* 
   for (std::size_t bin = 0; bin < framing.bins(); ++bin) out[bin] = framing.strength(spectrum[bin]);
 }
 
-void make_plane(const FrameTables& tables, Workspace& space, Span<const float> signal,
-                Span<float> plane, std::size_t first_row) {
+}  // namespace
+
+void frames_on_host(const FrameTables& tables, const HostChunk& chunk, const TransformWork& work) {
   const Framing framing = tables.framing;
-  const std::size_t frames = framing.frames(signal.size());
-  const std::size_t rows = plane.size() / frames;
-  for (std::size_t first = 0; first < frames; first += frames_at_once) {
-    const std::size_t count = std::min(frames_at_once, frames - first);
+  const TileView<float> out = work.out;
+  auto& space = chunk.state<Workspace>(framing.size, [&] { return Workspace(tables); });
+  for (std::size_t first = out.columns.first; first < out.columns.end(); first += frames_at_once) {
+    const std::size_t count = std::min(frames_at_once, out.columns.end() - first);
     for (std::size_t i = 0; i < count; ++i) {
-      load_frame(framing, signal, first + i, tables.window.data(), space.frame.data());
+      load_frame(framing, work.in, first + i, tables.window.data(), space.frame.data());
       space.fft.run(space.frame.data(), space.spectrum.data());
       store_strengths(framing, space.spectrum.data(), &space.strengths[i * framing.bins()]);
     }
     const auto store = [&](const auto& value_of) {
-      for (std::size_t row = 0; row < rows; ++row) {
+      for (std::size_t row = out.rows.first; row < out.rows.end(); ++row) {
+        float* values = &out(row, first);
         for (std::size_t i = 0; i < count; ++i) {
-          const float value = value_of(first_row + row, &space.strengths[i * framing.bins()]);
-          plane[row * frames + first + i] = framing.level(value);
+          values[i] = value_of(row, &space.strengths[i * framing.bins()]);
         }
       }
     };
@@ -71,17 +74,6 @@ void make_plane(const FrameTables& tables, Workspace& space, Span<const float> s
       });
     }
   }
-}
-
-}  // namespace
-
-void add_host_path(Transform& transform, const std::shared_ptr<const FrameTables>& tables) {
-  transform.on_host = [tables](const HostChunk& chunk, const Work& work) {
-    auto& space = chunk.state<Workspace>(tables->framing.size, [&] { return Workspace(*tables); });
-    for (std::size_t i = 0; i < work.signals.count(); ++i) {
-      make_plane(*tables, space, work.signals[i], work.planes[i], work.first_row);
-    }
-  };
 }
 
 }  // namespace planeflow::detail

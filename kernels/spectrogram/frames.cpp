@@ -27,7 +27,7 @@ double to_hz(double mel) {
 }  // namespace
 
 FrameTables::FrameTables(const Spectrogram& parameters)
-    : framing{parameters.n_fft, parameters.hop, parameters.power == 1, parameters.db} {
+    : framing{parameters.n_fft, parameters.hop, parameters.power == 1} {
   const auto size = static_cast<double>(framing.size);
   for (std::size_t i = 0; i < framing.size; ++i) {
     window.push_back(static_cast<float>(
@@ -55,6 +55,7 @@ FrameTables::FrameTables(const Spectrogram& parameters)
       gain += weights.emplace_back(static_cast<float>(std::max(height, 0.0) * 2 / (right - left)));
     }
     bands.push_back(band);
+    centres.push_back(peak);
     largest_gain = std::max(largest_gain, gain);
   }
 }

@@ -4,14 +4,12 @@
 
 #include <cmath>
 #include <cstdint>
-#include <memory>
 #include <string>
 #include <vector>
 
 #include <planeflow/spectrogram.hpp>
 
 #include "common/complex.hpp"
-#include "common/transform.hpp"
 
 namespace planeflow::detail {
 
@@ -19,7 +17,6 @@ struct Framing {
   std::size_t size = 0;
   std::size_t hop = 0;
   bool magnitude = false;
-  bool db = false;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t bins() const { return size / 2 + 1; }
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t frames(std::size_t length) const {
@@ -30,21 +27,16 @@ struct Framing {
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t start(std::size_t frame) const {
     return frame * hop - size / 2;
   }
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE float sample(Span<const float> signal, std::size_t frame,
-                                                   std::size_t index) const {
-    const std::size_t at = start(frame) + index;
-    return at < signal.size() ? signal[at] : 0.0F;
+
+  /// The samples that these frames have of a signal.
+  [[nodiscard]] Interval samples(Interval columns, std::size_t length) const {
+    return Interval{columns.first * hop, (columns.count - 1) * hop + 1}.widened(size / 2, length);
   }
 
   /// A magnitude's square may leave float32's range where the magnitude does not.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE float strength(Complex z) const {
     if (!magnitude) return squared_magnitude(z);
     return static_cast<float>(sqrt(double{z.re} * z.re + double{z.im} * z.im));
-  }
-
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE float level(float value) const {
-    if (!db) return value;
-    return value > 1e-10F ? 4.342944819F * logf(value) : -100.0F;
   }
 };
 
@@ -80,13 +72,18 @@ struct FrameTables {
   /// Empty without mels.
   std::vector<Band> bands;
   std::vector<float> weights;
+  /// In Hz, where each band has its peak.
+  std::vector<double> centres;
   /// The largest sum of a band's weights, and at least 1.
   double largest_gain = 1;
   /// Names these tables in a lane's state.
   std::string key;
 };
 
-void add_host_path(Transform& transform, const std::shared_ptr<const FrameTables>& tables);
-void add_cuda_path(Transform& transform, const std::shared_ptr<const FrameTables>& tables);
+void frames_on_host(const FrameTables& tables, const HostChunk& chunk, const TransformWork& work);
+
+void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
+                    const Batch<TransformWork>& batch, Span<std::byte> scratch);
+std::size_t frames_cuda_scratch(const Framing& framing, const ScratchRequest& request);
 
 }  // namespace planeflow::detail

@@ -1,12 +1,15 @@
 #include <fmt/format.h>
 
-#include "common/commands.hpp"
+#include <algorithm>
+#include <cmath>
+
+#include <planeflow/steps.hpp>
+
+#include "common/refuse.hpp"
 #include "spectrogram/frames.hpp"
 
 namespace planeflow {
 namespace {
-
-constexpr float decibel_depth = 80;
 
 void check(const Spectrogram& parameters) {
   using detail::refuse_parameter;
@@ -20,6 +23,80 @@ void check(const Spectrogram& parameters) {
   if (parameters.mels) detail::require_within("mels", *parameters.mels, 1, std::size_t{1} << 16U);
 }
 
+const Spectrogram& checked(const Spectrogram& parameters, const Incoming& incoming) {
+  check(parameters);
+  if (parameters.mels) static_cast<void>(incoming.required_rate("mels"));
+  return parameters;
+}
+
+class SpectrogramTransform final : public Transform {
+ public:
+  SpectrogramTransform(const Spectrogram& parameters, const Incoming& incoming)
+      : parameters_(checked(parameters, incoming)), tables_(parameters) {}
+
+  [[nodiscard]] Shape shape(std::size_t length) const override { return parameters_.shape(length); }
+
+  [[nodiscard]] bool runs_on(Backend backend) const override {
+    return backend == Backend::cuda || PLANEFLOW_HAS_FFTW;
+  }
+
+#if PLANEFLOW_HAS_FFTW
+  void on_host(const HostChunk& chunk, const TransformWork& work,
+               Span<std::byte> /*scratch*/) const override {
+    detail::frames_on_host(tables_, chunk, work);
+  }
+#endif
+
+#if PLANEFLOW_HAS_CUDA
+  void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
+               Span<std::byte> scratch) const override {
+    detail::frames_on_cuda(tables_, chunk, batch, scratch);
+  }
+
+  [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const override {
+    if (request.backend == Backend::host) return 0;
+    return detail::frames_cuda_scratch(tables_.framing, request);
+  }
+#endif
+
+  [[nodiscard]] Interval samples(std::size_t length, const Tile& tile) const override {
+    return tables_.framing.samples(tile.columns, length);
+  }
+
+  /// One FFT gives all rows of a column, and 16 columns fill a cache line.
+  [[nodiscard]] Shape grain(std::size_t length) const override { return {shape(length).rows, 16}; }
+
+  [[nodiscard]] double cost(std::size_t /*length*/, const Tile& tile) const override {
+    const auto size = static_cast<double>(parameters_.n_fft);
+    return static_cast<double>(tile.columns.count) * size * (4 + std::log2(size));
+  }
+
+  [[nodiscard]] float largest_sample() const override {
+    const double largest_bin =
+        std::pow(1e38 / tables_.largest_gain, 1.0 / static_cast<double>(parameters_.power));
+    return static_cast<float>(largest_bin / static_cast<double>(parameters_.n_fft));
+  }
+
+  [[nodiscard]] Meaning meaning() const override {
+    return {parameters_.power == 1 ? Meaning::Quantity::magnitude : Meaning::Quantity::power};
+  }
+
+  [[nodiscard]] Axes axes(std::size_t /*length*/) const override {
+    const std::optional<double> rate = parameters_.sample_rate;
+    return {{.name = "frequency",
+             .unit = rate ? "Hz" : "cycles per sample",
+             .step = rate.value_or(1) / static_cast<double>(parameters_.n_fft),
+             .positions = tables_.centres},
+            Axis::time(rate, 0, static_cast<double>(parameters_.hop))};
+  }
+
+  [[nodiscard]] bool rows_rise() const override { return true; }
+
+ private:
+  Spectrogram parameters_;
+  detail::FrameTables tables_;
+};
+
 }  // namespace
 
 Shape Spectrogram::shape(std::size_t length) const {
@@ -29,52 +106,21 @@ Shape Spectrogram::shape(std::size_t length) const {
   return {mels.value_or(framing.bins()), framing.frames(length)};
 }
 
-template <>
-std::shared_ptr<const detail::Transform> detail::compile(const Spectrogram& parameters) {
-  check(parameters);
-  if (parameters.mels && !parameters.sample_rate) refuse_parameter("mels needs a sample_rate");
-  const auto tables = std::make_shared<const FrameTables>(parameters);
-  Transform transform{"spectrogram", [parameters](std::size_t n) { return parameters.shape(n); }};
-  transform.splits_cheaply = false;
-  const double largest_bin =
-      std::pow(1e38 / tables->largest_gain, 1.0 / static_cast<double>(parameters.power));
-  transform.largest_sample =
-      static_cast<float>(largest_bin / static_cast<double>(parameters.n_fft));
-  if (parameters.db) transform.depth = decibel_depth;
-#if PLANEFLOW_HAS_FFTW
-  add_host_path(transform, tables);
-#endif
-#if PLANEFLOW_HAS_CUDA
-  add_cuda_path(transform, tables);
-#endif
-  return std::make_shared<const Transform>(std::move(transform));
+Declaration Spectrogram::declaration() {
+  return declare<Spectrogram, SpectrogramTransform>(
+      "spectrogram", "The short-time spectrum, as librosa's stft and melspectrogram",
+      {{"n_fft", &Spectrogram::n_fft, "Samples in a frame", {2, 0x1p24}},
+       {"hop", &Spectrogram::hop, "Samples from one frame to the next", {1, 0x1p40}},
+       {"power",
+        &Spectrogram::power,
+        "The magnitude, or its square",
+        {.least = 1, .most = 2, .placeholder = "1|2"}},
+       {"mels", &Spectrogram::mels, "Give N mel bands", {1, 0x1p16}}});
 }
 
-namespace detail {
-
-Command spectrogram_command() {
-  return {"spectrogram",
-          "The short-time spectrum, as librosa's stft, melspectrogram and power_to_db",
-          {{"--n-fft", "N", "Samples in a frame [2048]"},
-           {"--hop", "N", "Samples from one frame to the next [512]"},
-           {"--power", "1|2", "The magnitude, or its square [2]"},
-           {"--mels", "N", "Give N mel bands"},
-           {"--sample-rate", "HZ", "The rate of inputs that carry none; nothing is resampled"},
-           {"--db", "", "Give decibels, down to 80 below the plane's maximum"}},
-          [](const Arguments& arguments) {
-            Spectrogram spectrogram;
-            spectrogram.n_fft = arguments.count("--n-fft").value_or(spectrogram.n_fft);
-            spectrogram.hop = arguments.count("--hop").value_or(spectrogram.hop);
-            spectrogram.power = arguments.count("--power").value_or(spectrogram.power);
-            spectrogram.mels = arguments.count("--mels");
-            spectrogram.sample_rate = arguments.number("--sample-rate");
-            spectrogram.db = arguments.values.contains("--db");
-            check(spectrogram);
-            if (spectrogram.mels) spectrogram.sample_rate = arguments.sample_rate();
-            return compile(spectrogram);
-          },
-          true};
+Chain Spectrogram::with_steps(const Chain& chain) const {
+  check(*this);
+  return db ? chain | Decibels{} : chain;
 }
 
-}  // namespace detail
 }  // namespace planeflow

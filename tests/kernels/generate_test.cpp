@@ -3,50 +3,12 @@
 #include <cmath>
 #include <numeric>
 
-#include <planeflow/gaf.hpp>
-#include <planeflow/recurrence.hpp>
-#include <planeflow/scalogram.hpp>
-#include <planeflow/spectrogram.hpp>
-
-#include "support/mix.hpp"
-#include "support/rig.hpp"
+#include "kernels/planes.hpp"
 
 namespace planeflow::test {
 namespace {
 
 PLANEFLOW_TEST_ON(Generate, Machine::host, Machine::gpu);
-
-/// Noise that swells, so that a plane's range differs from that of its parts.
-std::vector<float> signal_of(std::size_t length, std::size_t seed = 0) {
-  std::vector<float> signal(length);
-  for (std::size_t i = 0; i < length; ++i) {
-    signal[i] =
-        (float(pattern(seed, i)) / 0x1p31F - 0.3F) * std::pow(float(i + 1) / float(length), 4.0F);
-  }
-  return signal;
-}
-
-template <class T = float, class Transform>
-std::vector<T> plane_of(Pipeline& pipeline, const Transform& transform,
-                        const std::vector<float>& signal, Report* report = nullptr) {
-  std::vector<T> plane(transform.shape(signal.size()).size());
-  const Report made = generate(pipeline, transform, input(signal), plane);
-  if (report != nullptr) *report = made;
-  return plane;
-}
-
-/// The largest difference, as a share of the largest expected value.
-template <class Got, class Expected>
-float error_of(const Got& got, const Expected& expected) {
-  float error = 0;
-  float peak = 1e-30F;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const float difference = std::abs(float(got[i]) - float(expected[i]));
-    if (!(difference <= error)) error = std::isnan(difference) ? INFINITY : difference;
-    peak = std::max(peak, std::abs(float(expected[i])));
-  }
-  return error / peak;
-}
 
 template <class Check>
 void for_each_transform(const Check& check) {
@@ -137,7 +99,7 @@ TEST_P(Generate, AHugePlaneOfBytesIsMadeInPartsOnTheScaleOfTheWhole) {
   signal[8999] = 4;
   Report report;
   const auto plane = plane_of<std::uint8_t>(*rig, Recurrence{}, signal, &report);
-  EXPECT_EQ(report.chunks, 2U);
+  EXPECT_GT(report.chunks, 200U);
   EXPECT_EQ(plane[8998], 51);
   EXPECT_EQ(plane[8999], 204);
   EXPECT_EQ(plane[9000UL * 8998 + 8999], 255);

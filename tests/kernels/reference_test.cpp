@@ -1,12 +1,13 @@
 // Every transform against its library's planes, which tests/reference/make.py has saved.
 
+#include <algorithm>
 #include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "common/commands.hpp"
-#include "common/host_support.hpp"
-#include "io/npy_reader.hpp"
+#include <planeflow/detail/npy_reader.hpp>
+#include <planeflow/steps.hpp>
+
 #include "support/rig.hpp"
 
 namespace planeflow::test {
@@ -21,13 +22,20 @@ std::vector<float> load(const std::string& name) {
   return values;
 }
 
-std::shared_ptr<const detail::Transform> compile(const json& example) {
-  detail::Arguments arguments{example["flags"]};
-  arguments.sample_rate = [&] { return arguments.number("--sample-rate").value_or(0); };
-  const auto commands = detail::transform_commands();
-  return std::ranges::find(commands, example["transform"].get<std::string>(),
-                           &detail::Command::name)
-      ->compile(arguments);
+Chain chain_of(const json& example) {
+  const auto all = built_in_declarations();
+  const auto declaration =
+      std::ranges::find(all, example["transform"].get<std::string>(), &Declaration::name);
+  const json& flags = example["flags"];
+  Values values;
+  for (const Parameter& parameter : declaration->parameters) {
+    if (!flags.contains(parameter.flag())) continue;
+    values[parameter.name] = flags[parameter.flag()].get<std::string>();
+  }
+  Chain chain({Link(*declaration, values)});
+  if (flags.contains("--db")) chain = chain | Decibels{};
+  if (!flags.contains("--sample-rate")) return chain;
+  return chain.with_sample_rate(std::stod(flags["--sample-rate"].get<std::string>()));
 }
 
 void check_example(Pipeline& pipeline, const json& example, std::vector<float> signal,
@@ -35,28 +43,26 @@ void check_example(Pipeline& pipeline, const json& example, std::vector<float> s
   signal.resize(example["length"]);
   for (float& x : signal)
     x = float(x * example["gain"].get<double>() + example["offset"].get<double>());
-  const auto transform = compile(example);
-  const Shape shape = transform->shape(signal.size());
+  const Chain chain = chain_of(example);
+  const Shape shape = chain.shape(signal.size());
   ASSERT_EQ(shape, (Shape{example["shape"][0], example["shape"][1]}));
   std::vector<float> plane(shape.size(), NAN);
-  detail::PipelineAccess::run(pipeline,
-                              detail::transform_job(pipeline.config(), {}, transform,
-                                                    detail::BindingAccess::spec(input(signal)),
-                                                    detail::BindingAccess::spec(output(plane))));
+  generate(pipeline, chain, input(signal), plane);
 
   // The tolerance holds before decibels, so those are undone.
   const bool db = example["flags"].contains("--db");
   const auto linear = [db](double value) { return db ? std::pow(10, value / 10) : value; };
   double scale = linear(example["peak"]);
-  if (transform->name == "scalogram")
-    scale = std::max<double>(scale, detail::peak_of({signal.data(), signal.size()}));
+  if (chain.name() == "scalogram") {
+    for (const float x : signal) scale = std::max<double>(scale, std::abs(x));
+  }
   const std::size_t step = example["step"];
   const float* wanted = &expected[example["start"]];
   for (std::size_t i = 0; i < plane.size(); i += step, ++wanted) {
     ASSERT_NEAR(linear(plane[i]), linear(*wanted), 1e-5 * scale) << "element " << i;
     ASSERT_NEAR(plane[i], *wanted, db ? 0.05 : INFINITY) << "element " << i;
   }
-  EXPECT_FALSE(std::isnan(detail::peak_of({plane.data(), plane.size()})));
+  EXPECT_TRUE(std::ranges::none_of(plane, [](float value) { return std::isnan(value); }));
 }
 
 void check_all(Machine machine, const Config& config, const std::string& transform) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 
 #include <planeflow/generate.hpp>
@@ -17,9 +16,7 @@ struct Gaf {
   Method method = Method::summation;
 
   [[nodiscard]] Shape shape(std::size_t length) const;
+  static Declaration declaration();
 };
-
-template <>
-std::shared_ptr<const detail::Transform> detail::compile(const Gaf& parameters);
 
 }  // namespace planeflow

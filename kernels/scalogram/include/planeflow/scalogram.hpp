@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -22,9 +21,7 @@ struct Scalogram {
   static std::vector<double> geometric_scales(double min, double max, std::size_t count);
 
   [[nodiscard]] Shape shape(std::size_t length) const;
+  static Declaration declaration();
 };
-
-template <>
-std::shared_ptr<const detail::Transform> detail::compile(const Scalogram& parameters);
 
 }  // namespace planeflow

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
 #include <optional>
 
 #include <planeflow/generate.hpp>
@@ -23,9 +22,9 @@ struct Spectrogram {
   bool db = false;
 
   [[nodiscard]] Shape shape(std::size_t length) const;
+  static Declaration declaration();
+  /// Adds the step that `db` stands for.
+  [[nodiscard]] Chain with_steps(const Chain& chain) const;
 };
-
-template <>
-std::shared_ptr<const detail::Transform> detail::compile(const Spectrogram& parameters);
 
 }  // namespace planeflow

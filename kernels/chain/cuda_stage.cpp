@@ -1,0 +1,227 @@
+// The stage on a GPU, which gathers as many tiles as fit its scratch into each launch.
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "chain/cuda_values.hpp"
+#include "chain/stage.hpp"
+#include "common/cuda_check.hpp"
+#include "common/scratch.hpp"
+
+namespace planeflow::detail {
+namespace {
+
+static_assert(sizeof(StepWork) >= std::max(sizeof(TransformWork), sizeof(LoadWork)));
+static_assert(sizeof(StepWork) + sizeof(Moments) + sizeof(ExtremeKeys) + sizeof(Extremes) <=
+              ScratchSizes::bytes_per_tile);
+
+/// The lane keeps these, so that a repeated job pins no memory.
+std::shared_ptr<LaneFindings> spare_findings(const CudaChunk& chunk) {
+  using Spares = std::vector<std::shared_ptr<LaneFindings>>;
+  auto& spares = chunk.state<Spares>("findings", [] { return Spares(); });
+  for (const auto& spare : spares) {
+    if (spare.use_count() == 1) return spare;
+  }
+  void* pinned = nullptr;
+  check_cuda(cudaMallocHost(&pinned, sizeof(LaneFindings)), "cudaMallocHost");
+  return spares.emplace_back(static_cast<LaneFindings*>(pinned),
+                             [](LaneFindings* unused) { ignore_cuda(cudaFreeHost(unused)); });
+}
+
+class CudaLane {
+ public:
+  CudaLane(const CudaChunk& chunk, const StageWork& work, Span<std::byte> scratch)
+      : chunk_(chunk),
+        work_(work),
+        router_(work.router),
+        buffers_(scratch, work.sizes),
+        table_(carve<StepWork>(scratch, work.sizes.tiles)),
+        moments_(carve<Moments>(scratch, work.sizes.tiles)),
+        keys_(carve<ExtremeKeys>(scratch, work.sizes.tiles)),
+        extremes_(carve<Extremes>(scratch, work.sizes.tiles)),
+        out_(work.out) {}
+
+  /// Makes a batch of the pieces from `first` on, and returns how many it had.
+  std::size_t make(std::size_t first) {
+    gather(first);
+    follow_route(*this, work_, pieces_[0]);
+    for (const Piece& piece : pieces_) {
+      if (piece.route->purpose != Purpose::output) continue;
+      out_ += piece.route->tiles.back().size() * router_.planes().bytes;
+    }
+    return pieces_.size();
+  }
+
+  Moments moments() {
+    find_moments(router_.signals(), loads(), moments_, chunk_.stream);
+    return download(moments_);
+  }
+
+  void round_samples(const std::optional<Moments>& of_signal) {
+    const Batch<LoadWork> batch = loads();
+    const bool standardize = router_.chain().standardize;
+    if (of_signal) {
+      upload_by_launch(std::as_bytes(std::span(&*of_signal, 1)), moments_, chunk_.stream);
+    } else if (standardize) {
+      find_moments(router_.signals(), batch, moments_, chunk_.stream);
+    }
+    detail::round_samples(router_.signals(), batch, standardize ? moments_ : nullptr,
+                          chunk_.stream);
+  }
+
+  void transform() {
+    const float* rounded = buffers_.samples;
+    float* values = values_of(0);
+    const std::size_t stride =
+        router_.rounds() ? pieces_[0].route->samples.count : stride_ / sizeof(float);
+    const auto batch = list(transforms_, stride, [&](const Piece& piece) {
+      const Route& route = *piece.route;
+      const TransformWork work{
+          {route.length, route.samples,
+           router_.rounds() ? rounded : reinterpret_cast<const float*>(piece.samples)},
+          {route.tiles[0], values}};
+      if (router_.rounds()) rounded += route.samples.count;
+      values += work.out.size();
+      return work;
+    });
+    router_.chain().transform->on_cuda(chunk_, batch, buffers_.transform);
+  }
+
+  Extremes extremes(std::size_t level) {
+    find_extremes(from_level(level), keys_, extremes_, {}, chunk_.stream);
+    return download(extremes_);
+  }
+
+  void set_extremes(Extremes extremes) {
+    upload_by_launch(std::as_bytes(std::span(&extremes, 1)), extremes_, chunk_.stream);
+  }
+
+  void measure(std::size_t level, bool for_float16) {
+    if (found_ == nullptr && work_.findings != nullptr) {
+      found_ = &work_.findings->of_lane(chunk_.lane, [&] { return spare_findings(chunk_); });
+    }
+    find_extremes(from_level(level), keys_, extremes_,
+                  {found_, level, for_float16, pieces_[0].signal}, chunk_.stream);
+  }
+
+  void step(std::size_t level) { router_.chain().steps[level]->on_cuda(chunk_, from_level(level)); }
+
+  void convert() {
+    convert_values(from_level(router_.last()), router_.planes(), router_.chain().meaning.span, out_,
+                   chunk_.stream);
+  }
+
+ private:
+  /// A launch treats all tiles as if they were the longest, so unequal lengths go together only
+  /// while that wastes little.
+  void gather(std::size_t first) {
+    pieces_.assign(1, work_.piece(first));
+    listed_level_.reset();
+    alike_ = true;
+    stride_ = 0;
+    const Route* route = pieces_[0].route;
+    Footprint each = router_.footprint(*route);
+    Footprint all = each;
+    std::size_t longest = route->length;
+    std::size_t total = longest;
+    while (route->whole && pieces_.size() < std::min(work_.sizes.tiles, work_.count - first)) {
+      const Piece next = work_.piece(first + pieces_.size());
+      if (next.route != route) each = router_.footprint(*(route = next.route));
+      all.add(each);
+      total += route->length;
+      longest = std::max(longest, route->length);
+      const bool wasteful = longest * (pieces_.size() + 1) > 3 * total;
+      if (!route->whole || wasteful || !all.fits(work_.sizes.floats)) break;
+      const auto distance = static_cast<std::size_t>(next.samples - pieces_.back().samples);
+      if (pieces_.size() == 1) stride_ = distance;
+      alike_ = alike_ && route == pieces_[0].route && next.samples >= pieces_.back().samples &&
+               distance == stride_;
+      pieces_.push_back(next);
+    }
+  }
+
+  [[nodiscard]] float* values_of(std::size_t level) const {
+    return buffers_.values(router_, pieces_[0].route->purpose, level, out_);
+  }
+
+  /// `work_of` is called for the pieces in their order. The one table on the device serves each
+  /// launch in turn.
+  template <class Work, class WorkOf>
+  Batch<Work> list(std::vector<Work>& on_host, std::size_t in_stride, const WorkOf& work_of) {
+    if (alike_) return {pieces_.size(), work_of(pieces_[0]), in_stride};
+    on_host.clear();
+    for (const Piece& piece : pieces_) on_host.push_back(work_of(piece));
+    upload_by_launch(std::as_bytes(std::span(on_host)), table_, chunk_.stream);
+    return {pieces_.size(), on_host.data(), static_cast<const Work*>(table_)};
+  }
+
+  Batch<LoadWork> loads() {
+    std::size_t done = 0;
+    return list(loads_, stride_, [&](const Piece& piece) {
+      const std::size_t count = piece.route->samples.count;
+      return LoadWork{{piece.samples},
+                      {buffers_.samples + std::exchange(done, done + count), count}};
+    });
+  }
+
+  /// The tiles of this level, with those of the next as `out` if there is one.
+  const Batch<StepWork>& from_level(std::size_t level) {
+    if (std::exchange(listed_level_, level) == level) return *listed_;
+    const std::size_t next = std::min(level + 1, pieces_[0].route->tiles.size() - 1);
+    const float* in = values_of(level);
+    float* out = values_of(next);
+    const Extremes* extremes = router_.needs_extremes(level) ? extremes_ : nullptr;
+    return listed_.emplace(
+        list(steps_, pieces_[0].route->tiles[level].size(), [&](const Piece& piece) {
+          const StepWork work{
+              {piece.route->tiles[level], in}, {piece.route->tiles[next], out}, extremes};
+          in += work.in.size();
+          out += work.out.size();
+          if (extremes != nullptr) ++extremes;
+          return work;
+        }));
+  }
+
+  /// Waits for the stream.
+  template <class T>
+  T download(const T* on_device) const {
+    T value;
+    check_cuda(
+        cudaMemcpyAsync(&value, on_device, sizeof value, cudaMemcpyDeviceToHost, chunk_.stream),
+        "downloading a tile's measurements");
+    check_cuda(cudaStreamSynchronize(chunk_.stream), "work on the GPU");
+    return value;
+  }
+
+  const CudaChunk& chunk_;
+  const StageWork& work_;
+  const Router& router_;
+  StageBuffers buffers_;
+  void* table_;
+  Moments* moments_;
+  ExtremeKeys* keys_;
+  Extremes* extremes_;
+  std::byte* out_;
+  LaneFindings* found_ = nullptr;
+
+  std::vector<Piece> pieces_;
+  /// Whether they have one route, and samples that lie `stride_` bytes apart.
+  bool alike_ = true;
+  std::size_t stride_ = 0;
+  std::vector<LoadWork> loads_;
+  std::vector<TransformWork> transforms_;
+  std::vector<StepWork> steps_;
+  std::optional<std::size_t> listed_level_;
+  std::optional<Batch<StepWork>> listed_;
+};
+
+}  // namespace
+
+void run_stage(const CudaChunk& chunk, const StageWork& work) {
+  const std::size_t bytes = work.sizes.bytes(Backend::cuda);
+  CudaLane lane(chunk, work, {chunk.scratch<std::byte>(bytes), bytes});
+  for (std::size_t done = 0; done < work.count && !chunk.cancelled();) done += lane.make(done);
+}
+
+}  // namespace planeflow::detail

@@ -1,0 +1,166 @@
+#include "chain/cuda_values.hpp"
+
+#include <cuda_fp16.h>
+
+#include <cstring>
+
+#include "common/cuda_support.cuh"
+
+namespace planeflow::detail {
+namespace {
+
+constexpr unsigned widest_block = 1024;
+
+/// Nearly the 4 KiB that a launch's parameters may have.
+struct Parcel {
+  std::uint64_t words[480];
+};
+
+__global__ void unpack_parcel(const __grid_constant__ Parcel parcel, std::uint64_t* to) {
+  to[threadIdx.x] = parcel.words[threadIdx.x];
+}
+
+/// A block for each tile. Counted from the first sample, the mean of a constant is exact.
+template <class Sample>
+__global__ void __launch_bounds__(widest_block)
+    sum_moments(Batch<LoadWork> batch, Moments* moments) {
+  const LoadWork work = batch[blockIdx.x];
+  const auto* samples = reinterpret_cast<const Sample*>(work.in.data);
+  const auto count = static_cast<double>(work.out.count);
+  const double first = sample_value(samples[0]);
+  double sum = 0;
+#pragma unroll 4
+  for (std::size_t i = threadIdx.x; i < work.out.count; i += blockDim.x) {
+    sum += sample_value(samples[i]) - first;
+  }
+  const double mean = first + block_sum(sum) / count;
+  double squares = 0;
+#pragma unroll 4
+  for (std::size_t i = threadIdx.x; i < work.out.count; i += blockDim.x) {
+    const double distance = sample_value(samples[i]) - mean;
+    squares += distance * distance;
+  }
+  squares = block_sum(squares);
+  if (threadIdx.x == 0) moments[blockIdx.x] = {count, mean, squares};
+}
+
+template <class Sample>
+__global__ void round_to_floats(Batch<LoadWork> batch, const Moments* moments) {
+  const LoadWork work = batch[blockIdx.x];
+  const auto* samples = reinterpret_cast<const Sample*>(work.in.data);
+  const Scaling scaling = moments != nullptr ? Scaling(moments[blockIdx.x]) : Scaling();
+  for_each_in_line(work.out.count, [&](std::size_t i) { work.out.data[i] = scaling(samples[i]); });
+}
+
+__global__ void raise_keys(Batch<StepWork> batch, ExtremeKeys* keys) {
+  const Span<const float> values = batch[blockIdx.x].in.values();
+  ExtremeKeys own;
+  for_each_in_line(values.size(), [&](std::size_t i) { own.include(values[i]); });
+  const std::uint32_t negated_low = block_max(own.negated_low);
+  const std::uint32_t high = block_max(own.high);
+  if (threadIdx.x > 0) return;
+  atomicMax(&keys[blockIdx.x].negated_low, negated_low);
+  atomicMax(&keys[blockIdx.x].high, high);
+}
+
+/// One block. The findings are in host memory, which only this stream writes.
+__global__ void read_keys(const ExtremeKeys* keys, std::size_t count, Extremes* extremes,
+                          Notes notes) {
+  float peak = 0;
+  for (std::size_t i = threadIdx.x; i < count; i += blockDim.x) {
+    extremes[i] = keys[i].extremes();
+    const float own = peak_of(extremes[i]);
+    peak = fmaxf(peak, own);
+    if (notes.for_float16 && own >= float16_overflow) {
+      notes.findings->overflow = notes.first_signal + i + 1;
+    }
+  }
+  peak = block_max(peak);
+  if (threadIdx.x > 0 || notes.findings == nullptr) return;
+  if (peak > notes.findings->peaks[notes.level]) notes.findings->peaks[notes.level] = peak;
+}
+
+__global__ void convert_to_halves(Batch<StepWork> batch, const float* first, __half* out) {
+  const Span<const float> values = batch[blockIdx.x].in.values();
+  out += values.data() - first;
+  for_each_in_line(values.size(), [&](std::size_t i) { out[i] = __float2half_rn(values[i]); });
+}
+
+__global__ void convert_to_bytes(Batch<StepWork> batch, const float* first, bool fixed,
+                                 Extremes span, std::uint8_t* out) {
+  const StepWork work = batch[blockIdx.x];
+  const ByteScale scale(fixed ? span : *work.extremes);
+  out += work.in.data - first;
+  for_each_in_line(work.in.size(), [&](std::size_t i) { out[i] = scale(work.in.data[i]); });
+}
+
+/// Each thread takes more values than usual, since it does so little with each.
+dim3 grid_for_values(const Batch<StepWork>& batch) {
+  const std::size_t largest =
+      largest_in(batch, [](const StepWork& work) { return work.in.size(); });
+  return grid_for_lines(batch.count(), divide_up(largest, 4));
+}
+
+std::size_t most_samples(const Batch<LoadWork>& batch) {
+  return largest_in(batch, [](const LoadWork& work) { return work.out.count; });
+}
+
+template <class Sample>
+void launch_moments(const Batch<LoadWork>& batch, Moments* moments, cudaStream_t stream) {
+  const unsigned threads = most_samples(batch) > 16 * widest_block ? widest_block : 128;
+  sum_moments<Sample><<<static_cast<unsigned>(batch.count()), threads, 0, stream>>>(batch, moments);
+}
+
+template <class Sample>
+void launch_rounding(const Batch<LoadWork>& batch, const Moments* moments, cudaStream_t stream) {
+  const dim3 grid = grid_for_lines(batch.count(), most_samples(batch));
+  round_to_floats<Sample><<<grid, block_threads, 0, stream>>>(batch, moments);
+}
+
+}  // namespace
+
+void upload_by_launch(std::span<const std::byte> bytes, void* to, cudaStream_t stream) {
+  Parcel parcel{};
+  for (std::size_t done = 0; done < bytes.size(); done += sizeof parcel) {
+    const std::size_t size = std::min(sizeof parcel, bytes.size() - done);
+    std::memcpy(parcel.words, bytes.data() + done, size);
+    unpack_parcel<<<1, static_cast<unsigned>(size / 8), 0, stream>>>(
+        parcel, static_cast<std::uint64_t*>(to) + done / 8);
+  }
+}
+
+void find_moments(DType dtype, const Batch<LoadWork>& batch, Moments* moments,
+                  cudaStream_t stream) {
+  with_sample_type(dtype,
+                   [&](auto type) { launch_moments<decltype(type)>(batch, moments, stream); });
+}
+
+void round_samples(DType dtype, const Batch<LoadWork>& batch, const Moments* moments,
+                   cudaStream_t stream) {
+  with_sample_type(dtype,
+                   [&](auto type) { launch_rounding<decltype(type)>(batch, moments, stream); });
+}
+
+void find_extremes(const Batch<StepWork>& batch, ExtremeKeys* keys, Extremes* extremes,
+                   const Notes& notes, cudaStream_t stream) {
+  check_cuda(cudaMemsetAsync(keys, 0, batch.count() * sizeof(ExtremeKeys), stream),
+             "cudaMemsetAsync");
+  raise_keys<<<grid_for_values(batch), block_threads, 0, stream>>>(batch, keys);
+  read_keys<<<1, block_threads, 0, stream>>>(keys, batch.count(), extremes, notes);
+}
+
+void convert_values(const Batch<StepWork>& batch, DType dtype, std::optional<Extremes> span,
+                    std::byte* out, cudaStream_t stream) {
+  const dim3 grid = grid_for_values(batch);
+  const float* first = batch[0].in.data;
+  if (dtype == dtype_of<Float16>) {
+    convert_to_halves<<<grid, block_threads, 0, stream>>>(batch, first,
+                                                          reinterpret_cast<__half*>(out));
+  } else {
+    convert_to_bytes<<<grid, block_threads, 0, stream>>>(batch, first, span.has_value(),
+                                                         span.value_or(Extremes{}),
+                                                         reinterpret_cast<std::uint8_t*>(out));
+  }
+}
+
+}  // namespace planeflow::detail

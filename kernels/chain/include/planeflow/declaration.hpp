@@ -1,0 +1,168 @@
+#pragma once
+
+// A transform or a step is a struct of parameters with a `static Declaration declaration()`. Flags,
+// help, recipes and the resume record all come from that.
+
+#include <algorithm>
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include <planeflow/parameter.hpp>
+#include <planeflow/step.hpp>
+#include <planeflow/transform.hpp>
+
+namespace planeflow {
+
+class Chain;
+
+/// What reaches a transform or a step from the links before it.
+struct Incoming {
+  /// In Hz.
+  std::optional<double> sample_rate{};
+  /// For a step after the transform.
+  Meaning meaning{};
+
+  /// The rate, for a constructor that cannot do without. If there is none, this throws, and the
+  /// chain then says that it `needs_sample_rate`. `asker` is the parameter to name.
+  [[nodiscard]] double required_rate(std::string_view asker) const;
+  /// A duration in samples, rounded to nearest, and at least 1.
+  [[nodiscard]] std::size_t samples(Duration duration, std::string_view asker) const;
+};
+
+struct Declaration {
+  /// In the order of a chain, and of `Implementation`'s alternatives.
+  enum class Kind { signal_step, transform, plane_step };
+  using Implementation =
+      std::variant<std::shared_ptr<const SignalStep>, std::shared_ptr<const Transform>,
+                   std::shared_ptr<const PlaneStep>>;
+
+  /// A chain that is known by a name.
+  struct Preset {
+    std::string name;
+    std::string help;
+    Chain (*make)() = nullptr;
+  };
+
+  /// A transform's is its command, and a step's is its flag.
+  std::string name;
+  Kind kind = Kind::transform;
+  std::string help{};
+  std::vector<Parameter> parameters{};
+  /// A step's own flag takes its required parameters, with this between them, as in `224x224`.
+  char separator = ':';
+  std::vector<Preset> presets{};
+
+  /// From checked values for all parameters. Throws an `Error` if they do not go together.
+  std::function<Implementation(const Values&, const Incoming&)> make{};
+  /// The values in the struct that this declares.
+  std::function<Values(const void* declared)> values_of{};
+
+  /// Throws an `Error` that lists the parameters, if none has this name.
+  [[nodiscard]] const Parameter& parameter(std::string_view wanted) const;
+  /// The required parameters, from their texts with `separator` between them.
+  [[nodiscard]] Values parse_required(std::string_view text) const;
+};
+
+/// All that planeflow brings. The steps stand in the order in which a command line applies them.
+std::vector<Declaration> built_in_declarations();
+
+template <class T>
+concept Declared = requires {
+  { T::declaration() } -> std::same_as<Declaration>;
+};
+
+namespace detail {
+
+template <class T>
+struct WithoutOptional : std::type_identity<T> {};
+template <class T>
+struct WithoutOptional<std::optional<T>> : std::type_identity<T> {};
+
+}  // namespace detail
+
+/// Ties a parameter to a member of the struct `T`, which gives its type and its default. A member
+/// is a `bool`, `std::size_t`, `double`, `std::string`, `std::vector<double>`, `Duration` or enum,
+/// or a `std::optional` of one.
+template <class T>
+struct Field {
+  template <class Member>
+  Field(std::string name, Member T::* member, std::string help, ParameterRules rules = {}) {
+    using Plain = typename detail::WithoutOptional<Member>::type;
+    using Stored = std::conditional_t<std::is_enum_v<Plain>, std::string, Plain>;
+    get = [member, choices = rules.choices](const T& declared) -> Value {
+      const std::optional<Plain> value = declared.*member;
+      if (!value) return {};
+      if constexpr (std::is_enum_v<Plain>) {
+        const auto index = static_cast<std::size_t>(*value);
+        return index < choices.size() ? choices[index] : std::to_string(index);
+      } else {
+        return *value;
+      }
+    };
+    set = [member, choices = rules.choices](T& declared, const Value& value) {
+      const Stored* stored = std::get_if<Stored>(&value);
+      if (stored == nullptr) {
+        declared.*member = Member{};
+      } else if constexpr (std::is_enum_v<Plain>) {
+        const auto found = std::find(choices.begin(), choices.end(), *stored);
+        declared.*member = static_cast<Plain>(found - choices.begin());
+      } else {
+        declared.*member = *stored;
+      }
+    };
+    parameter = {std::move(name),
+                 static_cast<Parameter::Type>(Value(std::in_place_type<Stored>).index()),
+                 !std::is_same_v<Member, Plain>,
+                 rules.required ? Value() : get(T{}),
+                 std::move(help),
+                 std::move(rules)};
+  }
+
+  Parameter parameter;
+  std::function<Value(const T&)> get;
+  std::function<void(T&, const Value&)> set;
+};
+
+/// Declares the struct `T`. `Made` is a `Transform`, `SignalStep` or `PlaneStep` that is
+/// constructed from `(const T&)` or `(const T&, const Incoming&)`.
+///
+/// A member `std::optional<double> sample_rate` is no field. It states the rate of the samples that
+/// reach `T`, and the chain sets it where it knows that rate.
+template <class T, class Made>
+Declaration declare(std::string name, std::string help, const std::vector<Field<T>>& fields = {}) {
+  Declaration declaration{.name = std::move(name), .help = std::move(help)};
+  if (std::derived_from<Made, SignalStep>) declaration.kind = Declaration::Kind::signal_step;
+  if (std::derived_from<Made, PlaneStep>) declaration.kind = Declaration::Kind::plane_step;
+  for (const Field<T>& field : fields) declaration.parameters.push_back(field.parameter);
+  declaration.values_of = [fields](const void* declared) {
+    Values values;
+    for (const Field<T>& field : fields) {
+      values[field.parameter.name] = field.get(*static_cast<const T*>(declared));
+    }
+    return values;
+  };
+  declaration.make = [fields](const Values& values,
+                              const Incoming& incoming) -> Declaration::Implementation {
+    T declared{};
+    for (const Field<T>& field : fields) field.set(declared, values.at(field.parameter.name));
+    if constexpr (requires { declared.sample_rate = incoming.sample_rate; }) {
+      declared.sample_rate = incoming.sample_rate;
+    }
+    if constexpr (std::constructible_from<Made, const T&, const Incoming&>) {
+      return std::make_shared<const Made>(declared, incoming);
+    } else {
+      return std::make_shared<const Made>(declared);
+    }
+  };
+  return declaration;
+}
+
+}  // namespace planeflow

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace planeflow {
+
+/// A stretch of a signal: `4096` is in samples, and `Duration::seconds(2.5)` needs a sample rate.
+struct Duration {
+  double amount = 0;
+  bool in_seconds = false;
+
+  Duration() = default;
+  Duration(std::size_t samples) : amount(static_cast<double>(samples)) {}
+  static Duration seconds(double amount) {
+    Duration duration;
+    duration.amount = amount;
+    duration.in_seconds = true;
+    return duration;
+  }
+
+  friend bool operator==(const Duration&, const Duration&) = default;
+};
+
+/// A parameter's value. `std::monostate` is that of an optional one that is unset.
+using Value = std::variant<std::monostate, bool, std::size_t, double, std::string,
+                           std::vector<double>, Duration>;
+
+/// By parameter name.
+using Values = std::map<std::string, Value, std::less<>>;
+
+/// `count` numbers in geometric steps from `first` to `last`, as `numpy.geomspace` gives them.
+std::vector<double> geometric(double first, double last, std::size_t count);
+
+/// What a declaration may say about a parameter beside its name and help.
+struct ParameterRules {
+  /// Bound a count, a number, each number of a list, or a duration's amount. None may be NaN.
+  double least = -std::numeric_limits<double>::infinity();
+  double most = std::numeric_limits<double>::infinity();
+  /// The texts that are allowed. For an enum, its values' names, from 0 up.
+  std::vector<std::string> choices{};
+  /// It has no default.
+  bool required = false;
+  /// The text for an optional parameter that is unset.
+  std::string unset = "none";
+  /// What stands for the value in a help text. Empty: a word for its type.
+  std::string placeholder{};
+  /// Its name on a command line, without dashes, if the plain name would be unclear there.
+  std::string flag{};
+};
+
+/// One parameter of a transform or a step. Every failure is an `Error` that names it.
+struct Parameter {
+  /// In the order of `Value`'s alternatives.
+  enum class Type { boolean = 1, count, number, text, numbers, duration };
+
+  /// In snake case, as in C++, a recipe and Python.
+  std::string name;
+  Type type = Type::text;
+  /// Whether it may be unset.
+  bool optional = false;
+  Value default_value{};
+  std::string help{};
+  ParameterRules rules{};
+
+  /// Reads and checks `true` or `false`, `12`, `0.5`, a text, `2.5s` or `4096` for a duration, and
+  /// for numbers `2,4,8`, `MIN:MAX:COUNT` in geometric steps or `MIN..MAX` in whole ones. The empty
+  /// text is a boolean's `true`.
+  [[nodiscard]] Value parse(std::string_view text) const;
+  /// The one text of this value, which `parse` reads back exactly.
+  [[nodiscard]] std::string format(const Value& value) const;
+  /// Gives the value in this parameter's type: a count serves as a number or a duration, a number
+  /// as a list of one, and a text as what it parses to. Throws if it breaks the rules.
+  [[nodiscard]] Value checked(const Value& value) const;
+
+  /// Such as "--n-fft".
+  [[nodiscard]] std::string flag() const;
+  /// Such as "N". Empty for a boolean.
+  [[nodiscard]] std::string placeholder() const;
+  /// The help, with the choices and the default.
+  [[nodiscard]] std::string description() const;
+};
+
+}  // namespace planeflow

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include <planeflow/chain.hpp>
+#include <planeflow/lengths.hpp>
+#include <planeflow/source.hpp>
+
+namespace planeflow {
+
+/// A chain's steps before the transform, applied to some recordings. `generate` does this by
+/// itself. Use it to learn where each plane comes from, to make only some planes, to resample
+/// recordings of different rates, or to put windows at events.
+class Preparation {
+ public:
+  /// A window that is wanted. `start` is in seconds, or in the recording's own samples.
+  struct Event {
+    std::size_t recording = 0;
+    Duration start{};
+  };
+
+  /// Where a plane's signal comes from.
+  struct Origin {
+    std::size_t recording = 0;
+    /// Its window's first sample, counted after resampling, at `chain().sample_rate()`.
+    std::size_t start = 0;
+  };
+
+  /// `sample_rates` is empty, or has an entry for each recording; the chain's own stands in for one
+  /// that is unknown. Rates may differ if the chain resamples or needs none. With `events`, the
+  /// chain's `Window` starts at those, in their order. Throws a `SignalError` with the number of a
+  /// recording that does not suit the chain.
+  Preparation(const Chain& chain, const Lengths& recordings,
+              const std::vector<std::optional<double>>& sample_rates = {},
+              const std::optional<std::vector<Event>>& events = std::nullopt);
+
+  /// Of the prepared signals, each of which gives one plane, of `chain().shape(length)`.
+  [[nodiscard]] const Lengths& lengths() const;
+  [[nodiscard]] Origin origin(std::size_t signal) const;
+  /// What is left to apply to them, with their sample rate if they share a known one.
+  [[nodiscard]] const Chain& chain() const;
+  /// Those of the steps for each recording, those of the transform once, and one if the planes'
+  /// sample rates differ. Their `signal` is a recording's number.
+  [[nodiscard]] std::vector<Warning> warnings() const;
+
+  /// The prepared signals with these numbers, or all, for `generate` with `chain()`. It reads only
+  /// the parts of `recordings` that they need, and keeps their type unless it resamples.
+  [[nodiscard]] std::shared_ptr<Source> source(
+      std::shared_ptr<Source> recordings,
+      std::optional<std::vector<std::size_t>> chosen = std::nullopt) const;
+
+ private:
+  struct Plan;
+  std::shared_ptr<const Plan> plan_;
+};
+
+}  // namespace planeflow

@@ -1,0 +1,109 @@
+#pragma once
+
+// The interface of a transform. `declare`, in declaration.hpp, gives one a name and parameters.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <planeflow/chunk.hpp>
+#include <planeflow/config.hpp>
+#include <planeflow/tile.hpp>
+
+namespace planeflow {
+
+/// No signal may have a sample of greater magnitude, since its plane could overflow float32.
+inline constexpr float sample_limit = 1e30F;
+
+/// What the values of a plane are, for the steps that follow.
+struct Meaning {
+  enum class Quantity { other, magnitude, power, decibels };
+
+  Quantity quantity = Quantity::other;
+  /// What `uint8` and a colour map span. Empty: each plane's own least to greatest value.
+  std::optional<Extremes> span{};
+};
+
+/// Where the rows, or the columns, of a plane lie.
+struct Axis {
+  /// Such as "time", "frequency" or "scale".
+  std::string name = "index";
+  /// Such as "s", "samples", "Hz" or "cycles per sample". Empty for a plain number.
+  std::string unit{};
+  /// Even positions.
+  double first = 0;
+  double step = 1;
+  /// Or, if this is not empty, each one's own.
+  std::vector<double> positions{};
+
+  /// Positions `step` samples apart from sample `first` on, in seconds if there is a rate.
+  static Axis time(std::optional<double> sample_rate, double first = 0, double step = 1);
+
+  [[nodiscard]] double at(std::size_t index) const {
+    return positions.empty() ? first + step * static_cast<double>(index) : positions[index];
+  }
+};
+
+struct Axes {
+  Axis rows{};
+  Axis columns{};
+};
+
+/// What a transform may size its scratch by.
+struct ScratchRequest {
+  Backend backend = Backend::host;
+  /// No batch has more tiles than this, and no signal more samples.
+  std::size_t tiles = 0;
+  std::size_t longest = 0;
+  /// The bytes that fit comfortably. A transform that cannot do with so little takes more.
+  std::size_t allowance = 0;
+};
+
+/// Makes planes of signals, a tile at a time. Only `shape` and one of `on_host` and `on_cuda` have
+/// to be written. All functions are called from many threads at once.
+class Transform {
+ public:
+  virtual ~Transform() = default;
+
+  /// Throws an `Error` if the parameters do not suit a signal of this length, which is never 0.
+  [[nodiscard]] virtual Shape shape(std::size_t length) const = 0;
+
+  /// Whether `on_host`, or `on_cuda`, is there.
+  [[nodiscard]] virtual bool runs_on(Backend backend) const { return backend == Backend::host; }
+  /// A value must not depend, beyond rounding, on the tile that it is computed in. `scratch` is
+  /// what `scratch_bytes` asked for, 256-byte aligned.
+  virtual void on_host(const HostChunk& chunk, const TransformWork& work,
+                       Span<std::byte> scratch) const;
+  /// Enqueues the same on `chunk.stream`, for each tile of the batch.
+  virtual void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
+                       Span<std::byte> scratch) const;
+  [[nodiscard]] virtual std::size_t scratch_bytes(const ScratchRequest& /*request*/) const {
+    return 0;
+  }
+
+  /// The samples that a tile needs. With fewer than all, a long signal is never whole anywhere.
+  [[nodiscard]] virtual Interval samples(std::size_t length, const Tile& /*tile*/) const {
+    return {0, length};
+  }
+  /// The smallest tile that wastes little work. Tiles are multiples of it, unless it does not fit.
+  [[nodiscard]] virtual Shape grain(std::size_t length) const { return {1, shape(length).columns}; }
+  /// About how many arithmetic operations a tile takes. Tiles are kept cheap enough for a job to
+  /// stop soon after it is cancelled.
+  [[nodiscard]] virtual double cost(std::size_t /*length*/, const Tile& tile) const {
+    return 16 * static_cast<double>(tile.size());
+  }
+
+  /// Lowers `sample_limit`, for a transform whose plane would overflow sooner.
+  [[nodiscard]] virtual float largest_sample() const { return sample_limit; }
+  [[nodiscard]] virtual Meaning meaning() const { return {}; }
+  [[nodiscard]] virtual Axes axes(std::size_t /*length*/) const { return {}; }
+  /// Whether a picture has row 0 at the bottom, so that the highest frequency is at the top.
+  [[nodiscard]] virtual bool rows_rise() const { return false; }
+  /// What a user should know about the planes of signals of this length, a sentence each.
+  [[nodiscard]] virtual std::vector<std::string> warnings(std::size_t /*length*/) const {
+    return {};
+  }
+};
+
+}  // namespace planeflow

@@ -1,0 +1,84 @@
+#pragma once
+
+// A tile's way through the links of a chain. Level 0 is the transform's plane, and level n is the
+// plane after n steps.
+
+#include <array>
+#include <cstddef>
+#include <vector>
+
+#include <planeflow/dtype.hpp>
+
+#include "chain/built_chain.hpp"
+
+namespace planeflow::detail {
+
+/// What a tile is computed for. The first two are passes over a plane that is made in several
+/// tiles, and write no output.
+enum class Purpose { moments, extremes, output };
+
+struct Route {
+  Purpose purpose = Purpose::output;
+  std::size_t length = 0;
+  Interval samples{};
+  /// One for each level up to the one that is wanted. None for `Purpose::moments`.
+  std::vector<Tile> tiles{};
+  /// Whether this is the only route of its plane.
+  bool whole = false;
+};
+
+/// The float32 values that a route keeps in scratch: its rounded samples, and what lies in each of
+/// the two buffers that the links write by turns.
+struct Footprint {
+  std::size_t samples = 0;
+  std::array<std::size_t, 2> buffers{};
+
+  [[nodiscard]] std::size_t total() const { return samples + buffers[0] + buffers[1]; }
+  [[nodiscard]] bool fits(const Footprint& room) const;
+  void add(const Footprint& other, std::size_t times = 1);
+  void raise_to(const Footprint& other);
+};
+
+/// A complete chain between two element types.
+class Router {
+ public:
+  /// Throws if signals or planes cannot have these types.
+  Router(const Chain& chain, DType signals, DType planes);
+
+  [[nodiscard]] const BuiltChain& chain() const { return *built_; }
+  [[nodiscard]] DType signals() const { return signals_; }
+  [[nodiscard]] DType planes() const { return planes_; }
+  /// The level of the finished plane.
+  [[nodiscard]] std::size_t last() const { return built_->steps.size(); }
+
+  /// Whether the transform cannot take the samples as they are stored.
+  [[nodiscard]] bool rounds() const { return built_->standardize || signals_ != dtype_of<float>; }
+  /// Whether what follows this level needs the whole plane's extremes there.
+  [[nodiscard]] bool needs_extremes(std::size_t level) const;
+  /// The levels whose extremes take a pass. The others' follow from those of an earlier level.
+  [[nodiscard]] const std::vector<std::size_t>& measured_levels() const { return measured_; }
+
+  /// The route of a tile of `level`. `shapes` are the chain's for this length.
+  [[nodiscard]] Route trace(Purpose purpose, std::size_t length, const std::vector<Shape>& shapes,
+                            std::size_t level, const Tile& tile) const;
+  [[nodiscard]] Route whole(std::size_t length) const;
+
+  static constexpr std::size_t in_output = 2;
+  /// Where a level's values lie: in buffer 0 or 1, or `in_output`.
+  [[nodiscard]] std::size_t place(Purpose purpose, std::size_t level) const;
+  [[nodiscard]] Footprint footprint(const Route& route) const;
+  /// All the memory that it touches, stored samples and output included.
+  [[nodiscard]] double bytes(const Route& route) const;
+  [[nodiscard]] double cost(const Route& route) const;
+
+ private:
+  Chain owner_;
+  const BuiltChain* built_;
+  DType signals_;
+  DType planes_;
+  /// For each level, how many steps up to it need memory of their own.
+  std::vector<std::size_t> moves_;
+  std::vector<std::size_t> measured_;
+};
+
+}  // namespace planeflow::detail

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <string>
+
+#include <planeflow/error.hpp>
+
+namespace planeflow::detail {
+
+/// For destructors, which may run after CUDA has shut down. The error is cleared, so that the
+/// caller's next `cudaGetLastError` does not find it.
+inline void ignore_cuda(cudaError_t status) {
+  if (status != cudaSuccess) cudaGetLastError();
+}
+
+/// Clears the error too, and throws an `Error` that names it and the call.
+inline void check_cuda(cudaError_t status, const char* call) {
+  if (status == cudaSuccess) return;
+  ignore_cuda(status);
+  throw Error(
+      status == cudaErrorMemoryAllocation ? Error::Kind::out_of_memory : Error::Kind::device,
+      std::string(call) + " failed with " + cudaGetErrorName(status) + ": " +
+          cudaGetErrorString(status));
+}
+
+}  // namespace planeflow::detail

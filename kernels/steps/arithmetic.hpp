@@ -1,0 +1,114 @@
+#pragma once
+
+// The mathematics of the steps after the transform, for both back ends.
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+
+#include <planeflow/steps.hpp>
+
+#include "chain/values.hpp"
+
+namespace planeflow::detail {
+
+struct DecibelScale {
+  /// Turns a natural logarithm into decibels.
+  float factor = 1;
+  float floor = 0;
+  float floor_level = 0;
+  /// Whether the sign of a value is dropped.
+  bool is_signed = false;
+  /// What is subtracted from every level, unless it is that of the plane's maximum.
+  bool from_maximum = false;
+  float reference_level = 0;
+  float range = INFINITY;
+  /// No result is below this.
+  float lowest = -INFINITY;
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE float level(float value) const {
+    if (is_signed) value = fabsf(value);
+    return value > floor ? factor * logf(value) : floor_level;
+  }
+
+  /// This scale, with what depends on the plane filled in.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE DecibelScale for_plane(const Extremes* extremes) const {
+    DecibelScale scale = *this;
+    if (extremes == nullptr) return scale;
+    const float top = level(is_signed ? peak_of(*extremes) : extremes->greatest);
+    if (from_maximum) scale.reference_level = top;
+    scale.lowest = top - scale.reference_level - range;
+    return scale;
+  }
+
+  PLANEFLOW_HOST_DEVICE float operator()(float value) const {
+    const float result = level(value) - reference_level;
+    return result > lowest ? result : lowest;
+  }
+};
+
+struct Clip {
+  Extremes span;
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE Clip for_plane(const Extremes* /*extremes*/) const {
+    return *this;
+  }
+
+  PLANEFLOW_HOST_DEVICE float operator()(float value) const {
+    const float raised = value > span.least ? value : span.least;
+    return raised < span.greatest ? raised : span.greatest;
+  }
+};
+
+/// The positions along an axis of `from` that one position of a resized axis of `to` averages. The
+/// weights are a triangle, which widens as much as the axis shrinks.
+class ResizeTaps {
+ public:
+  PLANEFLOW_HOST_DEVICE ResizeTaps(std::size_t from, std::size_t to, std::size_t position) {
+    const double scale = static_cast<double>(from) / static_cast<double>(to);
+    const double reach = scale > 1 ? scale : 1;
+    centre_ = (static_cast<double>(position) + 0.5) * scale;
+    slope_ = 1 / reach;
+    first_ = static_cast<std::size_t>(fmax(centre_ - reach + 0.5, 0.0));
+    end_ = static_cast<std::size_t>(fmin(centre_ + reach + 0.5, static_cast<double>(from)));
+  }
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t first() const { return first_; }
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t end() const { return end_; }
+  /// Still to be divided by the sum of all.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE double weight(std::size_t at) const {
+    const double height = 1 - fabs(static_cast<double>(at) + 0.5 - centre_) * slope_;
+    return height > 0 ? height : 0;
+  }
+
+ private:
+  double centre_;
+  double slope_;
+  std::size_t first_;
+  std::size_t end_;
+};
+
+struct ColorTable {
+  /// As 0xRRGGBB.
+  std::uint32_t colors[256] = {};
+  /// What they span, unless it is each plane's extremes.
+  bool is_fixed = false;
+  Extremes span{};
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE ByteScale scale(const StepWork& work) const {
+    return ByteScale(is_fixed ? span : *work.extremes);
+  }
+};
+
+PLANEFLOW_HOST_DEVICE inline float color_channel(std::uint32_t color, std::size_t channel) {
+  return static_cast<float>((color >> (16 - 8 * channel)) & 255U);
+}
+
+ColorTable color_table(Colormap::Name name);
+
+void map_on_cuda(const DecibelScale& map, const CudaChunk& chunk, const Batch<StepWork>& batch);
+void map_on_cuda(const Clip& map, const CudaChunk& chunk, const Batch<StepWork>& batch);
+void resize_on_cuda(const CudaChunk& chunk, const Batch<StepWork>& batch);
+void color_on_cuda(const ColorTable& table, const CudaChunk& chunk, const Batch<StepWork>& batch);
+
+}  // namespace planeflow::detail

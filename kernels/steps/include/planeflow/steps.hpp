@@ -1,0 +1,87 @@
+#pragma once
+
+// The built-in steps, in the order in which a command line applies them.
+
+#include <cstddef>
+#include <optional>
+
+#include <planeflow/generate.hpp>
+
+namespace planeflow {
+
+/// Changes the sample rate, as librosa's `soxr_hq` does. The length is rounded up.
+struct Resample {
+  double hz = 0;
+
+  static Declaration declaration();
+};
+
+/// Cuts a longer signal to this length, and pads a shorter one with zeros.
+struct FixLength {
+  Duration length{};
+  /// Whether a signal that loses samples gets a warning.
+  bool warn_if_cut = false;
+
+  static Declaration declaration();
+};
+
+/// Cuts a signal into windows, each of which then is a signal of its own.
+struct Window {
+  Duration length{};
+  /// From one window's start to the next. Empty: the length.
+  std::optional<Duration> step{};
+  /// Whether samples after the last whole window get one more, filled up with zeros.
+  bool pad_last = false;
+
+  static Declaration declaration();
+};
+
+/// (x - mean) / standard deviation, of each signal or window, in double and before the samples are
+/// rounded to float32. A constant gives zeros. It is the last step before the transform.
+struct Standardize {
+  static Declaration declaration();
+};
+
+/// `librosa.power_to_db` of a plane of powers, or of the squares of one of magnitudes.
+struct Decibels {
+  /// As the `reference`: each plane's own maximum.
+  static constexpr std::nullopt_t max = std::nullopt;
+
+  /// The value that gives 0 dB, in the plane's own units.
+  std::optional<double> reference = 1.0;
+  /// Smaller values count as this. Empty: 1e-10 for a power and 1e-5 for a magnitude.
+  std::optional<double> floor{};
+  /// No result is further than this below the plane's maximum. Empty: no limit.
+  std::optional<double> range = 80.0;
+
+  static Declaration declaration();
+};
+
+/// Pillow's `resize` with `BILINEAR`, which averages when it shrinks.
+struct Resize {
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+
+  static Declaration declaration();
+};
+
+/// Clips to a range, which `uint8` and a colour map then span, so that a level means the same in
+/// every plane.
+struct Range {
+  double min = 0;
+  double max = 0;
+
+  static Declaration declaration();
+};
+
+/// Gives the plane three channels, red, green and blue, from 0 to 255. The map's 256 colours span
+/// the `Range` before it, or else each plane's own minimum to maximum.
+struct Colormap {
+  enum class Name { viridis, magma, turbo, jet, gray };
+
+  Name name = Name::viridis;
+
+  static Declaration declaration();
+};
+
+}  // namespace planeflow

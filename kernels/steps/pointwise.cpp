@@ -1,0 +1,141 @@
+// The steps that change each value by itself: decibels and the range.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/refuse.hpp"
+#include "steps/arithmetic.hpp"
+
+namespace planeflow {
+namespace {
+
+using detail::refuse_parameter;
+using Quantity = Meaning::Quantity;
+
+template <class Map>
+class PointwiseStep : public PlaneStep {
+ public:
+  explicit PointwiseStep(const Map& map) : map_(map) {}
+
+  [[nodiscard]] bool runs_on(Backend /*backend*/) const final { return true; }
+
+  void on_host(const StepWork& work) const final {
+    const Span<const float> in = work.in.values();
+    std::transform(in.begin(), in.end(), work.out.data, map_.for_plane(work.extremes));
+  }
+
+#if PLANEFLOW_HAS_CUDA
+  void on_cuda(const CudaChunk& chunk, const Batch<StepWork>& batch) const final {
+    detail::map_on_cuda(map_, chunk, batch);
+  }
+#endif
+
+ protected:
+  [[nodiscard]] const Map& map() const { return map_; }
+
+ private:
+  Map map_;
+};
+
+detail::DecibelScale decibel_scale(const Decibels& parameters, Quantity quantity) {
+  if (quantity == Quantity::decibels) refuse_parameter("db: the plane is in decibels already");
+  const double per_decade = quantity == Quantity::power ? 10 : 20;
+  const double floor = parameters.floor.value_or(quantity == Quantity::power ? 1e-10 : 1e-5);
+  const auto level = [&](double value) {
+    return static_cast<float>(per_decade * std::log10(std::max(value, floor)));
+  };
+  return {.factor = static_cast<float>(per_decade / std::log(10.0)),
+          .floor = static_cast<float>(floor),
+          .floor_level = level(floor),
+          .is_signed = quantity == Quantity::other,
+          .from_maximum = !parameters.reference,
+          .reference_level = level(parameters.reference.value_or(1)),
+          .range = static_cast<float>(parameters.range.value_or(INFINITY))};
+}
+
+class DecibelStep final : public PointwiseStep<detail::DecibelScale> {
+ public:
+  DecibelStep(const Decibels& parameters, const Incoming& incoming)
+      : PointwiseStep(decibel_scale(parameters, incoming.meaning.quantity)) {}
+
+  [[nodiscard]] Traits traits() const override {
+    return {.pointwise = true,
+            .monotonic = !map().is_signed,
+            .needs_extremes = map().from_maximum || std::isfinite(map().range)};
+  }
+
+  [[nodiscard]] Shape shape(const Shape& in) const override {
+    if (in.channels > 1)
+      refuse_parameter("db needs a plane of real numbers, not of complex ones or colours");
+    return in;
+  }
+
+  [[nodiscard]] Meaning meaning(const Meaning& /*in*/) const override {
+    return {Quantity::decibels};
+  }
+
+  [[nodiscard]] std::optional<std::string> warning(float peak) const override {
+    constexpr float useful_range = 40;
+    const float above_floor = map().level(peak) - map().floor_level;
+    if (peak == 0 || above_floor >= std::min(useful_range, map().range)) return std::nullopt;
+    return fmt::format(
+        "no value is more than {:.0f} dB above the floor of {:.2g}, so most of each "
+        "plane is flat; for signals in small units, use --standardize or a lower --db-floor",
+        std::ceil(above_floor), map().floor);
+  }
+};
+
+class RangeStep final : public PointwiseStep<detail::Clip> {
+ public:
+  explicit RangeStep(const Range& parameters)
+      : PointwiseStep(detail::Clip{
+            {static_cast<float>(parameters.min), static_cast<float>(parameters.max)}}) {
+    if (map().span.least < map().span.greatest) return;
+    refuse_parameter(
+        fmt::format("range is {}:{}; MIN must be below MAX", parameters.min, parameters.max));
+  }
+
+  [[nodiscard]] Traits traits() const override { return {.pointwise = true, .monotonic = true}; }
+  [[nodiscard]] Meaning meaning(const Meaning& in) const override {
+    return {in.quantity, map().span};
+  }
+};
+
+}  // namespace
+
+Declaration Decibels::declaration() {
+  return declare<Decibels, DecibelStep>(
+      "db", "Give decibels: 10 log10 of a power, and 20 log10 of any other plane's magnitude",
+      {{"reference",
+        &Decibels::reference,
+        "The value that gives 0 dB, or max for each plane's own",
+        {.least = 1e-37,
+         .most = 1e38,
+         .unset = "max",
+         .placeholder = "X|max",
+         .flag = "db-reference"}},
+       {"floor",
+        &Decibels::floor,
+        "Smaller values count as X [1e-10 for a power, else 1e-5]",
+        {.least = 1e-37, .most = 1e38, .unset = "auto", .flag = "db-floor"}},
+       {"range",
+        &Decibels::range,
+        "Go at most X dB below the plane's maximum",
+        {.least = 0, .most = 1e4, .placeholder = "X|none", .flag = "db-range"}}});
+}
+
+Declaration Range::declaration() {
+  return declare<Range, RangeStep>(
+      "range", "Clip to this range, which uint8 and a colour map then span",
+      {{"min",
+        &Range::min,
+        "The least value",
+        {.least = -1e38, .most = 1e38, .required = true, .placeholder = "MIN"}},
+       {"max",
+        &Range::max,
+        "The greatest value",
+        {.least = -1e38, .most = 1e38, .required = true, .placeholder = "MAX"}}});
+}
+
+}  // namespace planeflow
