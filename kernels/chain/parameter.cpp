@@ -36,14 +36,19 @@ const char* name_of(Type type) { return type_names.at(static_cast<std::size_t>(t
 }
 
 template <class Number>
-Number parse_as(const std::string& name, std::string_view text, Type wanted) {
+std::optional<Number> read_number(std::string_view text) {
   text = detail::trimmed(text);
   Number value{};
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size()) {
-    refuse_text(name, text, name_of(wanted));
-  }
+  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
   return value;
+}
+
+template <class Number>
+Number parse_as(const std::string& name, std::string_view text, Type wanted) {
+  const auto value = read_number<Number>(text);
+  if (!value) refuse_text(name, detail::trimmed(text), name_of(wanted));
+  return *value;
 }
 
 std::vector<double> whole_numbers(const std::string& name, std::string_view text) {
@@ -87,9 +92,10 @@ std::vector<double> parse_numbers(const std::string& name, std::string_view text
 
 Duration parse_duration(const std::string& name, std::string_view text) {
   text = detail::trimmed(text);
-  if (text.size() < 2 || !text.ends_with('s'))
-    return parse_as<std::size_t>(name, text, Type::duration);
-  return Duration::seconds(parse_as<double>(name, text.substr(0, text.size() - 1), Type::duration));
+  if (!text.ends_with('s')) return parse_as<std::size_t>(name, text, Type::duration);
+  const auto seconds = read_number<double>(text.substr(0, text.size() - 1));
+  if (!seconds) refuse_text(name, text, name_of(Type::duration));
+  return Duration::seconds(*seconds);
 }
 
 Value parse_unchecked(const Parameter& parameter, std::string_view text) {

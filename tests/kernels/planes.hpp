@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
+#include <span>
+#include <utility>
 #include <vector>
 
 #include <planeflow/gaf.hpp>
@@ -48,5 +51,29 @@ float error_of(const Got& got, const Expected& expected) {
   }
   return error / peak;
 }
+
+/// One signal, which remembers how it was read.
+template <class Sample>
+class WatchedSignal : public Source {
+ public:
+  explicit WatchedSignal(std::vector<Sample> samples)
+      : Source(dtype_of<Sample>, Lengths(1, samples.size())), samples_(std::move(samples)) {}
+
+  void read(std::size_t /*item*/, std::size_t first, std::span<std::byte> to) override {
+    const std::size_t count = to.size() / sizeof(Sample);
+    ASSERT_LE(first + count, samples_.size());
+    std::ranges::copy(std::as_bytes(std::span(samples_).subspan(first, count)), to.begin());
+    const std::scoped_lock lock(mutex_);
+    longest_read = std::max(longest_read, count);
+    total_read += count;
+  }
+
+  std::size_t longest_read = 0;
+  std::size_t total_read = 0;
+
+ private:
+  std::vector<Sample> samples_;
+  std::mutex mutex_;
+};
 
 }  // namespace planeflow::test
