@@ -4,7 +4,7 @@
 include(CMakePackageConfigHelpers)
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/planeflow)
 
-foreach(part pipeline kernels mpi)
+foreach(part pipeline kernels ranks mpi datasets)
   if(TARGET planeflow_${part})
     set_target_properties(planeflow_${part} PROPERTIES EXPORT_NAME ${part})
     install(TARGETS planeflow_${part} EXPORT planeflow-${part})
@@ -16,7 +16,7 @@ configure_file(cmake/planeflow-config.cmake.in planeflow-config.cmake @ONLY)
 write_basic_package_version_file(planeflow-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/planeflow-config.cmake
               ${PROJECT_BINARY_DIR}/planeflow-config-version.cmake cmake/cuda20.cmake cmake/fftw.cmake
-              cmake/soxr.cmake
+              cmake/soxr.cmake cmake/sndfile.cmake
         DESTINATION ${config_folder})
 
 if(TARGET planeflow)
@@ -45,5 +45,5 @@ set(CPACK_PACKAGE_CONTACT "The planeflow maintainers")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libtbb-dev, libfmt-dev, libtomlplusplus-dev, libfftw3-dev, libsoxr-dev")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libtbb-dev, libfmt-dev, libtomlplusplus-dev, libfftw3-dev, libsoxr-dev, libsndfile1-dev, libpng-dev")
 include(CPack)

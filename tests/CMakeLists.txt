@@ -47,11 +47,15 @@ foreach(message "name it first" "not `auto`" "Items<const T> for an input" "must
     PASS_REGULAR_EXPRESSION "static assertion failed[^\n]*${message}")
 endforeach()
 
+if(PLANEFLOW_DATASETS)
+  add_subdirectory(datasets)
+endif()
 if(NOT PLANEFLOW_APPS)
   return()
 endif()
-planeflow_test(cli_tests cli/fuzz_test.cpp cli/outputs_test.cpp)
-target_link_libraries(cli_tests PRIVATE planeflow_cli)
+add_library(test_faults MODULE commands/faults.cpp)
+planeflow_configure(test_faults)
+target_link_libraries(test_faults PRIVATE ${CMAKE_DL_LIBS})
 
 if(TARGET planeflow::mpi)
   add_executable(mpi_shares mpi/shares.cpp)

@@ -1,35 +1,32 @@
-#include "cli/terminal.hpp"
+#include "terminal.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <cmath>
 #include <csignal>
-#include <thread>
+#include <cstdio>
+#include <new>
+#include <string>
 
-#include "cli/failure.hpp"
-#include "clock.hpp"
+#include <planeflow/error.hpp>
 
 namespace planeflow::cli {
 namespace {
 
+constexpr int failure_status = 1;
+constexpr int usage_status = 2;
 constexpr int signal_status = 128;
 constexpr std::size_t bar_width = 40;
+constexpr std::size_t most_warnings = 20;
 
 std::atomic<bool> deferring = false;
 std::atomic<int> noted = 0;
 
 void on_signal(int number) {
   if (!deferring || noted.exchange(number) != 0) _exit(signal_status + number);
-}
-
-void draw(double progress, double seconds) {
-  const auto filled = static_cast<std::size_t>(progress * bar_width);
-  const std::string left =
-      progress > 0.01 ? fmt::format(", {:.0f} s left", seconds / progress - seconds) : "";
-  fmt::print(stderr, "\r[{:<{}}] {:3.0f}%{}\033[K", std::string(filled, '#'), bar_width,
-             std::floor(100 * progress), left);
 }
 
 }  // namespace
@@ -39,25 +36,53 @@ void handle_signals() {
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
 }
 
-void defer_signals() { deferring = true; }
+bool is_interrupted() {
+  deferring = true;
+  return noted != 0;
+}
 
-Report watch(Job job, bool shows) {
-  shows = shows && isatty(STDERR_FILENO) != 0;
-  // A submitted job has a thread of its own, so this one only looks on.
-  const double began = detail::now();
-  double drawn = 0;
-  while (!job.ready()) {
-    if (noted != 0) job.cancel();
-    const double seconds = detail::now() - began;
-    if (shows && seconds >= drawn) {
-      draw(job.progress(), seconds);
-      drawn = seconds + 0.1;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+void print_summary(const datasets::Summary& summary) {
+  const std::size_t shown = std::min(summary.warnings.size(), most_warnings);
+  for (std::size_t i = 0; i < shown; ++i)
+    fmt::print(stderr, "planeflow: warning: {}\n", summary.warnings[i]);
+  if (shown < summary.warnings.size())
+    fmt::print(stderr, "planeflow: and {} more warnings\n", summary.warnings.size() - shown);
+  fmt::print(stderr, "{}\n", summary.text());
+}
+
+int report_failure(const std::exception_ptr& failure, bool prints) {
+  int status = failure_status;
+  std::string message;
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Error& error) {
+    message = error.what();
+    if (error.kind() == Error::Kind::invalid_argument) status = usage_status;
+  } catch (const std::bad_alloc&) {
+    message = "out of memory";
+  } catch (const std::exception& error) {
+    message = error.what();
   }
-  if (shows) fmt::print(stderr, "\r\033[K");
-  if (noted != 0) throw Exit(signal_status + noted, "interrupted");
-  return job.wait();
+  if (prints) fmt::print(stderr, "planeflow: {}\n", message);
+  return noted != 0 ? signal_status + noted : status;
+}
+
+ProgressBar::ProgressBar(bool shows) : shows_(shows && isatty(STDERR_FILENO) != 0) {}
+
+ProgressBar::~ProgressBar() {
+  if (began_) static_cast<void>(std::fputs("\r\033[K", stderr));
+}
+
+void ProgressBar::draw(double share) {
+  if (!shows_) return;
+  const auto now = std::chrono::steady_clock::now();
+  began_ = began_.value_or(now);
+  const double seconds = std::chrono::duration<double>(now - *began_).count();
+  const std::string left =
+      share > 0.01 ? fmt::format(", {:.0f} s left", seconds / share - seconds) : "";
+  fmt::print(stderr, "\r[{:<{}}] {:3.0f}%{}\033[K",
+             std::string(static_cast<std::size_t>(share * bar_width), '#'), bar_width,
+             std::floor(100 * share), left);
 }
 
 }  // namespace planeflow::cli

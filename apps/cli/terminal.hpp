@@ -1,8 +1,12 @@
 #pragma once
 
-// The person at the terminal: what they see while a job runs, and their Ctrl-C.
+// The person at the terminal: what they see while a job runs and after it fails, and their Ctrl-C.
 
-#include <planeflow/pipeline.hpp>
+#include <chrono>
+#include <exception>
+#include <optional>
+
+#include <planeflow/datasets.hpp>
 
 namespace planeflow::cli {
 
@@ -10,11 +14,30 @@ namespace planeflow::cli {
 /// size is an error rather than a signal.
 void handle_signals();
 
-/// From now on the first of those signals is only noted, so that the work so far can be recorded.
-void defer_signals();
+/// From its first call on, the first of those signals is only noted, so that the work so far can be
+/// recorded. Says whether one has been.
+bool is_interrupted();
 
-/// Waits for the job, with a progress bar if `shows` and standard error is a terminal. A noted
-/// signal cancels it, and throws `Exit`.
-Report watch(Job job, bool shows);
+/// With the first of its warnings.
+void print_summary(const datasets::Summary& summary);
+
+/// Gives the exit status for a failure, and prints its message if `prints`.
+int report_failure(const std::exception_ptr& failure, bool prints = true);
+
+/// On standard error, if that is a terminal. Its destructor wipes it.
+class ProgressBar {
+ public:
+  explicit ProgressBar(bool shows);
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void draw(double share);
+
+ private:
+  bool shows_;
+  /// When it was first drawn.
+  std::optional<std::chrono::steady_clock::time_point> began_;
+};
 
 }  // namespace planeflow::cli

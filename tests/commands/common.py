@@ -27,6 +27,16 @@ def command(words):
     return [BIN / "planeflow", *(words.split() if isinstance(words, str) else words)]
 
 
+def faulty(**faults):
+    """An environment in which the system misbehaves as faults.cpp describes."""
+    return {
+        **os.environ,
+        "LD_PRELOAD": str(BIN / "libtest_faults.so"),
+        "ASAN_OPTIONS": "verify_asan_link_order=0",
+        **{f"FAULT_{name.upper()}": str(value) for name, value in faults.items()},
+    }
+
+
 class CommandTest(unittest.TestCase):
     """Each test has an empty working folder."""
 

@@ -4,7 +4,7 @@ import struct
 from pathlib import Path
 
 import numpy as np
-from common import CommandTest, distances, noise
+from common import CommandTest, distances, faulty, noise
 
 ROWS = [[1.5, -2, 3.25, 40], [0.5, 6, -7e-3, 8]]
 CLEAN = "1.5,-2,3.25,40\n0.5,6,-7e-3,8\n"
@@ -89,6 +89,21 @@ class Audio(CommandTest):
         expected = self.planes(f"spectrogram in.npy {flags}")
         self.assert_same(self.planes(f"spectrogram in.wav {flags}"), expected)
         np.testing.assert_allclose(self.planes(f"spectrogram in.txt {flags}"), expected[1:], 1e-5)
+
+    def test_a_file_in_which_libsndfile_cannot_seek_is_decoded_from_its_start(self):
+        # GSM 6.10 has 320 samples in 65 bytes, and any bytes decode.
+        data = np.random.default_rng(0).bytes(65 * 1000)
+        head = struct.pack("<4sIHHIIHHHH", b"fmt ", 20, 49, 1, 8000, 1625, 65, 0, 2, 320)
+        head += struct.pack("<4sII4sI", b"fact", 4, 320_000, b"data", len(data))
+        size = struct.pack("<I", 4 + len(head) + len(data))
+        self.write("gsm.wav", b"RIFF" + size + b"WAVE" + head + data)
+        self.write_wav("two.wav", noise(2, 200_000))
+        for name, env in [("gsm.wav", None), ("two.wav", faulty(seek=1))]:
+            with self.subTest(name):
+                expected = self.planes(f"spectrogram {name} --mels 4")
+                words = f"spectrogram {name} --mels 4 -o out.npy --force --pinned-budget 1MiB"
+                self.call(f"{words} --chunk-size 100kB", env=env)
+                np.testing.assert_allclose(np.load("out.npy"), expected, 1e-4)
 
     def test_the_rate_is_the_files_own_and_is_never_contradicted(self):
         np.save("in.npy", self.write_wav("a.wav", noise(900), 8000))

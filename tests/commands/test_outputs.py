@@ -122,6 +122,18 @@ class Outputs(CommandTest):
             lines[::3], ["plane,output,source,row,length", "2,b/two_1.npy,in/b/two.WAV,1,20"]
         )
 
+    def test_steps_apply_in_their_own_order_and_a_windows_start_is_in_its_name(self):
+        self.call("recurrence in.npy -o out/ --window 8 --step 6 --length 20 --index i.csv")
+        self.assertEqual(len(self.files("out")), 15)
+        self.assert_same(np.load("out/in_4_at12.npy"), distances(self.signals[4, 12:20])[0])
+        lines = Path("i.csv").read_text().splitlines()
+        self.assertEqual(
+            lines[::15], ["plane,output,source,row,length,start", "14,in_4_at12.npy,in.npy,4,40,12"]
+        )
+        self.refused("recurrence in.npy -o o.npy --step 6", "--window", status=2)
+        self.refused("recurrence in.npy -o o.npy --window 50", "long enough")
+        self.assertEqual(self.planes("gaf in.npy --colormap jet --resize 4x6").shape, (5, 4, 6, 3))
+
     def test_clashes_are_refused_before_any_work(self):
         np.save("in_3.npy", noise(50))
         self.refused("gaf in.npy in_3.npy -o out/", "in.npy, row 3", "in_3.npy", "both")

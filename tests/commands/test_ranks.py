@@ -1,10 +1,11 @@
+import os
 import shutil
 import subprocess
 import unittest
 from pathlib import Path
 
 import numpy as np
-from common import BIN, noise
+from common import BIN, distances, faulty, noise
 from test_resume import SLOW, SlowRun
 
 
@@ -40,6 +41,42 @@ class Ranks(SlowRun):
         self.assertEqual(
             self.call("gaf absent.npy -o o.npy", 1, mpirun(3)).stderr.count("absent"), 1
         )
+
+    def test_the_ranks_keep_their_planes_when_one_meets_a_bad_file(self):
+        rows = noise(9, 200)
+        for number, row in enumerate(rows):
+            self.write(f"d/{number}.npy", b"")
+            np.save(f"d/{number}.npy", row * (np.nan if number == 4 else 1))
+        for output in ("out.npy", "out/"):
+            done = self.call(f"recurrence d -o {output} --chunk-size 1", 1, mpirun(3))
+            self.assertIn("--resume goes on", done.stderr)
+        os.remove("d/4.npy")
+        for output in ("out.npy", "out/"):
+            done = self.call(f"recurrence d -o {output} --resume", launcher=mpirun(2))
+            self.assertIn("resumed", done.stderr)
+        self.assert_same(np.load("out.npy"), distances(np.delete(rows, 4, 0)))
+        self.assert_same(np.load("out/8.npy"), distances(rows[8])[0])
+
+    def test_no_rank_looks_for_a_folder_before_the_first_has_made_it(self):
+        np.save("few.npy", noise(4, 200))
+        for output in ("out.npy", "deep/out/"):
+            self.call(f"recurrence few.npy -o {output}", launcher=mpirun(2), env=faulty(absence=1))
+        self.assert_same(np.load("out.npy"), distances(noise(4, 200)))
+
+    def test_a_script_under_a_launcher_may_hold_commands_that_need_no_mpi(self):
+        np.save("few.npy", noise(3, 20))
+        own = '"$0" recurrence few.npy -o own$OMPI_COMM_WORLD_RANK.npy --force'
+        for ranks, script in [
+            (2, f'"$0" --version && {own} --no-mpi && "$0" gaf few.npy -o all.npy && "$0" --help'),
+            (1, f"{own} && {own}"),
+        ]:
+            self.call([], launcher=[*mpirun(ranks), "sh", "-c", script])
+        self.assert_same(np.load("own1.npy"), distances(noise(3, 20)))
+
+    def test_a_launcher_of_another_mpi_is_named(self):
+        alone = {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_btl": "self"}
+        env = {**os.environ, **alone, "OMPI_MCA_pml": "ob1", "PMI_RANK": "1", "PMI_SIZE": "2"}
+        self.refused("gaf in.npy -o out.npy", "2 ranks", "another MPI", "--no-mpi", env=env)
 
     def test_resume_works_with_another_rank_count(self):
         process = self.start_and_await_progress(f"{SLOW} -o out.npy", launcher=mpirun(2))

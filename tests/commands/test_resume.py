@@ -2,6 +2,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import time
@@ -56,7 +57,8 @@ class Resume(SlowRun):
                     process.wait()
                 # Whatever has its name is whole.
                 for path in Path().glob("out*/*.npy" if output.endswith("/") else output):
-                    self.assertTrue(np.load(path).any())
+                    row = int(path.stem[3:]) if output.endswith("/") else slice(None)
+                    self.assert_same(np.load(path), self.expected[row])
             else:
                 self.call(f"{SLOW} -o {output} --resume --force")
             self.assert_same(load(), self.expected)
@@ -91,15 +93,42 @@ class Resume(SlowRun):
         self.refused(f"{SLOW} -o out.npy", "--resume", "--force")
         self.refused(f"{SLOW} -o out.npy --resume --dtype uint8", "--dtype was float32")
         self.refused(f"{SLOW} -o out.npy --resume --threshold 2", "--threshold was not given")
-        self.refused(
-            SLOW.replace("in.npy", "in.npy in.npy") + " -o out.npy --resume", "now there are 2"
-        )
+        self.refused(f"{SLOW} -o out.npy --resume --length 500", "--length was not given")
+        shutil.copy("in.npy", "other.npy")
+        mistyped = SLOW.replace("in.npy", "other.npy")
+        self.refused(f"{mistyped} -o out.npy --resume", "in.npy is no longer an input")
         os.utime("in.npy", (1, 1))
         self.refused(f"{SLOW} -o out.npy --resume", "in.npy has been modified")
         self.write("out.npy.partial/record.json", '{"format_version": 99}')
         self.refused(f"{SLOW} -o out.npy --resume", "format version is 99")
         self.call(f"{SLOW} -o out.npy --force")
         self.assert_same(np.load("out.npy"), self.expected)
+
+    def test_sigterm_does_not_wait_for_a_large_plane(self):
+        np.save("long.npy", noise(60_000))
+        process = self.start("recurrence long.npy --dimension 55000 -o out.npy --backend host")
+        while not list(Path().glob("out.npy.partial/planes-*")):
+            self.assertIsNone(process.poll())
+            time.sleep(0.005)
+        time.sleep(0.5)
+        process.terminate()
+        # The whole plane is 10^12 operations.
+        self.assertEqual(process.wait(10), 143)
+
+    def test_an_input_that_is_rewritten_during_the_run_never_gives_a_mixed_output(self):
+        np.save("first.npy", noise(2, 600, seed=1))
+        words = SLOW.replace("in.npy", "first.npy in.npy") + " -o out.npy"
+        process = self.start_and_await_progress(words)
+        process.send_signal(signal.SIGSTOP)
+        np.save("first.npy", noise(2, 600, seed=2))
+        process.send_signal(signal.SIGCONT)
+        self.assertEqual(process.wait(), 1)
+        self.assertIn("first.npy has changed during the run", process.stderr.read())
+        self.assertFalse(Path("out.npy").exists())
+        self.assertIn(f"{COUNT} resumed", self.call(f"{words} --resume").stderr)
+        self.assert_same(
+            np.load("out.npy"), self.planes("recurrence first.npy in.npy --dimension 400")
+        )
 
     def test_a_second_run_on_one_output_is_refused(self):
         first = self.start_and_await_progress(f"{SLOW} -o out.npy")

@@ -154,5 +154,26 @@ TEST_F(Npy, AFailedJobOrAFullDiskLeavesAnEarlierOutputAndNothingElse) {
   EXPECT_EQ(folder.read("out.npy"), "earlier");
 }
 
+TEST_F(Npy, TheNextWriterRemovesWhatAKilledOneLeftButNotWhatALiveOneWrites) {
+  GTEST_FLAG_SET(death_test_style, "fast");
+  const auto killed_while_writing = [&] {
+    const detail::PendingFile array(folder / "out.npy", detail::IfExists::replace);
+    const detail::PendingFile config(folder / "my.toml", detail::IfExists::replace);
+    static_cast<void>(std::raise(SIGKILL));
+  };
+  EXPECT_EXIT(killed_while_writing(), testing::KilledBySignal(SIGKILL), "");
+  EXPECT_EQ(folder.files().size(), 2U);
+  pipeline.run(copy, input(clean), npy_output<float>(folder / "out.npy", {6}));
+  Config().save(folder / "my.toml");
+  EXPECT_EQ(folder.files(), (std::vector<std::string>{"my.toml", "out.npy"}));
+
+  detail::PendingFile live(folder / "my.toml", detail::IfExists::replace);
+  live.write_text("the later one");
+  Config().save(folder / "my.toml");
+  detail::remove_abandoned_files(folder / "");
+  live.commit();
+  EXPECT_EQ(folder.read("my.toml"), "the later one");
+}
+
 }  // namespace
 }  // namespace planeflow::test

@@ -6,10 +6,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <fstream>
-#include <random>
 #include <system_error>
 #include <utility>
 
@@ -41,17 +40,6 @@ int open_regular(const fs::path& path, File::Mode mode) {
   return descriptor;
 }
 
-fs::path temporary_beside(const fs::path& target) {
-  std::random_device random;
-  return target.parent_path() / fmt::format(".planeflow-{:08x}{:08x}.part", random(), random());
-}
-
-int create(const fs::path& temporary, const fs::path& name) {
-  const int descriptor = open(temporary.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (descriptor < 0) throw_io_error("write", name, errno);
-  return descriptor;
-}
-
 }  // namespace
 
 void throw_io_error(std::string_view action, const fs::path& path, int code) {
@@ -60,7 +48,13 @@ void throw_io_error(std::string_view action, const fs::path& path, int code) {
 
 File::File(const fs::path& path, Mode mode) : File(open_regular(path, mode), path) {}
 File::File(int descriptor, fs::path name) : name_(std::move(name)), descriptor_(descriptor) {}
-File::~File() { close(descriptor_); }
+File::~File() {
+  if (descriptor_ >= 0) ::close(descriptor_);
+}
+
+void File::close() {
+  if (::close(std::exchange(descriptor_, -1)) != 0) throw_io_error("write", name_, errno);
+}
 
 std::size_t File::size() const {
   struct stat status{};
@@ -100,7 +94,8 @@ void File::write_through(std::size_t offset, std::span<const std::byte> from) co
 }
 
 void File::reserve(std::size_t bytes) const {
-  require_space(fmt::format("/proc/self/fd/{}", descriptor_), bytes, name_);
+  require_space(fmt::format("/proc/self/fd/{}", descriptor_), bytes - std::min(bytes, size()),
+                name_);
   if (fallocate(descriptor_, 0, 0, static_cast<off_t>(bytes)) != 0 &&
       (errno == ENOSPC || errno == EDQUOT || errno == EFBIG)) {
     throw_io_error(fmt::format("reserve {} for", rounded_size(bytes)), name_, errno);
@@ -109,6 +104,17 @@ void File::reserve(std::size_t bytes) const {
 
 void File::sync() const {
   if (fsync(descriptor_) != 0) throw_io_error("write", name_, errno);
+  // The file system hears of each copy that is closed, and the file stays open.
+  const int copy = fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) throw_io_error("write", name_, errno);
+  File(copy, name_).close();
+}
+
+void File::check_writeback() const {
+  const unsigned flags =
+      SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+  if (sync_file_range(descriptor_, 0, 0, flags) != 0 && errno != ENOSYS)
+    throw_io_error("write", name_, errno);
 }
 
 fs::path writable_target(const fs::path& path, IfExists if_exists) {
@@ -125,53 +131,21 @@ fs::path writable_target(const fs::path& path, IfExists if_exists) {
 void require_space(const fs::path& near, std::size_t bytes, const fs::path& name) {
   struct statvfs disk{};
   if (statvfs(near.c_str(), &disk) == 0 && disk.f_blocks > 0 &&
-      bytes > disk.f_bfree * disk.f_frsize) {
+      bytes > disk.f_bavail * disk.f_frsize) {
     refuse("write", name,
            fmt::format("it needs {}, and its disk has {} free", rounded_size(bytes),
                        rounded_size(disk.f_bavail * disk.f_frsize)));
   }
 }
 
-void move_into_place(const fs::path& from, const fs::path& target, IfExists if_exists) {
-  // A file that was private stays private.
-  if (struct stat old{}; stat(target.c_str(), &old) == 0)
-    chmod(from.c_str(), old.st_mode & ACCESSPERMS);
-  const unsigned flags = if_exists == IfExists::refuse ? RENAME_NOREPLACE : 0U;
-  int result = renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, target.c_str(), flags);
-  // NFS knows no such flag.
-  if (result != 0 && errno == EINVAL) {
-    writable_target(target, if_exists);
-    result = rename(from.c_str(), target.c_str());
-  }
-  if (result != 0) throw_io_error("write", target, errno);
-}
-
 void sync_folder(const fs::path& folder) {
   fsync(File(open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder).descriptor());
 }
 
-PendingFile::PendingFile(const fs::path& path, IfExists if_exists, std::size_t bytes)
-    : if_exists_(if_exists),
-      target_(writable_target(path, if_exists)),
-      temporary_(temporary_beside(target_)),
-      file_(create(temporary_, path), path) {
-  try {
-    if (bytes > 0) file_.reserve(bytes);
-  } catch (...) {
-    unlink(temporary_.c_str());
-    throw;
-  }
-}
-
-PendingFile::~PendingFile() {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
-}
-
-void PendingFile::commit() {
-  file_.sync();
-  move_into_place(temporary_, target_, if_exists_);
-  temporary_.clear();
-  sync_folder(target_.parent_path());
+void sync_file_system(const fs::path& folder) {
+  const File opened(open(folder.c_str(), O_RDONLY | O_CLOEXEC), folder);
+  if (opened.descriptor() < 0 || syncfs(opened.descriptor()) != 0)
+    throw_io_error("write", folder, errno);
 }
 
 std::string read_text(const fs::path& path, std::size_t limit) {
@@ -182,12 +156,6 @@ std::string read_text(const fs::path& path, std::size_t limit) {
   if (stream) refuse("read", path, "it is larger than the limit of " + exact_size(limit));
   text.resize(static_cast<std::size_t>(stream.gcount()));
   return text;
-}
-
-void write_text(const fs::path& path, std::string_view text) {
-  PendingFile pending(path, IfExists::replace);
-  pending.write_text(text);
-  pending.commit();
 }
 
 }  // namespace planeflow::detail

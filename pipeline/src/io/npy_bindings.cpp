@@ -39,19 +39,24 @@ class NpySource final : public Source {
 class NpySink final : public Sink {
  public:
   NpySink(const std::filesystem::path& path, DType dtype, const std::vector<std::size_t>& shape)
-      : Sink(dtype, items_of(shape)), writer_(path, dtype, shape) {}
+      : Sink(dtype, items_of(shape)),
+        writer_(dtype, shape),
+        pending_(path, IfExists::replace, writer_.file_bytes()) {
+    writer_.write_header(pending_.file());
+  }
 
   void write(std::size_t item, std::size_t first, std::span<const std::byte> from) override {
-    writer_.write((lengths().start(item) + first) * dtype().bytes, from);
+    writer_.write(pending_.file(), (lengths().start(item) + first) * dtype().bytes, from);
   }
   void write_items(std::size_t first_item, std::size_t /*count*/,
                    std::span<const std::byte> from) override {
     write(first_item, 0, from);
   }
-  void commit() override { writer_.commit(); }
+  void commit() override { pending_.commit(); }
 
  private:
   NpyWriter writer_;
+  PendingFile pending_;
 };
 
 }  // namespace

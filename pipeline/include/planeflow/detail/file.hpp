@@ -33,7 +33,13 @@ class File {
   void write_through(std::size_t offset, std::span<const std::byte> from) const;
   /// Finds a full disk before the work is done, where the file system can tell.
   void reserve(std::size_t bytes) const;
+  /// Returns once all that was written is on the disk. Also throws what only `close` would tell.
   void sync() const;
+  /// Throws if the system has failed to store some of the file's data, whoever wrote it.
+  void check_writeback() const;
+  /// For a file that was written and not synced: NFS, quotas and FUSE may report a failure only
+  /// here.
+  void close();
 
  private:
   std::filesystem::path name_;
@@ -49,6 +55,9 @@ std::filesystem::path writable_target(const std::filesystem::path& path, IfExist
 void require_space(const std::filesystem::path& near, std::size_t bytes,
                    const std::filesystem::path& name);
 
+/// Removes `target`, if it exists, and gives its permissions to the file that is to replace it.
+void make_way(const std::filesystem::path& from, const std::filesystem::path& target);
+
 /// Gives a file that has been synced its final name, in one step.
 void move_into_place(const std::filesystem::path& from, const std::filesystem::path& target,
                      IfExists if_exists);
@@ -56,8 +65,12 @@ void move_into_place(const std::filesystem::path& from, const std::filesystem::p
 /// Makes a folder's new names survive a power cut, where the file system can.
 void sync_folder(const std::filesystem::path& folder);
 
+/// Syncs all files and names of the file system that holds `folder`.
+void sync_file_system(const std::filesystem::path& folder);
+
 /// A file that appears under its name only when `commit` has synced it. Until then it has a hidden
-/// name in the same folder, and the destructor removes it.
+/// name in the same folder, and the destructor removes it. After a kill, the next one for the same
+/// path does.
 class PendingFile {
  public:
   /// Throws at once if the path cannot be written, or if `bytes` do not fit on the disk.
@@ -68,6 +81,8 @@ class PendingFile {
 
   [[nodiscard]] const File& file() const { return file_; }
   void write_text(std::string_view text) const { file_.write(0, std::as_bytes(std::span(text))); }
+  /// Removes the earlier file now, rather than in `commit`.
+  void make_way() const;
   void commit();
 
  private:
@@ -77,6 +92,12 @@ class PendingFile {
   std::filesystem::path temporary_;
   File file_;
 };
+
+/// Removes what killed processes have left of their `PendingFile`s in a folder.
+void remove_abandoned_files(const std::filesystem::path& folder);
+
+/// 16 hexadecimal digits that stand for a text, the same in every build.
+std::string digest(std::string_view text);
 
 /// Throws "cannot ACTION PATH: " and the system's words for `code`.
 [[noreturn]] void throw_io_error(std::string_view action, const std::filesystem::path& path,

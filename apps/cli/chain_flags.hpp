@@ -1,0 +1,28 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <vector>
+
+#include <planeflow/chain.hpp>
+
+namespace planeflow::cli {
+
+/// The flags of one transform and of all steps, from their declarations.
+class ChainFlags {
+ public:
+  ChainFlags(CLI::App& command, const Declaration& transform);
+
+  /// The steps stand in the order of `built_in_declarations`, however they were typed.
+  [[nodiscard]] Chain read() const;
+
+ private:
+  void add_step(const Declaration& step);
+  CLI::Option* add_parameter(const Parameter& parameter);
+  [[nodiscard]] Link read_link(const Declaration& declaration) const;
+
+  CLI::App* command_;
+  /// In the order of a chain.
+  std::vector<Declaration> declarations_;
+};
+
+}  // namespace planeflow::cli

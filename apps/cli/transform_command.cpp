@@ -1,0 +1,110 @@
+#include "transform_command.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "config_flags.hpp"
+#include "terminal.hpp"
+
+namespace planeflow::cli {
+
+TransformCommand::TransformCommand(CLI::App& parent, const Declaration& transform, bool tunes)
+    : command_(parent.add_subcommand(transform.name, transform.help)),
+      tunes_(tunes),
+      chain_flags_(*command_, transform) {
+  add_input_flags();
+  command_
+      ->add_option("-o,--output", outputs_.path,
+                   tunes ? "The config file to write"
+                         : "OUT.npy for one array, or OUT/ for a file for each plane")
+      ->required()
+      ->check([](const std::string& path) { return path.empty() ? "it is empty" : ""; })
+      ->type_name("OUT");
+  command_
+      ->add_option("--dtype", dtype_, "uint8 spreads each plane's range over 0 to 255 [float32]")
+      ->check(CLI::IsMember({"float32", "float16", "uint8"}))
+      ->type_name("");
+  command_->add_flag("--force", outputs_.force, "Replace what exists");
+  if (tunes) {
+    command_->add_option("--time-limit", seconds_, "Seconds to tune for [8]")
+        ->check(CLI::PositiveNumber)
+        ->type_name("");
+  } else {
+    add_run_flags();
+  }
+  add_config_flags(*command_);
+}
+
+void TransformCommand::add_input_flags() {
+  const std::string group = "Inputs";
+  command_
+      ->add_option("IN", inputs_.paths, ".npy, WAV or FLAC files, text tables, or folders of them")
+      ->required()
+      ->type_name("");
+  command_->add_flag("--mono", inputs_.mono, "Take the mean of an audio file's channels")
+      ->group(group);
+  command_->add_option("--skip-columns", skip_columns_, "The first N columns are labels")
+      ->type_name("N")
+      ->group(group);
+  command_->add_flag("--trim-nan", inputs_.trim_nan, "Drop the NaN at the end of each row")
+      ->group(group);
+}
+
+void TransformCommand::add_run_flags() {
+  command_->add_flag("--resume", outputs_.resume, "Go on with an unfinished run, if there is one");
+  const auto add = [&](const char* flag, std::filesystem::path& path, const char* type,
+                       const char* help) {
+    command_->add_option(flag, path, help)->type_name(type)->group("Further outputs");
+  };
+  add("--index", outputs_.index, "FILE.csv",
+      "Each plane's source, row or channel, length and labels");
+  add("--preview", outputs_.preview, "SHEET.png", "A contact sheet of up to 16 planes");
+  add("--report", outputs_.report, "FILE.json", "Where the time went, and what bounds the job");
+  add("--trace", outputs_.trace, "FILE.json", "A timeline that Perfetto opens");
+}
+
+int TransformCommand::execute() {
+  const Chain chain = chain_flags_.read();
+  const Config config = read_config(*command_);
+  // CLI11 would read 010 as eight.
+  const Parameter columns{.name = "--skip-columns", .type = Parameter::Type::count};
+  inputs_.skip_columns = std::get<std::size_t>(columns.parse(skip_columns_));
+  outputs_.dtype = DType::parse(dtype_);
+  if (!tunes_) return run(chain, config);
+  if (acts_for_all_ranks(*command_)) {
+    datasets::tune(chain, inputs_, outputs_,
+                   {.config = config,
+                    .time_limit = std::chrono::duration<double>(seconds_),
+                    .log = [](const std::string& line) { fmt::print(stderr, "{}\n", line); }});
+  }
+  return 0;
+}
+
+int TransformCommand::run(const Chain& chain, const Config& config) const {
+  const auto ranks = command_->count("--no-mpi") > 0 ? std::make_unique<Ranks>() : join_launcher();
+  // MPI may have set handlers of its own.
+  handle_signals();
+  const bool prints = ranks->rank() == 0;
+  datasets::RunOptions options{.config = config, .ranks = ranks.get()};
+  if (const CLI::Option& file = *command_->get_option("--config"))
+    options.protected_files.emplace_back(file.as<std::string>());
+  try {
+    const datasets::Summary summary = [&] {
+      ProgressBar bar(prints);
+      options.progress = [&bar](double share) {
+        bar.draw(share);
+        return !is_interrupted();
+      };
+      return datasets::run(chain, inputs_, outputs_, options);
+    }();
+    if (prints) print_summary(summary);
+    return 0;
+  } catch (...) {
+    // All ranks know of the failure. One tells of it, and before MPI ends, since a launcher kills
+    // the others once any rank has left.
+    return report_failure(std::current_exception(), prints);
+  }
+}
+
+}  // namespace planeflow::cli

@@ -1,0 +1,143 @@
+#pragma once
+
+// Files in, files out: all that the command line does. A member has the name of its flag, and a
+// message may name that flag.
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <planeflow/chain.hpp>
+#include <planeflow/planeflow.hpp>
+#include <planeflow/ranks.hpp>
+
+namespace planeflow::datasets {
+
+class Catalog;
+
+/// Where the signals are, and how to read them.
+struct Inputs {
+  /// Files, and folders whose files are taken in the order of their paths.
+  std::vector<std::filesystem::path> paths{};
+  /// Take the mean of an audio file's channels.
+  bool mono = false;
+  /// So many columns of a table, or of an array with two axes, are labels.
+  std::size_t skip_columns = 0;
+  /// Drop the NaN at the end of each row.
+  bool trim_nan = false;
+};
+
+/// What is known about a signal without reading its samples.
+struct SignalInfo {
+  std::filesystem::path file;
+  /// Its row or channel in the file, from 0.
+  std::size_t row = 0;
+  /// Such as "birds/owl_1": the file's path below the folder that was named, without the
+  /// extension, and the row if the file has several.
+  std::string name;
+  std::size_t length = 0;
+  /// In Hz, if the file states it.
+  std::optional<double> sample_rate{};
+};
+
+/// The signals in some paths. It holds no samples and no open file. Copies are cheap, and any
+/// number of threads may use one.
+class Signals {
+ public:
+  /// Reads every file's header, on `config.host_threads`. Throws an `Error` about the first file
+  /// that is bad, or if there is no signal.
+  explicit Signals(const Inputs& inputs, const Config& config = {});
+
+  [[nodiscard]] std::size_t size() const;
+  /// Throws an `Error` unless `signal < size()`.
+  [[nodiscard]] SignalInfo operator[](std::size_t signal) const;
+  /// Reads each signal's labels. A signal whose file has none gets an empty list.
+  [[nodiscard]] std::vector<std::vector<std::string>> labels() const;
+  /// The files in the folders that are hidden, or hold no signals.
+  [[nodiscard]] const std::vector<std::filesystem::path>& passed_over() const;
+
+  /// An item of float32 for each signal, decoded when it is read. It may outlive this object.
+  [[nodiscard]] std::shared_ptr<Source> source() const;
+
+ private:
+  std::shared_ptr<const Catalog> catalog_;
+};
+
+/// What a run writes. Nothing gets its name before it is whole and synced.
+struct Outputs {
+  /// "NAME.npy" for one array, or "NAME/" for a folder with a file for each plane.
+  std::filesystem::path path{};
+  /// float32, float16 or uint8.
+  DType dtype = dtype_of<float>;
+  /// Go on with an unfinished run, if there is one. The output of this same job is left as it is.
+  bool resume = false;
+  /// Replace outputs that exist. Without `resume`, drop an unfinished run too.
+  bool force = false;
+
+  /// The extras are written unless they are empty: a CSV table of each plane's source, a PNG
+  /// contact sheet, `Report::json` and `Report::trace_json`.
+  std::filesystem::path index{}, preview{}, report{}, trace{};
+};
+
+struct RunOptions {
+  Config config{};
+  /// Called on the calling thread with the finished share of the work, from 0 to 1: first before
+  /// anything is written, and then about ten times a second. If it returns false, the run records
+  /// its finished planes and throws `Error::Kind::cancelled`.
+  std::function<bool(double)> progress{};
+  /// Other files that the caller has read, such as the config. Like the inputs, none is replaced.
+  std::vector<std::filesystem::path> protected_files{};
+  /// The processes that share the work. Each makes the same call, and all of them return or all
+  /// throw. Null: this process alone.
+  Ranks* ranks = nullptr;
+};
+
+/// What a run did.
+struct Summary {
+  std::filesystem::path path;
+  DType dtype = dtype_of<float>;
+  /// Empty if the planes' shapes differ.
+  std::optional<Shape> shape{};
+  std::size_t planes = 0;
+  std::size_t bytes = 0;
+  /// How many of the planes an earlier run had made.
+  std::size_t resumed = 0;
+  std::size_t ranks = 1;
+  double seconds = 0;
+  /// Of this rank's job.
+  Report report{};
+  std::vector<std::filesystem::path> passed_over{};
+  /// What the user should know, a sentence each.
+  std::vector<std::string> warnings{};
+
+  /// One line for people, without the warnings.
+  [[nodiscard]] std::string text() const;
+};
+
+/// Makes the planes of all signals in `inputs`. A chain that needs a sample rate and has none gets
+/// the files'. After a failure or a kill, `Outputs::resume` makes only what is missing.
+///
+/// A request that is wrong whatever the files hold is an `Error::Kind::invalid_argument`.
+Summary run(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
+            const RunOptions& options = {});
+
+struct TuneOptions {
+  /// The config to start from.
+  Config config{};
+  std::chrono::duration<double> time_limit = std::chrono::seconds(8);
+  /// Gets a line of text about the sample, each trial and the choice.
+  std::function<void(const std::string&)> log{};
+};
+
+/// The fastest config for `run`, measured from memory into memory on a sample of the signals.
+/// Unless `outputs.path` is empty, the config is saved there with the log as comments. Of the other
+/// members of `outputs`, `dtype` and `force` apply.
+Config tune(const Chain& chain, const Inputs& inputs, const Outputs& outputs = {},
+            const TuneOptions& options = {});
+
+}  // namespace planeflow::datasets

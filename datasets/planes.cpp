@@ -1,0 +1,119 @@
+#include "planes.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <utility>
+
+#include <planeflow/detail/checked.hpp>
+
+#include "refuse.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+/// Each signal's rate, or nothing if no file states one. Throws if they do not suit the chain.
+std::vector<std::optional<double>> checked_rates(const Chain& chain, const Catalog& catalog) {
+  const std::optional<double> given = chain.sample_rate();
+  const bool needs_rate = chain.needs_sample_rate();
+  std::vector<std::optional<double>> rates;
+  for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal) {
+    const std::optional<double> rate = catalog.sample_rate(signal);
+    const std::string& file = catalog.file_of(signal).path.native();
+    if (!rate && needs_rate)
+      refuse_usage("{} carries no sample rate; give it with --sample-rate", file);
+    if (!rate) continue;
+    if (given && rate != given)
+      refuse_data("--sample-rate is {}, but {} has {} Hz", *given, file, *rate);
+    rates.resize(catalog.signals().size());
+    rates[signal] = rate;
+  }
+  return rates;
+}
+
+Preparation prepare(const Chain& chain, const Catalog& catalog) {
+  // A chain without a transform throws here, where no signal gets the blame.
+  static_cast<void>(chain.name());
+  const std::vector<std::optional<double>> rates = checked_rates(chain, catalog);
+  try {
+    return {chain, catalog.lengths(), rates};
+  } catch (const SignalError& error) {
+    refuse_data("{}: {}", catalog.describe(error.signal()), error.problem());
+  } catch (const Error& error) {
+    // The only fault that lies in several signals together is that their rates differ.
+    const auto pair = std::ranges::adjacent_find(rates, std::not_equal_to());
+    if (error.kind() != Error::Kind::invalid_data || pair == rates.end()) throw;
+    const auto signal = static_cast<std::size_t>(pair - rates.begin());
+    refuse_data("{} has {} Hz, but {} has {} Hz: {}", catalog.describe(signal), pair[0].value_or(0),
+                catalog.describe(signal + 1), pair[1].value_or(0), error.what());
+  }
+}
+
+}  // namespace
+
+Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, DType dtype)
+    : chain_(std::move(chain)),
+      catalog_(std::move(catalog)),
+      dtype_(dtype),
+      preparation_(prepare(chain_, *catalog_)),
+      count_by_file_(catalog_->files().size()),
+      has_windows_(std::ranges::count(chain_.links(), "window", &Link::name) > 0 ||
+                   count() > catalog_->signals().size()) {
+  if (dtype != dtype_of<float> && dtype != dtype_of<Float16> && dtype != dtype_of<std::uint8_t>)
+    refuse_usage("--dtype is {}; allowed: float32, float16 or uint8", dtype.name());
+  if (count() == 0) refuse_data("no signal is long enough to give a plane");
+  for (std::size_t plane = 0; plane < count(); ++plane) {
+    ++count_by_file_[catalog_->signals()[signal(plane)].file];
+    try {
+      if (!shapes_.contains(length(plane)))
+        shapes_[length(plane)] = preparation_.chain().shape(length(plane));
+      total_bytes_ = detail::checked_sum(total_bytes_,
+                                         detail::checked_product(shape(plane).size(), dtype.bytes));
+    } catch (const Error& error) {
+      refuse_data("{}: {}", describe(plane), error.what());
+    }
+  }
+}
+
+std::vector<std::size_t> Planes::array_shape(std::size_t plane) const {
+  const Shape own = shape(plane);
+  if (own.channels > 1) return {own.rows, own.columns, own.channels};
+  return {own.rows, own.columns};
+}
+
+std::optional<std::size_t> Planes::first_of_another_shape() const {
+  for (std::size_t plane = 1; plane < count() && shapes_.size() > 1; ++plane) {
+    if (shape(plane) != shape(0)) return plane;
+  }
+  return std::nullopt;
+}
+
+std::filesystem::path Planes::file_name(std::size_t plane) const {
+  const std::string name = catalog_->name(signal(plane));
+  if (!has_windows_) return name + ".npy";
+  return fmt::format("{}_at{}.npy", name, preparation_.origin(plane).start);
+}
+
+std::string Planes::describe(std::size_t plane) const {
+  std::string place = catalog_->describe(signal(plane));
+  if (has_windows_) place += fmt::format(", the window at {}", preparation_.origin(plane).start);
+  return place;
+}
+
+std::shared_ptr<Source> Planes::source(const std::vector<std::size_t>& chosen) const {
+  return preparation_.source(source_of(catalog_), chosen);
+}
+
+Lengths Planes::sizes(std::span<const std::size_t> chosen) const {
+  std::vector<std::size_t> elements(chosen.size());
+  std::ranges::transform(chosen, elements.begin(),
+                         [this](std::size_t plane) { return shape(plane).size(); });
+  return Lengths(elements);
+}
+
+void Planes::refuse(const SignalError& error, std::span<const std::size_t> chosen) const {
+  const bool may_be_padding = error.problem().ends_with("NaN") && !catalog_->inputs().trim_nan;
+  refuse_data("{}: {}{}", describe(chosen[error.signal()]), error.problem(),
+              may_be_padding ? " or missing; if rows are padded with NaN, add --trim-nan" : "");
+}
+
+}  // namespace planeflow::datasets

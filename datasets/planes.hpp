@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include <planeflow/preparation.hpp>
+
+#include "readers/catalog.hpp"
+
+namespace planeflow::datasets {
+
+/// The planes that a chain makes of a catalog's signals. They are numbered file by file.
+class Planes {
+ public:
+  /// Throws, naming the file, if a signal or its rate does not suit the chain.
+  Planes(Chain chain, std::shared_ptr<const Catalog> catalog, DType dtype);
+
+  /// As the caller gave it.
+  [[nodiscard]] const Chain& chain() const { return chain_; }
+  [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
+  [[nodiscard]] const Preparation& preparation() const { return preparation_; }
+  [[nodiscard]] DType dtype() const { return dtype_; }
+
+  [[nodiscard]] std::size_t count() const { return preparation_.lengths().count(); }
+  [[nodiscard]] std::size_t total_bytes() const { return total_bytes_; }
+  /// How many planes each of the catalog's files gives.
+  [[nodiscard]] const std::vector<std::size_t>& count_by_file() const { return count_by_file_; }
+  /// Whether signals are cut into windows, so that a plane's start is part of its identity.
+  [[nodiscard]] bool has_windows() const { return has_windows_; }
+
+  /// The catalog's signal that a plane is made of.
+  [[nodiscard]] std::size_t signal(std::size_t plane) const {
+    return preparation_.origin(plane).recording;
+  }
+  /// The samples that reach the transform.
+  [[nodiscard]] std::size_t length(std::size_t plane) const {
+    return preparation_.lengths()[plane];
+  }
+  [[nodiscard]] Shape shape(std::size_t plane) const { return shapes_.at(length(plane)); }
+  [[nodiscard]] std::size_t bytes(std::size_t plane) const {
+    return shape(plane).size() * dtype_.bytes;
+  }
+  /// The axes of an array that holds it.
+  [[nodiscard]] std::vector<std::size_t> array_shape(std::size_t plane) const;
+  /// The first whose shape is not that of plane 0.
+  [[nodiscard]] std::optional<std::size_t> first_of_another_shape() const;
+
+  /// Of its file within an output folder.
+  [[nodiscard]] std::filesystem::path file_name(std::size_t plane) const;
+  /// For a message: "speech.npy, row 3".
+  [[nodiscard]] std::string describe(std::size_t plane) const;
+
+  /// A job for some of the planes, whose numbers ascend, reads this and writes so many elements.
+  [[nodiscard]] std::shared_ptr<Source> source(const std::vector<std::size_t>& chosen) const;
+  [[nodiscard]] Lengths sizes(std::span<const std::size_t> chosen) const;
+  /// Throws what went wrong in such a job, with the file's name in place of the signal's number.
+  [[noreturn]] void refuse(const SignalError& error, std::span<const std::size_t> chosen) const;
+
+ private:
+  Chain chain_;
+  std::shared_ptr<const Catalog> catalog_;
+  DType dtype_;
+  Preparation preparation_;
+  /// By length.
+  std::unordered_map<std::size_t, Shape> shapes_;
+  std::vector<std::size_t> count_by_file_;
+  std::size_t total_bytes_ = 0;
+  bool has_windows_;
+};
+
+}  // namespace planeflow::datasets

@@ -1,0 +1,42 @@
+#pragma once
+
+// The lines, fields and numbers of a text table.
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <planeflow/detail/file.hpp>
+
+namespace planeflow::datasets {
+
+constexpr std::size_t longest_line = std::size_t{1} << 26U;
+
+struct Line {
+  std::string_view text;
+  /// In the file.
+  std::size_t offset = 0;
+  /// From 1, at the first line that is read.
+  std::size_t number = 0;
+};
+
+/// Calls `visit` on each line from byte `begin` to `end`, until it returns false. A line ends at
+/// LF, CRLF or CR. A byte-order mark at the file's start is no part of it.
+void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
+                   const std::function<bool(const Line&)>& visit);
+
+/// Those of tab, semicolon and comma that the line has outside quotes, in this order; else a space,
+/// which stands for any run of blanks.
+std::string separators_of(std::string_view line);
+
+/// Without the blanks and quotes around each, and without empty ones at the end. A quote inside a
+/// field stays doubled.
+void split(std::string_view line, char separator, std::vector<std::string_view>& fields);
+
+/// A comma may stand for the decimal point. A missing value (empty, NaN, NA, n/a, null) gives NaN.
+std::optional<double> parse_value(std::string_view field);
+
+}  // namespace planeflow::datasets

@@ -1,0 +1,31 @@
+#include <planeflow/datasets.hpp>
+#include <planeflow/detail/sizes.hpp>
+
+#include "refuse.hpp"
+
+namespace planeflow::datasets {
+
+std::string Summary::text() const {
+  std::string size = shape ? fmt::format("{} x {}", shape->rows, shape->columns) : "unequal sizes,";
+  if (shape && shape->channels > 1) size += fmt::format(" x {}", shape->channels);
+  std::string line = fmt::format("{}: {} of {} {}, {}", path.string(), counted(planes, "plane"),
+                                 size, dtype.name(), detail::rounded_size(bytes));
+  if (resumed == planes) {
+    line += ", all made already";
+  } else {
+    line += fmt::format(" in {:.2f} s, on {}", seconds,
+                        report.backend == Backend::cuda
+                            ? report.backend_reason
+                            : fmt::format("the host ({})", report.backend_reason));
+    if (ranks > 1) line += fmt::format(" and {}", counted(ranks - 1, "more rank"));
+  }
+  if (resumed > 0) line += fmt::format("; {} resumed", resumed);
+  if (!passed_over.empty()) {
+    line += fmt::format("; passed over {}, such as {}",
+                        counted(passed_over.size(), "hidden or unrelated file"),
+                        passed_over.back().string());
+  }
+  return line;
+}
+
+}  // namespace planeflow::datasets

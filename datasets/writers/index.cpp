@@ -1,0 +1,60 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "writers/extras.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+bool is_number(std::string_view text) {
+  double value = 0;
+  return std::from_chars(text.begin(), text.end(), value).ptr == text.end() &&
+         text.find_first_of("nN") == std::string_view::npos;
+}
+
+/// A spreadsheet would run text that starts like a formula, unless an apostrophe comes first.
+std::string cell(std::string text) {
+  const bool is_formula = text.find_first_of("=+-@\t\r") == 0 && !is_number(text);
+  if (is_formula) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\t\"\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+}  // namespace
+
+std::string make_index(const Planes& planes, bool with_names) {
+  const Catalog& catalog = planes.catalog();
+  const std::size_t label_count = catalog.inputs().skip_columns;
+  std::string text = with_names ? "plane,output,source,row,length" : "plane,source,row,length";
+  if (planes.has_windows()) text += ",start";
+  const auto out = std::back_inserter(text);
+  for (std::size_t label = 1; label <= label_count; ++label)
+    fmt::format_to(out, ",label_{}", label);
+  text += '\n';
+
+  std::vector<std::vector<std::string>> labels;
+  for (std::size_t plane = 0; plane < planes.count(); ++plane) {
+    const std::size_t signal = planes.signal(plane);
+    const auto [file, row] = catalog.signals()[signal];
+    if (plane == 0 || catalog.signals()[planes.signal(plane - 1)].file != file)
+      labels = catalog.files()[file].reader->labels();
+    fmt::format_to(out, "{},", plane);
+    if (with_names) text += cell(planes.file_name(plane)) + ',';
+    fmt::format_to(out, "{},{},{}", cell(catalog.files()[file].path), row, catalog.length(signal));
+    if (planes.has_windows()) fmt::format_to(out, ",{}", planes.preparation().origin(plane).start);
+    for (std::size_t label = 0; label < label_count; ++label) {
+      text += ',' + (labels.empty() ? "" : cell(labels.at(row).at(label)));
+    }
+    text += '\n';
+  }
+  // Without this mark, spreadsheets read anything beyond ASCII in the system's own encoding.
+  const bool is_ascii =
+      std::ranges::all_of(text, [](unsigned char letter) { return letter < 128; });
+  return is_ascii ? text : "\xef\xbb\xbf" + text;
+}
+
+}  // namespace planeflow::datasets

@@ -1,0 +1,168 @@
+// OUT.npy: all planes in one array.
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+#include <mutex>
+
+#include <planeflow/detail/npy_writer.hpp>
+#include <planeflow/detail/sizes.hpp>
+
+#include "refuse.hpp"
+#include "writers/writer.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// No machine's pages are larger. A client of a shared file system writes back whole pages, so two
+/// that wrote on one would undo each other's bytes.
+constexpr std::size_t shared_page_bytes = 64 * detail::KiB;
+
+std::vector<std::size_t> stacked_shape(const Planes& planes) {
+  if (const std::optional<std::size_t> other = planes.first_of_another_shape()) {
+    refuse_data(
+        "{} has {} samples, but {} has {}, so their planes do not fit one .npy; give them one "
+        "length with --length, or write to a folder with -o NAME/",
+        planes.describe(*other), planes.length(*other), planes.describe(0), planes.length(0));
+  }
+  std::vector<std::size_t> shape = planes.array_shape(0);
+  shape.insert(shape.begin(), planes.count());
+  return shape;
+}
+
+/// The header's size does not depend on the number of planes, so a plane's place follows from its
+/// number alone.
+class OneArray final : public Writer {
+ public:
+  OneArray(const Planes& planes, const Workspace& workspace, fs::path name)
+      : workspace_(&workspace),
+        name_(std::move(name)),
+        count_(planes.count()),
+        plane_bytes_(planes.bytes(0)),
+        npy_(planes.dtype(), stacked_shape(planes)) {}
+
+  [[nodiscard]] std::size_t file_count() const override { return 1; }
+  [[nodiscard]] OutputFile file(std::size_t /*index*/) const override {
+    return {workspace_->planes(), name_, npy_.file_bytes()};
+  }
+
+  void make_room() override {
+    open(O_CREAT);
+    file_->reserve(npy_.file_bytes());
+    npy_.write_header(*file_);
+    file_->sync();
+  }
+
+  [[nodiscard]] bool holds(std::size_t earlier_number, std::size_t /*plane*/) const override {
+    if (!earlier_bytes_)
+      earlier_bytes_ = status_of(workspace_->planes()).value_or(FileStatus()).version.bytes;
+    return start(earlier_number + 1) <= earlier_bytes_;
+  }
+
+  void keep_only(const std::vector<Move>& kept) override {
+    std::vector<std::byte> buffer(std::min(plane_bytes_, 4 * detail::MiB));
+    for_each_moved(kept, [&](std::size_t from, std::size_t to) {
+      for (std::size_t done = 0; done < plane_bytes_; done += buffer.size()) {
+        const std::span part =
+            std::span(buffer).first(std::min(buffer.size(), plane_bytes_ - done));
+        file_->read(start(from) + done, part);
+        npy_.write(*file_, to * plane_bytes_ + done, part);
+      }
+    });
+    if (file_->size() > npy_.file_bytes()) fs::resize_file(workspace_->planes(), npy_.file_bytes());
+    file_->sync();
+  }
+
+  void write_leftovers(const std::vector<std::string>& leftovers) override {
+    for (const std::string& each : leftovers) {
+      for (auto rest = std::as_bytes(std::span(each)); !rest.empty();) {
+        Extent extent{};
+        std::memcpy(extent.data(), rest.data(), sizeof extent);
+        npy_.write(*file_, extent[0], rest.subspan(sizeof extent, extent[1]));
+        rest = rest.subspan(sizeof extent + extent[1]);
+      }
+    }
+    if (file_) file_->sync();
+  }
+
+  void read(std::size_t plane, std::size_t offset, std::span<std::byte> to) const override {
+    detail::File(file(0).present_path()).read(start(plane) + offset, to);
+  }
+
+  void claim(std::size_t first, std::size_t end, bool shared) override {
+    if (first < end && !file_) open(0);
+    own_begin_ = shared && first > 0 ? detail::round_up(start(first), shared_page_bytes) : 0;
+    own_end_ =
+        shared && end < count_ ? detail::round_down(start(end), shared_page_bytes) : SIZE_MAX;
+  }
+
+  bool write(std::size_t plane, std::size_t offset, std::span<const std::byte> bytes) override {
+    const std::size_t in_file = start(plane) + offset;
+    const std::size_t begin = std::clamp(own_begin_, in_file, in_file + bytes.size()) - in_file;
+    const std::size_t end = std::clamp(own_end_, in_file + begin, in_file + bytes.size()) - in_file;
+    const std::size_t in_array = plane * plane_bytes_ + offset;
+    npy_.write(*file_, in_array + begin, bytes.subspan(begin, end - begin));
+    keep(in_array, bytes.first(begin));
+    keep(in_array + end, bytes.subspan(end));
+    return end - begin == bytes.size();
+  }
+
+  void sync(std::span<const std::size_t> /*planes*/) override { file_->sync(); }
+
+  std::string leftovers() override {
+    if (!leftovers_.empty()) file_->sync();
+    return leftovers_;
+  }
+
+ private:
+  /// The offset in the array and the size of some leftover bytes, which follow it.
+  using Extent = std::array<std::size_t, 2>;
+
+  /// In the file.
+  [[nodiscard]] std::size_t start(std::size_t plane) const {
+    return npy_.header_bytes() + plane * plane_bytes_;
+  }
+
+  void open(int flags) {
+    const int descriptor = ::open(workspace_->planes().c_str(), O_RDWR | O_CLOEXEC | flags, 0666);
+    if (descriptor < 0) detail::throw_io_error("write", workspace_->planes(), errno);
+    file_ = std::make_unique<detail::File>(descriptor, name_);
+  }
+
+  void keep(std::size_t offset, std::span<const std::byte> bytes) {
+    if (bytes.empty()) return;
+    const Extent extent{offset, bytes.size()};
+    const std::scoped_lock lock(mutex_);
+    leftovers_.append(reinterpret_cast<const char*>(extent.data()), sizeof extent);
+    leftovers_.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  }
+
+  const Workspace* workspace_;
+  fs::path name_;
+  std::size_t count_;
+  std::size_t plane_bytes_;
+  detail::NpyWriter npy_;
+  std::unique_ptr<detail::File> file_;
+  /// The file's size as the earlier run left it.
+  mutable std::optional<std::size_t> earlier_bytes_;
+  /// The bytes of the file that this process may write.
+  std::size_t own_begin_ = 0;
+  std::size_t own_end_ = 0;
+  std::mutex mutex_;
+  std::string leftovers_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> one_array(const Planes& planes, const Workspace& workspace,
+                                  const fs::path& name) {
+  return std::make_unique<OneArray>(planes, workspace, name);
+}
+
+}  // namespace planeflow::datasets

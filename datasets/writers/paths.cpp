@@ -1,0 +1,117 @@
+#include "writers/paths.hpp"
+
+#include <algorithm>
+#include <sstream>
+#include <utility>
+
+#include "refuse.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// With all links followed, as far as it exists.
+fs::path real_path(const fs::path& path) {
+  std::error_code error;
+  const fs::path real = fs::weakly_canonical(fs::absolute(path), error);
+  return error ? fs::absolute(path) : real;
+}
+
+void refuse_inside(const fs::path& workspace, const fs::path& path) {
+  if ((real_path(path) / "").native().starts_with((workspace / "").native())) {
+    refuse_usage("{} lies in {}, which holds the unfinished output and is removed at the end",
+                 path.string(), workspace.string());
+  }
+}
+
+bool is_folder_output(const fs::path& output) {
+  if (output.extension() == ".npy") return false;
+  std::error_code error;
+  if (!output.empty() && (!output.has_filename() || fs::is_directory(output, error))) return true;
+  refuse_usage(
+      "-o {0} must end in .npy for one array, or in / for a folder with a file for each plane",
+      output.string());
+}
+
+}  // namespace
+
+std::vector<fs::path> extras_of(const Outputs& outputs) {
+  std::vector all{outputs.index, outputs.preview, outputs.report, outputs.trace};
+  std::erase(all, fs::path());
+  return all;
+}
+
+OutputPaths OutputPaths::find(const Outputs& outputs) {
+  OutputPaths found{.is_folder = is_folder_output(outputs.path)};
+  found.workspace =
+      found.is_folder ? outputs.path / ".partial"
+                      : fs::path(detail::writable_target(outputs.path, detail::IfExists::replace) +=
+                                 ".partial");
+  found.existing = extras_of(outputs);
+  found.existing.push_back(outputs.path);
+  std::set<fs::path> distinct;
+  for (const fs::path& path : found.existing) {
+    if (!distinct.insert(real_path(path)).second)
+      refuse_usage("{} is named for two outputs", path.string());
+    refuse_inside(real_path(found.workspace), path);
+  }
+  found.existing.push_back(found.workspace);
+  std::erase_if(found.existing, [](const fs::path& path) { return !status_of(path); });
+  return found;
+}
+
+std::string OutputPaths::encode() const {
+  std::string message = (is_folder ? '/' : '.') + workspace.native();
+  for (const fs::path& path : existing) message += '\0' + path.native();
+  return message;
+}
+
+OutputPaths OutputPaths::decode(const std::string& message) {
+  std::istringstream parts(message);
+  OutputPaths decoded{.is_folder = parts.get() == '/'};
+  std::string part;
+  std::getline(parts, part, '\0');
+  decoded.workspace = part;
+  while (std::getline(parts, part, '\0')) decoded.existing.emplace_back(part);
+  return decoded;
+}
+
+ReadFiles::ReadFiles(const Catalog& catalog, std::vector<fs::path> others)
+    : paths_(std::move(others)) {
+  for (const fs::path& path : paths_) {
+    if (const auto status = status_of(path)) identities_.insert(status->identity);
+  }
+  for (const InputFile& file : catalog.files()) {
+    identities_.insert(file.status.identity);
+    paths_.push_back(file.path);
+  }
+}
+
+bool ReadFiles::contains(const fs::path& path) const {
+  const std::optional<FileStatus> status = status_of(path);
+  return status && identities_.contains(status->identity);
+}
+
+void ReadFiles::refuse_overlaps(const Outputs& outputs, const Writer& writer,
+                                const fs::path& workspace) const {
+  const auto refuse_if_read = [this](const fs::path& path) {
+    if (contains(path)) refuse_usage("{} is both an input and an output", path.string());
+  };
+  std::vector<fs::path> extras = extras_of(outputs);
+  std::ranges::for_each(extras, refuse_if_read);
+  std::ranges::transform(extras, extras.begin(), real_path);
+  for (std::size_t index = 0; index < writer.file_count(); ++index) {
+    const fs::path name = writer.file(index).name;
+    refuse_if_read(name);
+    for (const fs::path& extra : extras) {
+      if (extra.filename() == name.filename() && extra == real_path(name))
+        refuse_usage("{} is named for two outputs", name.string());
+    }
+  }
+  if (!status_of(workspace)) return;
+  const fs::path real_workspace = real_path(workspace);
+  for (const fs::path& path : paths_) refuse_inside(real_workspace, path);
+}
+
+}  // namespace planeflow::datasets

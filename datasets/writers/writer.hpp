@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "planes.hpp"
+#include "resume/workspace.hpp"
+
+namespace planeflow::datasets {
+
+/// One of the files that hold the planes.
+struct OutputFile {
+  /// Where it grows, in the workspace, and the name that it gets.
+  std::filesystem::path unfinished;
+  std::filesystem::path name;
+  std::size_t bytes = 0;
+
+  /// A run may have been killed while it gave the files their names.
+  [[nodiscard]] const std::filesystem::path& present_path() const {
+    return std::filesystem::exists(unfinished) ? unfinished : name;
+  }
+};
+
+/// How planes are stored: in one array, or each in a file of its own.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  // For the first rank.
+
+  [[nodiscard]] virtual std::size_t file_count() const = 0;
+  [[nodiscard]] virtual OutputFile file(std::size_t index) const = 0;
+  /// Makes room for all planes in the workspace, and harms none that is there.
+  virtual void make_room() = 0;
+  /// Whether the workspace has all of the data of `plane`, under the number that it had before.
+  [[nodiscard]] virtual bool holds(std::size_t earlier_number, std::size_t plane) const = 0;
+  /// Gives these planes their new numbers, and frees what others took. Returns once that is synced.
+  virtual void keep_only(const std::vector<Move>& kept) = 0;
+  /// Writes and syncs what the ranks' `leftovers` gave.
+  virtual void write_leftovers(const std::vector<std::string>& /*leftovers*/) {}
+  /// From a whole output.
+  virtual void read(std::size_t plane, std::size_t offset, std::span<std::byte> to) const = 0;
+
+  // For all ranks.
+
+  /// This process is going to write the planes from `first` to before `end`, or some of them.
+  /// Other processes may write those before and after, if `shared`.
+  virtual void claim(std::size_t first, std::size_t end, bool shared) = 0;
+  /// From any thread. Returns false if some of the bytes have been kept for `leftovers`.
+  virtual bool write(std::size_t plane, std::size_t offset, std::span<const std::byte> bytes) = 0;
+  /// Returns once these planes are on the disk.
+  virtual void sync(std::span<const std::size_t> planes) = 0;
+  /// After the job. Syncs the planes for which `write` returned false, and gives their bytes that
+  /// lie on pages which another process has a part of too.
+  virtual std::string leftovers() { return {}; }
+};
+
+/// Throws if the planes' shapes differ. The first two arguments must outlive the result.
+std::unique_ptr<Writer> one_array(const Planes& planes, const Workspace& workspace,
+                                  const std::filesystem::path& name);
+/// Throws if two planes would have the same name.
+std::unique_ptr<Writer> file_for_each(const Planes& planes, const Workspace& workspace,
+                                      const std::filesystem::path& folder);
+
+}  // namespace planeflow::datasets
