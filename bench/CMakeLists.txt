@@ -1,13 +1,16 @@
 find_package(CLI11 2 REQUIRED)
+find_package(TBB 2021 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
 add_executable(planeflow-bench host_cases.cpp main.cpp planes.cpp suite.cpp system.cpp)
 planeflow_configure(planeflow-bench)
 target_link_libraries(planeflow-bench PRIVATE
-  planeflow_kernel_internals frame CLI11::CLI11 nlohmann_json::nlohmann_json)
+  planeflow::kernels frame CLI11::CLI11 fmt::fmt TBB::tbb nlohmann_json::nlohmann_json)
 if(PLANEFLOW_HAS_CUDA)
   target_sources(planeflow-bench PRIVATE
-    link.cpp main_rivals.cpp plane_cases.cpp small_cases.cu tuning_case.cpp vector_cases.cu workloads.cu)
+    frame_case.cu link.cpp main_rivals.cpp plane_cases.cpp producers_case.cu tiny_case.cu
+    tuning_case.cpp vector_cases.cu workloads.cu)
+  target_link_libraries(planeflow-bench PRIVATE CUDA::cudart_static)
 endif()
 # Nothing in these is timed.
 set_source_files_properties(main.cpp suite.cpp PROPERTIES COMPILE_OPTIONS -O0)

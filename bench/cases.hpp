@@ -25,6 +25,8 @@ void sparse_products(Suite& suite);
 void endless(Suite& suite);
 void one_frame(Suite& suite);
 void producers(Suite& suite);
+/// One row of `producers`, under this name.
+void time_producers(Suite& suite, const std::string& name, bool pinned);
 void tiny_items(Suite& suite);
 void tuning(Suite& suite);
 

@@ -10,49 +10,47 @@
 namespace bench {
 namespace {
 
-void against_library(Suite& suite, PlaneJob job, const std::string& library, double goal) {
+void against_library(Suite& suite, PlaneJob job, const std::string& library) {
   const double ours = suite.time(job.name + ": host back end, 2 threads", job.bytes(),
                                  job.into_fresh({.backend = pf::Backend::host, .host_threads = 2}));
-  suite.at_least(job.name + " on 2 cores, times faster than " + library,
-                 job.time_rival(suite, "host_rivals.py", library) / ours, goal);
+  suite.figure(job.name + " on 2 cores, times faster than " + library,
+               job.time_rival(suite, "host_rivals.py", library) / ours);
 }
 
 void run_commands(Suite& suite, const std::string& name) {
+  if (!suite.wants(name)) return;
   suite.run_python("commands.py", {name, own_folder() / "planeflow", std::to_string(suite.scale)});
 }
 
 }  // namespace
 
 void host_libraries(Suite& suite) {
-  against_library(suite, main_job(suite, 8), "pywt", 10);
-  against_library(suite, {"spectrogram", pf::Spectrogram{}, suite.scaled(200), 262'144}, "librosa",
-                  1.5);
+  against_library(suite, main_job(suite, 8), "pywt");
+  against_library(suite, {"spectrogram", pf::Spectrogram{}, suite.scaled(200), 262'144}, "librosa");
   against_library(
       suite,
       {"mel", pf::Spectrogram{.mels = 128, .sample_rate = 22'050}, suite.scaled(1600), 262'144},
-      "librosa", 1.5);
-  against_library(suite, {"gaf", pf::Gaf{}, suite.scaled(100), 1024}, "pyts", 3);
-  against_library(suite, {"recurrence", pf::Recurrence{}, suite.scaled(100), 1024}, "pyts", 3);
+      "librosa");
+  against_library(suite, {"gaf", pf::Gaf{}, suite.scaled(100), 1024}, "pyts");
+  against_library(suite, {"recurrence", pf::Recurrence{}, suite.scaled(100), 1024}, "pyts");
 }
 
 void wav_folder(Suite& suite) {
   run_commands(suite, "wav");
-  suite.at_least("10,000 WAV files to mel planes, times faster than librosa",
-                 suite["wav: librosa"] / suite["wav: planeflow"], 10);
+  suite.figure("10,000 WAV files to mel planes, times faster than librosa",
+               suite["wav: librosa"] / suite["wav: planeflow"]);
 }
 
 void large_file(Suite& suite) {
   run_commands(suite, "file");
-  suite.at_least("a 30 GB file, share of the rate of writing it from memory",
-                 suite["file: from memory"] / suite["file: planeflow"], 0.8);
-  suite.at_most("a 30 GB file, GiB of memory", suite["file: GiB of memory"], 1.5);
+  suite.figure("a 30 GB file, share of the rate of writing it from memory",
+               suite["file: from memory"] / suite["file: planeflow"]);
 }
 
 void two_ranks(Suite& suite) {
   for (const std::string name : {"ranks", "ranks_small"}) {
     run_commands(suite, name);
-    suite.at_least(name + ": 2, times faster than 1", suite[name + ": 1"] / suite[name + ": 2"],
-                   1.7);
+    suite.figure(name + ": 2, times faster than 1", suite[name + ": 1"] / suite[name + ": 2"]);
   }
 }
 

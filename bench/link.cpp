@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "by_hand.hpp"
+#include "plain_cuda.hpp"
 #include "system.hpp"
 
 namespace bench {
@@ -32,8 +32,8 @@ Trial link_alone(Direction direction, std::size_t bytes) {
         if (up) upload(up->device.get(), up->host.data(), size, up->stream.get());
         if (down) download(down->host.data(), down->device.get(), size, down->stream.get());
       }
-      if (up) cuda(cudaStreamSynchronize(up->stream.get()));
-      if (down) cuda(cudaStreamSynchronize(down->stream.get()));
+      if (up) wait_for(up->stream);
+      if (down) wait_for(down->stream);
     });
   };
 }

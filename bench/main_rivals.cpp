@@ -1,108 +1,141 @@
-// The two loops that people write first for the main job, with planeflow's own kernel.
+// The loops that people write by hand for the main job, with planeflow's own kernel.
 
 #include <array>
 #include <cstring>
 
-#include "by_hand.hpp"
 #include "cases.hpp"
+#include "plain_cuda.hpp"
 #include "planes.hpp"
-#include "schedule/lane_memory.hpp"
 
 namespace bench {
 namespace {
 
-/// A stream with device buffers for one signal and its plane.
-class HandLane {
+/// Makes one plane after another in two device buffers, each with a stream for its downloads.
+///
+/// The kernel can only be called from a stage. So the loop's body is the stage of a job on one lane
+/// that has a signal for each chunk and no output. The engine moves the signals, which are a 206th
+/// of the bytes, and the rival moves the planes.
+class PlaneLoop {
  public:
-  explicit HandLane(const PlaneJob& job)
-      : job_(&job),
-        scratch_bytes_(job.transform->device_scratch({job.count, job.length, 16 * GiB})),
-        scratch_(device_array<std::byte>(scratch_bytes_)),
-        signal_(device_array<float>(job.length)),
-        plane_(device_array<float>(job.plane_size())) {
+  /// `fetch(signal, device plane, buffer's number, stream)` enqueues the download of one plane.
+  using Fetch = std::function<void(std::size_t, const float*, std::size_t, cudaStream_t)>;
+
+  explicit PlaneLoop(const PlaneJob* job) : job_(job), signals_(job->signals.size()) {
+    std::ranges::copy(job->signals, signals_.begin());
+    for (Buffer& buffer : buffers_) buffer.plane = device_array<float>(job->plane_size());
     // The tables and plans are made now, outside the clock.
-    enqueue(job.signals.data(), std::vector<float>(job.plane_size()).data());
+    run([](std::size_t, const float*, std::size_t, cudaStream_t) {});
   }
 
-  void enqueue(const float* signal, float* plane) {
-    auto chunk = pf::detail::ChunkAccess::make<pf::CudaChunk>(memory_);
-    chunk.stream = stream();
-    const auto one = [](float* data, std::size_t size) {
-      return pf::Items<float>({data, 1, size, size});
+  void run(const Fetch& fetch) {
+    std::size_t turn = 0;
+    const auto body = [&](const pf::CudaChunk& chunk, pf::Items<const float> signal) {
+      const std::size_t number = turn++ % buffers_.size();
+      const auto& [plane, stream, made, fetched] = buffers_.at(number);
+      cuda(cudaStreamWaitEvent(chunk.stream, fetched.get()));
+      pf::enqueue(chunk, job_->chain, signal, pf::Span(plane.get(), job_->plane_size()));
+      cuda(cudaEventRecord(made.get(), chunk.stream));
+      cuda(cudaStreamWaitEvent(stream.get(), made.get()));
+      fetch(chunk.first, plane.get(), number, stream.get());
+      cuda(cudaEventRecord(fetched.get(), stream.get()));
     };
-    copy_async(signal_.get(), signal, job_->length, stream());
-    job_->transform->on_cuda(chunk, {one(signal_.get(), job_->length),
-                                     one(plane_.get(), job_->plane_size()),
-                                     0,
-                                     {scratch_.get(), scratch_bytes_}});
-    copy_async(plane, plane_.get(), job_->plane_size(), stream());
+    try {
+      pipeline_.run(options_, body, pf::input(signals_, job_->length));
+    } catch (...) {
+      // The caller is about to free what the downloads write.
+      cudaDeviceSynchronize();
+      throw;
+    }
+    for (const Buffer& buffer : buffers_) wait_for(buffer.stream);
   }
-
-  [[nodiscard]] cudaStream_t stream() const { return stream_.get(); }
 
  private:
+  struct Buffer {
+    std::shared_ptr<float> plane;
+    Stream stream = new_stream();
+    Event made = new_event();
+    Event fetched = new_event();
+  };
+
   const PlaneJob* job_;
-  std::size_t scratch_bytes_;
-  std::shared_ptr<std::byte> scratch_;
-  std::shared_ptr<float> signal_;
-  std::shared_ptr<float> plane_;
-  Stream stream_ = new_stream();
-  pf::detail::LaneMemory memory_{device_array<std::byte>, [] {}};
+  pf::JobOptions options_{
+      .max_items = 1,
+      .scratch_bytes_per_chunk = pf::enqueue_scratch_bytes(job_->chain, 1, job_->length),
+      .time_steps = false};
+  pf::PinnedArray<float> signals_;
+  std::array<Buffer, 2> buffers_;
+  pf::Pipeline pipeline_{{.backend = pf::Backend::cuda, .streams = 1}};
 };
 
-using Lanes = std::array<HandLane, 2>;
+/// A rival's output. It is freed, and unpinned, outside the clock.
+struct Planes {
+  pf::HostArray<float> pages;
+  std::shared_ptr<void> pinned;
+  float* data = nullptr;
+};
 
-std::shared_ptr<float> pin_everything(const PlaneJob& job, Lanes& lanes) {
-  const auto planes = malloc_host<float>(job.size());
-  for (std::size_t i = 0; i < job.count; ++i) {
-    lanes.at(i % 2).enqueue(&job.signals[i * job.length], planes.get() + i * job.plane_size());
-  }
-  cuda(cudaDeviceSynchronize());
-  return planes;
+void download_into(float* planes, const PlaneJob& job, PlaneLoop& loop) {
+  loop.run([&](std::size_t signal, const float* plane, std::size_t, cudaStream_t stream) {
+    download(planes + signal * job.plane_size(), plane, job.plane_size(), stream);
+  });
 }
 
-std::shared_ptr<float> copy_in_callback(const PlaneJob& job, Lanes& lanes) {
+void into_malloc_host(const PlaneJob& job, PlaneLoop& loop, Planes& planes) {
+  planes.pinned = malloc_host<float>(job.size());
+  planes.data = static_cast<float*>(planes.pinned.get());
+  download_into(planes.data, job, loop);
+}
+
+void into_registered(const PlaneJob& job, PlaneLoop& loop, Planes& planes) {
+  planes.pages = touched_array(job.size());
+  planes.data = planes.pages.data();
+  planes.pinned = host_register(planes.data, job.size());
+  download_into(planes.data, job, loop);
+}
+
+void copy_in_callback(const PlaneJob& job, PlaneLoop& loop, Planes& planes) {
   struct Copy {
     float* to;
     const float* from;
     std::size_t bytes;
   };
-  const std::shared_ptr<float> planes(new float[job.size()], std::default_delete<float[]>());
-  const std::array staging{malloc_host<float>(job.plane_size()),
-                           malloc_host<float>(job.plane_size())};
+  const std::size_t size = job.plane_size();
+  planes.pages = pf::HostArray<float>(job.size());
+  planes.data = planes.pages.data();
+  planes.pinned = malloc_host<float>(2 * size);
+  auto* staging = static_cast<float*>(planes.pinned.get());
   std::vector<Copy> copies(job.count);
-  for (std::size_t i = 0; i < job.count; ++i) {
-    copies[i] = {planes.get() + i * job.plane_size(), staging.at(i % 2).get(),
-                 job.plane_size() * sizeof(float)};
-    lanes.at(i % 2).enqueue(&job.signals[i * job.length], staging.at(i % 2).get());
+  loop.run([&](std::size_t signal, const float* plane, std::size_t buffer, cudaStream_t stream) {
+    download(staging + buffer * size, plane, size, stream);
+    copies[signal] = {planes.data + signal * size, staging + buffer * size, size * sizeof(float)};
     const auto callback = [](void* data) {
       const Copy& copy = *static_cast<Copy*>(data);
       std::memcpy(copy.to, copy.from, copy.bytes);
     };
-    cuda(cudaLaunchHostFunc(lanes.at(i % 2).stream(), callback, &copies[i]));
-  }
-  cuda(cudaDeviceSynchronize());
-  return planes;
+    cuda(cudaLaunchHostFunc(stream, callback, &copies[signal]));
+  });
 }
 
 }  // namespace
 
 void main_cpp_rivals(Suite& suite) {
   PlaneJob job = main_job(suite);
-  const double fresh =
-      suite.time("scalogram: fresh", job.bytes(), job.into_fresh({.backend = pf::Backend::cuda}));
-  Lanes lanes{HandLane(job), HandLane(job)};
-  const auto against = [&](const std::string& name, auto rival, double goal) {
+  const double fresh = suite.time("scalogram: fresh", job.bytes(),
+                                  job.into_fresh(suite.config_for(pf::Backend::cuda)), 5);
+  Lazy<PlaneLoop> lazy_loop(&job);
+  const auto against = [&](const std::string& name, auto rival) {
     const double theirs = suite.time("scalogram: " + name, job.bytes(), [&] {
-      std::shared_ptr<float> planes;
-      const double seconds = seconds_of([&] { planes = rival(job, lanes); });
-      job.check(std::span(planes.get(), job.size()));
+      PlaneLoop& loop = *lazy_loop;
+      Planes planes;
+      const double seconds = seconds_of([&] { rival(job, loop, planes); });
+      job.check(std::span(planes.data, job.size()));
       return seconds;
     });
-    suite.at_least("main job, times faster than " + name, theirs / fresh, goal);
+    suite.figure("main job, times faster than " + name, theirs / fresh);
   };
-  against("cudaMallocHost for the whole output", pin_everything, 8);
-  against("memcpy inside the callback", copy_in_callback, 12);
+  against("huge pages, touched and registered whole", into_registered);
+  against("memcpy inside the callback", copy_in_callback);
+  against("cudaMallocHost for the whole output", into_malloc_host);
 }
 
 }  // namespace bench

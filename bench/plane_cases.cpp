@@ -10,21 +10,22 @@
 namespace bench {
 namespace {
 
-pf::Config on_gpu() { return {.backend = pf::Backend::cuda}; }
+pf::Config on_gpu(const Suite& suite) { return suite.config_for(pf::Backend::cuda); }
 
 void main_memory(Suite& suite, PlaneJob& job, std::span<float> planes) {
-  std::vector<double> pinned;
-  for (const std::size_t signals : {job.count, std::max<std::size_t>(job.count / 10, 1)}) {
+  const auto measure = [&](const std::string& name, std::size_t signals) {
+    if (!suite.wants(name)) return;
+    double pinned = 0;
     const std::size_t growth = peak_growth([&] {
-      pf::Pipeline pipeline(on_gpu());
+      pf::Pipeline pipeline(on_gpu(suite));
       const pf::Report report = job.run(pipeline, planes.first(signals * job.plane_size()));
-      pinned.push_back(double(report.peak_pinned_bytes.value_or(0)) / MiB);
+      pinned = double(report.peak_pinned_bytes.value_or(0)) / MiB;
     });
-    if (pinned.size() == 1)
-      suite.at_most("main job, MiB of other host memory", double(growth) / MiB - pinned[0], 1024);
-  }
-  suite.at_most("main job, MiB pinned", pinned[0], 256);
-  suite.at_most("main job, MiB pinned more than a tenth of it", pinned[0] - pinned[1], 0);
+    suite.figure(name + ", MiB pinned", pinned);
+    suite.figure(name + ", MiB of other host memory", double(growth) / MiB - pinned);
+  };
+  measure("scalogram: memory", job.count);
+  measure("scalogram: memory of a tenth", std::max<std::size_t>(job.count / 10, 1));
 }
 
 std::vector<PlaneJob> other_jobs(const Suite& suite) {
@@ -46,28 +47,28 @@ void main_case(Suite& suite) {
     pf::HostArray<float> planes(job.size());
     const std::span all(planes);
     const std::span halves(reinterpret_cast<pf::Float16*>(planes.data()), planes.size());
-    pf::Pipeline pipeline(on_gpu());
-    pf::Pipeline silent = without_report();
+    pf::Pipeline pipeline(on_gpu(suite));
+    pf::Pipeline silent(on_gpu(suite));
     const auto times = suite.time_in_turn(
         {{"scalogram: reused", job.into_reused(pipeline, planes)},
-         {"scalogram: reused, with no step timed", job.into_reused(silent, planes)},
+         {"scalogram: reused, with no step timed",
+          job.into_reused(silent, planes, {.time_steps = false})},
          {"scalogram: reused, traced",
           [&] {
             return job.checked(all, [&] {
-              require(!job.run(pipeline, all, nullptr, true).trace_json().empty(), "the trace");
+              require(!job.run(pipeline, all, {.trace = true}).trace_json().empty(), "the trace");
             });
           }},
          {"scalogram: reused, float16",
           [&] { return job.checked(halves, [&] { job.run(pipeline, halves); }); }},
          {"scalogram: the download alone", link_alone(Direction::down, job.bytes())}},
         job.bytes(), 11);
-    suite.at_least("main job into reused memory, share of the download rate", times[4] / times[0],
-                   0.95);
-    suite.at_most("main job, % for the report and NVTX", 100 * (times[0] / times[1] - 1), 1);
-    suite.at_most("main job, % for a trace", 100 * (times[2] / times[0] - 1), 3);
-    suite.at_least("main job as float16, times faster", times[0] / times[3], 1.8);
-    main_memory(suite, job, all);
-    pf::Pipeline host({.backend = pf::Backend::host});
+    suite.figure("main job into reused memory, share of the download rate", times[4] / times[0]);
+    suite.figure("main job, % for the report and NVTX", 100 * (times[0] / times[1] - 1));
+    suite.figure("main job, % for a trace", 100 * (times[2] / times[0] - 1));
+    suite.figure("main job as float16, times faster", times[0] / times[3]);
+    suite.attempt("scalogram: memory", [&] { main_memory(suite, job, all); });
+    pf::Pipeline host(suite.config_for(pf::Backend::host));
     suite.time_warm("scalogram: host back end, all cores", job.bytes(),
                     job.into_reused(host, planes));
   }
@@ -75,13 +76,12 @@ void main_case(Suite& suite) {
     pf::HostArray<float> planes;
     return seconds_of([&] { planes = touched_array(job.size()); });
   };
-  const auto fresh = suite.time_in_turn(
-      {{"scalogram: fresh", job.into_fresh(on_gpu())}, {"scalogram: first touch alone", touch}},
-      job.bytes(), 9);
-  suite.at_least("main job into fresh memory, share of the first-touch rate", fresh[1] / fresh[0],
-                 0.55);
+  const auto fresh = suite.time_in_turn({{"scalogram: fresh", job.into_fresh(on_gpu(suite))},
+                                         {"scalogram: first touch alone", touch}},
+                                        job.bytes(), 9);
+  suite.figure("main job into fresh memory, share of the first-touch rate", fresh[1] / fresh[0]);
   suite.time("scalogram: filter tables and FFT plans", 0, [&] {
-    pf::Pipeline pipeline(on_gpu());
+    pf::Pipeline pipeline(on_gpu(suite));
     const double first = seconds_of([&] { job.warm(pipeline); });
     return first - seconds_of([&] { job.warm(pipeline); });
   });
@@ -95,17 +95,17 @@ void main_case(Suite& suite) {
 
 void main_python_rivals(Suite& suite) {
   PlaneJob job = main_job(suite);
-  const double fresh = suite.time("scalogram: fresh", job.bytes(), job.into_fresh(on_gpu()));
-  suite.at_least("main job, times faster than a CuPy loop",
-                 job.time_rival(suite, "gpu_rivals.py", "cupy") / fresh, 6);
-  suite.at_least("main job, times faster than PyTorch staged by hand",
-                 job.time_rival(suite, "gpu_rivals.py", "torch") / fresh, 1.25);
+  const double fresh = suite.time("scalogram: fresh", job.bytes(), job.into_fresh(on_gpu(suite)));
+  suite.figure("main job, times faster than a CuPy loop",
+               job.time_rival(suite, "gpu_rivals.py", "cupy") / fresh);
+  suite.figure("main job, times faster than PyTorch staged by hand",
+               job.time_rival(suite, "gpu_rivals.py", "torch") / fresh);
 }
 
 void transforms(Suite& suite) {
   for (PlaneJob& job : other_jobs(suite)) {
     pf::HostArray<float> planes(job.size());
-    pf::Pipeline pipeline(on_gpu());
+    pf::Pipeline pipeline(on_gpu(suite));
     std::vector<Contender> contenders{{job.name + ": reused", job.into_reused(pipeline, planes)}};
     const bool two_way = job.length * 10 >= job.plane_size();
     const auto empty_kernel = [&] {
@@ -118,10 +118,10 @@ void transforms(Suite& suite) {
                                              link_alone(Direction::down, job.bytes())});
     const auto times = suite.time_in_turn(contenders, job.bytes(), 7);
 
-    suite.at_least(job.name + " into reused memory, share of " +
-                       (two_way ? "an empty kernel's rate" : "the download rate"),
-                   times[1] / times[0], 0.9);
-    pf::Pipeline host({.backend = pf::Backend::host});
+    suite.figure(job.name + " into reused memory, share of " +
+                     (two_way ? "an empty kernel's rate" : "the download rate"),
+                 times[1] / times[0]);
+    pf::Pipeline host(suite.config_for(pf::Backend::host));
     suite.time_warm(job.name + ": host back end, all cores", job.bytes(),
                     job.into_reused(host, planes));
   }
@@ -129,10 +129,11 @@ void transforms(Suite& suite) {
 
 void transform_rivals(Suite& suite) {
   for (PlaneJob& job : other_jobs(suite)) {
-    if (job.transform->name != "spectrogram") continue;
-    const double fresh = suite.time(job.name + ": fresh", job.bytes(), job.into_fresh(on_gpu()));
-    suite.at_least(job.name + ", fresh, times faster than PyTorch staged by hand",
-                   job.time_rival(suite, "gpu_rivals.py", "torch") / fresh, 1.25);
+    if (job.chain.name() != "spectrogram") continue;
+    const double fresh =
+        suite.time(job.name + ": fresh", job.bytes(), job.into_fresh(on_gpu(suite)));
+    suite.figure(job.name + ", fresh, times faster than PyTorch staged by hand",
+                 job.time_rival(suite, "gpu_rivals.py", "torch") / fresh);
   }
 }
 

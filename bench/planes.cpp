@@ -1,29 +1,33 @@
 #include "planes.hpp"
 
-#include <tbb/parallel_for.h>
-
+#include <algorithm>
 #include <cmath>
 #include <random>
+#include <utility>
 
-#include "common/host_support.hpp"
-#include "engine.hpp"
-#include "io/npy_writer.hpp"
+#include <planeflow/scalogram.hpp>
 
 namespace bench {
 namespace {
 
 void save(const std::filesystem::path& path, std::span<const float> values,
           const std::vector<std::size_t>& shape) {
-  pf::detail::NpyWriter writer(path, {}, shape);
-  writer.write(0, std::as_bytes(values));
-  writer.commit();
+  pf::Pipeline host({.backend = pf::Backend::host});
+  host.run(pf::elementwise([](float value) { return value; }),
+           pf::input(values, values.size() / shape[0]), pf::npy_output<float>(path, shape));
 }
 
 }  // namespace
 
-void PlaneJob::make_signals() {
-  signals = pf::HostArray<float>(count * length);
-  tbb::parallel_for(std::size_t{0}, count, [this](std::size_t signal) {
+PlaneJob::PlaneJob(std::string job_name, pf::Chain job_chain, std::size_t signal_count,
+                   std::size_t signal_length)
+    : name(std::move(job_name)),
+      chain(std::move(job_chain)),
+      count(signal_count),
+      length(signal_length),
+      signals(count * length),
+      plane_size_(chain.shape(length).size()) {
+  in_parallel(count, 1, [this](std::size_t signal, std::size_t /*end*/) {
     std::minstd_rand random(static_cast<unsigned>(signal + 1));
     std::uniform_real_distribution noise(-0.3F, 0.3F);
     float phase = 0;
@@ -41,12 +45,14 @@ float PlaneJob::peak() {
   pf::Pipeline host({.backend = pf::Backend::host});
   run(host, std::span(planes));
   for (std::size_t i = 0; i < planes.size(); i += stride) expected_.push_back(planes[i]);
-  return peak_ = pf::detail::peak_of({expected_.data(), expected_.size()});
+  for (const float value : expected_) peak_ = std::max(peak_, std::abs(value));
+  return peak_;
 }
 
-Trial PlaneJob::into_reused(pf::Pipeline& pipeline, pf::HostArray<float>& planes) {
-  return [this, &pipeline, all = std::span(planes).first(size())] {
-    return checked(all, [&] { run(pipeline, all); });
+Trial PlaneJob::into_reused(pf::Pipeline& pipeline, pf::HostArray<float>& planes,
+                            const pf::JobOptions& options) {
+  return [this, &pipeline, options, all = std::span(planes).first(size())] {
+    return checked(all, [&] { run(pipeline, all, options); });
   };
 }
 
@@ -56,7 +62,7 @@ void PlaneJob::warm(pf::Pipeline& pipeline) const {
   pf::PinnedArray<float> in(few * length);
   pf::PinnedArray<float> out(few * plane_size());
   std::copy_n(signals.data(), in.size(), in.data());
-  require(run(pipeline, std::span(out), in.data()).peak_pinned_bytes.value_or(0) == 0,
+  require(run(pipeline, std::span(out), {}, in.data()).peak_pinned_bytes.value_or(0) == 0,
           "the warm-up");
 }
 
@@ -75,23 +81,20 @@ Trial PlaneJob::into_fresh(const pf::Config& config) {
 }
 
 double PlaneJob::time_rival(Suite& suite, const std::string& script, const std::string& rival) {
-  peak();
-  save(suite.folder / "signals.npy", signals, {count, length});
-  save(suite.folder / "expected.npy", expected_, {expected_.size()});
-  suite.run_python(script, {name, rival, std::to_string(stride)});
-  return suite[name + ": " + rival];
+  const std::string row = name + ": " + rival;
+  if (!suite.wants(row)) return suite[row];
+  suite.attempt(row, [&] {
+    peak();
+    save(suite.folder / "signals.npy", signals, {count, length});
+    save(suite.folder / "expected.npy", expected_, {expected_.size()});
+    suite.run_python(script, {name, rival, std::to_string(stride)});
+  });
+  return suite[row];
 }
 
 PlaneJob main_job(const Suite& suite, std::size_t signals) {
   return {"scalogram", pf::Scalogram{pf::Scalogram::geometric_scales(2, 2048, 206)},
           suite.scaled(signals), 65'536};
-}
-
-pf::Pipeline without_report() {
-  using namespace pf::detail;
-  return PipelineAccess::make(std::make_unique<Engine>(pf::Config{.backend = pf::Backend::cuda},
-                                                       open_cuda_devices({}),
-                                                       Geometry{.times_steps = false}));
 }
 
 }  // namespace bench

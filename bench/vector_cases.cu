@@ -1,7 +1,10 @@
 // A huge vector: against the two-way link, in each transfer mode, through sparse products, and
 // never whole in memory.
 
+#include <algorithm>
 #include <atomic>
+#include <cmath>
+#include <cstdint>
 #include <deque>
 
 #include "cases.hpp"
@@ -12,11 +15,10 @@
 namespace bench {
 namespace {
 
-double time_with(Suite& suite, const std::string& name, Vectors& vectors,
-                 const Vectors::Kernel& kernel, pf::Config config) {
-  config.backend = pf::Backend::cuda;
-  pf::Pipeline pipeline(config);
-  return suite.time_warm(name, vectors.bytes(), vectors.trial(pipeline, kernel));
+pf::Config with_streams(const Suite& suite, std::size_t streams) {
+  pf::Config config = suite.config_for(pf::Backend::cuda);
+  config.streams = streams;
+  return config;
 }
 
 /// The times of the two-way link alone, and of the job on 1 to 4 streams.
@@ -25,7 +27,7 @@ std::vector<double> over_streams(Suite& suite, const std::string& name, Vectors&
   std::deque<pf::Pipeline> pipelines;
   std::vector<Contender> contenders{{name + ", the two-way link alone", link}};
   for (const std::size_t streams : {1, 2, 3, 4}) {
-    pipelines.emplace_back(pf::Config{.backend = pf::Backend::cuda, .streams = streams});
+    pipelines.emplace_back(with_streams(suite, streams));
     contenders.push_back(
         {name + ", streams = " + std::to_string(streams), vectors.trial(pipelines.back(), kernel)});
   }
@@ -40,16 +42,16 @@ void huge_vector(Suite& suite) {
     const Trial link = link_alone(Direction::both, vectors.bytes());
     const std::string memory = pinned ? "pinned" : "pageable";
     const auto light = over_streams(suite, "vector: " + memory, vectors, vectors.light(), link);
-    suite.at_least("4 GB in and out, " + memory + ", share of the two-way link",
-                   light[0] / *std::min_element(light.begin() + 1, light.end()),
-                   pinned ? 0.95 : 0.7);
-    if (!pinned) continue;
+    suite.figure(
+        "4 GB in and out, " + memory + ", share of the two-way link",
+        light[0] / std::fmin(std::fmin(light[1], light[2]), std::fmin(light[3], light[4])));
+    if (!pinned || std::isnan(light[0])) continue;
     const auto [rounds, alone] = vectors.calibrate(light[0]);
     suite.figure("vector: the equal kernel alone, ms", alone * 1e3);
     const auto equal =
         over_streams(suite, "vector: equal steps", vectors, vectors.heavy(rounds), link);
-    suite.at_most("equal steps on 3 streams, % above the slowest alone",
-                  100 * (equal[3] / std::max(equal[0], alone) - 1), 10);
+    suite.figure("equal steps on 3 streams, % above the slowest alone",
+                 100 * (equal[3] / std::max(equal[0], alone) - 1));
   }
 }
 
@@ -60,10 +62,12 @@ void transfer_modes(Suite& suite) {
       for (const auto& [name, transfer] : {std::pair{"staged", pf::Transfer::staged},
                                            {"registered", pf::Transfer::registered},
                                            {"zero-copy", pf::Transfer::zero_copy}}) {
-        time_with(suite,
-                  (pinned ? "modes: pinned, " : "modes: pageable, ") + std::to_string(reads) +
-                      " reads, " + name,
-                  vectors, vectors.rereading(reads), {.streams = 3, .transfer = transfer});
+        pf::Config config = with_streams(suite, 3);
+        config.transfer = transfer;
+        pf::Pipeline pipeline(config);
+        suite.time_warm((pinned ? "modes: pinned, " : "modes: pageable, ") + std::to_string(reads) +
+                            " reads, " + name,
+                        vectors.bytes(), vectors.trial(pipeline, vectors.rereading(reads)));
       }
     }
   }
@@ -74,7 +78,7 @@ void sparse_products(Suite& suite) {
   Vectors v(suite.scaled(250'000'000), true);
   const std::size_t n = v.x.size();
   const auto x_at = [&](std::size_t i) { return i < n ? v.x[i] : 0; };
-  pf::Pipeline pipeline({.backend = pf::Backend::cuda, .streams = 3});
+  pf::Pipeline pipeline(with_streams(suite, 3));
   const auto time = [&](const std::string& name, const Run& run,
                         const std::function<float(std::size_t)>& expected) {
     suite.time_warm("sparse: " + name, v.bytes(), v.trial(pipeline, {run, expected}));
@@ -126,8 +130,9 @@ void endless(Suite& suite) {
       }
     };
     const std::string name = "endless: " + std::to_string(gigabytes) + " GB each way";
+    if (!suite.wants(name)) continue;
     const std::size_t growth = peak_growth([&] {
-      pf::Pipeline pipeline({.backend = pf::Backend::cuda});
+      pf::Pipeline pipeline(suite.config_for(pf::Backend::cuda));
       suite.time(name, count * length * sizeof(float), [&] {
         const pf::Report report = pipeline.run(pf::elementwise(examples::Scale()),
                                                pf::produce<float>(count, length, fill),

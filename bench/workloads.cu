@@ -1,6 +1,4 @@
-#include <tbb/parallel_for.h>
-
-#include "by_hand.hpp"
+#include "plain_cuda.hpp"
 #include "scale.hpp"
 #include "workloads.hpp"
 
@@ -38,9 +36,8 @@ __global__ void reread(pf::Items<const float> in, pf::Items<float> out, unsigned
 
 Vectors::Vectors(std::size_t size, bool pinned)
     : x(divide_up(size, item_length) * item_length), y(x.size()) {
-  tbb::parallel_for(std::size_t{0}, x.size() / item_length, [this](std::size_t item) {
-    for (std::size_t i = item * item_length; i < (item + 1) * item_length; ++i)
-      y[i] = x[i] = float(i % 10'007);
+  in_parallel(x.size(), 2 * MiB / sizeof(float), [this](std::size_t first, std::size_t end) {
+    for (std::size_t i = first; i < end; ++i) y[i] = x[i] = float(i % 10'007);
   });
   if (!pinned) return;
   pins_.emplace_back(x);
@@ -49,12 +46,7 @@ Vectors::Vectors(std::size_t size, bool pinned)
 
 double Vectors::checked(const std::function<void()>& action,
                         const std::function<float(std::size_t)>& expected) {
-  constexpr std::size_t stride = 40'009;
-  for (std::size_t i = 0; i < y.size(); i += stride) y[i] = spoilt;
-  const double seconds = seconds_of(action);
-  for (std::size_t i = 0; i < y.size(); i += stride)
-    require(y[i] == expected(i), "a job on the vector");
-  return seconds;
+  return checked_sample(std::span(y), spoilt, action, expected);
 }
 
 Vectors::Kernel Vectors::light() {
@@ -107,7 +99,8 @@ std::pair<unsigned, double> Vectors::calibrate(double seconds) {
 }
 
 TinyItems::TinyItems(std::size_t count) : in(count), out(count) {
-  for (std::size_t i = 0; i < count; ++i) in[i].assign(250 + i * 7919 % 5751, float(i));
+  for (std::size_t i = 0; i < count; ++i)
+    in[i].assign(shortest + i * 7919 % (longest - shortest + 1), float(i));
   out = in;
   for (const auto& item : in) size += item.size();
 }

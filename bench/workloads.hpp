@@ -2,6 +2,7 @@
 
 // The examples' shapes of work at full size, each with its check.
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <vector>
@@ -12,6 +13,24 @@ namespace bench {
 
 using Run = std::function<pf::Report(pf::Pipeline&)>;
 
+/// Puts `spoilt` into a sample of `values`, times `action`, and holds the sample against
+/// `expected(index)`.
+template <class T, class Expected>
+double checked_sample(std::span<T> values, T spoilt, const std::function<void()>& action,
+                      const Expected& expected) {
+  const std::size_t stride = std::min<std::size_t>(values.size() / 64 | 1U, 40'009);
+  const auto sample = [&](const auto& visit) {
+    for (std::size_t i = 0; i < values.size(); i += stride) visit(i);
+    visit(values.size() - 1);
+  };
+  sample([&](std::size_t i) { values[i] = spoilt; });
+  const double seconds = seconds_of(action);
+  bool right = true;
+  sample([&](std::size_t i) { right = right && values[i] == expected(i); });
+  require(right, "a job on a vector");
+  return seconds;
+}
+
 /// x and y, of 4 GB each by default.
 class Vectors {
  public:
@@ -20,7 +39,7 @@ class Vectors {
 
   Vectors(std::size_t size, bool pinned);
 
-  /// Times `action`, and checks a sample of y against `expected(index)`.
+  /// `checked_sample` of y.
   double checked(const std::function<void()>& action,
                  const std::function<float(std::size_t)>& expected);
 
@@ -52,6 +71,10 @@ class Vectors {
 /// Separately allocated items of 1 kB to 24 kB, and as many for the results.
 class TinyItems {
  public:
+  /// In floats.
+  static constexpr std::size_t shortest = 250;
+  static constexpr std::size_t longest = 6000;
+
   explicit TinyItems(std::size_t count);
 
   pf::Report run(pf::Pipeline& pipeline);

@@ -55,6 +55,8 @@ inline Event new_event() {
   return {event, cudaEventDestroy};
 }
 
+inline void wait_for(const Stream& stream) { cuda(cudaStreamSynchronize(stream.get())); }
+
 template <class T>
 void upload(T* device, const T* host, std::size_t size, cudaStream_t stream) {
   cuda(cudaMemcpyAsync(device, host, size * sizeof(T), cudaMemcpyHostToDevice, stream));
@@ -65,9 +67,35 @@ void download(T* host, const T* device, std::size_t size, cudaStream_t stream) {
   cuda(cudaMemcpyAsync(host, device, size * sizeof(T), cudaMemcpyDeviceToHost, stream));
 }
 
-template <class T>
-void copy_async(T* to, const T* from, std::size_t size, cudaStream_t stream) {
-  cuda(cudaMemcpyAsync(to, from, size * sizeof(T), cudaMemcpyDefault, stream));
+#ifdef __CUDACC__
+template <class Functor, class T>
+__global__ void apply_kernel(Functor functor, T* data, std::size_t size) {
+  const std::size_t step = std::size_t{gridDim.x} * blockDim.x;
+  for (std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < size; i += step)
+    data[i] = functor(data[i]);
 }
+
+/// Blocks of 256 threads for a kernel that strides over `size` elements, as many as `elementwise`
+/// launches.
+inline unsigned blocks_for(std::size_t size) {
+  return static_cast<unsigned>(std::min<std::size_t>(size / 1024 + 1, 1U << 16U));
+}
+
+/// In place.
+template <class Functor, class T>
+void launch(Functor functor, T* data, std::size_t size, cudaStream_t stream) {
+  apply_kernel<<<blocks_for(size), 256, 0, stream>>>(functor, data, size);
+  cuda(cudaGetLastError());
+}
+
+/// Enqueues the upload, the kernel and the download.
+template <class Functor, class T>
+void round_trip(Functor functor, const T* from, T* device, T* to, std::size_t size,
+                cudaStream_t stream) {
+  upload(device, from, size, stream);
+  launch(functor, device, size, stream);
+  download(to, device, size, stream);
+}
+#endif
 
 }  // namespace bench
