@@ -71,8 +71,13 @@ Link ChainFlags::read_link(const Declaration& declaration) const {
   if (!std::ranges::all_of(declaration.parameters, [&](const Parameter& each) {
         return has_own_flag(declaration, each);
       })) {
-    values = parse_flag(*command_->get_option("--" + declaration.name),
-                        [&](const std::string& text) { return declaration.parse_required(text); });
+    values =
+        parse_flag(*command_->get_option("--" + declaration.name), [&](const std::string& text) {
+          Values required = declaration.parse_required(text);
+          // A step refuses some values only when it is made.
+          static_cast<void>(Chain({Link(declaration, required)}));
+          return required;
+        });
   }
   for (const Parameter& parameter : declaration.parameters) {
     if (!has_own_flag(declaration, parameter) || command_->count(parameter.flag()) == 0) continue;

@@ -1,8 +1,8 @@
 """Finished planes and the user's own files survive bad inputs, failing disks and kills."""
 
 import itertools
-import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -44,10 +44,9 @@ class FolderOfInputs(CommandTest):
 
     def resume(self, output, flags=""):
         """Returns how many planes it had to make."""
-        self.call(f"recurrence d -o {output} --resume --report made.json {flags}")
-        made = json.loads(Path("made.json").read_text())["items"]
-        os.remove("made.json")
-        return made
+        summary = self.call(f"recurrence d -o {output} --resume {flags}").stderr.splitlines()[-1]
+        resumed = re.search(r"(\d+) resumed", summary)
+        return int(re.search(r"(\d+) plane", summary)[1]) - (int(resumed[1]) if resumed else 0)
 
     def stop_at_a_bad_last_file(self, output):
         np.save("d/z.npy", np.full(30, np.nan))

@@ -169,6 +169,22 @@ class Outputs(CommandTest):
         grey = (row @ [0.21, 0.72, 0.07])[::20]
         self.assertTrue((np.diff(grey) > 0).all(), grey)
 
+    def test_the_preview_of_a_plane_of_zeros_and_ones_is_the_same_in_every_type(self):
+        sheets = set()
+        np.save("one.npy", self.signals[0])
+        for dtype in ("float32", "float16", "uint8"):
+            self.planes(f"recurrence one.npy --threshold 0.5 --dtype {dtype} --preview sheet.png")
+            sheets.add(Path("sheet.png").read_bytes())
+        self.assertEqual(len(sheets), 1)
+
+    def test_the_index_gives_each_file_its_own_labels(self):
+        self.write("a.csv", "walk,1.5,2,3\nrun,4,5,6\n")
+        np.save("b.npy", [1, 2, 3])
+        self.write("c.csv", "rest,1.5,2,3\n")
+        self.planes("gaf a.csv b.npy c.csv --skip-columns 1 --index i.csv")
+        labels = [line.split(",")[-1] for line in Path("i.csv").read_text().splitlines()]
+        self.assertEqual(labels, ["label_1", "walk", "run", "", "rest"])
+
     def test_flags_override_the_config_file_and_the_report_shows_it(self):
         self.write("my.toml", 'backend = "host"\nhost_threads = 3\nchunk_size = "1 GB"\n')
         self.call(
