@@ -25,22 +25,22 @@ Signal part_of(const Signal& in, std::size_t start, std::size_t length) {
 class FixLengthStep final : public SignalStep {
  public:
   FixLengthStep(const FixLength& parameters, const Incoming& incoming)
-      : length_(incoming.samples(parameters.length, "length")), warns_(parameters.warn_if_cut) {}
+      : parameters_(parameters), length_(incoming.samples(parameters.length, "length")) {}
 
   [[nodiscard]] Signal apply(const Signal& in, std::size_t /*index*/) const override {
     return part_of(in, 0, length_);
   }
 
   [[nodiscard]] std::vector<std::string> warnings(std::size_t length) const override {
-    if (!warns_ || length <= length_) return {};
-    return {fmt::format(
-        "only the first {0} of its {1} samples are used; --window {0} --pad-last uses all", length_,
-        length)};
+    if (!parameters_.warn_if_cut || length <= length_) return {};
+    return {
+        fmt::format("only the first {} of its {} samples are used; --window {} --pad-last uses all",
+                    length_, length, Parameter().format(parameters_.length))};
   }
 
  private:
+  FixLength parameters_;
   std::size_t length_;
-  bool warns_;
 };
 
 class WindowStep final : public SignalStep {

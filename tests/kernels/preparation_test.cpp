@@ -62,8 +62,8 @@ TEST(Preparing, ALengthCutsAndPadsAndReadsOnlyWhatItKeeps) {
 
   EXPECT_TRUE((FixLength{3} | Recurrence{}).warnings(5).empty());
   EXPECT_TRUE((FixLength{3, true} | Recurrence{}).warnings(3).empty());
-  EXPECT_NE((FixLength{3, true} | Recurrence{}).warnings(5).at(0).find("--pad-last"),
-            std::string::npos);
+  const Chain seconds = (FixLength{Duration::seconds(30), true} | Recurrence{}).with_sample_rate(2);
+  EXPECT_NE(seconds.warnings(61).at(0).find("--window 30s --pad-last"), std::string::npos);
 }
 
 TEST(Preparing, EachPlaneHasAnOriginAndEachShortRecordingAWarning) {

@@ -64,7 +64,8 @@ AnyBinding as_planes(Planes&& planes) {
 ///
 /// The planes' elements are `float`; or `Float16`, where a value too large for it is an `Error`; or
 /// `std::uint8_t`, where `chain.meaning().span`, or else each plane's own minimum to maximum, is
-/// spread over 0 to 255. A failure that concerns one signal is a `SignalError`.
+/// spread over 0 to 255. A failure that concerns one signal is a `SignalError`; where the
+/// chain cuts windows, a bad sample or plane has the number of its window.
 ///
 /// `warnings`, if given, gets what the samples and planes themselves showed to be amiss. Those
 /// that the parameters and a length decide come from `chain.warnings`.

@@ -10,6 +10,9 @@
 #include <planeflow/source.hpp>
 
 namespace planeflow {
+namespace detail {
+class PreparationPlan;
+}
 
 /// A chain's steps before the transform, applied to some recordings. `generate` does this by
 /// itself. Use it to learn where each plane comes from, to make only some planes, to resample
@@ -53,8 +56,7 @@ class Preparation {
       std::optional<std::vector<std::size_t>> chosen = std::nullopt) const;
 
  private:
-  struct Plan;
-  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<const detail::PreparationPlan> plan_;
 };
 
 }  // namespace planeflow
