@@ -147,6 +147,21 @@ TEST(Preparing, RecordingsOfDifferentRatesAreResampledToOne) {
   EXPECT_LT(error_of(planes[6], planes[2]), 1e-4);
 }
 
+TEST(Preparing, ARecordingIsForgottenOnlyWhenNoLaterSignalNeedsIt) {
+  struct Forgetful : Source {
+    using Source::Source;
+    void read(std::size_t /*item*/, std::size_t /*first*/, std::span<std::byte> /*to*/) override {}
+    void forget_before(std::size_t item) noexcept override { forgotten = item; }
+    std::size_t forgotten = 0;
+  };
+  const auto recordings = std::make_shared<Forgetful>(dtype_of<float>, Lengths(3, 4));
+  const Preparation preparation(Window{2} | Recurrence{}, recordings->lengths());
+  preparation.source(recordings, {{2, 5, 0}})->forget_before(1);
+  EXPECT_EQ(recordings->forgotten, 0U);
+  preparation.source(recordings)->forget_before(3);
+  EXPECT_EQ(recordings->forgotten, 1U);
+}
+
 TEST(Preparing, AProducedSignalIsAskedForOnceHoweverManyWindowsItHas) {
   std::size_t calls = 0;
   const auto fill = [&](std::size_t /*first*/, Items<float> items) {

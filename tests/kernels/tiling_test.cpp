@@ -1,7 +1,9 @@
 // Planes that are made in tiles.
 
 #include <atomic>
+#include <chrono>
 #include <random>
+#include <thread>
 
 #include "kernels/planes.hpp"
 
@@ -109,6 +111,14 @@ TEST_P(Tiles, AChainGivesTheSamePlanesHoweverItIsChunkedOrTiled) {
   }
 }
 
+TEST_P(Tiles, BytesSpanAPlaneWhoseOrderAStepHasChanged) {
+  const Chain chain = Gaf{} | Decibels{.range = 20};
+  EXPECT_LE(
+      error_of(plane_of<std::uint8_t>(*Rig(GetParam(), {.chunk_size = KiB}), chain, signal_of(90)),
+               plane_of<std::uint8_t>(*Rig(Machine::host), chain, signal_of(90))),
+      1.0F / 255);
+}
+
 TEST_P(Tiles, ALongRecordingIsReadInShortPartsWithLittleOverlap) {
   Rig rig(GetParam(), {.chunk_size = 64 * KiB});
   const std::vector<float> signal = signal_of(200'000);
@@ -202,6 +212,19 @@ TEST(TileSizes, BytesTakeMemoryByTheChunkSizeAndStepsThatKeepOrderNoFurtherPass)
 
   plane_of<std::uint8_t>(pipeline, Counted{} | Range{0, 9}, signal);
   EXPECT_EQ(Counted::values, 1'000'000U);
+}
+
+TEST(TileSizes, NoOutputIsMadeBeforeTheFirstPassHasEnded) {
+  Pipeline pipeline({.backend = Backend::host, .chunk_size = 4 * KiB, .host_threads = 3});
+  const Chain chain = Counted{} | Decibels{.reference = Decibels::max};
+  const std::vector<float> signal(100);
+  const std::vector<float> expected = plane_of(pipeline, chain, signal);
+  // Holds back the end of the first pass, where the greatest values are.
+  Counted::values = 0;
+  Counted::after_tile = [] {
+    if (Counted::values == 10'000) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  };
+  EXPECT_EQ(plane_of(pipeline, chain, signal), expected);
 }
 
 TEST(TileSizes, APlaneThatFitsIsComputedOnceWhateverNeedsItsExtremes) {
