@@ -100,7 +100,7 @@ std::string Planes::describe(std::size_t plane) const {
 }
 
 std::shared_ptr<Source> Planes::source(const std::vector<std::size_t>& chosen) const {
-  return preparation_.source(source_of(catalog_), chosen);
+  return preparation_.source(exact_source_of(catalog_), chosen);
 }
 
 Lengths Planes::sizes(std::span<const std::size_t> chosen) const {

@@ -33,6 +33,8 @@ class ArrayReader final : public Reader {
     };
     if (shape_.empty() || shape_.size() > 2)
       refuse("an input has one axis, or two with a signal in each row");
+    is_wide =
+        reader.header().type.bytes >= sizeof(float) && reader.header().type != dtype_of<float>;
     has_columns = shape_.size() == 2;
     skip_ = has_columns ? inputs.skip_columns : 0;
     const std::size_t rows = has_columns ? shape_.front() : 1;
@@ -45,15 +47,19 @@ class ArrayReader final : public Reader {
     if (inputs.trim_nan) trim(reader);
   }
 
-  void read(std::span<const SignalPart> parts) const override {
+  void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
+  void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
+
+  template <class Sample>
+  void read_parts(std::span<const PartOf<Sample>> parts) const {
     const NpyReader reader(path_);
     require_same(reader);
-    const auto start = [this](const SignalPart& each) {
+    const auto start = [this](const PartOf<Sample>& each) {
       return each.signal * width() + skip_ + each.first;
     };
     // Short rows are read together: in Fortran order, each would take a pass over the whole file.
     const std::size_t rows_per_read = std::max<std::size_t>(batch / width(), 1);
-    std::vector<float> buffer;
+    std::vector<Sample> buffer;
     for (std::size_t done = 0; done < parts.size(); done += rows_per_read) {
       const auto some = parts.subspan(done, std::min(rows_per_read, parts.size() - done));
       if (some.size() == 1) {
@@ -62,7 +68,7 @@ class ArrayReader final : public Reader {
       }
       buffer.resize(start(some.back()) + some.back().to.size() - start(some[0]));
       read_into(reader, start(some[0]), std::span(buffer));
-      for (const SignalPart& each : some) {
+      for (const PartOf<Sample>& each : some) {
         std::copy_n(buffer.data() + (start(each) - start(some[0])), each.to.size(), each.to.data());
       }
     }

@@ -54,7 +54,8 @@ class Catalog {
   std::vector<Entry> signals_;
 };
 
-/// The samples of all signals, decoded when they are read.
-std::shared_ptr<Source> source_of(std::shared_ptr<const Catalog> catalog);
+/// The samples of all signals, decoded when they are read. They are float64 if float32 could lose
+/// digits of any, since a chain may remove an offset before it rounds them.
+std::shared_ptr<Source> exact_source_of(std::shared_ptr<const Catalog> catalog);
 
 }  // namespace planeflow::datasets

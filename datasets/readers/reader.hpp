@@ -19,11 +19,14 @@ constexpr std::size_t most_signals = 100'000'000;
 constexpr std::size_t longest_signal = std::size_t{1} << 32U;
 
 /// Some samples of one of a file's signals.
-struct SignalPart {
+template <class Sample>
+struct PartOf {
   std::size_t signal = 0;
   std::size_t first = 0;
-  std::span<float> to;
+  std::span<Sample> to;
 };
+using SignalPart = PartOf<float>;
+using WidePart = PartOf<double>;
 
 /// One input file. Opening it finds its signals' lengths. It keeps no samples and no descriptor,
 /// and any number of threads may read it at once.
@@ -33,6 +36,8 @@ class Reader {
 
   /// The parts are of consecutive signals, and none is empty.
   virtual void read(std::span<const SignalPart> parts) const = 0;
+  /// The same without rounding. Called only if `is_wide`.
+  virtual void read_wide(std::span<const WidePart> /*parts*/) const {}
   /// "row 3", "line 5" or "channel 0"; empty if the file is one signal.
   [[nodiscard]] virtual std::string place(std::size_t signal) const = 0;
   /// In Hz, if the file states it.
@@ -45,6 +50,8 @@ class Reader {
   std::vector<std::size_t> lengths;
   /// Whether `skip_columns` means anything to it.
   bool has_columns = false;
+  /// Whether float32 may lose some of a sample's digits, so that the reader has `read_wide` too.
+  bool is_wide = false;
 };
 
 /// What a reader throws for a file that is not of its format at all, although the extension fits.

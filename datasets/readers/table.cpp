@@ -52,15 +52,20 @@ class TableReader final : public Reader {
   TableReader(const std::filesystem::path& path, const Inputs& inputs)
       : path_(path), skip_(inputs.skip_columns), trims_(inputs.trim_nan) {
     has_columns = true;
+    is_wide = true;
     const detail::File file(path);
     size_ = file.size();
     head_ = find_table_head(file, skip_);
     scan(file);
   }
 
-  void read(std::span<const SignalPart> parts) const override {
+  void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
+  void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
+
+  template <class Sample>
+  void read_parts(std::span<const PartOf<Sample>> parts) const {
     const detail::File file(path_);
-    for (const SignalPart& part : parts) {
+    for (const PartOf<Sample>& part : parts) {
       const std::size_t mark = is_column_ ? part.first / rows_per_mark : part.signal;
       const std::size_t end =
           is_column_ || mark + 1 == marks_.size() ? size_ : marks_[mark + 1].offset;
@@ -76,7 +81,7 @@ class TableReader final : public Reader {
             refuse_data("{}:{}: the value is NaN or missing{}", path_.string(), line.number,
                         trims_ ? "" : "; if the column is padded with NaN, add --trim-nan");
           }
-          part.to[sample - part.first] = static_cast<float>(value);
+          part.to[sample - part.first] = static_cast<Sample>(value);
         }
         return sample < last;
       });

@@ -55,6 +55,15 @@ class Arrays(CommandTest):
             Path("i.csv").read_text().split()[1:], ["0,in.npy,0,2,7", "1,in.npy,1,4,8"]
         )
 
+    def test_a_small_signal_on_a_large_offset_reaches_the_chain_unrounded(self):
+        small = noise(50).astype(np.float64)
+        np.save("in.npy", small + 1e9)
+        np.savetxt("in.txt", small + 1e9)
+        np.save("narrow.npy", small.astype(np.float32))
+        planes = self.planes("recurrence in.npy in.txt narrow.npy --standardize")
+        np.testing.assert_allclose(planes, distances([small / small.std()] * 3), atol=1e-5)
+        self.assertIn("--standardize", self.call("recurrence in.npy -o out.npy").stderr)
+
     def test_a_bad_array_is_refused_by_name(self):
         for array, cause in [
             (np.zeros((2, 3, 4)), "shape (2, 3, 4)"),
