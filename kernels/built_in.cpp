@@ -1,3 +1,4 @@
+#include <planeflow/cwt.hpp>
 #include <planeflow/gaf.hpp>
 #include <planeflow/recurrence.hpp>
 #include <planeflow/scalogram.hpp>
@@ -14,12 +15,14 @@ std::vector<Declaration> built_in_declarations() {
       Window::declaration(),
       Standardize::declaration(),
 
+      Cwt::declaration(),
       Scalogram::declaration(),
       Spectrogram::declaration(),
       Gaf::declaration(),
       Recurrence::declaration(),
 
       Decibels::declaration(),
+      Rescale::declaration(),
       Resize::declaration(),
       Range::declaration(),
       Colormap::declaration(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 namespace planeflow::cli {
 namespace {
@@ -32,6 +33,7 @@ ChainFlags::ChainFlags(CLI::App& command, const Declaration& transform)
   std::erase_if(declarations_, [](const Declaration& each) { return !is_step(each); });
   declarations_.push_back(transform);
   std::ranges::stable_sort(declarations_, {}, &Declaration::kind);
+  add_presets(transform);
   for (const Parameter& parameter : transform.parameters)
     add_parameter(parameter)->required(parameter.rules.required);
   command.add_option("--sample-rate", "The rate of inputs that carry none")
@@ -40,6 +42,18 @@ ChainFlags::ChainFlags(CLI::App& command, const Declaration& transform)
   for (const Declaration& each : declarations_) {
     if (is_step(each)) add_step(each);
   }
+}
+
+void ChainFlags::add_presets(const Declaration& transform) {
+  if (transform.presets.empty()) return;
+  std::string help = "Start from these parameters and steps, which other flags may change";
+  std::vector<std::string> names;
+  for (const Declaration::Preset& preset : transform.presets) {
+    help += "\n" + names.emplace_back(preset.name) + ": " + preset.help;
+  }
+  command_->add_option("--preset", std::as_const(help))
+      ->check(CLI::IsMember(names).description(""))
+      ->type_name("NAME");
 }
 
 void ChainFlags::add_step(const Declaration& step) {
@@ -56,7 +70,7 @@ void ChainFlags::add_step(const Declaration& step) {
                          : command_->add_option("--" + step.name, step.help)->type_name(value);
   own->group(group);
   for (const Parameter& parameter : step.parameters) {
-    if (has_own_flag(step, parameter)) add_parameter(parameter)->needs(own)->group(group);
+    if (has_own_flag(step, parameter)) add_parameter(parameter)->group(group);
   }
 }
 
@@ -66,32 +80,52 @@ CLI::Option* ChainFlags::add_parameter(const Parameter& parameter) {
   return command_->add_option(parameter.flag(), help)->type_name(parameter.placeholder());
 }
 
-Link ChainFlags::read_link(const Declaration& declaration) const {
-  Values values;
-  if (!std::ranges::all_of(declaration.parameters, [&](const Parameter& each) {
-        return has_own_flag(declaration, each);
-      })) {
-    values =
-        parse_flag(*command_->get_option("--" + declaration.name), [&](const std::string& text) {
-          Values required = declaration.parse_required(text);
-          // A step refuses some values only when it is made.
-          static_cast<void>(Chain({Link(declaration, required)}));
-          return required;
-        });
+std::vector<Link> ChainFlags::read_preset() const {
+  const CLI::Option* option = command_->get_option_no_throw("--preset");
+  if (option == nullptr || !*option) return {};
+  const auto& presets = std::ranges::find_if_not(declarations_, is_step)->presets;
+  const auto name = option->as<std::string>();
+  return std::ranges::find(presets, name, &Declaration::Preset::name)->make().links();
+}
+
+std::optional<Link> ChainFlags::read_link(const Declaration& declaration,
+                                          const std::vector<Link>& preset) const {
+  const auto given = std::ranges::find(preset, declaration.name, &Link::name);
+  const std::string own = "--" + declaration.name;
+  const bool typed = is_step(declaration) && command_->count(own) > 0;
+  const bool wanted = typed || !is_step(declaration) || given != preset.end();
+  Values values = given != preset.end() ? given->values() : Values();
+  if (typed) {
+    const Values required = parse_flag(*command_->get_option(own), [&](const std::string& text) {
+      Values parsed = declaration.parse_required(text);
+      // A step refuses some values only when it is made.
+      static_cast<void>(Chain({Link(declaration, parsed)}));
+      return parsed;
+    });
+    for (const auto& [name, value] : required) values[name] = value;
   }
   for (const Parameter& parameter : declaration.parameters) {
     if (!has_own_flag(declaration, parameter) || command_->count(parameter.flag()) == 0) continue;
+    if (!wanted) throw Error(Error::Kind::invalid_argument, parameter.flag() + " requires " + own);
     values[parameter.name] =
         parse_flag(*command_->get_option(parameter.flag()),
                    [&](const std::string& text) { return parameter.parse(text); });
   }
+  if (!wanted) return std::nullopt;
   return Link(declaration, values);
 }
 
 Chain ChainFlags::read() const {
+  const std::vector<Link> preset = read_preset();
   std::vector<Link> links;
   for (const Declaration& each : declarations_) {
-    if (!is_step(each) || command_->count("--" + each.name) > 0) links.push_back(read_link(each));
+    if (auto link = read_link(each, preset)) links.push_back(std::move(*link));
+  }
+  // A preset's length is that of the model's input, so it applies to each window.
+  const auto length = std::ranges::find(links, "length", &Link::name);
+  const auto window = std::ranges::find(links, "window", &Link::name);
+  if (length != links.end() && window != links.end() && command_->count("--length") == 0) {
+    std::iter_swap(length, window);
   }
   Chain chain(links);
   const CLI::Option& rate = *command_->get_option("--sample-rate");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
+#include <optional>
 #include <vector>
 
 #include <planeflow/chain.hpp>
@@ -12,13 +13,18 @@ class ChainFlags {
  public:
   ChainFlags(CLI::App& command, const Declaration& transform);
 
-  /// The steps stand in the order of `built_in_declarations`, however they were typed.
+  /// The steps stand in the order of `built_in_declarations`, however they were typed. Flags
+  /// change and add to the links of a preset.
   [[nodiscard]] Chain read() const;
 
  private:
+  void add_presets(const Declaration& transform);
   void add_step(const Declaration& step);
   CLI::Option* add_parameter(const Parameter& parameter);
-  [[nodiscard]] Link read_link(const Declaration& declaration) const;
+  [[nodiscard]] std::vector<Link> read_preset() const;
+  /// Empty for a step that neither a flag nor the preset asks for.
+  [[nodiscard]] std::optional<Link> read_link(const Declaration& declaration,
+                                              const std::vector<Link>& preset) const;
 
   CLI::App* command_;
   /// In the order of a chain.

@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <map>
+#include <numbers>
 
 #include "common/refuse.hpp"
 
@@ -15,37 +14,18 @@ namespace {
 constexpr std::size_t highest_precision = 24;
 /// Tap indices are doubles, which must hold them exactly.
 constexpr double largest_scale = 1e12;
-constexpr std::size_t smallest_block = 1024;
-constexpr std::size_t largest_fft = std::size_t{1} << 30U;
+/// Of a false band, as a share of the row's true one: what is warned of, and what counts as gone.
+constexpr double visible_height = 0.1;
+constexpr double negligible_height = 0.01;
 
 std::size_t sample_points(std::size_t precision) {
   require_within("precision", precision, 1, highest_precision);
   return std::size_t{1} << precision;
 }
 
-/// Few sizes, so that many rows share each: blocks grow by fours, and lose a quarter to margins.
-std::size_t block_for(std::size_t reach) {
-  std::size_t size = smallest_block;
-  while (size / 8 < reach) size *= 4;
-  return size;
-}
-
-Blocking blocking_for(std::size_t reach, std::size_t length_class) {
-  const std::size_t size = block_for(reach);
-  if (size < length_class) return {size, size / 8, size - size / 4};
-  // In one piece, the zeros before the signal also serve, wrapped around, as those after it.
-  const std::size_t margin = std::max(std::bit_ceil(reach), length_class / 4);
-  return {length_class + margin, margin, length_class};
-}
-
 }  // namespace
 
-std::pair<std::size_t, std::size_t> FilterGroup::members(Interval wanted) const {
-  return {std::ranges::lower_bound(rows, wanted.first) - rows.begin(),
-          std::ranges::lower_bound(rows, wanted.end()) - rows.begin()};
-}
-
-FilterBank::FilterBank(const Scalogram& parameters)
+ScalogramFilters::ScalogramFilters(const Scalogram& parameters)
     : scales_(parameters.scales),
       wavelet_(parse_wavelet(parameters.wavelet)),
       points_(sample_points(parameters.precision)),
@@ -56,89 +36,80 @@ FilterBank::FilterBank(const Scalogram& parameters)
     if (!(scale > 0 && scale <= largest_scale)) {
       refuse_parameter(fmt::format("scale {} is not a positive number up to 1e12", scale));
     }
-    if (taps_.emplace_back(count_taps(scale)) < 2) {
+    if (count_taps(scale) < 2) {
       refuse_parameter(fmt::format("scale {} is too small for wavelet {}; use {:.3g} or more",
                                    scale, parameters.wavelet, 0.5 / wavelet_.bound));
     }
   }
-  furthest_ = reach({0, rows()});
   key_.append(reinterpret_cast<const char*>(scales_.data()), scales_.size() * sizeof(double));
 }
 
 // PyWavelets truncates here, so the order of these operations decides which sample a tap gets.
-std::size_t FilterBank::index_in_integral(double scale, std::size_t tap) const {
+std::size_t ScalogramFilters::index_in_integral(double scale, std::size_t tap) const {
   const double index = static_cast<double>(tap) / (scale * step_);
   return index < static_cast<double>(points_) ? static_cast<std::size_t>(index) : points_;
 }
 
-std::size_t FilterBank::count_taps(double scale) const {
+std::size_t ScalogramFilters::count_taps(double scale) const {
   auto taps = static_cast<std::size_t>(std::ceil(scale * (2 * wavelet_.bound) + 1));
   // Only the last can lie beyond the wavelet's end, since all others lie within its width.
   while (taps > 1 && index_in_integral(scale, taps - 1) >= points_) --taps;
   return taps;
 }
 
-std::size_t FilterBank::length_class(std::size_t length) const {
-  return std::min(std::bit_ceil(std::max<std::size_t>(length, 16)), 2 * block_for(furthest_));
+Filters ScalogramFilters::described() const {
+  Filters filters{.form = Filters::Form::taps, .parameter = "scales", .key = key_};
+  for (const double scale : scales_) filters.reaches.push_back(reach(scale));
+  filters.make_writer = [self = *this]() -> FilterWriter {
+    return [self, integral = self.wavelet_.integral(self.points_)](
+               std::size_t row, const Blocking& blocking, std::span<Complex> block) {
+      self.write_taps(self.scales_[row], integral, blocking, block);
+    };
+  };
+  return filters;
 }
 
-Blocking FilterBank::widest_blocking(std::size_t length_class) const {
-  return blocking_for(std::min(furthest_, length_class), length_class);
+// The families that can be higher than 2 are highest at 0.
+double ScalogramFilters::largest_gain() const {
+  const double height = std::max(std::abs(wavelet_.at(0)), 2.0);
+  return std::sqrt(std::ranges::max(scales_)) * 2 * wavelet_.bound * height;
 }
 
-std::size_t FilterBank::largest_block(std::size_t longest) const {
-  std::size_t largest = 0;
-  for (std::size_t each = length_class(longest); each >= length_class(1); each /= 2) {
-    largest = std::max(largest, widest_blocking(each).size);
+// Truncated indices add a sawtooth of the height `step` to the integral. Each of its harmonics is a
+// copy of the row's band at another frequency, up to `scale * step / pi` times as high.
+std::vector<std::string> ScalogramFilters::warnings() const {
+  const double largest = std::ranges::max(scales_);
+  const auto height = [&](std::size_t points) {
+    return largest * wavelet_.step(points) / std::numbers::pi;
+  };
+  if (height(points_) <= visible_height) return {};
+  std::size_t precision = 1;
+  while (precision < highest_precision && height(sample_points(precision)) > negligible_height) {
+    ++precision;
   }
-  return std::min(largest, largest_fft);
+  const std::string remedy = height(sample_points(precision)) <= visible_height
+                                 ? fmt::format("--precision {} removes them, and", precision)
+                                 : "no --precision removes them, but";
+  return {fmt::format(
+      "scales above {:.3g} show false bands, since PyWavelets' method samples the wavelet too "
+      "coarsely for them; {} the transform cwt has none",
+      visible_height * std::numbers::pi / step_, remedy)};
 }
 
-std::size_t FilterBank::reach(Interval wanted) const {
-  std::size_t furthest = 0;
-  for (std::size_t row = wanted.first; row < wanted.end(); ++row) {
-    furthest = std::max(furthest, reach(row));
-  }
-  return furthest;
-}
-
-std::string FilterBank::key(std::size_t length_class) const {
-  return fmt::format("{} {}", length_class, key_);
-}
-
-std::vector<FilterGroup> FilterBank::groups(std::size_t length_class) const {
-  std::map<std::size_t, FilterGroup> by_size;
-  for (std::size_t row = 0; row < rows(); ++row) {
-    // Taps that reach past the whole signal only ever meet zeros.
-    const Blocking blocking = blocking_for(std::min(reach(row), length_class), length_class);
-    if (blocking.size > largest_fft) {
-      refuse_parameter(
-          fmt::format("scale {} is too large for so long a signal: it needs an FFT of "
-                      "more than 2^30 points",
-                      scales_[row]));
-    }
-    by_size.try_emplace(blocking.size, FilterGroup{blocking, {}}).first->second.rows.push_back(row);
-  }
-  std::vector<FilterGroup> result;
-  result.reserve(by_size.size());
-  for (auto& [size, group] : by_size) result.push_back(std::move(group));
-  return result;
-}
-
-// PyWavelets convolves with the reversed, resampled integral, takes the difference of neighbours,
-// multiplies by -sqrt(scale) and keeps the middle. All of that is one filter, made here in double.
-void FilterBank::write_taps(std::size_t row, std::span<const std::complex<double>> integral,
-                            const Blocking& blocking, std::span<Complex> taps) const {
-  const double scale = scales_[row];
-  const auto count = static_cast<std::ptrdiff_t>(taps_[row]);
+// PyWavelets convolves with the reversed, resampled conjugate of the integral, takes the difference
+// of neighbours, multiplies by -sqrt(scale) and keeps the middle. All of that is one filter, made
+// here in double.
+void ScalogramFilters::write_taps(double scale, std::span<const std::complex<double>> integral,
+                                  const Blocking& blocking, std::span<Complex> taps) const {
+  const auto count = static_cast<std::ptrdiff_t>(count_taps(scale));
   const auto reversed = [&](std::ptrdiff_t tap) -> std::complex<double> {
     if (tap < 0 || tap >= count) return 0;
-    return integral[index_in_integral(scale, static_cast<std::size_t>(count - 1 - tap))];
+    return std::conj(integral[index_in_integral(scale, static_cast<std::size_t>(count - 1 - tap))]);
   };
   const std::ptrdiff_t centre = (count - 2) / 2;
   const double gain = -std::sqrt(scale) / static_cast<double>(blocking.size);
   const auto size = static_cast<std::ptrdiff_t>(blocking.size);
-  const auto furthest = static_cast<std::ptrdiff_t>(std::min(reach(row), blocking.margin));
+  const auto furthest = static_cast<std::ptrdiff_t>(std::min(reach(scale), blocking.margin));
   std::ranges::fill(taps, Complex{});
   for (std::ptrdiff_t delay = -furthest; delay <= furthest; ++delay) {
     const std::complex<double> tap =

@@ -19,7 +19,8 @@ namespace {
 using Value = std::complex<double>;
 using std::numbers::pi;
 
-/// The derivative of this order of exp(-x^2 - i w x), with unit energy.
+/// The derivative of this order of exp(-x^2 - i w x), with unit energy. PyWavelets negates the real
+/// ones of the orders 2, 3, 6 and 7.
 Wavelet gaussian_derivative(int order, double w) {
   const auto derivative = [order, w](double x) {
     // With u = -2x - iw, the factors obey p[n+1] = u p[n] - 2n p[n-1], as Hermite's polynomials do.
@@ -34,7 +35,8 @@ Wavelet gaussian_derivative(int order, double w) {
   constexpr double step = 0.125;
   double energy = 0;
   for (int i = -96; i <= 96; ++i) energy += std::norm(derivative(i * step)) * step;
-  return {5, [derivative, norm = std::sqrt(energy)](double x) { return derivative(x) / norm; }};
+  const double norm = std::sqrt(energy) * (w == 0 && order % 4 >= 2 ? -1 : 1);
+  return {5, [derivative, norm](double x) { return derivative(x) / norm; }};
 }
 
 Wavelet complex_morlet(double bandwidth, double centre) {

@@ -8,8 +8,7 @@
 
 namespace planeflow::detail {
 
-/// One of PyWavelets' continuous wavelets, up to a constant phase and conjugation, neither of which
-/// changes a real signal's magnitudes.
+/// One of PyWavelets' continuous wavelets, with its sign and phase.
 struct Wavelet {
   /// It is sampled from `-bound` to `bound`.
   double bound = 0;

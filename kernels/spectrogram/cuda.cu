@@ -31,6 +31,8 @@ struct FrameSlice {
   std::size_t frames = 0;
 };
 
+/// With `filters`, a frame has one block, which first adds up its samples.
+template <bool filters>
 __global__ void load_frames(FrameSlice slice, const float* __restrict__ window,
                             float* __restrict__ frames) {
   float* out = frames + blockIdx.x * slice.framing.size;
@@ -42,8 +44,21 @@ __global__ void load_frames(FrameSlice slice, const float* __restrict__ window,
   const TransformWork work = slice.batch[in_batch / slice.frames_per_tile];
   const std::size_t start =
       slice.framing.start(work.out.columns.first + in_batch % slice.frames_per_tile);
-  for_each_in_line(slice.framing.size,
-                   [&](std::size_t i) { out[i] = work.in[start + i] * window[i]; });
+  const Framing& framing = slice.framing;
+  if constexpr (filters) {
+    double part = 0;
+    for (std::size_t i = threadIdx.x; i < framing.window; i += blockDim.x) {
+      part += extended(work.in, start + i, framing.edge);
+    }
+    const double sum = block_sum(part);
+    for_each_in_line(framing.size, [&](std::size_t i) {
+      out[i] = i < framing.window ? framing.filtered(work.in, start, i, sum) * window[i] : 0.0F;
+    });
+  } else {
+    for_each_in_line(framing.size, [&](std::size_t i) {
+      out[i] = i < framing.window ? extended(work.in, start + i, framing.edge) * window[i] : 0.0F;
+    });
+  }
 }
 
 __global__ void store_rows(FrameSlice slice, const Complex* __restrict__ spectra, const Band* bands,
@@ -80,8 +95,8 @@ void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
   const Framing framing = tables.framing;
   const auto& on_device = chunk.state<DeviceTables>(tables.key, [&] {
     return DeviceTables{{tables.window, chunk.stream},
-                        {tables.bands, chunk.stream},
-                        {tables.weights, chunk.stream}};
+                        {tables.mels.bands, chunk.stream},
+                        {tables.mels.weights, chunk.stream}};
   });
   // A power of two, which no batch's padding can pass.
   const std::size_t most =
@@ -101,11 +116,16 @@ void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
        slice.first_frame += most) {
     slice.frames = std::min(most, end - slice.first_frame);
     const dim3 lines = grid_for_lines(CudaFft::padded(slice.frames), framing.size);
-    load_frames<<<lines, block_threads, 0, chunk.stream>>>(slice, on_device.window.data(), frames);
+    const float* window = on_device.window.data();
+    if (framing.filters()) {
+      load_frames<true><<<lines.x, block_threads, 0, chunk.stream>>>(slice, window, frames);
+    } else {
+      load_frames<false><<<lines, block_threads, 0, chunk.stream>>>(slice, window, frames);
+    }
     fft.forward(frames, spectra, framing.size, slice.frames);
     const dim3 grid(static_cast<unsigned>(divide_up(slice.frames, frames_per_block)), row_blocks);
     store_rows<<<grid, block, 0, chunk.stream>>>(
-        slice, spectra, tables.bands.empty() ? nullptr : on_device.bands.data(),
+        slice, spectra, tables.mels.bands.empty() ? nullptr : on_device.bands.data(),
         on_device.weights.data());
   }
 }

@@ -31,12 +31,19 @@ PLANEFLOW_VECTORISED void load_frame(const Framing framing, const Samples sample
                                      std::size_t frame, const float* window,
                                      float* __restrict out) {
   const std::size_t start = framing.start(frame);
-  const std::size_t in_held = start - samples.held.first;
-  if (in_held < samples.held.count && samples.held.count - in_held >= framing.size) {
-    for (std::size_t i = 0; i < framing.size; ++i) out[i] = samples.data[in_held + i] * window[i];
+  const std::size_t count = framing.window;
+  if (framing.filters()) {
+    double sum = 0;
+    for (std::size_t i = 0; i < count; ++i) sum += extended(samples, start + i, framing.edge);
+    for (std::size_t i = 0; i < count; ++i)
+      out[i] = framing.filtered(samples, start, i, sum) * window[i];
+  } else if (const float* run = held_run(samples, start, count)) {
+    for (std::size_t i = 0; i < count; ++i) out[i] = run[i] * window[i];
   } else {
-    for (std::size_t i = 0; i < framing.size; ++i) out[i] = samples[start + i] * window[i];
+    for (std::size_t i = 0; i < count; ++i)
+      out[i] = extended(samples, start + i, framing.edge) * window[i];
   }
+  std::fill(out + count, out + framing.size, 0.0F);
 }
 
 PLANEFLOW_VECTORISED void store_strengths(const Framing framing, const Complex* spectrum,
@@ -65,12 +72,12 @@ void frames_on_host(const FrameTables& tables, const HostChunk& chunk, const Tra
         }
       }
     };
-    if (tables.bands.empty()) {
+    if (tables.mels.bands.empty()) {
       store([](std::size_t row, const float* strengths) { return strengths[row]; });
     } else {
       store([&](std::size_t row, const float* strengths) {
-        return tables.bands[row].sum(tables.weights.data(),
-                                     [=](std::size_t bin) { return strengths[bin]; });
+        return tables.mels.bands[row].sum(tables.mels.weights.data(),
+                                          [=](std::size_t bin) { return strengths[bin]; });
       });
     }
   }

@@ -3,34 +3,61 @@
 // The spectrogram's mathematics, for both back ends.
 
 #include <cmath>
-#include <cstdint>
+#include <cstddef>
 #include <string>
 #include <vector>
 
 #include <planeflow/spectrogram.hpp>
 
 #include "common/complex.hpp"
+#include "common/edge.hpp"
+#include "spectrogram/mel_bands.hpp"
 
 namespace planeflow::detail {
 
+/// An FFT's input is a window's samples and then zeros, wherever the window lies in its frame,
+/// since a shift changes no magnitude.
 struct Framing {
-  std::size_t size = 0;
-  std::size_t hop = 0;
-  bool magnitude = false;
+  /// The parameters have been checked.
+  explicit Framing(const Spectrogram& parameters);
+
+  std::size_t size;
+  std::size_t window;
+  std::size_t hop;
+  /// Of the first window. Before the signal's start this wraps around.
+  std::size_t first_start = 0;
+  /// The length from which on a signal has a frame.
+  std::size_t shortest = 0;
+  Edge edge;
+  bool magnitude;
+  bool remove_dc;
+  double preemphasis;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t bins() const { return size / 2 + 1; }
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t frames(std::size_t length) const {
-    return 1 + (length - size % 2) / hop;
+  [[nodiscard]] std::size_t frames(std::size_t length) const {
+    return length < shortest ? 0 : 1 + (length - shortest) / hop;
   }
 
-  /// Where a frame's first sample lies. Before the signal's start this wraps to beyond its end.
+  /// Where a frame's window starts.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t start(std::size_t frame) const {
-    return frame * hop - size / 2;
+    return first_start + frame * hop;
   }
 
   /// The samples that these frames have of a signal.
   [[nodiscard]] Interval samples(Interval columns, std::size_t length) const {
-    return Interval{columns.first * hop, (columns.count - 1) * hop + 1}.widened(size / 2, length);
+    return samples_behind(start(columns.first), (columns.count - 1) * hop + window, length, edge);
+  }
+
+  /// Whether a window's samples go through `filtered`.
+  [[nodiscard]] bool filters() const { return remove_dc || preemphasis != 0; }
+
+  /// Sample `index` of the window at `first`, whose samples add up to `sum`. Both the offset and
+  /// the sample before may cancel most of it, so this is in double.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE float filtered(const Samples& in, std::size_t first,
+                                                     std::size_t index, double sum) const {
+    const double mean = remove_dc ? sum / static_cast<double>(window) : 0;
+    const double before = extended(in, first + (index > 0 ? index - 1 : 0), edge) - mean;
+    return static_cast<float>(extended(in, first + index, edge) - mean - preemphasis * before);
   }
 
   /// A magnitude's square may leave float32's range where the magnitude does not.
@@ -40,42 +67,13 @@ struct Framing {
   }
 };
 
-/// A mel band: `count` weights from `first_weight` on, for the bins from `first_bin` on.
-struct Band {
-  std::uint32_t first_bin = 0;
-  std::uint32_t count = 0;
-  std::uint32_t first_weight = 0;
-
-  /// `strength_of(bin)` gives one bin of a frame.
-  template <class StrengthOf>
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE float sum(const float* weights,
-                                                const StrengthOf& strength_of) const {
-    // In stretches, so that a band of very many bins keeps float32's precision.
-    double total = 0;
-    for (std::uint32_t begin = 0; begin < count; begin += 64) {
-      const std::uint32_t end = count - begin < 64 ? count : begin + 64;
-      float part = 0;
-      for (std::uint32_t i = begin; i < end; ++i)
-        part += weights[first_weight + i] * strength_of(first_bin + i);
-      total += part;
-    }
-    return static_cast<float>(total);
-  }
-};
-
 struct FrameTables {
   /// The parameters have been checked.
   explicit FrameTables(const Spectrogram& parameters);
 
   Framing framing;
   std::vector<float> window;
-  /// Empty without mels.
-  std::vector<Band> bands;
-  std::vector<float> weights;
-  /// In Hz, where each band has its peak.
-  std::vector<double> centres;
-  /// The largest sum of a band's weights, and at least 1.
-  double largest_gain = 1;
+  MelBands mels;
   /// Names these tables in a lane's state.
   std::string key;
 };

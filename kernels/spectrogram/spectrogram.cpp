@@ -7,6 +7,7 @@
 
 #include "common/refuse.hpp"
 #include "spectrogram/frames.hpp"
+#include "spectrogram/presets.hpp"
 
 namespace planeflow {
 namespace {
@@ -21,11 +22,27 @@ void check(const Spectrogram& parameters) {
     refuse_parameter(fmt::format("sample_rate is {}; allowed: 1e-12 to 1e15 Hz", *rate));
   }
   if (parameters.mels) detail::require_within("mels", *parameters.mels, 1, std::size_t{1} << 16U);
+  detail::require_within("win_length", parameters.win_length.value_or(2), 2, parameters.n_fft);
+  if (!parameters.mels && (parameters.fmin != 0 || parameters.fmax)) {
+    refuse_parameter("fmin and fmax bound the mel bands, so they need mels");
+  }
+}
+
+void check_band_limits(const Spectrogram& parameters, double rate) {
+  const double fmax = parameters.fmax.value_or(rate / 2);
+  if (fmax > rate / 2) {
+    detail::refuse_parameter(
+        fmt::format("fmax is {} Hz, which is above half the sample rate of {} Hz", fmax, rate));
+  }
+  if (parameters.fmin >= fmax) {
+    detail::refuse_parameter(
+        fmt::format("fmin is {} Hz; it must be below fmax, {} Hz", parameters.fmin, fmax));
+  }
 }
 
 const Spectrogram& checked(const Spectrogram& parameters, const Incoming& incoming) {
   check(parameters);
-  if (parameters.mels) static_cast<void>(incoming.required_rate("mels"));
+  if (parameters.mels) check_band_limits(parameters, incoming.required_rate("mels"));
   return parameters;
 }
 
@@ -73,8 +90,10 @@ class SpectrogramTransform final : public Transform {
 
   [[nodiscard]] float largest_sample() const override {
     const double largest_bin =
-        std::pow(1e38 / tables_.largest_gain, 1.0 / static_cast<double>(parameters_.power));
-    return static_cast<float>(largest_bin / static_cast<double>(parameters_.n_fft));
+        std::pow(1e38 / tables_.mels.largest_gain, 1.0 / static_cast<double>(parameters_.power));
+    // Removing the mean may double a sample, and so may the pre-emphasis.
+    const double growth = tables_.framing.filters() ? 4 : 1;
+    return static_cast<float>(largest_bin / growth / static_cast<double>(parameters_.n_fft));
   }
 
   [[nodiscard]] Meaning meaning() const override {
@@ -86,13 +105,29 @@ class SpectrogramTransform final : public Transform {
     return {{.name = "frequency",
              .unit = rate ? "Hz" : "cycles per sample",
              .step = rate.value_or(1) / static_cast<double>(parameters_.n_fft),
-             .positions = tables_.centres},
-            Axis::time(rate, 0, static_cast<double>(parameters_.hop))};
+             .positions = tables_.mels.centres},
+            Axis::time(rate, first_middle(), static_cast<double>(parameters_.hop))};
   }
 
   [[nodiscard]] bool rows_rise() const override { return true; }
 
+  [[nodiscard]] std::vector<std::string> warnings(std::size_t /*length*/) const override {
+    const detail::MelBands& mels = tables_.mels;
+    if (mels.empty == 0) return {};
+    return {fmt::format(
+        "{} of the {} mel bands are empty, since no frequency of the FFT lies in them; use fewer "
+        "--mels or a larger --n-fft",
+        mels.empty, mels.bands.size())};
+  }
+
  private:
+  /// Of the first frame, in samples.
+  [[nodiscard]] double first_middle() const {
+    const bool padded = parameters_.framing == Spectrogram::Framing::centered ||
+                        parameters_.framing == Spectrogram::Framing::whisper;
+    return padded ? 0 : static_cast<double>(tables_.framing.shortest) / 2;
+  }
+
   Spectrogram parameters_;
   detail::FrameTables tables_;
 };
@@ -102,12 +137,18 @@ class SpectrogramTransform final : public Transform {
 Shape Spectrogram::shape(std::size_t length) const {
   check(*this);
   detail::require_samples(length);
-  const detail::Framing framing{n_fft, hop};
-  return {mels.value_or(framing.bins()), framing.frames(length)};
+  const detail::Framing frames(*this);
+  if (length < frames.shortest) {
+    detail::refuse_parameter(
+        fmt::format("with this framing, a signal of {} samples has no frame; --length {} pads it "
+                    "to one",
+                    length, frames.shortest));
+  }
+  return {mels.value_or(frames.bins()), frames.frames(length)};
 }
 
 Declaration Spectrogram::declaration() {
-  return declare<Spectrogram, SpectrogramTransform>(
+  Declaration declared = declare<Spectrogram, SpectrogramTransform>(
       "spectrogram", "The short-time spectrum, as librosa's stft and melspectrogram",
       {{"n_fft", &Spectrogram::n_fft, "Samples in a frame", {2, 0x1p24}},
        {"hop", &Spectrogram::hop, "Samples from one frame to the next", {1, 0x1p40}},
@@ -115,7 +156,40 @@ Declaration Spectrogram::declaration() {
         &Spectrogram::power,
         "The magnitude, or its square",
         {.least = 1, .most = 2, .placeholder = "1|2"}},
-       {"mels", &Spectrogram::mels, "Give N mel bands", {1, 0x1p16}}});
+       {"mels", &Spectrogram::mels, "Give N mel bands", {1, 0x1p16}},
+       {"window_kind",
+        &Spectrogram::window_kind,
+        "What each frame is multiplied by",
+        {.choices = {"hann", "hamming", "blackman", "rectangular", "povey"}}},
+       {"win_length",
+        &Spectrogram::win_length,
+        "Samples under that window [n_fft]",
+        {.least = 2, .most = 0x1p24, .unset = "auto"}},
+       {"framing",
+        &Spectrogram::framing,
+        "Where the frames lie; librosa's center=False is uncentered",
+        {.choices = {"centered", "uncentered", "whisper", "kaldi"}}},
+       {"edge", &Spectrogram::edge, "The padding beyond the signal's ends", detail::edge_rules()},
+       {"remove_dc", &Spectrogram::remove_dc, "Subtract each frame's mean"},
+       {"preemphasis",
+        &Spectrogram::preemphasis,
+        "Within a frame, subtract X times the sample before",
+        {0, 1}},
+       {"fmin", &Spectrogram::fmin, "Where the mel bands start", {.least = 0, .placeholder = "HZ"}},
+       {"fmax",
+        &Spectrogram::fmax,
+        "Where they end [half the rate]",
+        {.least = 0, .unset = "auto", .placeholder = "HZ"}},
+       {"mel_scale",
+        &Spectrogram::mel_scale,
+        "Their spacing",
+        {.choices = {"slaney", "htk", "kaldi"}}},
+       {"mel_norm",
+        &Spectrogram::mel_norm,
+        "An area of 1 for each, or a height of 1",
+        {.choices = {"slaney", "none"}}}});
+  declared.presets = detail::spectrogram_presets();
+  return declared;
 }
 
 Chain Spectrogram::with_steps(const Chain& chain) const {

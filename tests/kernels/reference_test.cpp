@@ -4,8 +4,10 @@
 #include <cmath>
 #include <fstream>
 #include <nlohmann/json.hpp>
+#include <numbers>
 
 #include <planeflow/detail/npy_reader.hpp>
+#include <planeflow/spectrogram.hpp>
 #include <planeflow/steps.hpp>
 
 #include "support/rig.hpp"
@@ -33,34 +35,42 @@ Chain chain_of(const json& example) {
     values[parameter.name] = flags[parameter.flag()].get<std::string>();
   }
   Chain chain({Link(*declaration, values)});
+  if (flags.contains("--preset")) chain = Spectrogram::preset(flags["--preset"].get<std::string>());
   if (flags.contains("--db")) chain = chain | Decibels{};
   if (!flags.contains("--sample-rate")) return chain;
   return chain.with_sample_rate(std::stod(flags["--sample-rate"].get<std::string>()));
 }
 
-void check_example(Pipeline& pipeline, const json& example, std::vector<float> signal,
+void check_example(Pipeline& pipeline, const json& example, const std::vector<float>& base,
                    const std::vector<float>& expected) {
-  signal.resize(example["length"]);
-  for (float& x : signal)
-    x = float(x * example["gain"].get<double>() + example["offset"].get<double>());
+  std::vector<float> signal(example["length"].get<std::size_t>());
+  const double gain = example["gain"];
+  const double offset = example["offset"];
+  for (std::size_t i = 0; i < signal.size(); ++i)
+    signal[i] = float(base[i % base.size()] * gain + offset);
   const Chain chain = chain_of(example);
   const Shape shape = chain.shape(signal.size());
-  ASSERT_EQ(shape, (Shape{example["shape"][0], example["shape"][1]}));
+  const std::vector<std::size_t> sizes = example["shape"];
+  ASSERT_EQ(shape, (Shape{sizes[0], sizes[1], sizes.size() > 2 ? sizes[2] : 1}));
   std::vector<float> plane(shape.size(), NAN);
   generate(pipeline, chain, input(signal), plane);
 
-  // The tolerance holds before decibels, so those are undone.
+  // The tolerance holds before a logarithm, so that is undone. Whisper's is absolute.
+  const std::string preset = example["flags"].value("--preset", "");
   const bool db = example["flags"].contains("--db");
-  const auto linear = [db](double value) { return db ? std::pow(10, value / 10) : value; };
-  double scale = linear(example["peak"]);
-  if (chain.name() == "scalogram") {
+  const bool logarithmic = db || preset == "kaldi";
+  const auto linear = [&](double value) {
+    return logarithmic ? std::exp(db ? value * std::numbers::ln10 / 10 : value) : value;
+  };
+  double scale = preset.starts_with("whisper") ? 100 : linear(example["peak"]);
+  if (chain.name() == "scalogram" || chain.name() == "cwt") {
     for (const float x : signal) scale = std::max<double>(scale, std::abs(x));
   }
   const std::size_t step = example["step"];
   const float* wanted = &expected[example["start"]];
   for (std::size_t i = 0; i < plane.size(); i += step, ++wanted) {
     ASSERT_NEAR(linear(plane[i]), linear(*wanted), 1e-5 * scale) << "element " << i;
-    ASSERT_NEAR(plane[i], *wanted, db ? 0.05 : INFINITY) << "element " << i;
+    ASSERT_NEAR(plane[i], *wanted, logarithmic ? 0.05 : INFINITY) << "element " << i;
   }
   EXPECT_TRUE(std::ranges::none_of(plane, [](float value) { return std::isnan(value); }));
 }
@@ -83,12 +93,15 @@ void check_all(Machine machine, const Config& config, const std::string& transfo
 PLANEFLOW_TEST_ON(Reference, Machine::host, Machine::gpu);
 
 TEST_P(Reference, TheScalogramEqualsPyWavelets) { check_all(GetParam(), {}, "scalogram"); }
-TEST_P(Reference, TheSpectrogramEqualsLibrosa) { check_all(GetParam(), {}, "spectrogram"); }
+TEST_P(Reference, TheCwtEqualsItsFormula) { check_all(GetParam(), {}, "cwt"); }
+TEST_P(Reference, TheSpectrogramEqualsLibrosaAndEachPresetItsModel) {
+  check_all(GetParam(), {}, "spectrogram");
+}
 TEST_P(Reference, TheAngularFieldEqualsPyts) { check_all(GetParam(), {}, "gaf"); }
 TEST_P(Reference, TheRecurrencePlotEqualsPyts) { check_all(GetParam(), {}, "recurrence"); }
 
 TEST_P(Reference, AllHoldInTinyChunksOnThreeStreamsWithLittleMemory) {
-  for (const char* transform : {"scalogram", "spectrogram", "gaf", "recurrence"}) {
+  for (const char* transform : {"cwt", "scalogram", "spectrogram", "gaf", "recurrence"}) {
     check_all(
         GetParam(),
         {.streams = 3, .chunk_size = 1000, .pinned_budget = 64 * KiB, .device_budget = 4 * MiB},

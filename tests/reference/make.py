@@ -1,9 +1,10 @@
-"""Makes the expected planes in this folder with PyWavelets, librosa and pyts.
+"""Makes the expected planes in this folder with PyWavelets, librosa, pyts and Transformers.
 
-    pip install PyWavelets librosa pyts && python tests/reference/make.py
+    pip install PyWavelets librosa pyts transformers && python tests/reference/make.py
 
-A case is a command line and a signal: the start of signal.npy, times a gain, plus an offset.
-Of a large plane, only every `step`-th element is kept.
+A case is a command line and a signal: signal.npy, cut or repeated, times a gain, plus an offset.
+Of a large plane, only every `step`-th element is kept. formulas.py stands in for torchaudio,
+and against_libraries.py compares with torchaudio itself.
 """
 
 import json
@@ -11,37 +12,66 @@ import warnings
 from importlib.metadata import version
 from pathlib import Path
 
+import formulas
 import librosa
 import numpy as np
 import pywt
 from pyts.image import GramianAngularField, RecurrencePlot
+from transformers import WhisperFeatureExtractor
 
 HERE = Path(__file__).parent
 MOST_KEPT = 400
+
+
+def preset(flags, x):
+    if flags["--preset"] == "torchaudio":
+        return formulas.torchaudio_mels(x, float(flags["--sample-rate"]))
+    if flags["--preset"] == "kaldi":
+        return formulas.kaldi_fbank(x)
+    extractor = WhisperFeatureExtractor(80 if flags["--preset"] == "whisper" else 128)
+    return extractor(x, sampling_rate=16000)["input_features"][0].astype(np.float64)
+
+
+def spectrogram(flags, x):
+    n_fft = int(flags.get("--n-fft", 2048))
+    spectrum = librosa.stft(
+        x,
+        n_fft=n_fft,
+        hop_length=int(flags.get("--hop", 512)),
+        win_length=int(flags.get("--win-length", n_fft)),
+        window=flags.get("--window-kind", "hann").replace("rectangular", "boxcar"),
+        center=flags.get("--framing") != "uncentered",
+        pad_mode=formulas.PAD_MODES[flags.get("--edge", "zeros")],
+    )
+    plane = np.abs(spectrum) ** int(flags.get("--power", 2))
+    if "--mels" in flags:
+        rate = float(flags["--sample-rate"])
+        plane = librosa.feature.melspectrogram(
+            S=plane,
+            n_fft=n_fft,
+            sr=rate,
+            n_mels=int(flags["--mels"]),
+            fmin=float(flags.get("--fmin", 0)),
+            fmax=float(flags.get("--fmax", rate / 2)),
+            htk=flags.get("--mel-scale") == "htk",
+            norm=None if flags.get("--mel-norm") == "none" else "slaney",
+        )
+    return librosa.power_to_db(plane) if "--db" in flags else plane
 
 
 def reference(transform, flags, signal):
     """The library's plane, for a signal of float32 samples."""
     x = signal.astype(np.float32).astype(np.float64)
     if transform == "scalogram":
-        text = flags["--scales"]
-        if ":" in text:
-            low, high, count = text.split(":")
-            scales = np.geomspace(float(low), float(high), int(count))
-        else:
-            scales = np.array(text.split(","), float)
+        scales = formulas.numbers(flags["--scales"])
         wavelet = flags.get("--wavelet", "cmor1.5-1.0")
         precision = int(flags.get("--precision", 12))
-        return np.abs(pywt.cwt(x, scales, wavelet, method="fft", precision=precision)[0])
+        coefficients = pywt.cwt(x, scales, wavelet, method="fft", precision=precision)[0]
+        return formulas.kept(coefficients, flags)
+    if transform == "cwt":
+        return formulas.cwt(x, flags)
     if transform == "spectrogram":
-        n_fft = int(flags.get("--n-fft", 2048))
-        spectrum = librosa.stft(x, n_fft=n_fft, hop_length=int(flags.get("--hop", 512)))
-        plane = np.abs(spectrum) ** int(flags.get("--power", 2))
-        if "--mels" in flags:
-            plane = librosa.feature.melspectrogram(
-                S=plane, n_fft=n_fft, sr=float(flags["--sample-rate"]), n_mels=int(flags["--mels"])
-            )
-        return librosa.power_to_db(plane) if "--db" in flags else plane
+        return preset(flags, x) if "--preset" in flags else spectrogram(flags, x)
     if transform == "gaf":
         size = int(flags.get("--size", len(x)))
         return GramianAngularField(size, method=flags.get("--method", "summation")).transform([x])[
@@ -59,6 +89,7 @@ def cases():
     wavelets += [f"{family}{order}" for family in ("gaus", "cgau") for order in range(1, 9)]
     for wavelet in wavelets:
         yield f"scalogram --wavelet={wavelet} --scales=0.7,1,2.5,7,33.3", 263
+        yield f"scalogram --wavelet={wavelet} --scales=1,2.5,7 --coefficients=complex", 13
     for length in (1, 2, 3, 17, 1023, 1024, 1025, 4099, 20011):
         yield "scalogram --scales=2:2048:21", length
         yield "spectrogram", length
@@ -93,18 +124,59 @@ def cases():
     yield "scalogram --scales=1:64:5 --wavelet=mexh", 2000, 1.0, 1000.0
     yield "spectrogram --n-fft=64 --hop=16 --db", 300, 0.0
     yield "spectrogram --n-fft=64 --hop=16 --db", 300, 1e-4, 1.0
+    for kind in ("power", "real"):
+        yield f"scalogram --scales=1..9 --coefficients={kind}", 2000
+    yield from cwt_cases()
+    yield from framing_cases()
+
+
+def cwt_cases():
+    for length in (1, 2, 3, 17, 1024, 1025, 20011):
+        yield "cwt --frequencies=0.0005:0.5:11", length
+    for length in (1, 100, 4099):
+        yield "cwt --sample-rate=8000", length
+    yield "cwt --wavelet=morlet", 300
+    for flags in ("--edge=zeros", "--edge=nearest", "--coefficients=power", "--coefficients=real"):
+        yield f"cwt --frequencies=6000,20,700,20 --sample-rate=12000 {flags}", 1500, 1.0, 3.0
+    shapes = [f"--gamma={g} --beta={b}" for g, b in ((3, 20), (1, 2), (3, 3), (20, 5), (2, 1000))]
+    for flags in shapes + [f"--wavelet=morlet --cycles={cycles}" for cycles in (1, 3, 6, 100)]:
+        yield f"cwt --frequencies=0.03,0.2,0.5 --coefficients=complex {flags}", 3000, 1.0, 3.0
+    for gain in (0.0, 1e-25, 1e25):
+        yield "cwt --frequencies=0.02,0.3", 300, gain
+
+
+def framing_cases():
+    short = "spectrogram --n-fft=64 --hop=16"
+    for kind in ("hamming", "blackman", "rectangular"):
+        yield f"{short} --window-kind={kind}", 150
+    for edge in ("reflect", "nearest"):
+        for length in (1, 5, 160):
+            yield f"{short} --edge={edge}", length, 1.0, 1.0
+    for n_fft, window in ((64, 41), (63, 40), (63, 41)):
+        for framing in ("centered", "uncentered"):
+            yield (
+                f"spectrogram --n-fft={n_fft} --hop=9 --win-length={window} --framing={framing}",
+                99,
+            )
+    for flags in ("--mel-scale=htk", "--mel-norm=none", "--mel-scale=htk --mel-norm=none"):
+        yield f"{short} --mels=12 --sample-rate=8000 --fmin=130 --fmax=3100 {flags}", 2000
+    for name, length in (("whisper", 470000), ("whisper", 500000), ("whisper-v3", 400001)):
+        yield f"spectrogram --preset={name} --sample-rate=16000", length, 0.1
+    for rate in (16000, 44100):
+        yield f"spectrogram --preset=torchaudio --sample-rate={rate}", 2000
+    for length, gain, offset in ((400, 1.0, 0.0), (20011, 0.1, 0.0), (1999, 0.01, 5.0)):
+        yield "spectrogram --preset=kaldi --sample-rate=16000", length, gain, offset
 
 
 def make_case(base, start, command, length, gain=1.0, offset=0.0):
-    transform, *words = command.split()
-    flags = {word.partition("=")[0]: word.partition("=")[2] for word in words}
-    plane = reference(transform, flags, base[:length].astype(np.float64) * gain + offset)
+    transform, flags = formulas.split(command)
+    plane = reference(transform, flags, np.resize(base, length).astype(np.float64) * gain + offset)
     step = -(-plane.size // MOST_KEPT)
-    while np.gcd(step, plane.shape[1]) > 1:
+    while np.gcd(step, plane[0].size) > 1:
         step += 1
     case = {"transform": transform, "flags": flags, "length": length, "gain": gain}
     case |= {"offset": offset, "shape": plane.shape, "peak": np.abs(plane).max()}
-    if "--db" in flags:
+    if "--db" in flags or "--preset" in flags:
         case["peak"] = plane.max()
     return case | {"start": start, "step": step}, plane.ravel()[::step]
 
@@ -121,7 +193,9 @@ def main():
         values.extend(kept)
     np.save(HERE / "signal.npy", base)
     np.save(HERE / "planes.npy", np.array(values, np.float32))
-    versions = json.dumps({name: version(name) for name in ("PyWavelets", "librosa", "pyts")})
+    versions = json.dumps(
+        {name: version(name) for name in ("PyWavelets", "librosa", "pyts", "transformers")}
+    )
     text = f'{{"made_with": {versions}, "cases": [\n' + ",\n".join(lines) + "\n]}\n"
     (HERE / "cases.json").write_text(text)
 

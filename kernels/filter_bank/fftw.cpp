@@ -1,4 +1,4 @@
-// The scalogram on the host.
+// A filter bank on the host.
 
 #include <deque>
 #include <mutex>
@@ -8,7 +8,7 @@
 #include "common/host_fft.hpp"
 #include "common/host_support.hpp"
 #include "common/scratch.hpp"
-#include "scalogram/paths.hpp"
+#include "filter_bank/paths.hpp"
 
 namespace planeflow::detail {
 
@@ -31,20 +31,26 @@ struct HostFilterGroup {
 };
 
 struct HostFilters {
-  HostFilters(const FilterBank& bank, std::size_t length_class) : integral(bank.integral()) {
+  HostFilters(const FilterBank& bank, std::size_t length_class)
+      : write(bank.filters().make_writer()) {
     for (FilterGroup& group : bank.groups(length_class)) groups.emplace_back(std::move(group));
   }
 
-  std::vector<std::complex<double>> integral;
+  FilterWriter write;
   /// From the smallest blocks to the largest.
   std::deque<HostFilterGroup> groups;
 };
 
 namespace {
 
-void load_block(const Blocking blocking, const TransformWork work, float factor, std::size_t block,
-                Complex* __restrict out) {
-  for (std::size_t i = 0; i < blocking.size; ++i) out[i] = blocking.sample(work, factor, block, i);
+PLANEFLOW_VECTORISED void load_block(const Samples samples, std::size_t start, Edge edge,
+                                     float factor, std::size_t size, Complex* __restrict out) {
+  if (const float* run = held_run(samples, start, size)) {
+    for (std::size_t i = 0; i < size; ++i) out[i] = {run[i] * factor, 0.0F};
+  } else {
+    for (std::size_t i = 0; i < size; ++i)
+      out[i] = {extended(samples, start + i, edge) * factor, 0.0F};
+  }
 }
 
 PLANEFLOW_VECTORISED void multiply(const Complex* a, const Complex* b, Complex* __restrict product,
@@ -56,14 +62,29 @@ PLANEFLOW_VECTORISED void multiply(const Complex* a, const Complex* b, Complex* 
   }
 }
 
-PLANEFLOW_VECTORISED void store_magnitudes(const Complex* values, float gain, float* __restrict row,
-                                           std::size_t count) {
-  for (std::size_t i = 0; i < count; ++i) row[i] = std::sqrt(squared_magnitude(values[i])) * gain;
+template <Coefficients kind>
+[[gnu::always_inline]] inline void store_as(const Complex* values, float gain,
+                                            float* __restrict row, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) store_coefficient<kind>(values[i], gain, row, i);
+}
+
+PLANEFLOW_VECTORISED void store_row(Coefficients kind, const Complex* values, float gain,
+                                    float* __restrict row, std::size_t count) {
+  switch (kind) {
+    case Coefficients::magnitude:
+      return store_as<Coefficients::magnitude>(values, gain, row, count);
+    case Coefficients::power:
+      return store_as<Coefficients::power>(values, gain, row, count);
+    case Coefficients::real:
+      return store_as<Coefficients::real>(values, gain, row, count);
+    case Coefficients::complex:
+      return store_as<Coefficients::complex>(values, gain, row, count);
+  }
 }
 
 }  // namespace
 
-void filter_on_host(const FilterBank& bank, SharedTables<HostFilters>& shared,
+void filter_on_host(const FilterBank& bank, Coefficients kind, SharedTables<HostFilters>& shared,
                     const HostChunk& chunk, const TransformWork& work, Span<std::byte> scratch) {
   const std::size_t length_class = bank.length_class(work.in.length);
   HostFilters& tables = shared.get(chunk, bank.key(length_class), [&] {
@@ -74,25 +95,29 @@ void filter_on_host(const FilterBank& bank, SharedTables<HostFilters>& shared,
   auto* out = carve<Complex>(scratch, largest);
   auto* spectrum = carve<Complex>(scratch, largest);
   const Interval columns = work.out.columns;
+  const std::size_t absent = bank.rows() - work.out.plane.rows;
   const float factor = normalising_factor(peak_of(work.in.values()));
   for (HostFilterGroup& each : tables.groups) {
     const Blocking& blocking = each.group.blocking;
-    const auto [begin, end] = each.group.members(work.out.rows);
+    const auto [begin, end] = each.group.members(bank.rows_of(work.out));
     for (std::size_t member = begin; member < end; ++member) {
       std::call_once(each.made[member], [&] {
-        bank.write_taps(each.group.rows[member], tables.integral, blocking, {in, blocking.size});
-        each.forward.run(in, &each.spectra[member * each.stride]);
+        Complex* filter = &each.spectra[member * each.stride];
+        const bool taps = bank.filters().form == Filters::Form::taps;
+        tables.write(each.group.rows[member], blocking, {taps ? in : filter, blocking.size});
+        if (taps) each.forward.run(in, filter);
       });
     }
     for (std::size_t block = 0; begin < end && block * blocking.hop < columns.count; ++block) {
-      load_block(blocking, work, factor, block, in);
+      load_block(work.in, blocking.start(work.out, block), bank.filters().edge, factor,
+                 blocking.size, in);
       each.forward.run(in, spectrum);
       for (std::size_t member = begin; member < end; ++member) {
         multiply(spectrum, &each.spectra[member * each.stride], in, blocking.size);
         each.inverse.run(in, out);
-        store_magnitudes(out + blocking.margin, 1 / factor,
-                         &work.out(each.group.rows[member], columns.first + block * blocking.hop),
-                         blocking.columns(columns.count, block));
+        store_row(kind, out + blocking.margin, 1 / factor,
+                  &work.out(each.group.rows[member] - absent, columns.first + block * blocking.hop),
+                  blocking.columns(columns.count, block));
       }
     }
   }

@@ -1,6 +1,6 @@
-// The scalogram on a GPU. For each group of rows, and in slices that fit the scratch: cut the
+// A filter bank on a GPU. For each group of rows, and in slices that fit the scratch: cut the
 // signals into blocks, transform them, multiply by every filter, transform back, and store the
-// magnitudes.
+// coefficients.
 
 #include <bit>
 #include <vector>
@@ -8,7 +8,7 @@
 #include "common/cuda_fft.hpp"
 #include "common/cuda_support.cuh"
 #include "common/scratch.hpp"
-#include "scalogram/paths.hpp"
+#include "filter_bank/paths.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -32,6 +32,8 @@ struct Slice {
   const float* factors;
   unsigned blocks_per_tile;
   Blocking blocking;
+  Edge edge;
+  std::size_t bank_rows;
   /// The slice's blocks, counted through the batch's tiles.
   std::size_t first_block;
   unsigned blocks;
@@ -51,8 +53,10 @@ __global__ void load_blocks(Slice slice, Complex* blocks) {
   const std::size_t block = (slice.first_block + blockIdx.x) % slice.blocks_per_tile;
   const TransformWork work = slice.batch[in_batch];
   const float factor = slice.factors[in_batch];
-  for_each_in_line(size,
-                   [&](std::size_t i) { out[i] = slice.blocking.sample(work, factor, block, i); });
+  const std::size_t start = slice.blocking.start(work.out, block);
+  for_each_in_line(size, [&](std::size_t i) {
+    out[i] = {extended(work.in, start + i, slice.edge) * factor, 0.0F};
+  });
 }
 
 __global__ void apply_filters(Slice slice, const Complex* __restrict__ spectra,
@@ -68,35 +72,55 @@ __global__ void apply_filters(Slice slice, const Complex* __restrict__ spectra,
   for_each_in_line(size, [&](std::size_t i) { out[i] = spectra[block * size + i] * filter[i]; });
 }
 
-__global__ void store_magnitudes(Slice slice, const Complex* __restrict__ filtered) {
+template <Coefficients kind>
+__global__ void store_coefficients(Slice slice, const Complex* __restrict__ filtered) {
   const std::size_t in_slice = slice.first_block + blockIdx.x / slice.filter_count;
   const std::size_t in_batch = in_slice / slice.blocks_per_tile;
   const std::size_t block = in_slice % slice.blocks_per_tile;
   const TileView<float> tile = slice.batch[in_batch].out;
-  float* __restrict__ out = &tile(slice.rows[blockIdx.x % slice.filter_count],
-                                  tile.columns.first + block * slice.blocking.hop);
+  const std::size_t row = slice.rows[blockIdx.x % slice.filter_count];
+  const std::size_t absent = slice.bank_rows - tile.plane.rows;
+  if (row < absent) return;
+  float* __restrict__ out = &tile(row - absent, tile.columns.first + block * slice.blocking.hop);
   const Complex* in = filtered + blockIdx.x * slice.blocking.size + slice.blocking.margin;
   const float gain = 1 / slice.factors[in_batch];
   for_each_in_line(slice.blocking.columns(tile.columns.count, block),
-                   [&](std::size_t i) { out[i] = sqrtf(squared_magnitude(in[i])) * gain; });
+                   [&](std::size_t i) { store_coefficient<kind>(in[i], gain, out, i); });
+}
+
+void launch_store(Coefficients kind, const Slice& slice, const Complex* filtered,
+                  cudaStream_t stream) {
+  const dim3 grid =
+      grid_for_lines(std::size_t{slice.blocks} * slice.filter_count, slice.blocking.hop);
+  if (kind == Coefficients::magnitude) {
+    store_coefficients<Coefficients::magnitude>
+        <<<grid, block_threads, 0, stream>>>(slice, filtered);
+  } else if (kind == Coefficients::power) {
+    store_coefficients<Coefficients::power><<<grid, block_threads, 0, stream>>>(slice, filtered);
+  } else if (kind == Coefficients::real) {
+    store_coefficients<Coefficients::real><<<grid, block_threads, 0, stream>>>(slice, filtered);
+  } else {
+    store_coefficients<Coefficients::complex><<<grid, block_threads, 0, stream>>>(slice, filtered);
+  }
 }
 
 std::vector<DeviceGroup> make_tables(const FilterBank& bank, std::size_t length_class,
                                      cudaStream_t stream, CudaFft& fft) {
-  const auto integral = bank.integral();
+  const FilterWriter write = bank.filters().make_writer();
   std::vector<DeviceGroup> tables;
   for (const FilterGroup& group : bank.groups(length_class)) {
     const std::size_t size = group.blocking.size;
     DeviceArray<Complex> spectra(checked_product(group.rows.size(), size));
     // Each upload waits for the stream, so it takes many rows.
     const std::size_t at_once = std::clamp<std::size_t>(MiB / size, 1, group.rows.size());
-    std::vector<Complex> taps(at_once * size);
+    std::vector<Complex> written(at_once * size);
     for (std::size_t first = 0; first < group.rows.size(); first += at_once) {
       const std::size_t count = std::min(at_once, group.rows.size() - first);
       for (std::size_t i = 0; i < count; ++i) {
-        bank.write_taps(group.rows[first + i], integral, group.blocking, {&taps[i * size], size});
+        write(group.rows[first + i], group.blocking, {&written[i * size], size});
       }
-      spectra.upload(first * size, {taps.data(), count * size}, stream);
+      spectra.upload(first * size, {written.data(), count * size}, stream);
+      if (bank.filters().form == Filters::Form::spectrum) continue;
       for (std::size_t i = first; i < first + count; ++i) {
         fft.forward(spectra.data() + i * size, size, 1);
       }
@@ -119,9 +143,8 @@ class Launcher {
         fft_(chunk, rest_) {}
 
   /// Filters the tiles as if all were the widest.
-  void run(const FilterBank& bank) {
-    const std::size_t length_class = bank.length_class(
-        largest_in(batch_, [](const TransformWork& work) { return work.in.length; }));
+  void run(const FilterBank& bank, Coefficients kind) {
+    const std::size_t length_class = bank.length_class(longest_signal(batch_));
     const std::size_t widest =
         largest_in(batch_, [](const TransformWork& work) { return work.out.columns.count; });
     const auto& tables = chunk_.state<std::vector<DeviceGroup>>(bank.key(length_class), [&] {
@@ -129,16 +152,22 @@ class Launcher {
     });
     find_factors<<<static_cast<unsigned>(batch_.count()), 1024, 0, chunk_.stream>>>(batch_,
                                                                                     factors_);
+    // Tiles that are not alike are whole planes, which may differ in their number of rows.
+    const Interval rows = batch_.count() == 1 || batch_.alike() ? bank.rows_of(batch_[0].out)
+                                                                : Interval{0, bank.rows()};
     for (const DeviceGroup& each : tables) {
       const Blocking& blocking = each.group.blocking;
       const auto blocks = static_cast<unsigned>(divide_up(widest, blocking.hop));
-      run_group(each, {batch_, factors_, blocks, blocking}, batch_.count() * blocks);
+      run_group(each, rows, kind,
+                {batch_, factors_, blocks, blocking, bank.filters().edge, bank.rows()},
+                batch_.count() * blocks);
     }
   }
 
  private:
-  void run_group(const DeviceGroup& each, Slice slice, std::size_t blocks) {
-    const auto [begin, end] = each.group.members(batch_[0].out.rows);
+  void run_group(const DeviceGroup& each, Interval rows, Coefficients kind, Slice slice,
+                 std::size_t blocks) {
+    const auto [begin, end] = each.group.members(rows);
     if (begin == end) return;
     const std::size_t size = slice.blocking.size;
     const std::size_t most_filters = std::min(end - begin, slice_ / size);
@@ -157,8 +186,7 @@ class Launcher {
         const std::size_t lines = std::size_t{slice.blocks} * slice.filter_count;
         apply_filters<<<grid(lines), block_threads, 0, chunk_.stream>>>(slice, spectra_, products_);
         fft_.inverse(products_, size, lines);
-        store_magnitudes<<<grid_for_lines(lines, slice.blocking.hop), block_threads, 0,
-                           chunk_.stream>>>(slice, products_);
+        launch_store(kind, slice, products_, chunk_.stream);
       }
     }
   }
@@ -175,9 +203,9 @@ class Launcher {
 
 }  // namespace
 
-void filter_on_cuda(const FilterBank& bank, const CudaChunk& chunk,
+void filter_on_cuda(const FilterBank& bank, Coefficients kind, const CudaChunk& chunk,
                     const Batch<TransformWork>& batch, Span<std::byte> scratch) {
-  Launcher(chunk, batch, scratch).run(bank);
+  Launcher(chunk, batch, scratch).run(bank, kind);
 }
 
 std::size_t filter_cuda_scratch(const FilterBank& bank, const ScratchRequest& request) {

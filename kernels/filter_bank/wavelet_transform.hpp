@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include <planeflow/declaration.hpp>
+
+#include "filter_bank/paths.hpp"
+
+namespace planeflow::detail {
+
+/// All of a transform whose rows are a bank's filters, but for its axes.
+class WaveletTransform : public Transform {
+ public:
+  [[nodiscard]] Shape shape(std::size_t length) const final;
+
+  [[nodiscard]] bool runs_on(Backend backend) const final;
+  void on_host(const HostChunk& chunk, const TransformWork& work,
+               Span<std::byte> scratch) const final;
+  void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
+               Span<std::byte> scratch) const final;
+  [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const final;
+
+  [[nodiscard]] Interval samples(std::size_t length, const Tile& tile) const final;
+  [[nodiscard]] Shape grain(std::size_t length) const final;
+  [[nodiscard]] double cost(std::size_t length, const Tile& tile) const final;
+
+  [[nodiscard]] float largest_sample() const final;
+  [[nodiscard]] Meaning meaning() const final;
+
+ protected:
+  explicit WaveletTransform(Coefficients coefficients) : coefficients_(coefficients) {}
+
+  /// That of a longer signal may have more rows, with longer filters, before the same last ones.
+  [[nodiscard]] virtual const FilterBank& bank(std::size_t length) const = 0;
+  [[nodiscard]] virtual std::size_t rows(std::size_t length) const = 0;
+  /// No coefficient is more than so many times the largest sample.
+  [[nodiscard]] virtual double largest_gain() const = 0;
+
+ private:
+  Coefficients coefficients_;
+  mutable SharedTables<HostFilters> host_filters_;
+};
+
+/// The shape of a wavelet transform's plane.
+inline Shape wavelet_shape(std::size_t rows, std::size_t length, Coefficients coefficients) {
+  return {rows, length, coefficients == Coefficients::complex ? 2U : 1U};
+}
+
+/// The parameter `coefficients` of the struct `T`.
+template <class T>
+Field<T> coefficients_field() {
+  return {"coefficients",
+          &T::coefficients,
+          "What to keep of each coefficient",
+          {.choices = {"magnitude", "power", "real", "complex"}}};
+}
+
+}  // namespace planeflow::detail

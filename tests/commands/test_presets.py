@@ -1,0 +1,55 @@
+"""--preset, and the warnings of the transforms."""
+
+import sys
+
+import numpy as np
+from common import ROOT, CommandTest, noise
+
+sys.path.append(str(ROOT / "tests/reference"))
+import formulas  # noqa: E402
+
+
+class Presets(CommandTest):
+    def test_whisper_names_a_recording_that_it_cuts_and_windows_use_all_of_it(self):
+        x = self.write_wav("long.wav", noise(500000) * np.linspace(0, 1, 500000), 16000)[0]
+        message = self.call("spectrogram long.wav --preset whisper -o cut.npy").stderr
+        self.assertIn("long.wav", message)
+        self.assertIn("--pad-last", message)
+        words = "spectrogram long.wav --preset whisper --window 30s --pad-last -o all.npy"
+        self.assertNotIn("--pad-last", self.call(words).stderr)
+        wanted = [formulas.whisper(part.astype(float), 80) for part in (x[:480000], x[480000:])]
+        np.testing.assert_allclose(np.load("all.npy"), wanted, rtol=0, atol=1e-3)
+        np.testing.assert_allclose(np.load("cut.npy"), wanted[:1], rtol=0, atol=1e-3)
+
+    def test_a_preset_pads_each_shorter_window_to_its_length(self):
+        self.write_wav("a.wav", noise(3000), 16000)
+        planes = self.planes("spectrogram a.wav --preset whisper --hop 16000 --window 1000")
+        self.assertEqual(planes.shape, (3, 80, 30))
+
+    def test_flags_change_the_parameters_and_steps_of_a_preset(self):
+        x = self.write_wav("a.wav", noise(3000), 16000)[0].astype(float)
+        kaldi = "spectrogram a.wav --preset kaldi"
+        self.assertEqual(self.planes(f"{kaldi} --mels 40").shape, (1, 40, 17))
+        self.assertEqual(self.planes(f"{kaldi} --length 560").shape, (1, 80, 2))
+        loud = self.planes(f"{kaldi} --db-floor 1.110223e-16 --db-reference 9.313226e-10")
+        np.testing.assert_allclose(loud[0], formulas.kaldi_fbank(x * 32768), rtol=0, atol=1e-2)
+        self.assertFalse(
+            np.array_equal(self.planes(f"{kaldi} --remove-dc=false"), self.planes(kaldi))
+        )
+
+    def test_an_unknown_preset_and_a_flag_without_its_step_are_refused(self):
+        self.write_wav("a.wav", noise(3000))
+        self.refused("spectrogram a.wav --preset wisper -o o.npy", "whisper-v3", status=2)
+        words = "spectrogram a.wav --preset torchaudio --db-range 60 -o o.npy"
+        self.refused(words, "--db-range requires --db", status=2)
+
+
+class Warnings(CommandTest):
+    def test_false_bands_and_empty_mel_bands_are_told_once(self):
+        np.save("in.npy", noise(3, 300))
+        for words, part in (
+            ("scalogram --scales 2,2048", "--precision 20"),
+            ("spectrogram --mels 128 --n-fft 256 --sample-rate 22050", "mel bands are empty"),
+        ):
+            self.assertEqual(self.call(f"{words} in.npy -o o.npy --force").stderr.count(part), 1)
+        self.assertNotIn("false", self.call("scalogram --scales 1..64 in.npy -o p.npy").stderr)
