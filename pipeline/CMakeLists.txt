@@ -3,7 +3,7 @@ find_package(tomlplusplus 3 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(Threads REQUIRED)
 
-set(folders base config device host io jobs plan report schedule staging stores tune)
+set(folders base config device host io jobs plan report schedule stores tune)
 list(TRANSFORM folders REPLACE ".+" "src/\\0/*.cpp")
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp ${folders})
 add_library(planeflow_pipeline STATIC ${sources})
@@ -18,7 +18,11 @@ target_link_libraries(planeflow_pipeline PRIVATE
 
 if(PLANEFLOW_HAS_CUDA)
   target_sources(planeflow_pipeline PRIVATE
-    src/cuda/context.cpp src/cuda/device.cpp src/cuda/nvtx.cpp src/cuda/stream.cpp)
+    src/cuda/context.cpp src/cuda/device.cpp src/cuda/driver.cpp src/cuda/gather.cu
+    src/cuda/nvtx.cpp src/cuda/stream.cpp)
+  # For lambdas in `elementwise`.
+  target_compile_options(planeflow_pipeline INTERFACE
+    $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)
   target_link_libraries(planeflow_pipeline PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 else()
   target_sources(planeflow_pipeline PRIVATE src/cuda/absent.cpp)

@@ -23,6 +23,8 @@ endfunction()
 
 file(GLOB engine_tests CONFIGURE_DEPENDS engine/*.cpp)
 planeflow_test(engine_tests ${engine_tests})
+planeflow_portable_sources(engine_tests engine/results_test.cu)
+planeflow_test(allocation_tests allocation/allocation_test.cpp)
 target_link_libraries(engine_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json)
 
 if(PLANEFLOW_KERNELS)
@@ -31,7 +33,8 @@ endif()
 
 if(PLANEFLOW_HAS_CUDA)
   # Some of these take all of the GPU's memory, or watch how much of it is free.
-  planeflow_test(gpu_tests ALONE gpu/cuda_test.cu gpu/thrust_test.cu)
+  planeflow_test(gpu_tests ALONE gpu/cuda_test.cu gpu/driver_test.cpp gpu/thrust_test.cu)
+  target_link_libraries(gpu_tests PRIVATE CUDA::cudart_static)
   target_link_options(gpu_tests PRIVATE LINKER:--wrap=cudaMalloc)
 endif()
 

@@ -40,13 +40,25 @@ void check_region(const Region& region, std::size_t index, const Lengths& whole)
   }
 }
 
+/// Null unless the binding is in device memory.
+std::shared_ptr<detail::Device> device_of(const detail::BoundData& binding) {
+  auto device = detail::started_cuda_device();
+  try {
+    if (device && locate(binding, *device).kind == detail::Location::Kind::device) return device;
+  } catch (const detail::EngineError&) {  // NOLINT(bugprone-empty-catch)
+    // A broken context must not stop a read of the host's memory.
+  }
+  return nullptr;
+}
+
 /// Any input, read through its store.
 class BindingSource final : public Source {
  public:
   explicit BindingSource(detail::BoundData binding)
       : Source(binding.spec.dtype, binding.layout.lengths()),
         binding_(std::move(binding)),
-        store_(detail::open_store(binding_, {})) {}
+        device_(device_of(binding_)),
+        store_(detail::open_store(binding_, {.device = device_.get()})) {}
 
   void read(std::size_t item, std::size_t first, std::span<std::byte> to) override {
     store_->read(binding_.layout.offset(item) + first * dtype().bytes, to);
@@ -60,6 +72,7 @@ class BindingSource final : public Source {
 
  private:
   detail::BoundData binding_;
+  std::shared_ptr<detail::Device> device_;
   std::unique_ptr<detail::Store> store_;
 };
 

@@ -2,8 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
+
+#include <planeflow/any_binding.hpp>
 
 #include "base/threads.hpp"
 #include "jobs/resident.hpp"
@@ -26,11 +27,11 @@ Engine::Engine(const Config& config, const Devices& devices, const Geometry& geo
     : config_(config),
       threads_(config.host_threads ? *config.host_threads : planeflow::usable_threads()),
       about_devices_(describe(devices)),
+      find_started_(devices.started),
       dispatcher_(std::make_shared<Dispatcher>(threads_)),
       host_(*dispatcher_, config, threads_) {
   if (!devices.list.empty()) {
-    device_ =
-        std::make_unique<DeviceBackend>(*dispatcher_, config, threads_, devices.list, geometry);
+    device_ = std::make_unique<DeviceBackend>(*dispatcher_, config, devices.list, geometry);
   } else if (config.backend == Backend::cuda) {
     throw Error(Error::Kind::no_device, "backend is cuda, but there is no GPU: " + about_devices_);
   }
@@ -42,10 +43,11 @@ Report Engine::run(JobSpec spec) { return await(*dispatcher_, *start(std::move(s
 
 BindingSpec Engine::make_resident(BindingSpec whole) {
   const auto data = std::make_shared<ResidentData>();
+  dispatcher_->refuse_forked_child();
   data->owner = dispatcher_;
   if (device_) {
     // A chunk for each device, which carries the constant there and does nothing else.
-    data->on_devices.resize(device_->device_count());
+    data->on_devices.resize(device_->devices().size());
     JobSpec upload;
     upload.options.name = "resident";
     upload.options.max_items = 1;
@@ -55,13 +57,32 @@ BindingSpec Engine::make_resident(BindingSpec whole) {
     run(std::move(upload));
   }
   if (config_.backend != Backend::cuda) {
-    data->on_host =
-        HostArray<std::byte>(std::get<Lengths>(whole.items).total() * whole.dtype.bytes);
-    std::copy_n(std::get<place::Range>(whole.place).base, data->on_host.size(),
-                data->on_host.data());
+    const std::shared_ptr<Source> source =
+        AnyBinding(BindingSpec{Role::input, whole.dtype, whole.items, whole.place}).source();
+    data->on_host = HostArray<std::byte>(source->lengths().total() * whole.dtype.bytes);
+    source->read(0, 0, data->on_host);
   }
   whole.place = place::Resident{data};
   return whole;
+}
+
+Device* Engine::any_device() {
+  if (device_) return device_->devices().front().get();
+  const std::scoped_lock lock(started_mutex_);
+  if (!started_ && find_started_) started_ = find_started_();
+  return started_.get();
+}
+
+bool Engine::is_on_device(const BindingSpec& binding) {
+  dispatcher_->refuse_forked_child();
+  Device* device = any_device();
+  try {
+    return device != nullptr && !std::holds_alternative<place::Endless>(binding.place) &&
+           locate(check_binding(binding, 0), *device).kind == Location::Kind::device;
+  } catch (const EngineError&) {
+    // The job that follows finds the cause, and tells of it.
+    return false;
+  }
 }
 
 std::shared_ptr<JobState> Engine::start(JobSpec spec, bool submitted) {
@@ -81,7 +102,7 @@ std::shared_ptr<JobState> Engine::start(JobSpec spec, bool submitted) {
   if (job->report.backend == Backend::cuda) {
     device_->prepare(*job);
   } else {
-    host_.prepare(*job);
+    host_.prepare(*job, any_device());
   }
   dispatcher_->start(job);
   return job;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include <planeflow/detail/job_spec.hpp>
@@ -24,6 +25,7 @@ class Engine {
   Report run(JobSpec spec);
   std::shared_ptr<JobState> start(JobSpec spec, bool submitted);
   BindingSpec make_resident(BindingSpec whole);
+  bool is_on_device(const BindingSpec& binding);
 
   /// `observer` gets the report of each later job that succeeds, on any thread.
   void observe(std::function<void(const Report&)> observer) { observer_ = std::move(observer); }
@@ -37,12 +39,17 @@ class Engine {
 
  private:
   void choose_backend(const JobSpec& spec, Report& report) const;
+  /// One of its own GPUs, or else one that the process has started; or null.
+  Device* any_device();
 
   Config config_;
   std::size_t threads_;
   std::function<void(const Report&)> observer_;
   /// The GPUs' names, or why there are none.
   std::string about_devices_;
+  std::function<std::shared_ptr<Device>()> find_started_;
+  std::mutex started_mutex_;
+  std::shared_ptr<Device> started_;
   std::shared_ptr<Dispatcher> dispatcher_;
   HostBackend host_;
   std::unique_ptr<DeviceBackend> device_;

@@ -1,5 +1,6 @@
 #include <planeflow/pipeline.hpp>
 
+#include <cstdint>
 #include <utility>
 
 #include "config/settings.hpp"
@@ -8,11 +9,25 @@
 namespace planeflow {
 namespace {
 
+using Phase = detail::JobState::Phase;
+
 std::unique_ptr<detail::Engine> make_engine(const Config& config) {
   detail::validate(config);
-  return std::make_unique<detail::Engine>(config, config.backend == Backend::host
-                                                      ? detail::Devices{}
-                                                      : detail::open_cuda_devices(config.devices));
+  return std::make_unique<detail::Engine>(
+      config, config.backend == Backend::host
+                  ? detail::Devices{.started = detail::started_cuda_device}
+                  : detail::open_cuda_devices(config.devices));
+}
+
+/// Leaves an object behind whose destructor could never end.
+template <class Owner>
+void leak(Owner owner) {
+  union Undestroyed {
+    explicit Undestroyed(Owner kept) : value(std::move(kept)) {}
+    ~Undestroyed() {}  // NOLINT(modernize-use-equals-default)
+    Owner value;
+  };
+  const Undestroyed left(std::move(owner));
 }
 
 }  // namespace
@@ -20,32 +35,50 @@ std::unique_ptr<detail::Engine> make_engine(const Config& config) {
 Pipeline::Pipeline(const Config& config) : engine_(make_engine(config)) {}
 Pipeline::Pipeline(std::unique_ptr<detail::Engine> engine) : engine_(std::move(engine)) {}
 Pipeline::Pipeline(Pipeline&&) noexcept = default;
-Pipeline& Pipeline::operator=(Pipeline&&) noexcept = default;
-Pipeline::~Pipeline() = default;
+
+Pipeline& Pipeline::operator=(Pipeline&& other) noexcept {
+  if (this == &other) return *this;
+  const Pipeline old(std::move(*this));
+  engine_ = std::move(other.engine_);
+  return *this;
+}
+
+Pipeline::~Pipeline() {
+  if (!engine_) return;
+  detail::Dispatcher& dispatcher = *engine_->dispatcher();
+  if (dispatcher.is_in_forked_child() ||
+      dispatcher.fail_calling_job("a stage, produce or consume has destroyed its own Pipeline")) {
+    leak(std::move(engine_));
+  }
+}
 
 Pipeline detail::PipelineAccess::make(std::unique_ptr<Engine> engine) {
   return Pipeline(std::move(engine));
 }
 
 detail::Engine& Pipeline::engine() const {
-  if (!engine_) throw Error(Error::Kind::invalid_argument, "this Pipeline has been moved from");
+  if (!engine_) detail::refuse_argument("this Pipeline has been moved from");
   return *engine_;
 }
 
 const Config& Pipeline::config() const { return engine().config(); }
 Backend Pipeline::backend() const { return engine().backend(); }
 Report Pipeline::run_job(detail::JobSpec spec) { return engine().run(std::move(spec)); }
+
 Job Pipeline::submit_job(detail::JobSpec spec) {
   return {engine().dispatcher(), engine().start(std::move(spec), true)};
 }
 
 Capacity Pipeline::capacity(Backend backend) const {
+  engine().dispatcher()->refuse_forked_child();
   detail::DeviceBackend* device = engine().device_backend();
   if (backend != Backend::cuda || device == nullptr) return {engine().threads(), SIZE_MAX};
   return {device->lane_count(), device->lane_capacity()};
 }
 
-bool Pipeline::is_on_device(const AnyBinding& /*binding*/) const { return false; }
+bool Pipeline::is_on_device(const AnyBinding& binding) const {
+  return engine().is_on_device(detail::BindingAccess::spec(binding));
+}
 
 detail::BindingSpec Pipeline::make_resident(detail::BindingSpec whole) {
   return engine().make_resident(std::move(whole));
@@ -63,11 +96,17 @@ Job& Job::operator=(Job&& other) noexcept {
 }
 
 Job::~Job() {
-  if (state_) dispatcher_->wait(*state_);
+  if (!state_) return;
+  if (dispatcher_->is_in_forked_child()) {
+    leak(std::pair(std::move(dispatcher_), std::move(state_)));
+  } else {
+    dispatcher_->abandon(*state_);
+  }
 }
 
 detail::JobState& Job::state() const {
-  if (!state_) throw Error(Error::Kind::invalid_argument, "this Job has been moved from");
+  if (!state_) detail::refuse_argument("this Job has been moved from");
+  dispatcher_->refuse_forked_child();
   return *state_;
 }
 
@@ -77,10 +116,30 @@ Report Job::wait() {
   return detail::await(*dispatcher_, job);
 }
 
+bool Job::wait_for(std::chrono::duration<double> time) {
+  detail::JobState& job = state();
+  return dispatcher_->wait_for(job, time);
+}
+
+void Job::wait_on(CUstream_st* stream) {
+  detail::JobState& job = state();
+  dispatcher_->refuse_nested_call();
+  std::optional<std::vector<std::shared_ptr<detail::Event>>> events;
+  dispatcher_->wait(job, [&] {
+    if (!events && job.phase == Phase::running) events = job.execution->last_events();
+    return events.has_value();
+  });
+  if (!events) {
+    if (job.failure) std::rethrow_exception(job.failure);
+    return;
+  }
+  for (const auto& event : *events) event->hold_up(stream);
+}
+
 bool Job::ready() const {
   const detail::JobState& job = state();
   const detail::Lock lock = dispatcher_->lock();
-  return job.done;
+  return job.phase == Phase::done;
 }
 
 double Job::progress() const {

@@ -72,6 +72,49 @@ TEST_P(Bindings, AHaloWiderThanTheJobSeesZeros) {
   EXPECT_TRUE(comes_out_right(rig, {.items = 3, .halo_before = 10, .halo_after = 7}));
 }
 
+TEST_P(Bindings, EachEdgeGivesItsItemsInEveryFormEvenIfTheHaloIsWiderThanTheJob) {
+  Rig rig(GetParam(), {.chunk_size = KiB});
+  for (const Edge edge : {Edge::nearest, Edge::reflect, Edge::wrap}) {
+    for (const Form in : all_forms) {
+      if (edge == Edge::wrap && !is_in_memory(in) && in != Form::store) continue;
+      for (const std::size_t items : {1UL, 3UL, 40UL}) {
+        EXPECT_TRUE(comes_out_right(
+            rig, {.items = items, .in = in, .halo_before = 2, .halo_after = 7, .edge = edge}));
+      }
+    }
+  }
+}
+
+TEST_P(Modes, WideRowsOfPinnedMemoryNeedNoStaging) {
+  Rig rig(GetParam(), {.chunk_size = 32 * KiB});
+  Workload workload(rig, {100, 300, 400, Form::pinned_strided, Form::pinned_strided});
+  const Report report = workload.run();
+  EXPECT_TRUE(workload.is_right());
+  EXPECT_EQ(report.modes[0], Mode::pinned);
+  EXPECT_EQ(report.peak_pinned_bytes, 0U);
+}
+
+TEST(Plan, AWideHaloGetsChunksBesideWhichItIsSmall) {
+  Rig rig(Machine::simulated);
+  constexpr std::size_t slice = MiB;
+  const HostArray<char> volume(192 * slice);
+  rig->run(plain_stage<Items<const char>>([](auto&, auto) {}), input(volume, slice).halo(4, 4));
+  EXPECT_LT(rig.device().tally().uploaded_bytes, volume.size() * 5 / 4);
+}
+
+TEST(Ranges, ARangeOfSmallArraysIsBoundAsThePackedMemoryThatItIs) {
+  std::vector<std::array<float, 3>> points(1000, {1, 2, 3});
+  const Report report = Pipeline({.backend = Backend::host})
+                            .run(
+                                [&](const HostChunk& chunk, Items<float> items) {
+                                  EXPECT_EQ(items.data(), points[chunk.first].data());
+                                  EXPECT_EQ(items.length(0), 3U);
+                                },
+                                inout(points));
+  EXPECT_EQ(report.items, 1000U);
+  EXPECT_EQ(report.modes, std::vector{Mode::in_place});
+}
+
 TEST_P(Bindings, TheLastChunkIsCopiedAtItsOwnLengthOnAReusedPipeline) {
   constexpr std::size_t per_chunk = 16;
   Rig rig(GetParam(), {.pinned_budget = 64 * KiB});
@@ -97,6 +140,10 @@ TEST_P(Modes, TheReportGivesEachBindingsMode) {
   for (const auto [transfer, form, mode] :
        {Case{Transfer::automatic, Form::contiguous, Mode::staged},
         Case{Transfer::automatic, Form::pinned, Mode::pinned},
+        Case{Transfer::automatic, Form::device, Mode::in_place},
+        Case{Transfer::automatic, Form::device_strided, Mode::device_copy},
+        Case{Transfer::automatic, Form::pinned_strided, Mode::staged},
+        Case{Transfer::staged, Form::device, Mode::in_place},
         Case{Transfer::staged, Form::pinned, Mode::staged},
         Case{Transfer::registered, Form::contiguous, Mode::registered},
         Case{Transfer::registered, Form::pinned, Mode::pinned},

@@ -46,6 +46,27 @@ TEST_P(Lanes, TwoDevicesShareTheChunksUnderOnePinnedBudget) {
   }
 }
 
+TEST(Devices, StagesAndTheirStateSeeTheirOwnDeviceAndTheCallerKeepsIts) {
+  struct Plan {
+    int device;
+    ~Plan() { EXPECT_EQ(SimulatedDevice::current(), device); }
+  };
+  SimulatedDevice::current() = 7;
+  {
+    Rig rig(Machine::simulated, {.chunk_size = 1, .host_threads = 1}, {{}, {}});
+    Workload workload(rig, {.items = 400});
+    // So many keys that the oldest are displaced on the way.
+    workload.on_chunk = [](const detail::Chunk& chunk) {
+      const auto device = static_cast<int>(chunk.lane / 2);
+      EXPECT_EQ(SimulatedDevice::current(), device);
+      chunk.state<Plan>(chunk.first, [=] { return Plan{device}; });
+    };
+    workload.run();
+    EXPECT_EQ(SimulatedDevice::current(), 7);
+  }
+  EXPECT_EQ(SimulatedDevice::current(), 7);
+}
+
 TEST(Devices, AFasterOneTakesMoreChunks) {
   Rig rig(Machine::simulated, {.chunk_size = 1},
           {{.kernel_seconds = 10e-3}, {.kernel_seconds = 1e-3}});

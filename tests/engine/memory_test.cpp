@@ -124,6 +124,21 @@ TEST(Allocation, ChunksShrinkWhenSomebodyElseHasTakenTheDevicesMemory) {
                       [&] { Workload(rig, {.items = 1, .out_length = 500'000}).run(); }));
 }
 
+TEST(Allocation, TheAutomaticBudgetFollowsTheMemoryThatIsFreeWhenAJobStarts) {
+  Rig rig(Machine::simulated, {}, {{.memory_bytes = 16 * MiB}});
+  detail::Owned taken = rig.device().allocate(15 * MiB);
+  const Scenario large{.items = 1, .out_length = 1'000'000};
+  EXPECT_TRUE(refuses(Kind::out_of_memory, {"needs 4 MB"}, [&] { Workload(rig, large).run(); }));
+  EXPECT_LT(rig->capacity(Backend::cuda).lane_bytes, MiB / 2);
+  taken.reset();
+  EXPECT_TRUE(comes_out_right(rig, large));
+  EXPECT_GT(rig->capacity(Backend::cuda).lane_bytes, 6 * MiB);
+
+  const std::size_t measurements = rig.device().tally().measurements;
+  EXPECT_TRUE(comes_out_right(rig, large));
+  EXPECT_EQ(rig.device().tally().measurements, measurements);
+}
+
 // Too slow, and too large, under a sanitizer.
 #if !defined(__SANITIZE_THREAD__) && !defined(__SANITIZE_ADDRESS__)
 

@@ -56,16 +56,35 @@ TEST_F(Misuse, ModifiersMustSuitTheirBinding) {
       refused({"(produce) has a stride"}, produce<int>(3, 1, [](auto, auto) {}).stride(2, 3)));
 }
 
+TEST_F(Misuse, AStreamOfUnknownLengthHasNoCountAndNoFarEnd) {
+  const auto stream = produce_until<int>(1, [](auto, auto) { return 0UL; });
+  EXPECT_TRUE(refused({"binding 2 (output) has a fixed number"}, stream, output(a)));
+  EXPECT_TRUE(refused({"only one produce_until"}, stream, stream));
+  EXPECT_TRUE(refused({"only Edge::zeros"}, stream.halo(1, 1, Edge::reflect)));
+  EXPECT_TRUE(refused({"both ends"}, produce<int>(3, 1, [](auto, auto) {}).halo(1, 0, Edge::wrap)));
+  options.breaks = {3};
+  EXPECT_TRUE(refused({"no breaks"}, stream));
+}
+
+TEST_F(Misuse, AResultMayNotBeAnotherBindingsMemory) {
+  std::size_t count = 0;
+  EXPECT_TRUE(refused({"(accumulate) overlaps"}, input(a), accumulate(a)));
+  EXPECT_TRUE(refused({"(carry) overlaps"}, input(a), carry(a[3])));
+  EXPECT_TRUE(refused({"(append) overlaps"}, input(a), append(a, count, 1)));
+  EXPECT_TRUE(refused({"(append) overlaps"}, input(a), append(a)));
+  EXPECT_TRUE(refused({"(append) overlaps"}, input(a), append(b), append(b)));
+}
+
 TEST_F(Misuse, OptionsMustAllowAChunk) {
   options.multiple_of = 0;
   EXPECT_TRUE(refused({"multiple_of"}, input(a)));
+  options = {.breaks = {4, 2}};
+  EXPECT_TRUE(refused({"ascending"}, input(a)));
   options = {.max_items = 3, .multiple_of = 4};
   EXPECT_TRUE(refused({"max_items is 3", "4"}, input(a)));
 }
 
-TEST_F(Misuse, DeviceMemoryAndAnotherPipelinesResidentAreNoBindings) {
-  const detail::Owned memory = rig.device().allocate(100);
-  EXPECT_TRUE(refused({"is device memory"}, input(memory.get(), 100, 1)));
+TEST_F(Misuse, AnotherPipelinesResidentIsNoBinding) {
   EXPECT_TRUE(refused({"another pipeline"}, input(a), Rig(Machine::host)->resident(b)));
 }
 

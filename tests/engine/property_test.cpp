@@ -30,6 +30,8 @@ Scenario any_scenario() {
   scenario.in_place = is_in_memory(scenario.out) && one_in(3);
   if (one_in(3)) scenario.halo_before = between(0, 5);
   if (one_in(3)) scenario.halo_after = between(0, 5);
+  const bool is_read_once = !is_in_memory(scenario.in) && scenario.in != Form::store;
+  scenario.edge = static_cast<Edge>(between(0, is_read_once ? 2 : 3));
   if (one_in(2)) scenario.table_length = of_any_size(1, 13);
   scenario.resident = one_in(4);
   if (one_in(4)) scenario.options.multiple_of = between(1, 4);
@@ -56,7 +58,8 @@ std::string counterexample(Machine machine, int cases) {
     Behaviour behaviour{.seed = static_cast<std::uint32_t>(between(0, 1000))};
     behaviour.callbacks = static_cast<Behaviour::Callbacks>(one_in(20) ? 2 : between(0, 1));
     const std::vector<Behaviour> devices(one_in(4) ? between(2, 3) : 1, behaviour);
-    const detail::Geometry geometry{.largest_solo_job = one_in(2) ? 4 * MiB : 0, .solo_piece = KiB};
+    const detail::Geometry geometry{.largest_small_job = one_in(2) ? 4 * MiB : 0,
+                                    .small_piece = KiB};
     std::vector<Scenario> scenarios(between(1, 3));
     for (Scenario& scenario : scenarios) scenario = any_scenario();
     const bool at_once = one_in(2);

@@ -1,6 +1,8 @@
 #include <nlohmann/json.hpp>
+
 #include <thread>
 
+#include "report/diagnosis.hpp"
 #include "report/timeline.hpp"
 #include "support/workload.hpp"
 

@@ -30,6 +30,7 @@ Rig::Rig(Machine machine, Config config, const std::vector<Behaviour>& devices,
           devices_.emplace_back(std::make_shared<SimulatedDevice>(number, behaviour, host)));
     }
   }
+  if (!opened.list.empty()) gpu_ = opened.list.front();
   pipeline_ =
       detail::PipelineAccess::make(std::make_unique<detail::Engine>(config, opened, geometry));
 }
@@ -47,7 +48,7 @@ Rig::~Rig() {
 detail::Owned Rig::pin(void* data, std::size_t bytes) {
   if (machine_ == Machine::host || bytes == 0) return nullptr;
   if (machine_ == Machine::gpu) return detail::pin_range(data, bytes);
-  return device().pin(static_cast<std::byte*>(data), bytes);
+  return device().pin(static_cast<std::byte*>(data), bytes, false);
 }
 
 void require_gpu() {

@@ -40,12 +40,47 @@ class Rig {
 
   /// Pins memory for this machine while the result lives.
   detail::Owned pin(void* data, std::size_t bytes);
+  /// The first GPU, real or simulated; null on the host.
+  [[nodiscard]] detail::Device* gpu() const { return gpu_.get(); }
   void close() { pipeline_.reset(); }
 
  private:
   Machine machine_;
   std::vector<std::shared_ptr<SimulatedDevice>> devices_;
+  std::shared_ptr<detail::Device> gpu_;
   std::optional<Pipeline> pipeline_;
+};
+
+/// A copy of some values in the memory of a rig's GPU, or on the host where it has none.
+template <class T>
+class OnDevice {
+ public:
+  OnDevice(const Rig& rig, std::span<const T> values)
+      : gpu_(rig.gpu()),
+        memory_(gpu_ != nullptr ? gpu_->allocate(values.size_bytes() + 1)
+                                : detail::map_pages(values.size_bytes() + 1)),
+        size_(values.size()) {
+    copy(data(), values.data());
+  }
+
+  [[nodiscard]] T* data() const { return reinterpret_cast<T*>(memory_.get()); }
+  [[nodiscard]] std::span<T> span() const { return {data(), size_}; }
+  [[nodiscard]] std::vector<T> values() const {
+    std::vector<T> all(size_);
+    copy(all.data(), data());
+    return all;
+  }
+
+ private:
+  void copy(T* to, const T* from) const {
+    if (gpu_ != nullptr && size_ > 0)
+      return gpu_->copy(detail::as_bytes(to), detail::as_bytes(from), size_ * sizeof(T));
+    std::copy_n(from, size_, to);
+  }
+
+  detail::Device* gpu_;
+  detail::Owned memory_;
+  std::size_t size_;
 };
 
 /// Skips the test without a GPU, or fails it if PLANEFLOW_REQUIRE_GPU is set. For `SetUp`.

@@ -19,6 +19,8 @@ using Ranges = std::map<const std::byte*, std::size_t>;
 
 constexpr int poison = 0xdb;
 
+thread_local int locks_alive = 0;
+
 bool covers(const Ranges& ranges, const std::byte* data, std::size_t bytes) {
   const auto after = ranges.upper_bound(data);
   return after != ranges.begin() &&
@@ -33,6 +35,18 @@ void pause(double seconds) {
 
 }  // namespace
 
+SimulatedDevice::Lock::Lock(std::mutex& mutex) : unique_lock(mutex) { ++locks_alive; }
+SimulatedDevice::Lock::Lock(Lock&& other) noexcept : unique_lock(std::move(other)) {
+  ++locks_alive;
+}
+SimulatedDevice::Lock::~Lock() { --locks_alive; }
+bool SimulatedDevice::is_inside() { return locks_alive > 0; }
+
+int& SimulatedDevice::current() {
+  thread_local int number = 0;
+  return number;
+}
+
 class SimulatedDevice::SimulatedEvent final : public detail::Event {
  public:
   SimulatedEvent(SimulatedDevice& device, bool lies) : device_(&device), lies_(lies) {}
@@ -45,6 +59,7 @@ class SimulatedDevice::SimulatedEvent final : public detail::Event {
     const Lock lock = device_->enter();
     return mark->time;
   }
+  void hold_up(CUstream_st* stream) override;
 
   std::shared_ptr<Mark> mark = std::make_shared<Mark>();
 
@@ -66,41 +81,63 @@ class SimulatedDevice::SimulatedStream final : public detail::Stream {
     --device_->tally_.streams;
   }
 
-  void upload(std::byte* device, const std::byte* pinned, std::size_t bytes) override {
+  void upload(std::byte* device, const detail::Runs& from) override {
     const Lock lock = device_->enter();
     ++device_->tally_.uploads;
+    device_->tally_.uploaded_bytes += from.bytes();
     lies_ = device_->behaviour_.uploads_seem_done;
-    device_->enqueue(*queue_, {Engine::upload, copy(device, pinned, bytes, true), pinned, bytes});
+    const std::size_t reach = (from.rows - 1) * from.pitch + from.width;
+    device_->enqueue(*queue_, {Engine::upload, copy(device, from, true), from.data, reach});
   }
 
-  void download(std::byte* pinned, const std::byte* device, std::size_t bytes) override {
+  void download(const detail::Runs& to, const std::byte* device) override {
     const Lock lock = device_->enter();
     ++device_->tally_.downloads;
+    device_->tally_.downloaded_bytes += to.bytes();
     lies_ = device_->behaviour_.downloads_seem_done;
-    // From now on the memory is the device's, unless this stream has yet to upload from it.
-    const bool still_read = std::ranges::any_of(queue_->operations, [&](const Operation& other) {
-      return other.source < pinned + bytes && pinned < other.source + other.source_bytes;
-    });
-    if (!still_read) std::memset(pinned, poison, bytes);
-    device_->enqueue(*queue_, {Engine::download, copy(pinned, device, bytes, false)});
+    // From now on the memory is the device's, unless this stream has yet to upload from it, or
+    // waits for another that may.
+    for (std::size_t row = 0; row < to.rows; ++row) {
+      std::byte* data = to.data + row * to.pitch;
+      const bool still_read = std::ranges::any_of(queue_->operations, [&](const Operation& other) {
+        return other.awaited ||
+               (other.source < data + to.width && data < other.source + other.source_bytes);
+      });
+      if (!still_read) std::memset(data, poison, to.width);
+    }
+    device_->enqueue(*queue_, {Engine::download, copy(const_cast<std::byte*>(device), to, false)});
+  }
+
+  void gather(const detail::Gather& work) override {
+    const Lock lock = device_->enter();
+    device_->enqueue(*queue_, {Engine::kernel, [work] {
+                                 const std::size_t bytes = work.length * work.element_bytes;
+                                 for (std::size_t i = 0; i < work.count; ++i) {
+                                   std::memcpy(work.windows + i * bytes,
+                                               work.samples + (work.starts[i] - work.starts[0]) *
+                                                                  work.element_bytes,
+                                               bytes);
+                                 }
+                               }});
   }
 
   void zero(std::byte* device, std::size_t bytes) override {
     const Lock lock = device_->enter();
-    EXPECT_TRUE(covers(device_->allocations_, device, bytes));
+    EXPECT_TRUE(device_->holds(device, bytes));
     device_->enqueue(*queue_, {Engine::kernel, [=] { std::memset(device, 0, bytes); }});
   }
 
   void launch(const std::function<void()>& stage, bool /*per_thread*/) override {
-    stage();
+    device_->with_current(stage);
     const Lock lock = device_->enter();
   }
 
-  void add_kernel(std::function<void()> kernel) {
+  void add(Operation operation) {
     const Lock lock(device_->mutex_);
-    ++device_->tally_.kernels;
-    device_->enqueue(*queue_, {Engine::kernel, std::move(kernel)});
+    if (operation.work) ++device_->tally_.kernels;
+    device_->enqueue(*queue_, std::move(operation));
   }
+  Queue& queue() { return *queue_; }
 
   std::unique_ptr<detail::Event> record(bool /*timed*/) override {
     const Lock lock = device_->enter();
@@ -123,16 +160,21 @@ class SimulatedDevice::SimulatedStream final : public detail::Stream {
     Lock lock(device_->mutex_);
     device_->changed_.wait(lock, [this] { return queue_->operations.empty(); });
     lock.unlock();
-    lock = device_->enter();
+    device_->enter();
   }
 
   CUstream_st* handle() override { return reinterpret_cast<CUstream_st*>(this); }
 
  private:
-  std::function<void()> copy(std::byte* to, const std::byte* from, std::size_t bytes, bool up) {
+  std::function<void()> copy(std::byte* packed, const detail::Runs& runs, bool up) {
+    EXPECT_TRUE(runs.rows == 1 || runs.pitch >= runs.width) << "CUDA refuses rows that overlap";
     return [=, device = device_.get()] {
-      device->check_copy(up ? to : from, up ? from : to, bytes);
-      std::memcpy(to, from, bytes);
+      for (std::size_t row = 0; row < runs.rows; ++row) {
+        std::byte* here = packed + row * runs.width;
+        std::byte* there = runs.data + row * runs.pitch;
+        device->check_copy(here, there, runs.width);
+        std::memcpy(up ? here : there, up ? there : here, runs.width);
+      }
     };
   }
 
@@ -160,7 +202,48 @@ SimulatedDevice::~SimulatedDevice() {
 }
 
 void SimulatedDevice::launch(const CudaChunk& chunk, std::function<void()> kernel) {
-  reinterpret_cast<SimulatedStream*>(chunk.stream)->add_kernel(std::move(kernel));
+  reinterpret_cast<SimulatedStream*>(chunk.stream)->add({Engine::kernel, std::move(kernel)});
+}
+
+void SimulatedDevice::SimulatedEvent::hold_up(CUstream_st* stream) {
+  device_->enter();
+  reinterpret_cast<SimulatedStream*>(stream)->add({.awaited = mark});
+}
+
+void SimulatedDevice::launch_on(CUstream_st* stream, std::function<void()> kernel) {
+  if (stream != nullptr) {
+    return reinterpret_cast<SimulatedStream*>(stream)->add({Engine::kernel, std::move(kernel)});
+  }
+  const Lock lock(mutex_);
+  const auto end = std::make_shared<Mark>();
+  enqueue(queues_.front(), {Engine::kernel, std::move(kernel)});
+  enqueue(queues_.front(), {.mark = end});
+  for (Queue& queue : queues_) enqueue(queue, {.awaited = end});
+}
+
+std::unique_ptr<detail::Event> SimulatedDevice::mark(CUstream_st* stream, bool /*per_thread*/) {
+  const Lock lock = enter();
+  Queue& queue =
+      stream != nullptr ? reinterpret_cast<SimulatedStream*>(stream)->queue() : queues_.front();
+  if (queue.operations.empty()) return nullptr;
+  auto event = std::make_unique<SimulatedEvent>(*this, false);
+  enqueue(queue, {.mark = event->mark});
+  return event;
+}
+
+void SimulatedDevice::with_current(const std::function<void()>& function) {
+  struct Restore {
+    int number;
+    ~Restore() { current() = number; }
+  };
+  const Restore callers{std::exchange(current(), number_)};
+  function();
+}
+
+void SimulatedDevice::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  const Lock lock = enter();
+  ++tally_.waited_copies;
+  std::memcpy(to, from, bytes);
 }
 
 void SimulatedDevice::fail_after(std::size_t calls, bool for_good) {
@@ -191,6 +274,7 @@ SimulatedDevice::Lock SimulatedDevice::enter() {
 
 std::size_t SimulatedDevice::free_bytes() {
   const Lock lock = enter();
+  ++tally_.measurements;
   return behaviour_.memory_bytes - tally_.device_bytes;
 }
 
@@ -203,19 +287,21 @@ Owned SimulatedDevice::allocate(std::size_t bytes) {
   constexpr std::align_val_t alignment{detail::buffer_alignment};
   auto* data = static_cast<std::byte*>(operator new(bytes, alignment));
   std::memset(data, poison, bytes);
-  allocations_[data] = bytes;
+  const std::scoped_lock host(host_->mutex);
+  host_->allocated[number_][data] = bytes;
   ++tally_.allocations;
   tally_.device_bytes += bytes;
   return {data, [self = shared_from_this(), bytes](std::byte* memory) {
             Lock freeing(self->mutex_);
             self->quiesce(freeing);
-            self->allocations_.erase(memory);
+            const std::scoped_lock forgetting(self->host_->mutex);
+            self->host_->allocated[self->number_].erase(memory);
             self->tally_.device_bytes -= bytes;
             operator delete(memory, alignment);
           }};
 }
 
-Owned SimulatedDevice::pin(std::byte* data, std::size_t bytes) {
+Owned SimulatedDevice::pin(std::byte* data, std::size_t bytes, bool /*only_read*/) {
   const Lock lock = enter();
   const std::scoped_lock host(host_->mutex);
   const auto after = host_->pinned.lower_bound(data + bytes);
@@ -234,24 +320,30 @@ Owned SimulatedDevice::pin(std::byte* data, std::size_t bytes) {
 
 Location SimulatedDevice::locate(const std::byte* data, std::size_t bytes) {
   const Lock lock = enter();
-  if (covers(allocations_, data, 1)) return {Location::Kind::device};
-  if (!is_pinned(data, bytes)) return {};
-  return {Location::Kind::pinned, const_cast<std::byte*>(data)};
+  return find(data, bytes);
 }
 
 std::unique_ptr<detail::Stream> SimulatedDevice::make_stream(const std::string& /*name*/) {
   return std::make_unique<SimulatedStream>(shared_from_this());
 }
 
-bool SimulatedDevice::is_pinned(const std::byte* data, std::size_t bytes) {
+Location SimulatedDevice::find(const std::byte* data, std::size_t bytes) {
   const std::scoped_lock lock(host_->mutex);
-  return covers(host_->pinned, data, bytes);
+  for (const auto& [number, ranges] : host_->allocated) {
+    if (covers(ranges, data, bytes)) return {.kind = Location::Kind::device, .device = number};
+  }
+  if (!covers(host_->pinned, data, bytes)) return {};
+  return {Location::Kind::pinned, const_cast<std::byte*>(data)};
 }
 
-void SimulatedDevice::check_copy(const std::byte* device, const std::byte* host,
+bool SimulatedDevice::holds(const std::byte* data, std::size_t bytes) {
+  const Location location = find(data, bytes);
+  return location.kind == Location::Kind::device && location.device == number_;
+}
+
+void SimulatedDevice::check_copy(const std::byte* device, const std::byte* other,
                                  std::size_t bytes) {
-  const Lock lock(mutex_);
-  if (covers(allocations_, device, bytes) && is_pinned(host, bytes)) return;
+  if (holds(device, bytes) && find(other, bytes).kind != Location::Kind::pageable) return;
   ADD_FAILURE() << "a copy of " << bytes << " bytes leaves its allocation or its pinned range";
   report_fault();
 }
@@ -262,8 +354,11 @@ void SimulatedDevice::enqueue(Queue& queue, Operation operation) {
 }
 
 void SimulatedDevice::pass_marks(Queue& queue) {
-  for (; !queue.operations.empty() && queue.operations.front().mark; queue.operations.pop_front()) {
-    Mark& mark = *queue.operations.front().mark;
+  for (; !queue.operations.empty(); queue.operations.pop_front()) {
+    const Operation& next = queue.operations.front();
+    if (next.awaited && next.awaited->reached) continue;
+    if (!next.mark) break;
+    Mark& mark = *next.mark;
     mark.reached = true;
     mark.time = detail::now();
     for (auto& callback : mark.callbacks) call_back(std::move(callback));
@@ -283,7 +378,9 @@ void SimulatedDevice::quiesce(Lock& lock) {
   std::vector<std::shared_ptr<Mark>> marks;
   for (Queue& queue : queues_)
     enqueue(queue, {.mark = marks.emplace_back(std::make_shared<Mark>())});
-  changed_.wait(lock, [&] { return std::ranges::all_of(marks, &Mark::reached); });
+  changed_.wait(lock, [&] {
+    return std::ranges::all_of(marks, [](const auto& mark) { return mark->reached.load(); });
+  });
   changed_.wait(lock, [this, due = callbacks_queued_] { return tally_.callbacks >= due; });
 }
 
@@ -291,13 +388,19 @@ void SimulatedDevice::run_engine(Engine engine, double seconds) {
   Lock lock(mutex_);
   while (!stopping_) {
     std::vector<Queue*> ready;
+    bool any_waits = false;
     for (Queue& queue : queues_) {
+      // The mark may be another device's, which wakes nobody here.
+      if (!queue.operations.empty() && queue.operations.front().awaited) {
+        any_waits = true;
+        if (queue.operations.front().awaited->reached) pass_marks(queue);
+      }
       if (!queue.operations.empty() && queue.operations.front().engine == engine) {
         ready.push_back(&queue);
       }
     }
     if (ready.empty()) {
-      changed_.wait(lock);
+      changed_.wait_for(lock, std::chrono::microseconds(any_waits ? 100 : 100'000));
       continue;
     }
     Queue& queue = *ready[random_() % ready.size()];

@@ -16,16 +16,22 @@ namespace planeflow::test {
 enum class Form {
   contiguous,
   pinned,
+  device,
   strided,
+  pinned_strided,
+  device_strided,
   separate,
   ragged,
   function,
   ragged_function,
-  in_order
+  in_order,
+  /// A ragged `Source` or `Sink` that takes any part.
+  store
 };
-inline constexpr std::array all_forms{Form::contiguous,      Form::pinned,  Form::strided,
-                                      Form::separate,        Form::ragged,  Form::function,
-                                      Form::ragged_function, Form::in_order};
+inline constexpr std::array all_forms{
+    Form::contiguous,     Form::pinned,          Form::device,   Form::strided,
+    Form::pinned_strided, Form::device_strided,  Form::separate, Form::ragged,
+    Form::function,       Form::ragged_function, Form::in_order, Form::store};
 
 constexpr bool is_in_memory(Form form) { return form < Form::function; }
 
@@ -43,6 +49,7 @@ struct Scenario {
   std::size_t table_length = 0;
   bool resident = false;
   JobOptions options{};
+  Edge edge = Edge::zeros;
 };
 
 std::string describe(const Scenario& scenario);

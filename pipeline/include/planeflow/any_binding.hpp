@@ -10,13 +10,14 @@
 #include <utility>
 #include <vector>
 
+#include <planeflow/accumulate.hpp>
 #include <planeflow/bindings.hpp>
 #include <planeflow/dtype.hpp>
 #include <planeflow/source.hpp>
 
 namespace planeflow {
 
-/// What the stage gets for an `AnyBinding`. A constant is one item.
+/// What the stage gets for an `AnyBinding`. A constant, `accumulate` or `carry` is one item.
 class AnyItems {
  public:
   AnyItems() = default;
@@ -39,6 +40,13 @@ class AnyItems {
   [[nodiscard]] Items<T> as() const {
     detail::require_dtype(dtype_, dtype_of<T>);
     return Items<T>(raw_);
+  }
+
+  /// The same for an `append`.
+  template <class T>
+  [[nodiscard]] Appender<T> appender() const {
+    detail::require_dtype(dtype_, dtype_of<T>);
+    return Appender<T>(raw_);
   }
 
  private:
@@ -84,7 +92,8 @@ class AnyBinding {
                                    std::optional<std::size_t> count = {}) const;
 
   /// This input, whose data `inspector` sees on the host before the stage does, from many threads
-  /// at once. It is not called for device memory. Under `regions` it is told the whole's items.
+  /// at once. A job on a GPU shows it no device memory. Under `regions` it is told the whole's
+  /// items.
   [[nodiscard]] AnyBinding inspect(Inspector inspector) const;
 
   /// These are as those of a typed binding.

@@ -1,17 +1,21 @@
 #pragma once
 
 // Bindings say where a job's data is. Each becomes one argument of the stage. A binding only
-// refers to the caller's memory, which must stay until the job has ended.
+// refers to the caller's memory, which must stay until the job has ended. That may be pageable,
+// pinned, managed or device memory. A range is a contiguous one of the standard's, a vector of
+// Thrust's, an Eigen array or an mdspan, whose elements count in the order in which they lie.
 
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <ranges>
+#include <span>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
 #include <planeflow/detail/binding_spec.hpp>
+#include <planeflow/detail/ranges.hpp>
 #include <planeflow/items.hpp>
 
 namespace planeflow {
@@ -56,18 +60,22 @@ class ItemBinding {
   BindingSpec spec_;
 };
 
-/// What `constant` returns.
-template <class T>
-class WholeBinding {
+/// A binding that takes no modifier, and for which the stage gets a `Seen`.
+template <class Seen>
+class BindingOf {
  public:
-  using Argument = Span<const T>;
+  using Argument = Seen;
 
-  explicit WholeBinding(BindingSpec spec) : spec_(std::move(spec)) {}
+  explicit BindingOf(BindingSpec spec) : spec_(std::move(spec)) {}
 
  private:
   friend struct BindingAccess;
   BindingSpec spec_;
 };
+
+/// What `constant` returns.
+template <class T>
+using WholeBinding = BindingOf<Span<const T>>;
 
 template <class B>
 concept Binding = requires { typename std::remove_cvref_t<B>::Argument; };
@@ -78,15 +86,6 @@ struct BindingAccess {
     return std::forward<B>(binding).spec_;
   }
 };
-
-template <class R>
-concept FlatRange = std::ranges::contiguous_range<R> && std::ranges::sized_range<R>;
-
-template <class R>
-concept RangeOfRanges = std::ranges::input_range<R> && FlatRange<std::ranges::range_reference_t<R>>;
-
-template <class R>
-using ElementOf = std::remove_reference_t<std::ranges::range_reference_t<R>>;
 
 template <class T>
 std::byte* as_bytes(T* pointer) {
@@ -103,11 +102,10 @@ auto bind(BindingSpec spec) {
 
 template <Role role, class R>
 auto bind_range(R&& range, std::optional<std::size_t> item_length) {
-  static_assert(std::ranges::borrowed_range<R>,
-                "a binding refers to memory, and this temporary would free it: name it first");
-  return bind<role, ElementOf<R>>({.items = EqualItems{.length = item_length.value_or(1)},
-                                   .place = place::Range{as_bytes(std::ranges::data(range)),
-                                                         std::ranges::size(range), !item_length}});
+  const auto memory = borrow(std::forward<R>(range));
+  return bind<role, ElementOf<R>>(
+      {.items = EqualItems{.length = item_length.value_or(1)},
+       .place = place::Range{as_bytes(memory.data()), memory.size(), !item_length}});
 }
 
 template <Role role, class T>
@@ -117,20 +115,36 @@ auto bind_pointer(T* data, std::size_t count, std::size_t item_length) {
 }
 
 template <Role role, class R>
+auto bind_ranges(R&& range) {
+  using Item = std::ranges::range_reference_t<R>;
+  static_assert(
+      Borrowed<std::remove_cvref_t<Item>> || (std::is_lvalue_reference_v<Item> && Borrowed<R>),
+      "a binding refers to memory, and this temporary would free it: name it first");
+  // Items such as `std::array<float, 3>` are nothing but their elements, and so lie packed.
+  if constexpr (StandardRange<R>) {
+    if (!std::ranges::empty(range)) {
+      auto* item = std::ranges::data(range);
+      const auto first = memory_of(*item);
+      if (as_bytes(first.data()) == as_bytes(item) && first.size_bytes() == sizeof *item) {
+        return bind_pointer<role>(first.data(), std::ranges::size(range), first.size());
+      }
+    }
+  }
+  const auto pointers = std::make_shared<std::vector<std::byte*>>();
+  std::vector<std::size_t> lengths;
+  for (auto&& item : range) {
+    const auto memory = memory_of(item);
+    pointers->push_back(as_bytes(memory.data()));
+    lengths.push_back(memory.size());
+  }
+  return bind<role, ElementOf<Item>>(
+      {.items = Lengths(lengths), .place = place::Separate{pointers}});
+}
+
+template <Role role, class R>
 auto bind_each(R&& range) {
   if constexpr (RangeOfRanges<R>) {
-    using Item = std::ranges::range_reference_t<R>;
-    static_assert(std::ranges::borrowed_range<std::remove_cvref_t<Item>> ||
-                      (std::is_lvalue_reference_v<Item> && std::ranges::borrowed_range<R>),
-                  "a binding refers to memory, and this temporary would free it: name it first");
-    const auto pointers = std::make_shared<std::vector<std::byte*>>();
-    std::vector<std::size_t> lengths;
-    for (auto&& item : range) {
-      pointers->push_back(as_bytes(std::ranges::data(item)));
-      lengths.push_back(std::ranges::size(item));
-    }
-    return bind<role, ElementOf<Item>>(
-        {.items = Lengths(lengths), .place = place::Separate{pointers}});
+    return bind_ranges<role>(std::forward<R>(range));
   } else {
     static_assert(FlatRange<R>, "planeflow binds a contiguous range, or a range of such ranges");
     return bind_range<role>(std::forward<R>(range), std::nullopt);
@@ -148,14 +162,10 @@ auto bind_function(std::variant<EqualItems, Lengths> items, Function function) {
   return bind<role, T>({.items = std::move(items), .place = place::Function{call}});
 }
 
-template <class R>
-BindingSpec whole_spec(R&& range) {
-  static_assert(std::is_trivially_copyable_v<ElementOf<R>>,
-                "planeflow moves elements as bytes, so they must be trivially copyable");
-  return {.role = Role::constant,
-          .dtype = dtype_of<ElementOf<R>>,
-          .items = Lengths(1, std::ranges::size(range)),
-          .place = place::Range{as_bytes(std::ranges::data(range))}};
+template <class T>
+BindingSpec whole_spec(std::span<T> memory) {
+  return {Role::constant, dtype_of<T>, Lengths(1, memory.size()),
+          place::Range{as_bytes(memory.data())}};
 }
 
 }  // namespace detail
@@ -167,7 +177,7 @@ auto input(R&& range, std::size_t item_length) {
 }
 
 /// Each element of `range` is an item: a single value, or a contiguous range of any length.
-template <std::ranges::range R>
+template <detail::AnyRange R>
 auto input(R&& range) {
   return detail::bind_each<detail::Role::input>(std::forward<R>(range));
 }
@@ -184,7 +194,7 @@ auto output(R&& range, std::size_t item_length) {
   return detail::bind_range<detail::Role::output>(std::forward<R>(range), item_length);
 }
 
-template <std::ranges::range R>
+template <detail::AnyRange R>
 auto output(R&& range) {
   return detail::bind_each<detail::Role::output>(std::forward<R>(range));
 }
@@ -200,7 +210,7 @@ auto inout(R&& range, std::size_t item_length) {
   return detail::bind_range<detail::Role::inout>(std::forward<R>(range), item_length);
 }
 
-template <std::ranges::range R>
+template <detail::AnyRange R>
 auto inout(R&& range) {
   return detail::bind_each<detail::Role::inout>(std::forward<R>(range));
 }
@@ -213,9 +223,8 @@ auto inout(T* data, std::size_t count, std::size_t item_length) {
 /// A range that every chunk sees whole, as a `Span<const T>`. It is uploaded once a job.
 template <detail::FlatRange R>
 auto constant(R&& range) {
-  static_assert(std::ranges::borrowed_range<R>,
-                "a binding refers to memory, and this temporary would free it: name it first");
-  return detail::WholeBinding<std::ranges::range_value_t<R>>(detail::whole_spec(range));
+  return detail::WholeBinding<std::remove_const_t<detail::ElementOf<R>>>(
+      detail::whole_spec(detail::borrow(std::forward<R>(range))));
 }
 
 /// An input that never exists whole: `function(first, Items<T>)` fills each item exactly once.
@@ -230,6 +239,21 @@ auto produce(std::size_t count, std::size_t item_length, Function function) {
 template <class T, class Function>
 auto produce(const std::vector<std::size_t>& lengths, Function function) {
   return detail::bind_function<detail::Role::input, T>(Lengths(lengths), std::move(function));
+}
+
+/// An input of unknown length: `function(first, Items<T>)` fills some of the items that it is
+/// offered, from the first on, and returns how many; or 0 at the end. It is called on a thread of
+/// its own and may block. What it has filled goes on at once. No other binding may give a count.
+template <class T, class Function>
+auto produce_until(std::size_t item_length, Function function) {
+  static_assert(std::is_invocable_r_v<std::size_t, Function&, std::size_t, Items<T>>,
+                "produce_until<T> calls fn(std::size_t first, Items<T>), which returns a count");
+  const auto fill = [shared = std::make_shared<Function>(std::move(function))](
+                        std::size_t first, const detail::RawItems& raw) {
+    return static_cast<std::size_t>((*shared)(first, Items<T>(raw)));
+  };
+  return detail::bind<detail::Role::input, T>(
+      {.items = detail::EqualItems{.length = item_length}, .place = detail::place::Endless{fill}});
 }
 
 /// An output that never exists whole: `function(first, Items<const T>)` reads each item exactly

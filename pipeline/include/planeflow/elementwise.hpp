@@ -16,6 +16,34 @@
 #define PLANEFLOW_COMPILER_NAMESPACE host_only
 #endif
 
+// Calls a functor on one element of each binding; `Before` grows until only the last is left.
+//
+// There is one copy for the host and one for the device. From a function for both, nvcc only warns
+// of a functor that is missing on one side, and the call then does nothing or ends the process.
+#define PLANEFLOW_DEFINE_APPLY(Name, where)                                                       \
+  template <class... Before>                                                                      \
+  struct Name {                                                                                   \
+    template <class Functor, class Last>                                                          \
+    where static void to(const Functor& functor, Before... before, Last&& last) {                 \
+      if constexpr (!std::is_invocable_v<const Functor&, Before..., Last>) {                      \
+        static_assert(std::is_invocable_v<const Functor&, Before...>,                             \
+                      "an elementwise functor takes an element of each binding, or takes one of " \
+                      "each but the last and returns the last");                                  \
+        last = functor(before...);                                                                \
+      } else if constexpr (std::is_void_v<decltype(functor(before..., last))>) {                  \
+        functor(before..., last);                                                                 \
+      } else {                                                                                    \
+        last = functor(before..., last);                                                          \
+      }                                                                                           \
+    }                                                                                             \
+                                                                                                  \
+    template <class Functor, class Next, class Second, class... Rest>                             \
+    where static void to(const Functor& functor, Before... before, Next&& next, Second&& second,  \
+                         Rest&&... rest) {                                                        \
+      Name<Before..., Next&>::to(functor, before..., next, second, rest...);                      \
+    }                                                                                             \
+  }
+
 namespace planeflow {
 namespace detail {
 
@@ -24,8 +52,9 @@ PLANEFLOW_HOST_DEVICE T& element(const Items<T>& items, std::size_t index) {
   return items.data()[index];
 }
 
-template <class T>
-PLANEFLOW_HOST_DEVICE Span<T> element(const Span<T>& whole, std::size_t /*index*/) {
+/// A `Span` or an `Appender`.
+template <class Whole>
+PLANEFLOW_HOST_DEVICE Whole element(const Whole& whole, std::size_t /*index*/) {
   return whole;
 }
 
@@ -34,45 +63,33 @@ std::size_t element_count(const Items<T>& items) {
   return items.element_count();
 }
 
-template <class T>
-std::size_t element_count(const Span<T>& /*whole*/) {
+template <class Whole>
+std::size_t element_count(const Whole& /*whole*/) {
   return 0;
 }
 
-/// Calls a functor on one element of each binding. `Before` grows until only the last is left.
-template <class... Before>
-struct Apply {
-  template <class Functor, class Last>
-  PLANEFLOW_HOST_DEVICE static void to(const Functor& functor, Before... before, Last&& last) {
-    if constexpr (!std::is_invocable_v<const Functor&, Before..., Last>) {
-      static_assert(std::is_invocable_v<const Functor&, Before...>,
-                    "an elementwise functor takes an element of each binding, or takes one of "
-                    "each but the last and returns the last");
-      last = functor(before...);
-    } else if constexpr (std::is_void_v<std::invoke_result_t<const Functor&, Before..., Last>>) {
-      functor(before..., last);
-    } else {
-      last = functor(before..., last);
-    }
-  }
-
-  template <class Functor, class Next, class Second, class... Rest>
-  PLANEFLOW_HOST_DEVICE static void to(const Functor& functor, Before... before, Next&& next,
-                                       Second&& second, Rest&&... rest) {
-    Apply<Before..., Next&>::to(functor, before..., next, second, rest...);
-  }
-};
+PLANEFLOW_DEFINE_APPLY(ApplyOnHost, );
 
 inline namespace PLANEFLOW_COMPILER_NAMESPACE {
 
 #ifdef __CUDACC__
+PLANEFLOW_DEFINE_APPLY(ApplyOnDevice, __device__);
+
 template <class Functor, class... Arguments>
 __global__ void elementwise_kernel(Functor functor, std::size_t count, Arguments... arguments) {
   const std::size_t step = std::size_t{gridDim.x} * blockDim.x;
   for (std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += step) {
-    Apply<>::to(functor, element(arguments, i)...);
+    ApplyOnDevice<>::to(functor, element(arguments, i)...);
   }
 }
+#endif
+
+#if defined(__NVCC__) && defined(__CUDACC_EXTENDED_LAMBDA__)
+template <class Functor>
+inline constexpr bool is_device_lambda = __nv_is_extended_device_lambda_closure_type(Functor);
+#else
+template <class Functor>
+inline constexpr bool is_device_lambda = false;
 #endif
 
 template <class Functor>
@@ -80,9 +97,10 @@ struct Elementwise {
   using NeedsEqualLengths = void;
 
   template <class... Arguments>
+    requires(!is_device_lambda<Functor>)
   void operator()(const HostChunk& /*chunk*/, Arguments... arguments) const {
     const std::size_t count = std::max({element_count(arguments)...});
-    for (std::size_t i = 0; i < count; ++i) Apply<>::to(functor, element(arguments, i)...);
+    for (std::size_t i = 0; i < count; ++i) ApplyOnHost<>::to(functor, element(arguments, i)...);
   }
 
 #ifdef __CUDACC__
@@ -103,9 +121,12 @@ struct Elementwise {
 inline namespace PLANEFLOW_COMPILER_NAMESPACE {
 
 /// A stage that calls `functor` for each element: on both back ends from a .cu file, and on the
-/// host from a .cpp file. The functor gets an element of each binding, and each constant whole.
-/// What it returns goes to the last binding, which it then need not take; or it returns nothing
-/// and writes through references.
+/// host from a .cpp file. The functor gets an element of each binding, and each `Span` or
+/// `Appender` whole. What it returns goes to the last binding, which it then need not take; or it
+/// returns nothing and writes through references.
+///
+/// In a .cu file it has to be `PLANEFLOW_HOST_DEVICE`, as in `[] PLANEFLOW_HOST_DEVICE(float x)`,
+/// or it does not compile. A lambda that is only `__device__` gives a stage for the GPU alone.
 template <class Functor>
 detail::Elementwise<Functor> elementwise(Functor functor) {
   return {std::move(functor)};
@@ -114,4 +135,5 @@ detail::Elementwise<Functor> elementwise(Functor functor) {
 }  // namespace PLANEFLOW_COMPILER_NAMESPACE
 }  // namespace planeflow
 
+#undef PLANEFLOW_DEFINE_APPLY
 #undef PLANEFLOW_COMPILER_NAMESPACE

@@ -51,6 +51,8 @@ struct RawItems {
   /// The table stands in both memories, so that a stage and its kernel can each ask for lengths.
   const std::size_t* host_offsets = nullptr;
   const std::size_t* device_offsets = nullptr;
+  /// Where the stage of an `append` leaves its count.
+  std::size_t* appended = nullptr;
 };
 
 }  // namespace detail

@@ -21,8 +21,9 @@ Owned map_pages(std::size_t bytes);
 /// `map_pages`, pinned if there is a GPU.
 Owned map_pinned_pages(std::size_t bytes);
 
-/// Pins a range. Null if there is no GPU, or if the range is pinned already.
-Owned pin_range(const void* data, std::size_t bytes);
+/// Pins a range. Null if there is no GPU, if the range is pinned already, or if it is only read and
+/// the system will not pin it.
+Owned pin_range(const void* data, std::size_t bytes, bool only_read = false);
 
 /// What `HostArray` and `PinnedArray` share: a contiguous range that can be moved, not copied.
 template <class T, Owned (*allocate)(std::size_t)>
@@ -78,19 +79,21 @@ class PinnedArray : public detail::Array<T, detail::map_pinned_pages> {
 };
 
 /// Pins a range of the caller's, at any alignment, while it lives. It must outlive the jobs that
-/// use the range. It does nothing without a GPU, or if the range is pinned already.
+/// use the range. It does nothing without a GPU, or if the range is pinned already. A const
+/// range may be read-only memory; where the system will not pin that, it is staged as before.
 class Registration {
  public:
   Registration() = default;
 
   template <detail::FlatRange R>
-    requires std::ranges::borrowed_range<R>
+    requires detail::Borrowed<R>
   explicit Registration(R&& range)
-      : Registration(std::ranges::data(range), std::ranges::size(range)) {}
+      : Registration(detail::memory_of(range).data(), detail::memory_of(range).size()) {}
 
   template <class T>
-  Registration(const T* data, std::size_t elements)
-      : pin_(detail::pin_range(data, detail::checked_product(elements, sizeof(T)))) {}
+  Registration(T* data, std::size_t elements)
+      : pin_(detail::pin_range(data, detail::checked_product(elements, sizeof(T)),
+                               std::is_const_v<T>)) {}
 
   Registration(Registration&&) noexcept = default;
   Registration& operator=(Registration&&) noexcept = default;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <concepts>
 #include <memory>
 #include <ranges>
@@ -39,12 +40,21 @@ class [[nodiscard]] Job {
   Job(Job&&) noexcept = default;
   /// Waits for the job that this handle held.
   Job& operator=(Job&& other) noexcept;
-  /// Waits. A failure that `wait` has not reported is lost.
+  /// Waits. A failure that `wait` has not reported is lost. Inside a stage of the same pipeline,
+  /// where waiting could never end, it cancels an unfinished job and fails the stage's own.
   ~Job();
 
   /// Blocks until nothing touches the caller's memory any more. Then gives the report or throws
   /// what stopped the job, as often as it is called.
   Report wait();
+
+  /// Waits for at most `time`, and returns `ready()`.
+  bool wait_for(std::chrono::duration<double> time);
+
+  /// Makes later work of this `cudaStream_t` wait for the job's outputs in device memory. It
+  /// returns when the job's last chunk is queued, which takes no waiting for the GPU if all its
+  /// bindings are device or pinned memory. Throws what has stopped the job so far.
+  void wait_on(CUstream_st* stream);
 
   /// Whether `wait` would return at once.
   [[nodiscard]] bool ready() const;
@@ -70,7 +80,7 @@ class [[nodiscard]] Job {
 template <class T>
 class Resident : public detail::WholeBinding<T> {
   friend class Pipeline;
-  using detail::WholeBinding<T>::WholeBinding;
+  explicit Resident(detail::BindingSpec spec) : detail::WholeBinding<T>(std::move(spec)) {}
 };
 
 /// What a job that starts now can count on, for code that cuts large items into tiles itself.
@@ -109,7 +119,8 @@ class Pipeline {
   }
 
   /// `run` without the wait. It copies the stage, and blocks while 64 submitted jobs are
-  /// unfinished.
+  /// unfinished. A job waits for earlier ones that write memory which it binds, or that read what
+  /// it writes.
   template <bool per_thread = PLANEFLOW_PER_THREAD_STREAM, class Stage, class... Bindings>
   Job submit(JobOptions options, Stage stage, Bindings&&... bindings) {
     return submit_job(detail::make_job(std::move(options), per_thread,
@@ -126,8 +137,9 @@ class Pipeline {
   /// Uploads `range` now. The caller may change or free it afterwards. Unless the back end is
   /// `cuda`, a copy also stays on the host, for stages that run there.
   template <detail::FlatRange R>
-  Resident<std::ranges::range_value_t<R>> resident(R&& range) {
-    return Resident<std::ranges::range_value_t<R>>(make_resident(detail::whole_spec(range)));
+  Resident<std::remove_const_t<detail::ElementOf<R>>> resident(R&& range) {
+    return Resident<std::remove_const_t<detail::ElementOf<R>>>(
+        make_resident(detail::whole_spec(detail::borrow(range))));
   }
 
   [[nodiscard]] const Config& config() const;

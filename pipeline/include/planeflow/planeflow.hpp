@@ -2,6 +2,7 @@
 
 // The whole engine. The transforms have headers of their own, such as <planeflow/scalogram.hpp>.
 
+#include <planeflow/accumulate.hpp>
 #include <planeflow/any_binding.hpp>
 #include <planeflow/bindings.hpp>
 #include <planeflow/chunk.hpp>
@@ -22,3 +23,4 @@
 #include <planeflow/source.hpp>
 #include <planeflow/stage.hpp>
 #include <planeflow/tune.hpp>
+#include <planeflow/windows.hpp>

@@ -24,12 +24,13 @@ struct Report {
 
   /// How a binding's data reached the stage.
   enum class Mode {
-    staged,      ///< Copied through planeflow's own buffers.
-    pinned,      ///< Copied by the GPU straight from or to memory that was pinned already.
-    registered,  ///< The same, after pinning it for this job.
-    zero_copy,   ///< Reached by the kernel across the link.
-    resident,    ///< On the device before the job.
-    in_place,    ///< Used where it lies, by the host back end.
+    staged,       ///< Copied through planeflow's own buffers.
+    pinned,       ///< Copied by the GPU straight from or to memory that was pinned already.
+    registered,   ///< The same, after pinning it for this job.
+    zero_copy,    ///< Reached by the kernel across the link.
+    resident,     ///< On the device before the job.
+    in_place,     ///< Used where it lies: on the host by the host, or on a GPU by that GPU.
+    device_copy,  ///< Copied from or to device memory that the stage could not use as it lies.
   };
 
   struct StepTime {

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <planeflow/accumulate.hpp>
 #include <planeflow/any_binding.hpp>
 #include <planeflow/bindings.hpp>
 #include <planeflow/chunk.hpp>
@@ -56,6 +57,12 @@ Span<T> typed(DType /*dtype*/, const RawItems& raw, std::type_identity<Span<T>> 
   return {static_cast<T*>(raw.data), raw.element_count};
 }
 
+template <class T>
+Appender<T> typed(DType /*dtype*/, const RawItems& raw,
+                  std::type_identity<Appender<T>> /*wanted*/) {
+  return Appender<T>(raw);
+}
+
 inline AnyItems typed(DType dtype, const RawItems& raw, std::type_identity<AnyItems> /*wanted*/) {
   return {dtype, raw};
 }
@@ -76,6 +83,11 @@ void set_stages(JobSpec& spec, const Call& call) {
   spec.equal_lengths = requires { typename Stage::NeedsEqualLengths; };
 }
 
+template <class Stage, class ChunkType, class... Arguments>
+void call_stage(Stage& stage, const ChunkType& chunk, Arguments... arguments) {
+  stage(chunk, arguments...);
+}
+
 template <class... Arguments, class StagePointer, std::size_t... index>
 void set_typed_stages(JobSpec& spec, StagePointer stage,
                       std::index_sequence<index...> /*indices*/) {
@@ -83,9 +95,8 @@ void set_typed_stages(JobSpec& spec, StagePointer stage,
   set_stages<std::remove_reference_t<decltype(*stage)>, Arguments...>(
       spec,
       [stage = std::move(stage), dtypes](const auto& chunk, [[maybe_unused]] StageArguments raw) {
-        [&](Arguments... arguments) {
-          (*stage)(chunk, arguments...);
-        }(typed(dtypes[index], raw[index], std::type_identity<Arguments>{})...);
+        call_stage(*stage, chunk,
+                   typed(dtypes[index], raw[index], std::type_identity<Arguments>{})...);
       });
 }
 

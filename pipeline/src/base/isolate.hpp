@@ -4,6 +4,10 @@
 
 namespace planeflow::detail {
 
+/// False in a child that was forked after planeflow had used TBB, whose workers are gone there and
+/// may have left a lock held.
+bool is_tbb_usable();
+
 /// Calls the user's code, on this thread, cut off from the TBB work around it. A `parallel_for`
 /// inside then runs even if the caller's task group is cancelled, and while it waits it takes up
 /// none of the caller's tasks, nor planeflow's.

@@ -13,6 +13,8 @@ Devices open_cuda_devices(const std::vector<int>& /*numbers*/) {
   return {{}, "planeflow was built without CUDA"};
 }
 
+std::shared_ptr<Device> started_cuda_device() { return nullptr; }
+
 std::unique_ptr<Annotator> attached_profiler() { return nullptr; }
 
 }  // namespace planeflow::detail

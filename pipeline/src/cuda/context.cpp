@@ -1,5 +1,7 @@
 #include "cuda/context.hpp"
 
+#include <unistd.h>
+
 #include <utility>
 
 #include "base/clock.hpp"
@@ -12,56 +14,54 @@ constexpr double anchor_lifetime_seconds = 1;
 constexpr double anchor_tolerance_seconds = 40e-6;
 constexpr int anchor_attempts = 4;
 
-template <class Function>
-Function driver_function(const char* name) {
-  void* function = nullptr;
-#if CUDART_VERSION >= 12050
-  check(cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault), name);
-#else
-  check(cudaGetDriverEntryPoint(name, &function, cudaEnableDefault), name);
-#endif
-  if (function == nullptr) check(cudaErrorSymbolNotFound, name);
-  return reinterpret_cast<Function>(function);
-}
-
 }  // namespace
 
-Context::Context(int number)
-    : number_(number),
-      get_current_(driver_function<decltype(get_current_)>("cuCtxGetCurrent")),
-      set_current_(driver_function<decltype(set_current_)>("cuCtxSetCurrent")),
-      pointer_attribute_(driver_function<decltype(pointer_attribute_)>("cuPointerGetAttribute")) {
-  // Never released: like the runtime's own hold on it, this lasts as long as the process.
-  const auto retain =
-      driver_function<decltype(&cuDevicePrimaryCtxRetain)>("cuDevicePrimaryCtxRetain");
-  const auto get_device = driver_function<decltype(&cuDeviceGet)>("cuDeviceGet");
+Context::Context(int number, const Driver& driver)
+    : number_(number), driver_(driver), process_(getpid()) {
   CUdevice device = 0;
   // The runtime's error codes are the driver's.
-  check(static_cast<cudaError_t>(get_device(&device, number)), "cuDeviceGet");
-  check(static_cast<cudaError_t>(retain(&context_, device)), "creating the CUDA context");
+  check(static_cast<cudaError_t>(driver_.get_device(&device, number)), "cuDeviceGet");
+  // Never released: like the runtime's own hold on it, this lasts as long as the process.
+  check(static_cast<cudaError_t>(driver_.retain_context(&context_, device)),
+        "creating the CUDA context");
 }
 
 Context::Current::Current(const Context& context) noexcept : context_(&context) {
-  context.get_current_(&previous_);
-  if (previous_ != context.context_) context.set_current_(context.context_);
+  context.driver_.get_current(&previous_);
+  if (previous_ != context.context_) context.driver_.set_current(context.context_);
 }
 
 Context::Current::~Current() {
   // Asked anew, since a stage may have changed it.
   CUcontext current = nullptr;
-  context_->get_current_(&current);
-  if (current != previous_) context_->set_current_(previous_);
+  context_->driver_.get_current(&current);
+  if (current != previous_) context_->driver_.set_current(previous_);
 }
 
 bool Context::covers(const std::byte* data, std::size_t bytes) const {
   const auto address = reinterpret_cast<CUdeviceptr>(data);
   CUdeviceptr start = 0;
   std::size_t size = 0;
-  return pointer_attribute_(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) ==
+  return driver_.pointer_attribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) ==
              CUDA_SUCCESS &&
-         pointer_attribute_(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address) == CUDA_SUCCESS &&
+         driver_.pointer_attribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address) ==
+             CUDA_SUCCESS &&
          start <= address && address + bytes <= start + size;
 }
+
+bool Context::is_read_only(const std::byte* data) const {
+  CUDA_POINTER_ATTRIBUTE_ACCESS_FLAGS access{};
+  return driver_.pointer_attribute(&access, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS,
+                                   reinterpret_cast<CUdeviceptr>(data)) == CUDA_SUCCESS &&
+         access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ;
+}
+
+bool Context::has(cudaStream_t stream) const {
+  CUcontext owner = nullptr;
+  return driver_.stream_context(stream, &owner) == CUDA_SUCCESS && owner == context_;
+}
+
+bool Context::is_in_forked_child() const { return getpid() != process_; }
 
 StreamHandle Context::make_stream(bool blocking) const {
   const Current current(*this);
@@ -87,9 +87,12 @@ EventHandle Context::take_event(bool timed) {
   return EventHandle(event);
 }
 
-void Context::return_event(EventHandle event, bool timed) {
+void Context::return_event(EventHandle event, bool timed) noexcept {
   const std::scoped_lock lock(events_mutex_);
-  (timed ? timed_events_ : plain_events_).push_back(std::move(event));
+  try {
+    (timed ? timed_events_ : plain_events_).push_back(std::move(event));
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the event is destroyed instead
+  }
 }
 
 double Context::time_of(cudaEvent_t event) {

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <sys/types.h>
 
 #include <memory>
 #include <mutex>
 #include <vector>
 
 #include "cuda/check.hpp"
+#include "cuda/driver.hpp"
 #include "device/device.hpp"
 
 namespace planeflow::detail {
@@ -24,7 +25,7 @@ using EventHandle = std::unique_ptr<CUevent_st, EventDeleter>;
 /// A device's primary context, with what its streams share. Any thread may use it.
 class Context {
  public:
-  explicit Context(int number);
+  Context(int number, const Driver& driver);
 
   /// Makes the context current on this thread while it lives. `cudaSetDevice` cannot do that:
   /// putting back a thread's default of device 0 would create a context there.
@@ -45,12 +46,19 @@ class Context {
   /// Whether one allocation or registration holds all of these bytes.
   [[nodiscard]] bool covers(const std::byte* data, std::size_t bytes) const;
 
+  /// Whether this pinned memory was registered for reading alone.
+  [[nodiscard]] bool is_read_only(const std::byte* data) const;
+  /// Whether a stream of the caller's belongs to it.
+  [[nodiscard]] bool has(cudaStream_t stream) const;
+  /// A forked child must make no CUDA call.
+  [[nodiscard]] bool is_in_forked_child() const;
+
   /// A stream that the default stream waits for, and that waits for it, if `blocking`.
   [[nodiscard]] StreamHandle make_stream(bool blocking) const;
 
   /// Events are recycled, so that a repeated job creates none.
   EventHandle take_event(bool timed);
-  void return_event(EventHandle event, bool timed);
+  void return_event(EventHandle event, bool timed) noexcept;
 
   /// When a timed event that is done was reached, on the scale of `now()`.
   double time_of(cudaEvent_t event);
@@ -60,10 +68,8 @@ class Context {
 
   int number_;
   CUcontext context_ = nullptr;
-  // The runtime hands out the driver's functions, so that nothing links against the driver.
-  decltype(&cuCtxGetCurrent) get_current_ = nullptr;
-  decltype(&cuCtxSetCurrent) set_current_ = nullptr;
-  decltype(&cuPointerGetAttribute) pointer_attribute_ = nullptr;
+  Driver driver_;
+  pid_t process_;
 
   std::mutex events_mutex_;
   std::vector<EventHandle> timed_events_;
@@ -77,6 +83,9 @@ class Context {
 };
 
 std::unique_ptr<Stream> make_cuda_stream(std::shared_ptr<Context> context, const std::string& name);
+
+/// With the stream's context current.
+void launch_gather(const Gather& work, cudaStream_t stream);
 
 /// Shows a stream under this name in Nsight Systems.
 void name_stream(cudaStream_t stream, const std::string& name);

@@ -8,6 +8,7 @@
 #include <planeflow/machine.hpp>
 
 #include "cuda/context.hpp"
+#include "cuda/event.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -16,8 +17,11 @@ constexpr int oldest_architecture = 75;
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice(int number, std::string name)
-      : context_(std::make_shared<Context>(number)), name_(std::move(name)) {}
+  CudaDevice(int number, const Driver& driver, std::string name)
+      : context_(std::make_shared<Context>(number, driver)),
+        name_(std::move(name)),
+        copies_(context_->make_stream(false)),
+        follower_(context_->make_stream(true)) {}
 
   [[nodiscard]] int number() const override { return context_->number(); }
   [[nodiscard]] std::string name() const override { return name_; }
@@ -44,10 +48,18 @@ class CudaDevice final : public Device {
     return owned(data, cudaFree);
   }
 
-  Owned pin(std::byte* data, std::size_t bytes) override {
+  Owned pin(std::byte* data, std::size_t bytes, bool only_read) override {
     const Context::Current current(*context_);
-    check(cudaHostRegister(data, bytes, cudaHostRegisterPortable | cudaHostRegisterMapped),
-          fmt::format("pinning {} with cudaHostRegister", rounded_size(bytes)).c_str());
+    constexpr unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
+    cudaError_t status = cudaHostRegister(data, bytes, flags);
+    // Only where it must be: somebody else may write what this caller only reads.
+    if (status != cudaSuccess && only_read) {
+      ignore(status);
+      status = cudaHostRegister(data, bytes, flags | cudaHostRegisterReadOnly);
+    }
+    if (status != cudaSuccess) {
+      check(status, fmt::format("pinning {} with cudaHostRegister", rounded_size(bytes)).c_str());
+    }
     return owned(data, cudaHostUnregister);
   }
 
@@ -55,10 +67,15 @@ class CudaDevice final : public Device {
     const Context::Current current(*context_);
     cudaPointerAttributes attributes{};
     check(cudaPointerGetAttributes(&attributes, data), "cudaPointerGetAttributes");
-    if (attributes.type == cudaMemoryTypeDevice) return {Location::Kind::device};
+    if (attributes.type == cudaMemoryTypeDevice) {
+      return {.kind = Location::Kind::device, .device = attributes.device};
+    }
+    if (attributes.type == cudaMemoryTypeManaged) return locate_managed(data);
     // The attributes describe one address, and a copy across a registration's edge fails.
     if (attributes.type != cudaMemoryTypeHost || !context_->covers(data, bytes)) return {};
-    return {Location::Kind::pinned, static_cast<std::byte*>(attributes.devicePointer)};
+    return {.kind = Location::Kind::pinned,
+            .mapped = static_cast<std::byte*>(attributes.devicePointer),
+            .read_only = context_->is_read_only(data)};
   }
 
   std::unique_ptr<Stream> make_stream(const std::string& name) override {
@@ -70,14 +87,46 @@ class CudaDevice final : public Device {
     function();
   }
 
-  void await_thread_stream() override {
+  void copy(std::byte* to, const std::byte* from, std::size_t bytes) override {
     const Context::Current current(*context_);
-    check(cudaStreamSynchronize(cudaStreamPerThread), "work on the thread's default stream");
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, copies_.get()), "a copy");
+    check(cudaStreamSynchronize(copies_.get()), "a copy");
+  }
+
+  std::unique_ptr<Event> mark(CUstream_st* stream, bool per_thread) override {
+    const Context::Current current(*context_);
+    if (stream == nullptr) stream = per_thread ? cudaStreamPerThread : cudaStreamLegacy;
+    if (has_ended(cudaStreamQuery(stream))) return nullptr;
+    // An event in the default stream would hold up every lane. The follower waits for that stream
+    // as any blocking one does, and nothing waits for the follower.
+    if (stream == cudaStreamLegacy) stream = follower_.get();
+    if (stream == cudaStreamPerThread || context_->has(stream)) {
+      return std::make_unique<CudaEvent>(context_, stream, false);
+    }
+    check(cudaStreamSynchronize(stream), "work on the GPU");
+    return nullptr;
+  }
+
+  void await_callers_device() override {
+    check(cudaStreamSynchronize(cudaStreamLegacy), "work on the default stream");
   }
 
  private:
+  /// CUDA does not say where managed pages are, only where they were asked to be.
+  static Location locate_managed(const std::byte* data) {
+    for (const auto asked :
+         {cudaMemRangeAttributeLastPrefetchLocation, cudaMemRangeAttributePreferredLocation}) {
+      int device = cudaInvalidDeviceId;
+      ignore(cudaMemRangeGetAttribute(&device, sizeof device, asked, data, 1));
+      if (device >= 0) return {.kind = Location::Kind::device, .device = device};
+      if (device == cudaCpuDeviceId) break;
+    }
+    return {};
+  }
+
   Owned owned(void* data, cudaError_t (*release)(void*)) const {
     return {static_cast<std::byte*>(data), [context = context_, release](std::byte* memory) {
+              if (context->is_in_forked_child()) return;
               const Context::Current current(*context);
               ignore(release(memory));
             }};
@@ -85,6 +134,8 @@ class CudaDevice final : public Device {
 
   std::shared_ptr<Context> context_;
   std::string name_;
+  StreamHandle copies_;
+  StreamHandle follower_;
 };
 
 int attribute(cudaDeviceAttr which, int number) {
@@ -103,10 +154,32 @@ std::shared_ptr<Device> open_device(int number) {
                       fmt::format("{} is sm_{}, and planeflow needs sm_{} or later",
                                   properties.name, architecture, oldest_architecture));
   }
-  return std::make_shared<CudaDevice>(number, properties.name);
+  const std::optional<Driver> driver = Driver::loaded();
+  if (!driver) check(cudaErrorSharedObjectSymbolNotFound, "finding the driver's functions");
+  return std::make_shared<CudaDevice>(number, *driver, properties.name);
 }
 
 }  // namespace
+
+std::shared_ptr<Device> started_cuda_device() {
+  const std::optional<Driver> driver = Driver::loaded();
+  int count = 0;
+  // This fails before CUDA has been started, and in a forked child.
+  if (!driver || driver->count_devices(&count) != CUDA_SUCCESS) return nullptr;
+  for (int number = 0; number < count; ++number) {
+    CUdevice device = 0;
+    unsigned flags = 0;
+    int active = 0;
+    if (driver->get_device(&device, number) == CUDA_SUCCESS)
+      driver->context_state(device, &flags, &active);
+    try {
+      if (active != 0) return std::make_shared<CudaDevice>(number, *driver, "");
+    } catch (const EngineError&) {
+      return nullptr;
+    }
+  }
+  return nullptr;
+}
 
 Devices open_cuda_devices(const std::vector<int>& numbers) {
   int count = 0;

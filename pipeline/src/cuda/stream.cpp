@@ -1,35 +1,15 @@
+#include <cstdint>
 #include <deque>
 #include <utility>
 
 #include "cuda/context.hpp"
+#include "cuda/event.hpp"
 
 namespace planeflow::detail {
 namespace {
 
-class CudaEvent final : public Event {
- public:
-  CudaEvent(Context& context, bool timed)
-      : context_(&context), timed_(timed), event_(context.take_event(timed)) {}
-  CudaEvent(const CudaEvent&) = delete;
-  CudaEvent& operator=(const CudaEvent&) = delete;
-  ~CudaEvent() override { context_->return_event(std::move(event_), timed_); }
-
-  bool done() override {
-    const Context::Current current(*context_);
-    const cudaError_t status = cudaEventQuery(event_.get());
-    if (status != cudaErrorNotReady) check(status, "work on the GPU");
-    return status == cudaSuccess;
-  }
-
-  double time() override { return context_->time_of(event_.get()); }
-
-  [[nodiscard]] cudaEvent_t handle() const { return event_.get(); }
-
- private:
-  Context* context_;
-  bool timed_;
-  EventHandle event_;
-};
+/// CUDA takes no wider pitch.
+constexpr std::size_t widest_pitch = INT32_MAX;
 
 /// A stream's callbacks that have not come yet. They come in order.
 struct Relay {
@@ -78,15 +58,17 @@ class CudaStream final : public Stream {
     if (awaited) relay_.release();  // NOLINT(bugprone-unused-return-value)
   }
 
-  void upload(std::byte* device, const std::byte* pinned, std::size_t bytes) override {
-    const Context::Current current(*context_);
-    check(cudaMemcpyAsync(device, pinned, bytes, cudaMemcpyHostToDevice, work_.get()), "an upload");
+  void upload(std::byte* device, const Runs& from) override {
+    copy(device, from.width, from.data, from.pitch, from, "an upload");
   }
 
-  void download(std::byte* pinned, const std::byte* device, std::size_t bytes) override {
+  void download(const Runs& to, const std::byte* device) override {
+    copy(to.data, to.pitch, device, to.width, to, "a download");
+  }
+
+  void gather(const Gather& work) override {
     const Context::Current current(*context_);
-    check(cudaMemcpyAsync(pinned, device, bytes, cudaMemcpyDeviceToHost, work_.get()),
-          "a download");
+    launch_gather(work, work_.get());
   }
 
   void zero(std::byte* device, std::size_t bytes) override {
@@ -113,17 +95,14 @@ class CudaStream final : public Stream {
 
   std::unique_ptr<Event> record(bool timed) override {
     const Context::Current current(*context_);
-    auto event = std::make_unique<CudaEvent>(*context_, timed);
-    check(cudaEventRecord(event->handle(), work_.get()), "cudaEventRecord");
-    return event;
+    return std::make_unique<CudaEvent>(context_, work_.get(), timed);
   }
 
   // A callback stalls its stream until it returns, which costs the link 6% with 8 MiB copies. So
   // it runs on a stream of its own that follows this one.
   void notify(Event& event, std::function<void()> callback) override {
     const Context::Current current(*context_);
-    check(cudaStreamWaitEvent(callbacks_.get(), dynamic_cast<CudaEvent&>(event).handle(), 0),
-          "cudaStreamWaitEvent");
+    event.hold_up(callbacks_.get());
     std::unique_lock lock(relay_->mutex);
     relay_->callbacks.push_back(std::move(callback));
     lock.unlock();
@@ -144,9 +123,23 @@ class CudaStream final : public Stream {
  private:
   /// Makes later work of `second` wait for what is in `first` now.
   void order(cudaStream_t first, cudaStream_t second) {
-    const CudaEvent event(*context_, false);
-    check(cudaEventRecord(event.handle(), first), "cudaEventRecord");
-    check(cudaStreamWaitEvent(second, event.handle(), 0), "cudaStreamWaitEvent");
+    CudaEvent(context_, first, false).hold_up(second);
+  }
+
+  void copy(std::byte* to, std::size_t to_pitch, const std::byte* from, std::size_t from_pitch,
+            const Runs& runs, const char* what) {
+    const Context::Current current(*context_);
+    if (runs.rows > 1 && runs.pitch <= widest_pitch) {
+      check(cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, runs.width, runs.rows,
+                              cudaMemcpyDefault, work_.get()),
+            what);
+      return;
+    }
+    for (std::size_t row = 0; row < runs.rows; ++row) {
+      check(cudaMemcpyAsync(to + row * to_pitch, from + row * from_pitch, runs.width,
+                            cudaMemcpyDefault, work_.get()),
+            what);
+    }
   }
 
   std::shared_ptr<Context> context_;

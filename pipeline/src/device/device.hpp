@@ -17,6 +17,27 @@
 
 namespace planeflow::detail {
 
+/// Memory of the caller's: `rows` runs of `width` bytes that start `pitch` bytes apart.
+struct Runs {
+  std::byte* data = nullptr;
+  std::size_t width = 0;
+  std::size_t rows = 1;
+  std::size_t pitch = 0;
+
+  [[nodiscard]] std::size_t bytes() const { return width * rows; }
+};
+
+/// Cuts `count` windows of `length` elements from samples on the device.
+struct Gather {
+  std::byte* windows = nullptr;
+  const std::byte* samples = nullptr;
+  /// Where each starts, in elements. `samples` begin where the first does.
+  const std::size_t* starts = nullptr;
+  std::size_t count = 0;
+  std::size_t length = 0;
+  std::size_t element_bytes = 0;
+};
+
 /// A point in a stream. Destroying one makes no device call.
 class Event {
  public:
@@ -25,6 +46,8 @@ class Event {
   virtual bool done() = 0;
   /// When the stream reached it, on the scale of `now()`. Only for timed events that are done.
   virtual double time() = 0;
+  /// Makes later work of a stream, the caller's or a lane's, wait for it.
+  virtual void hold_up(CUstream_st* stream) = 0;
 };
 
 /// A queue of work that runs in order, some time after it is enqueued.
@@ -33,8 +56,10 @@ class Stream {
   /// Waits for its work and its callbacks.
   virtual ~Stream() = default;
 
-  virtual void upload(std::byte* device, const std::byte* pinned, std::size_t bytes) = 0;
-  virtual void download(std::byte* pinned, const std::byte* device, std::size_t bytes) = 0;
+  /// The runs are pinned or device memory. On this device they lie packed.
+  virtual void upload(std::byte* device, const Runs& from) = 0;
+  virtual void download(const Runs& to, const std::byte* device) = 0;
+  virtual void gather(const Gather& work) = 0;
   virtual void zero(std::byte* device, std::size_t bytes) = 0;
 
   /// Calls `stage` with the device current, and throws if one of its launches was refused. Work
@@ -55,10 +80,15 @@ class Stream {
 /// What a range of addresses is to a device.
 struct Location {
   enum class Kind { pageable, pinned, device };
-  /// `pinned` only if one allocation or registration covers the whole range.
+  /// `pinned` only if one allocation or registration covers the whole range. Managed memory is
+  /// `device` if it was sent to a GPU or prefers one, and else `pageable`.
   Kind kind = Kind::pageable;
   /// The address at which kernels reach pinned memory; null if they cannot.
   std::byte* mapped = nullptr;
+  /// The number of the GPU that has device memory.
+  int device = 0;
+  /// Whether pinned memory was registered for reading alone.
+  bool read_only = false;
 };
 
 class Device {
@@ -71,23 +101,37 @@ class Device {
 
   /// The memory may outlive this object.
   virtual Owned allocate(std::size_t bytes) = 0;
-  /// Pins and maps host memory for all devices, until the result is destroyed.
-  virtual Owned pin(std::byte* data, std::size_t bytes) = 0;
+  /// Pins and maps host memory for all devices, until the result is destroyed. Memory that is
+  /// `only_read` may be read-only.
+  virtual Owned pin(std::byte* data, std::size_t bytes, bool only_read) = 0;
   virtual Location locate(const std::byte* data, std::size_t bytes) = 0;
 
   virtual std::unique_ptr<Stream> make_stream(const std::string& name) = 0;
 
   /// Calls `function` with the device current, then restores the thread's own.
   virtual void with_current(const std::function<void()>& function) = 0;
-  /// Waits for what the calling thread has put on its own default stream.
-  virtual void await_thread_stream() = 0;
+
+  /// Copies between any two kinds of memory, beside all streams, and waits for that.
+  virtual void copy(std::byte* to, const std::byte* from, std::size_t bytes) = 0;
+
+  /// The end of what is queued now on a stream of the caller's; null if nothing is. A null stream
+  /// is this device's default stream, or the calling thread's own if `per_thread`.
+  virtual std::unique_ptr<Event> mark(CUstream_st* stream, bool per_thread) = 0;
+  /// Waits for the default stream of the calling thread's device, whichever that is.
+  virtual void await_callers_device() = 0;
 };
 
 /// The devices of a pipeline, or why there are none.
 struct Devices {
   std::vector<std::shared_ptr<Device>> list;
   std::string why_none;
+  /// Where there are none: a device that the process has started by itself, or null. A job on the
+  /// host needs it for bindings in device memory.
+  std::function<std::shared_ptr<Device>()> started{};
 };
+
+/// A GPU on which this process has a context, or null. It never starts CUDA.
+std::shared_ptr<Device> started_cuda_device();
 
 /// The GPUs that `Config::devices` names. Throws if there are GPUs, but not those.
 Devices open_cuda_devices(const std::vector<int>& numbers);

@@ -1,28 +1,38 @@
 #include "host/host_backend.hpp"
 
 #include <algorithm>
-#include <cstring>
-#include <limits>
-#include <utility>
+#include <cstdint>
 
 #include "base/clock.hpp"
-#include "base/isolate.hpp"
-#include "jobs/resident.hpp"
+#include "host/host_chunk.hpp"
 
 namespace planeflow::detail {
+namespace {
+
+/// A few chunks for each thread even the load out, and small ones stay in its cache.
+constexpr std::size_t chunks_per_thread = 4;
+constexpr std::size_t smallest_chunk = 16 * KiB;
+constexpr std::size_t largest_chunk = 4 * MiB;
+/// A chunk is at least so many times what it moves besides its own items.
+constexpr std::size_t payload_per_overhead = 4;
+
+}  // namespace
 
 class HostBackend::HostJob final : public Execution {
  public:
   HostJob(HostBackend& backend, JobState& job)
-      : backend_(&backend), job_(&job), next_(job.plan->first_chunk()) {}
+      : backend_(&backend),
+        job_(&job),
+        // The window bounds what an in-order `consume` has to hold back.
+        window_(job.has(Role::carry) ? 1 : chunks_per_thread * backend.lanes_.size()) {}
 
-  void advance() override {
-    if (!std::exchange(listed_, true)) backend_->jobs_.push_front(this);
+  void advance() noexcept override {
+    backend_->jobs_.splice(backend_->jobs_.begin(), entry_);
     while (!flights_.empty() && flights_.front().finished) {
       job_->retire(flights_.front().range, flights_.front().began);
       flights_.pop_front();
     }
-    if (!job_->settled && flights_.empty() && (job_->failure || !next_)) {
+    if (flights_.empty() && job_->has_no_more_chunks()) {
       backend_->jobs_.remove(this);
       backend_->dispatcher_->settle(*job_);
     }
@@ -30,26 +40,20 @@ class HostBackend::HostJob final : public Execution {
   }
 
   /// Posts the next chunk, if there is one that may start.
-  bool start_on(std::size_t lane) {
-    // The window bounds what an in-order `consume` has to hold back.
-    if (job_->failure || !next_ || flights_.size() >= 4 * backend_->lanes_.size()) return false;
-    if (!flights_.empty() && job_->plan->is_at_barrier(*next_)) return false;
-    Flight& flight = flights_.emplace_back(Flight{*next_, now()});
-    next_ = job_->plan->chunk_after(flight.range);
-    backend_->dispatcher_->post(*job_, [this, &flight, lane](Lock& lock) {
-      if (!job_->failure) {
-        Outcome outcome;
-        job_->fail(unlocked(lock, flight.range.number, [&] { run(flight.range, lane, outcome); }));
-        for (const Report::Interval& interval : outcome.intervals)
-          job_->timeline.add_here(interval);
-        for (const std::size_t index : outcome.copied) {
-          job_->report.modes[index] = Report::Mode::staged;
-        }
-      }
-      flight.finished = true;
-      backend_->lane_busy_[lane] = false;
+  bool start_on(std::size_t lane) noexcept {
+    bool started = false;
+    job_->guarded([&] {
+      const auto range = flights_.size() < window_ ? job_->next_chunk() : std::nullopt;
+      if (!range) return;
+      // It counts as finished unless its task is posted.
+      Flight& flight = flights_.emplace_back(Flight{*range, now(), true});
+      job_->take(*range);
+      backend_->dispatcher_->post(*job_,
+                                  [this, &flight, lane](Lock& lock) { run(flight, lane, lock); });
+      flight.finished = false;
+      started = true;
     });
-    return true;
+    return started;
   }
 
  private:
@@ -59,80 +63,23 @@ class HostBackend::HostJob final : public Execution {
     bool finished = false;
   };
 
-  struct Outcome {
-    std::vector<Report::Interval> intervals;
-    /// The bindings that could not be used in place.
-    std::vector<std::size_t> copied;
-  };
-
-  template <class Work>
-  void timed(Report::Step step, const ChunkRange& range, std::size_t bytes, Outcome& outcome,
-             const Work& work) const {
-    const Annotation annotation(backend_->dispatcher_->annotator(), step, job_->report.name,
-                                range.number);
-    const double begin = now();
-    work();
-    outcome.intervals.push_back({step, range.number, 0, begin, now(), bytes});
-  }
-
-  /// The address of the binding's first own element, with an input's data in place.
-  std::byte* gather(std::size_t index, const ChunkRange& range, LaneMemory& lane,
-                    Outcome& outcome) const {
-    const BoundData& binding = job_->bindings[index];
-    if (const auto* resident = binding.place<place::Resident>())
-      return resident->data->on_host.data();
-    Store& store = *job_->stores[index];
-    const Window window = job_->plan->window(index, range);
-    const bool has_zeros = window.zeros_before + window.zeros_after > 0;
-    std::byte* data = has_zeros ? nullptr : store.address(window.offset, window.bytes);
-    if (data == nullptr) {
-      if (window.buffer_bytes() == 0) return nullptr;
-      outcome.copied.push_back(index);
-      data = lane.arena().take(window.buffer_bytes()) + window.data_at();
-      std::memset(data - window.zeros_before, 0, window.zeros_before);
-      std::memset(data + window.bytes, 0, window.zeros_after);
-      if (binding.is_read() && window.bytes > 0) {
-        timed(Report::Step::fill, range, window.bytes, outcome,
-              [&] { store.read(window.offset, {data, window.bytes}); });
-      }
-    } else {
-      store.inspect(window.offset, window.bytes);
+  void run(Flight& flight, std::size_t lane, Lock& lock) {
+    if (!job_->failure) {
+      HostChunkRun chunk(*job_, flight.range, backend_->lanes_[lane],
+                         backend_->dispatcher_->annotator());
+      job_->fail(
+          unlocked(lock, flight.range.number, [&] { chunk.run(lane, backend_->lanes_.size()); }));
+      job_->guarded([&] { chunk.report_to(*job_); });
     }
-    return data + (window.lead - window.zeros_before);
-  }
-
-  void run(const ChunkRange& range, std::size_t lane_index, Outcome& outcome) const {
-    LaneMemory& lane = backend_->lanes_[lane_index];
-    lane.begin_chunk(0);
-    std::vector<RawItems> arguments;
-    arguments.reserve(job_->bindings.size());
-    for (std::size_t index = 0; index < job_->bindings.size(); ++index) {
-      arguments.push_back(job_->plan->items(index, range, gather(index, range, lane, outcome)));
-    }
-
-    auto chunk = ChunkAccess::make<HostChunk>(lane, job_->stopped);
-    job_->describe(chunk, range);
-    chunk.lane = lane_index;
-    chunk.lanes = backend_->lanes_.size();
-    timed(Report::Step::kernel, range, job_->plan->payload(range), outcome,
-          [&] { isolate([&] { job_->spec.host_stage(chunk, arguments); }); });
-
-    if (job_->stopped) return;
-    for (const std::size_t index : outcome.copied) {
-      if (!job_->bindings[index].is_written()) continue;
-      const Window window = job_->plan->window(index, range);
-      const auto* data = static_cast<const std::byte*>(arguments[index].data);
-      timed(Report::Step::drain, range, window.bytes, outcome, [&] {
-        if (job_->spec.options.check) job_->spec.options.check();
-        job_->stores[index]->write(window.offset, {data, window.bytes});
-      });
-    }
+    flight.finished = true;
+    backend_->lane_busy_[lane] = false;
   }
 
   HostBackend* backend_;
   JobState* job_;
-  bool listed_ = false;
-  std::optional<ChunkRange> next_;
+  std::size_t window_;
+  /// Its entry in the back end's list, until it is there.
+  std::list<HostJob*> entry_{this};
   std::deque<Flight> flights_;
 };
 
@@ -141,13 +88,29 @@ HostBackend::HostBackend(Dispatcher& dispatcher, const Config& config, std::size
   for (std::size_t lane = 0; lane < threads; ++lane) lanes_.emplace_back(map_pages, [] {});
 }
 
-void HostBackend::prepare(JobState& job) {
-  // A few chunks for each thread even the load out, and small ones stay in its cache.
-  const std::size_t chunk_bytes =
-      chunk_size_.value_or(std::clamp(job.total_bytes() / (4 * lanes_.size()), 16 * KiB, 4 * MiB));
-  job.make_plan({.chunk_bytes = chunk_bytes, .lanes = lanes_.size()});
-  job.open_stores(std::numeric_limits<std::size_t>::max());
-  job.solo = !job.submitted && job.plan->chunks() == 1 && job.total_bytes() <= 16 * KiB;
+void HostBackend::prepare(JobState& job, Device* device) {
+  try {
+    job.data.locate(device);
+    if (device != nullptr) {
+      std::shared_ptr<Event> end = device->mark(job.spec.options.after, job.spec.per_thread_stream);
+      if (end) job.earlier_work.push_back(std::move(end));
+    }
+  } catch (const EngineError&) {
+    // A broken context must not stop a job that never asked for it.
+    if (job.spec.options.after != nullptr) throw;
+    for (std::size_t index = 0; index < job.bindings.size(); ++index) {
+      if (job.data[index].is_on_device()) throw;
+    }
+    job.data.locate(nullptr);
+  }
+  const std::size_t even_share = job.expected_bytes / (chunks_per_thread * lanes_.size());
+  const std::size_t largest =
+      std::max(largest_chunk, payload_per_overhead * overhead_bytes(job.bindings));
+  job.make_plan(
+      {.chunk_bytes = chunk_size_.value_or(std::clamp(even_share, smallest_chunk, largest)),
+       .lanes = lanes_.size()});
+  job.open_stores(SIZE_MAX);
+  job.polled = !job.submitted && job.plan->chunks() == 1 && job.expected_bytes <= smallest_chunk;
   job.report.lanes = lanes_.size();
   for (const BoundData& binding : job.bindings) {
     job.report.modes.push_back(binding.place<place::Resident>() ? Report::Mode::resident

@@ -13,14 +13,14 @@
 
 namespace planeflow::detail {
 
-/// Runs stages on the CPU. There is a lane for each thread, and a chunk is one task. Memory that is
-/// packed already is used where it lies.
+/// Runs stages on the CPU. There is a lane for each thread, and a chunk is one task.
 class HostBackend {
  public:
   HostBackend(Dispatcher& dispatcher, const Config& config, std::size_t threads);
 
-  /// Plans the job and gives it its `Execution`. Without the lock.
-  void prepare(JobState& job);
+  /// Plans the job and gives it its `Execution`. Without the lock. `device` is null unless the
+  /// process uses a GPU, on which a binding may then lie.
+  void prepare(JobState& job, Device* device);
 
  private:
   class HostJob;

@@ -1,9 +1,8 @@
 #include "jobs/dispatcher.hpp"
 
-#include <tbb/global_control.h>
+#include <unistd.h>
 
 #include <algorithm>
-#include <chrono>
 #include <utility>
 
 #include "base/clock.hpp"
@@ -13,41 +12,65 @@ namespace planeflow::detail {
 namespace {
 
 using namespace std::chrono_literals;
+using Phase = JobState::Phase;
 
 /// How late a missing callback, or a fault, is noticed at the worst.
 constexpr auto poll_interval = 1ms;
-/// A solo job has no callback to wake its thread, which spins for so long and then naps.
-constexpr double solo_spin_seconds = 2e-3;
-constexpr auto solo_poll_interval = 50us;
+/// A polled job has no callback to wake its thread, which spins for so long and then naps.
+constexpr double spin_seconds = 2e-3;
+constexpr auto nap = 50us;
 
 /// Passes the time until the next poll.
-void idle(Lock& lock, std::condition_variable_any& woken, bool for_solo_job, double since) {
-  if (for_solo_job && now() < since + solo_spin_seconds) {
+void idle(Lock& lock, std::condition_variable_any& woken, bool for_polled_job, double since) {
+  if (for_polled_job && now() < since + spin_seconds) {
     lock.unlock();
     std::this_thread::yield();
     lock.lock();
   } else {
-    woken.wait_for(lock, for_solo_job ? solo_poll_interval : poll_interval);
+    woken.wait_for(lock, for_polled_job ? nap : poll_interval);
   }
+}
+
+/// Closing counts as a task, but is none: it must not depend on an allocation.
+bool has_task(const JobState& job) {
+  return !job.tasks.empty() || (job.phase == Phase::settled && job.running == 0);
+}
+
+bool awaits_gpu_work(const JobState& job) {
+  return job.phase == Phase::waiting && !job.earlier_work.empty();
 }
 
 }  // namespace
 
 Dispatcher::Dispatcher(std::size_t threads)
-    // Asking TBB for more workers than it has makes it print a warning.
-    : workers_(std::min(threads, tbb::global_control::active_value(
-                                     tbb::global_control::max_allowed_parallelism)) -
-               1),
-      annotator_(attached_profiler()) {
-  if (workers_ > 0) arena_.initialize(static_cast<int>(workers_), 0);
+    : process_(getpid()), pool_(threads - 1), annotator_(attached_profiler()) {}
+
+bool Dispatcher::is_in_forked_child() const { return getpid() != process_; }
+
+void Dispatcher::refuse_forked_child() const {
+  if (!is_in_forked_child()) return;
+  refuse_argument("a Pipeline and its jobs do not survive a fork; make a new one in the child");
+}
+
+JobState* Dispatcher::calling_job() const {
+  for (const RunningTask* task = running_; task != nullptr; task = task->next) {
+    if (pthread_equal(task->thread, pthread_self()) != 0) return task->job;
+  }
+  return nullptr;
 }
 
 void Dispatcher::refuse_nested_call() {
+  refuse_forked_child();
   const Lock guard = lock();
-  if (std::ranges::find(threads_in_tasks_, std::this_thread::get_id()) != threads_in_tasks_.end()) {
-    throw Error(Error::Kind::invalid_argument,
-                "a stage, produce or consume cannot start or wait for a job of its own pipeline");
-  }
+  if (calling_job() == nullptr) return;
+  refuse_argument("a stage, produce or consume cannot start or wait for a job of its own pipeline");
+}
+
+bool Dispatcher::fail_calling_job(const char* cause) noexcept {
+  const Lock guard = lock();
+  JobState* caller = calling_job();
+  if (caller != nullptr) caller->fail(make_failure(Error::Kind::invalid_argument, cause));
+  return caller != nullptr;
 }
 
 void Dispatcher::start(const std::shared_ptr<JobState>& job) {
@@ -55,31 +78,173 @@ void Dispatcher::start(const std::shared_ptr<JobState>& job) {
   if (job->submitted) {
     if (!service_.joinable()) service_ = std::thread([this] { serve_submitted_jobs(); });
     job_ended_.wait(guard, [this] { return submitted_ < most_submitted_jobs; });
-    if (++submitted_ == 1 || job->solo) service_wanted_.notify_one();
   }
-  job->id = ++last_id_;
+  for (const auto& earlier : jobs_) {
+    const Footprint::Clash clash = job->footprint.clash_with(earlier->footprint);
+    if (clash == Footprint::Clash::none) continue;
+    job->earlier_jobs.push_back({earlier, clash == Footprint::Clash::reads_output});
+  }
   jobs_.push_front(job);
-  job->execution->advance();
+  job->id = ++last_id_;
+  if (job->submitted && (++submitted_ == 1 || job->polled || awaits_gpu_work(*job))) {
+    service_wanted_.notify_one();
+  }
+  advance(*job);
 }
 
-void Dispatcher::wait(JobState& job) {
-  Lock guard = lock();
-  const double began = now();
-  while (!job.done) {
-    if (job.tasks.empty()) poll(job, guard);
-    if (!job.tasks.empty()) {
-      run_next(job, guard);
-    } else if (!job.done) {
-      idle(guard, job.changed, job.solo && !job.submitted, began);
+void Dispatcher::advance(JobState& job) noexcept {
+  if (job.phase == Phase::waiting) {
+    std::erase_if(job.earlier_jobs, [&job](const JobState::Prerequisite& earlier) {
+      if (earlier.job->phase != Phase::done) return false;
+      if (earlier.gives_input && earlier.job->failure) {
+        job.fail(
+            make_failure(Error::Kind::cancelled, "the job reads the output of one that failed"));
+      }
+      return true;
+    });
+    if (!job.failure && !(job.earlier_jobs.empty() && job.earlier_work.empty())) return;
+    job.earlier_jobs.clear();
+    job.phase = Phase::running;
+    if (job.feeder) {
+      job.guarded([&] { job.feeder->thread = std::jthread([this, &job] { feed(job); }); });
+      if (!job.feeder->thread.joinable()) job.data.feed()->add(0);
     }
   }
+  if (job.phase == Phase::running) job.execution->advance();
+}
+
+template <class Work>
+void Dispatcher::execute(JobState& job, const Work& work, bool holds_up_others) {
+  thread_local const pid_t thread_id = gettid();
+  RunningTask task{&job, pthread_self(), thread_id, now(), holds_up_others, running_};
+  running_ = &task;
+  ++job.running;
+  work();
+  --job.running;
+  RunningTask** link = &running_;
+  while (*link != &task) link = &(*link)->next;
+  *link = task.next;
+
+  if (!std::exchange(job.skip_advance, false) || job.failure) {
+    last_activity_ = job.last_activity = now();
+    advance(job);
+  }
+  if (job.phase == Phase::settled) settle(job);
+}
+
+void Dispatcher::run_next(JobState& job, Lock& lock) {
+  if (job.tasks.empty()) return close(job, lock);
+  const Task task = std::move(job.tasks.front());
+  job.tasks.pop_front();
+  if (job.urgent_tasks > 0) --job.urgent_tasks;
+  execute(job, [&] { task(lock); });
+}
+
+void Dispatcher::close(JobState& job, Lock& lock) {
+  const std::shared_ptr<JobState> alive = job.shared_from_this();
+  job.phase = Phase::closing;
+  execute(job, [&] {
+    if (!job.failure) job.fail(unlocked(lock, std::nullopt, [&] { job.conclude(); }));
+    job.fail(unlocked(lock, std::nullopt, [&] { job.let_go(); }));
+  });
+  job.phase = Phase::done;
+  if (!job.failure) job.progress = 1;
+  if (job.submitted) --submitted_;
+  jobs_.remove(alive);
+  for (const auto& later : jobs_) {
+    if (!later->earlier_jobs.empty()) advance(*later);
+  }
+  job.changed.notify_all();
+  if (jobs_.empty()) job_ended_.notify_all();
+  if (job.submitted) job_ended_.notify_one();
+}
+
+void Dispatcher::poll(JobState& job, Lock& lock) {
+  if (job.phase == Phase::running) {
+    execute(job, [&] { job.skip_advance = !job.execution->poll(lock); });
+  } else if (awaits_gpu_work(job)) {
+    execute(job, [&] {
+      const std::shared_ptr<Event> event = job.earlier_work.back();
+      bool done = false;
+      job.fail(unlocked(lock, std::nullopt, [&] { done = event->done(); }));
+      if (done) std::erase(job.earlier_work, event);
+      job.skip_advance = !done;
+    });
+  }
+}
+
+std::shared_ptr<JobState> Dispatcher::work_on(JobState& job, Lock& lock,
+                                              const std::function<bool()>& enough) {
+  StallWatch watch;
+  std::shared_ptr<JobState> culprit;
+  const auto goes_on = [&] { return job.phase != Phase::done && !(enough && enough()); };
+  while (goes_on()) {
+    if (!has_task(job)) poll(job, lock);
+    if (has_task(job)) {
+      run_next(job, lock);
+      continue;
+    }
+    if (job.running == 0 && job.phase <= Phase::running && !job.failure && !awaits_gpu_work(job) &&
+        !job.execution->is_device_busy()) {
+      job.guarded([&] {
+        JobState* found = watch.find_culprit(running_, last_activity_);
+        if (found == nullptr) return;
+        culprit = found->shared_from_this();
+        refuse_argument(
+            "the job cannot get a lane, because a stage of its own pipeline sleeps on one, and "
+            "seems "
+            "to wait for this very thread; give a stage's helper a Pipeline of its own");
+      });
+      if (job.failure) advance(job);
+    }
+    if (goes_on() && !has_task(job)) {
+      idle(lock, job.changed, job.polled && !job.submitted, job.last_activity);
+    }
+  }
+  return culprit;
+}
+
+void Dispatcher::wait(JobState& job, const std::function<bool()>& enough) {
+  Lock guard = lock();
+  work_on(job, guard, enough);
+}
+
+bool Dispatcher::wait_for(JobState& job, std::chrono::duration<double> time) {
+  // A clock cannot count much further.
+  constexpr std::chrono::duration<double> longest = std::chrono::years(100);
+  Lock guard = lock();
+  return job.changed.wait_for(guard, time > 0s ? std::min(time, longest) : 0s,
+                              [&] { return job.phase == Phase::done; });
+}
+
+void Dispatcher::abandon(JobState& job) noexcept {
+  constexpr const char* cause =
+      "a stage, or a thread that it waits for, has destroyed an unfinished Job of its own "
+      "pipeline, which has been cancelled";
+  Lock guard = lock();
+  JobState* caller = job.phase != Phase::done ? calling_job() : nullptr;
+  if (caller == nullptr) {
+    // Nobody else would learn that the job has failed.
+    const auto culprit = work_on(job, guard, {});
+    if (culprit && culprit->phase == Phase::running) {
+      culprit->fail(make_failure(Error::Kind::invalid_argument, cause));
+    }
+    return;
+  }
+  // The job may need the caller's lane to finish, but not to stop.
+  caller->fail(make_failure(Error::Kind::invalid_argument, cause));
+  if (job.phase <= Phase::running) job.fail(make_failure(Error::Kind::cancelled, cause));
+  advance(job);
+  ++caller->in_destructors;
+  work_on(job, guard, [&job] { return job.in_destructors > 0; });
+  --caller->in_destructors;
 }
 
 void Dispatcher::cancel(JobState& job) {
   const Lock guard = lock();
-  if (job.settled) return;
-  job.fail(std::make_exception_ptr(Error(Error::Kind::cancelled, "the job was cancelled")));
-  job.execution->advance();
+  if (job.phase > Phase::running) return;
+  job.fail(make_failure(Error::Kind::cancelled, "the job was cancelled"));
+  advance(job);
 }
 
 void Dispatcher::shut_down() {
@@ -89,94 +254,51 @@ void Dispatcher::shut_down() {
   service_wanted_.notify_one();
   guard.unlock();
   if (service_.joinable()) service_.join();
-  // An arena does not wait for what is enqueued. If no worker is free, this thread runs that
-  // itself.
-  if (workers_ > 0) arena_.execute([this] { pool_.wait(); });
-  arena_.terminate();
+  pool_.finish();
 }
 
 void Dispatcher::post(JobState& job, Task task) {
   job.tasks.push_back(std::move(task));
-  // The caller of a solo `run` is awake, and has the data in its cache: it is quicker alone.
-  wake_for(job, !job.solo || job.submitted);
+  wake_for(job, !job.polled || job.submitted);
 }
 
 void Dispatcher::post_urgent(JobState& job, Task task) {
-  job.tasks.push_front(std::move(task));
-  wake_for(job, !job.solo);
+  job.tasks.insert(job.tasks.begin() + static_cast<std::ptrdiff_t>(job.urgent_tasks),
+                   std::move(task));
+  ++job.urgent_tasks;
+  wake_for(job, !job.polled);
 }
 
 // Each wake-up costs microseconds under the lock, so there is one. Where TBB has no worker free,
 // those that were asked for soon use up the count, and the job's own thread is woken instead.
-void Dispatcher::wake_for(JobState& job, bool in_pool) {
-  if (in_pool && hired_ < workers_) {
-    ++hired_;
-    arena_.enqueue(pool_.defer([this] { work_in_pool(); }));
+void Dispatcher::wake_for(JobState& job, bool in_pool) noexcept {
+  if (in_pool && workers_asked_ < pool_.size() && pool_.ask([this] { work_in_pool(); })) {
+    ++workers_asked_;
   } else if (job.submitted) {
     service_wanted_.notify_one();
-    if (!job.solo) job.changed.notify_one();
+    if (!job.polled) job.changed.notify_one();
   } else {
     job.changed.notify_one();
   }
 }
 
-void Dispatcher::settle(JobState& job) {
-  job.settled = true;
-  close_when_idle(job);
+void Dispatcher::settle(JobState& job) noexcept {
+  job.phase = Phase::settled;
+  if (job.running == 0 && job.tasks.empty()) wake_for(job, !job.polled);
 }
 
 JobState* Dispatcher::find(std::size_t id) {
   const auto job = std::ranges::find(jobs_, id, &JobState::id);
-  return job == jobs_.end() || (*job)->settled ? nullptr : job->get();
-}
-
-void Dispatcher::close_when_idle(JobState& job) {
-  if (job.closing || job.running > 0 || !job.tasks.empty()) return;
-  job.closing = true;
-  post_urgent(job, [this, &job](Lock& guard) { close(job, guard); });
-}
-
-void Dispatcher::close(JobState& job, Lock& lock) {
-  if (!job.failure) job.fail(unlocked(lock, std::nullopt, [&] { job.conclude(); }));
-  job.fail(unlocked(lock, std::nullopt, [&] { job.let_go(); }));
-  job.done = true;
-  if (!job.failure) job.progress = 1;
-  if (job.submitted) --submitted_;
-  // The job's waiter or handle keeps it alive until the lock is released.
-  std::erase_if(jobs_, [&job](const auto& other) { return other.get() == &job; });
-  job.changed.notify_all();
-  if (jobs_.empty()) job_ended_.notify_all();
-  if (job.submitted) job_ended_.notify_one();
-}
-
-void Dispatcher::execute(JobState& job, Lock& lock, const Task& task) {
-  ++job.running;
-  threads_in_tasks_.push_back(std::this_thread::get_id());
-  task(lock);
-  threads_in_tasks_.erase(std::ranges::find(threads_in_tasks_, std::this_thread::get_id()));
-  --job.running;
-  if (job.closing) return;
-  if (!std::exchange(job.uneventful, false)) job.execution->advance();
-  if (job.settled) close_when_idle(job);
-}
-
-void Dispatcher::run_next(JobState& job, Lock& lock) {
-  const Task task = std::move(job.tasks.front());
-  job.tasks.pop_front();
-  execute(job, lock, task);
-}
-
-void Dispatcher::poll(JobState& job, Lock& lock) {
-  if (job.settled || !job.execution->needs_polling()) return;
-  execute(job, lock, [&job](Lock& guard) { job.execution->poll(guard); });
+  return job != jobs_.end() && (*job)->phase == Phase::running ? job->get() : nullptr;
 }
 
 bool Dispatcher::run_any(Lock& lock, bool is_service) {
-  // The service thread leaves long tasks to a pool that can take them: solo jobs need its polls.
-  const bool pool_copes = working_ > 0 && hired_ < workers_;
+  // The service thread leaves long tasks to a pool that can take them: polled jobs need it.
+  const bool pool_copes = workers_busy_ > 0 && workers_asked_ < pool_.size();
   const auto found = std::ranges::find_if(jobs_, [=](const auto& job) {
-    if (job->tasks.empty()) return false;
-    return is_service ? job->submitted && (job->solo || !pool_copes) : job->submitted || !job->solo;
+    if (!has_task(*job)) return false;
+    return is_service ? job->submitted && (job->polled || !pool_copes)
+                      : job->submitted || !job->polled;
   });
   if (found == jobs_.end()) return false;
   jobs_.splice(jobs_.end(), jobs_, found);
@@ -187,42 +309,57 @@ bool Dispatcher::run_any(Lock& lock, bool is_service) {
 void Dispatcher::work_in_pool() {
   if (annotator_) annotator_->name_thread("planeflow pool");
   Lock guard = lock();
-  ++working_;
+  ++workers_busy_;
   while (run_any(guard, false)) {
   }
-  --working_;
-  --hired_;
+  --workers_busy_;
+  --workers_asked_;
 }
 
 void Dispatcher::serve_submitted_jobs() {
   if (annotator_) annotator_->name_thread("planeflow service");
   Lock guard = lock();
-  double last_work = now();
+  const auto poll_first = [&](const auto& is_wanted) {
+    const auto found = std::ranges::find_if(
+        jobs_, [&](const auto& job) { return job->submitted && is_wanted(*job); });
+    if (found == jobs_.end()) return;
+    // So that the next time, it is another's turn.
+    if (awaits_gpu_work(**found)) jobs_.splice(jobs_.end(), jobs_, found);
+    poll(**found, guard);
+  };
   while (!stopping_) {
-    // One poll covers all lanes.
-    const auto on_device = std::ranges::find_if(jobs_, [](const auto& job) {
-      return job->submitted && !job->settled && job->execution->needs_polling();
+    const double before = last_activity_;
+    poll_first(awaits_gpu_work);
+    const bool has_begun_one = last_activity_ != before;
+    // One poll covers all lanes. A failed job gets one too, in case it could not post its last
+    // task.
+    poll_first([](const JobState& job) {
+      return job.phase == Phase::running && (job.report.backend == Backend::cuda || job.failure);
     });
-    if (on_device != jobs_.end()) poll(**on_device, guard);
-    if (run_any(guard, true)) {
-      last_work = now();
-    } else if (submitted_ > 0) {
-      const auto is_solo = [](const auto& job) { return job->submitted && job->solo; };
-      idle(guard, service_wanted_, std::ranges::any_of(jobs_, is_solo), last_work);
+    if (run_any(guard, true) || has_begun_one) continue;
+    if (submitted_ > 0) {
+      const auto is_polled = [](const auto& job) { return job->submitted && job->polled; };
+      idle(guard, service_wanted_, std::ranges::any_of(jobs_, is_polled), last_activity_);
     } else if (!stopping_) {
       service_wanted_.wait(guard);
-      last_work = now();
+      last_activity_ = now();
     }
   }
 }
 
-std::exception_ptr current_failure(std::optional<std::size_t> chunk) {
-  try {
-    throw;
-  } catch (const EngineError& error) {
-    return std::make_exception_ptr(Error(error.kind(), error.what(), chunk));
-  } catch (...) {
-    return std::current_exception();
+void Dispatcher::feed(JobState& job) {
+  if (annotator_) annotator_->name_thread("planeflow feed");
+  FeedStore& store = *job.data.feed();
+  Lock guard = lock();
+  const auto fill = [&] {
+    const std::size_t room = store.room();
+    std::size_t filled = 0;
+    if (!job.failure) job.fail(unlocked(guard, std::nullopt, [&] { filled = store.fill(room); }));
+    store.add(filled);
+  };
+  while (!store.has_ended()) {
+    job.feeder->wanted.wait(guard, [&] { return job.failure || store.room() > 0; });
+    execute(job, fill, false);
   }
 }
 

@@ -1,19 +1,19 @@
 #pragma once
 
-#include <tbb/task_arena.h>
-#include <tbb/task_group.h>
+#include <sys/types.h>
 
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <exception>
 #include <list>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <thread>
-#include <vector>
 
 #include "jobs/job_state.hpp"
+#include "jobs/stall_watch.hpp"
+#include "jobs/worker_pool.hpp"
 #include "report/annotator.hpp"
 
 namespace planeflow::detail {
@@ -23,7 +23,7 @@ namespace planeflow::detail {
 /// One mutex guards the state of all jobs and both back ends. Callbacks take it, so it is never
 /// held across a device call, a copy or the user's code.
 ///
-/// The TBB pool only adds speed. Each job also has a thread that can do all of its tasks and that
+/// The pool only adds speed. Each job also has a thread that can do all of its tasks and that
 /// polls the device: the one that waits for it, or the dispatcher's own for a submitted job. So a
 /// job ends even if no worker is free and no callback comes.
 class Dispatcher {
@@ -37,55 +37,72 @@ class Dispatcher {
   /// Null unless a profiler is attached.
   [[nodiscard]] Annotator* annotator() const { return annotator_.get(); }
 
+  /// A forked child has none of the threads, and the lock may be held for good.
+  [[nodiscard]] bool is_in_forked_child() const;
+  void refuse_forked_child() const;
+
   // These take the lock.
 
   /// Throws if called from inside one of this pipeline's tasks, where waiting could deadlock.
   void refuse_nested_call();
+  /// For a destructor that must not wait. If called from inside a task, fails that task's job
+  /// with this cause, and returns true.
+  bool fail_calling_job(const char* cause) noexcept;
+
   /// Blocks while the queue of submitted jobs is full.
   void start(const std::shared_ptr<JobState>& job);
-  /// Works on the job until it is done.
-  void wait(JobState& job);
+  /// Works on the job until it is done, or until `enough`, which is asked under the lock, says so.
+  void wait(JobState& job, const std::function<bool()>& enough = {});
+  /// Only looks on. Returns whether the job is done.
+  bool wait_for(JobState& job, std::chrono::duration<double> time);
+  /// The wait of a `Job`'s destructor.
+  void abandon(JobState& job) noexcept;
   void cancel(JobState& job);
   /// Waits for all jobs, and ends the threads.
   void shut_down();
 
-  // These need it held.
+  // These need it held. Posting either succeeds or changes nothing.
 
   void post(JobState& job, Task task);
   /// For short tasks that keep a device busy: they go before the job's copies.
   void post_urgent(JobState& job, Task task);
   /// Says that nothing of the job is in flight, and that nothing more will start.
-  void settle(JobState& job);
-  /// Null once the job has settled.
+  void settle(JobState& job) noexcept;
+  /// Null unless the job is running.
   JobState* find(std::size_t id);
 
  private:
-  void wake_for(JobState& job, bool in_pool);
-  void close_when_idle(JobState& job);
-  void close(JobState& job, Lock& lock);
-  void execute(JobState& job, Lock& lock, const Task& task);
+  void advance(JobState& job) noexcept;
+  void wake_for(JobState& job, bool in_pool) noexcept;
+  template <class Work>
+  void execute(JobState& job, const Work& work, bool holds_up_others = true);
   void run_next(JobState& job, Lock& lock);
+  void close(JobState& job, Lock& lock);
   void poll(JobState& job, Lock& lock);
+  /// Returns the job that stalled this one, if that is how it ended.
+  std::shared_ptr<JobState> work_on(JobState& job, Lock& lock, const std::function<bool()>& enough);
+  [[nodiscard]] JobState* calling_job() const;
   bool run_any(Lock& lock, bool is_service);
+
+  // What the threads do.
   void work_in_pool();
   void serve_submitted_jobs();
+  void feed(JobState& job);
 
+  const pid_t process_;
   BriefMutex mutex_;
   /// The job that has waited longest for a thread comes first.
   std::list<std::shared_ptr<JobState>> jobs_;
   std::size_t last_id_ = 0;
   std::size_t submitted_ = 0;
   std::condition_variable_any job_ended_;
-  std::vector<std::thread::id> threads_in_tasks_;
+  RunningTask* running_ = nullptr;
+  double last_activity_ = 0;
 
-  std::size_t workers_;
-  /// Workers that are enqueued or at work, and those at work.
-  std::size_t hired_ = 0;
-  std::size_t working_ = 0;
-  tbb::task_arena arena_;
-  /// Isolated, so that no cancellation in the caller's own TBB work reaches it.
-  tbb::task_group_context context_{tbb::task_group_context::isolated};
-  tbb::task_group pool_{context_};
+  WorkerPool pool_;
+  /// Workers that have been asked for and have not left again, and those of them that have come.
+  std::size_t workers_asked_ = 0;
+  std::size_t workers_busy_ = 0;
 
   std::thread service_;
   std::condition_variable_any service_wanted_;
@@ -93,9 +110,6 @@ class Dispatcher {
 
   std::unique_ptr<Annotator> annotator_;
 };
-
-/// The current exception; one of the engine's own gets the chunk's number.
-std::exception_ptr current_failure(std::optional<std::size_t> chunk);
 
 /// Runs `work` without the lock, and returns what it threw.
 template <class Work>

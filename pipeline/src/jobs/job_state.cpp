@@ -5,13 +5,30 @@
 
 #include "base/clock.hpp"
 #include "jobs/resident.hpp"
-#include "stores/stores.hpp"
+#include "report/diagnosis.hpp"
 
 namespace planeflow::detail {
 namespace {
 
 /// From here on, a job's data cannot be expected to stay in the caches.
 constexpr std::size_t large_job_bytes = 32 * MiB;
+/// A stream of unknown length is cut as a job of this size would be.
+constexpr std::size_t endless_job_bytes = 64 * MiB;
+
+std::size_t expected_bytes_of(const std::vector<BoundData>& bindings) {
+  std::size_t sum = 0;
+  for (const BoundData& binding : bindings) {
+    if (binding.place<place::Endless>() != nullptr) return endless_job_bytes;
+    if (!binding.has_items()) continue;
+    sum = checked_sum(sum,
+                      (binding.spec.role == Role::inout ? 2U : 1U) * binding.layout.total_bytes());
+  }
+  return sum;
+}
+
+bool calls_back(const BoundData& binding) {
+  return binding.is_inspected() || (binding.has_items() && binding.memory() == nullptr);
+}
 
 }  // namespace
 
@@ -20,36 +37,70 @@ JobState::JobState(JobSpec job, bool is_submitted)
       spec(std::move(job)),
       items(spec.keep ? spec.keep->on_devices.size() : count_items(spec.bindings)),
       bindings(check_bindings(spec, items)),
+      footprint(bindings),
+      expected_bytes(expected_bytes_of(bindings)),
+      data(bindings),
       submitted(is_submitted),
+      calls_only_stage(std::ranges::none_of(bindings, calls_back)),
+      last_activity(started),
       timeline(started, spec.options.trace) {
   report.name = spec.options.name;
-  report.items = items;
-  report.input_bytes = input_bytes(bindings);
-  report.output_bytes = output_bytes(bindings);
-  for (const BoundData& binding : bindings) fresh.push_back(prepare_fresh_output(binding));
 }
 
-bool JobState::has_fresh_output() const { return std::ranges::find(fresh, true) != fresh.end(); }
+bool JobState::has(Role role) const {
+  return std::ranges::any_of(bindings, [=](const auto& each) { return each.spec.role == role; });
+}
 
 void JobState::make_plan(const PlanLimits& limits) {
-  plan = std::make_unique<Plan>(spec, bindings, items, limits);
-  report.chunks = plan->chunks();
+  plan = std::make_unique<Plan>(spec.options, bindings, items, limits);
   report.chunk_bytes = plan->max_payload();
 }
 
-void JobState::open_stores(std::size_t piece_bytes) {
-  for (std::size_t index = 0; index < bindings.size(); ++index) {
-    const BoundData& binding = bindings[index];
-    const StoreUse use{
-        // On the host back end the stage reads what was just copied, so that should stay cached.
-        .large = total_bytes() >= large_job_bytes &&
-                 (report.backend == Backend::cuda || !binding.is_read()),
-        .fresh = fresh[index],
-        .each_item_once = binding.spec.halo.empty(),
-        .largest_copy = piece_bytes,
-        .read_ahead = std::min(MiB, plan->max_count() * binding.layout.longest_bytes())};
-    stores.push_back(binding.place<place::Resident>() ? nullptr : open_store(binding, use));
+void JobState::open_stores(std::size_t largest_copy) {
+  data.open(*plan, report.backend, expected_bytes >= large_job_bytes, largest_copy);
+  if (data.feed() != nullptr) feeder = std::make_unique<Feeder>();
+}
+
+std::optional<ChunkRange> JobState::next_chunk() {
+  if (failure) return std::nullopt;
+  if (const FeedStore* feed = data.feed()) {
+    return plan->chunk_after(last_taken_, feed->items(), feed->has_ended());
   }
+  if (!next_) next_ = plan->chunk_after(last_taken_, items);
+  return next_ && in_flight_ > 0 && plan->is_at_barrier(*next_) ? std::nullopt : next_;
+}
+
+void JobState::take(const ChunkRange& chunk) {
+  last_taken_ = chunk;
+  next_.reset();
+  ++in_flight_;
+  ++report.chunks;
+  report.items += chunk.count;
+}
+
+bool JobState::has_no_more_chunks() const {
+  const FeedStore* feed = data.feed();
+  if (feed != nullptr && !feed->has_ended()) return false;
+  return failure || report.items == (feed != nullptr ? feed->items() : items);
+}
+
+void JobState::retire(const ChunkRange& chunk, double oldest) noexcept {
+  --in_flight_;
+  if (failure) return;
+  retired_bytes_ += plan->payload(chunk);
+  data.forget_before(chunk);
+  timeline.settle_before(oldest);
+  if (feeder) return feeder->wanted.notify_one();
+  // The job's end is not reached before it is done.
+  progress = std::min(0.999, static_cast<double>(retired_bytes_) /
+                                 static_cast<double>(std::max<std::size_t>(expected_bytes, 1)));
+}
+
+void JobState::fail(const std::exception_ptr& cause) noexcept {
+  if (failure || !cause) return;
+  failure = cause;
+  stopped = true;
+  if (feeder) feeder->wanted.notify_one();
 }
 
 void JobState::describe(Chunk& chunk, const ChunkRange& range) const {
@@ -58,26 +109,12 @@ void JobState::describe(Chunk& chunk, const ChunkRange& range) const {
   chunk.max_count = plan->max_count();
 }
 
-void JobState::retire(const ChunkRange& range, double oldest) {
-  if (failure) return;
-  retired_bytes += plan->payload(range);
-  // The job's end is not reached before `done`.
-  progress = std::min(0.999, static_cast<double>(retired_bytes) /
-                                 static_cast<double>(std::max<std::size_t>(total_bytes(), 1)));
-  for (std::size_t index = 0; index < bindings.size(); ++index) {
-    if (bindings[index].is_read()) stores[index]->forget_before(plan->window(index, range).offset);
-  }
-  timeline.settle_before(oldest);
-}
-
 void JobState::conclude() {
   execution.reset();
   if (spec.options.check) spec.options.check();
-  for (const auto& store : stores) {
-    if (store) store->commit();
-  }
+  data.commit(report.items, report);
   report.wall_seconds = now() - started;
-  Circumstances circumstances{.fresh_output = has_fresh_output()};
+  Circumstances circumstances{.fresh_output = data.has_fresh_output()};
   for (const BoundData& binding : bindings) {
     if (binding.memory() != nullptr) continue;
     circumstances.input_is_produced |= binding.is_read();
@@ -88,8 +125,10 @@ void JobState::conclude() {
 }
 
 void JobState::let_go() {
+  if (feeder) feeder->thread = {};
   execution.reset();
-  stores.clear();
+  earlier_work.clear();
+  data.close();
   bindings.clear();
   spec = {};
 }

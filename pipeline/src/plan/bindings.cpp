@@ -39,9 +39,14 @@ void check_modifiers(const BindingSpec& spec, Index index) {
       std::max(spec.halo.before, spec.halo.after) > widest_listed_halo) {
     refuse(fmt::format("has a halo of more than {} separate items", widest_listed_halo));
   }
-  if (spec.in_order && !is_at<place::Function>(spec)) {
+  if (spec.in_order && !is_at<place::Function>(spec) && !is_at<place::Endless>(spec)) {
     refuse("is in_order(), which only produce and consume can be");
   }
+  const bool is_read_once = is_at<place::Function>(spec) || is_at<place::Endless>(spec);
+  if (spec.halo.edge == Edge::wrap && is_read_once) {
+    refuse("cannot have Edge::wrap, which needs both ends at once; use a Source");
+  }
+  if (spec.halo.edge != Edge::zeros && is_at<place::Endless>(spec)) refuse("has only Edge::zeros");
   if (spec.inspect && spec.role != Role::input) refuse("is inspected, which only an input can be");
   if (!spec.stride) return;
   if (equal == nullptr || !is_at<place::Range>(spec)) {
@@ -90,6 +95,19 @@ void check_memory(const BindingSpec& spec, const Lengths& lengths, Index index) 
   }
 }
 
+/// So many that no size overflows.
+std::size_t most_endless_items(const std::vector<BindingSpec>& bindings) {
+  if (std::ranges::count_if(bindings, is_at<place::Endless>) > 1) {
+    refuse_argument("a job can have only one produce_until");
+  }
+  std::size_t bytes = 0;
+  for (const BindingSpec& spec : bindings) {
+    const auto* equal = std::get_if<EqualItems>(&spec.items);
+    if (equal) bytes = checked_sum(bytes, checked_product(equal->length, spec.dtype.bytes));
+  }
+  return (std::size_t{1} << 59U) / bytes;
+}
+
 void check_options(const JobOptions& options) {
   if (options.multiple_of == 0) refuse_argument("JobOptions::multiple_of is 0");
   if (options.max_items && *options.max_items < options.multiple_of) {
@@ -135,6 +153,7 @@ std::string describe_binding(Index index, const BindingSpec& spec) {
                              "accumulate", "append", "carry"};
   const char* role = roles.at(static_cast<std::size_t>(spec.role));
   if (is_at<place::Function>(spec)) role = spec.role == Role::input ? "produce" : "consume";
+  if (is_at<place::Endless>(spec)) role = "produce_until";
   if (is_at<place::Resident>(spec)) role = "resident";
   return index ? fmt::format("binding {} ({})", *index + 1, role) : fmt::format("the {}", role);
 }
@@ -150,7 +169,8 @@ std::size_t count_items(const std::vector<BindingSpec>& bindings) {
   std::optional<std::size_t> items;
   std::size_t source = 0;
   for (std::size_t index = 0; index < bindings.size(); ++index) {
-    if (bindings[index].role == Role::constant) continue;
+    const Role role = bindings[index].role;
+    if (role == Role::constant || role == Role::carry || role == Role::accumulate) continue;
     const auto count = own_count(bindings[index], index);
     if (count && items && *count != *items) {
       refuse_binding(index, bindings[index],
@@ -161,6 +181,13 @@ std::size_t count_items(const std::vector<BindingSpec>& bindings) {
       items = count;
       source = index;
     }
+  }
+  if (std::ranges::any_of(bindings, is_at<place::Endless>)) {
+    if (items) {
+      refuse_binding(source, bindings[source],
+                     "has a fixed number of items, but produce_until has none");
+    }
+    return most_endless_items(bindings);
   }
   if (!items) {
     refuse_argument(
@@ -176,14 +203,22 @@ BoundData check_binding(BindingSpec spec, std::optional<std::size_t> count, Inde
   check_memory(spec, layout.lengths(), index);
   if (spec.stride == layout.lengths().longest()) spec.stride.reset();
   BoundData bound{std::move(spec), std::move(layout)};
-  if (const auto* regions = bound.place<place::Regions>()) {
-    bound.whole = std::make_shared<const BoundData>(check_binding(*regions->whole, {}, index));
-  }
+  const auto check_whole = [&](const auto& where) {
+    if constexpr (requires { where.whole; }) {
+      if (is_at<place::Endless>(*where.whole)) refuse_argument("produce_until cannot be cut up");
+      bound.whole = std::make_shared<const BoundData>(check_binding(*where.whole, {}, index));
+    }
+  };
+  std::visit(check_whole, bound.spec.place);
   return bound;
 }
 
 std::vector<BoundData> check_bindings(JobSpec& job, std::size_t items) {
   check_options(job.options);
+  if (std::ranges::any_of(job.bindings, is_at<place::Endless>) &&
+      !(job.options.breaks.empty() && job.options.barriers.empty())) {
+    refuse_argument("a job with produce_until can have no breaks or barriers");
+  }
   std::vector<BoundData> bindings;
   bindings.reserve(job.bindings.size());
   for (BindingSpec& spec : job.bindings) {
@@ -191,7 +226,6 @@ std::vector<BoundData> check_bindings(JobSpec& job, std::size_t items) {
   }
   job.bindings.clear();
   if (job.equal_lengths) check_equal_lengths(bindings);
-  refuse_overlaps(bindings);
   return bindings;
 }
 

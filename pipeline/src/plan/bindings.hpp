@@ -16,7 +16,7 @@ namespace planeflow::detail {
 struct BoundData {
   BindingSpec spec;
   Layout layout;
-  /// What its regions are cut from.
+  /// What its regions or windows are cut from, or the range that its results go to.
   std::shared_ptr<const BoundData> whole{};
 
   /// Null unless the data is in such a place.
@@ -25,7 +25,16 @@ struct BoundData {
     return std::get_if<Where>(&spec.place);
   }
 
-  [[nodiscard]] bool is_constant() const { return spec.role == Role::constant; }
+  /// Whether all chunks see the same copy of it.
+  [[nodiscard]] bool is_shared() const {
+    return spec.role == Role::constant || spec.role == Role::carry;
+  }
+  /// Whether it has an item for each of the job's.
+  [[nodiscard]] bool has_items() const { return !is_shared() && spec.role != Role::accumulate; }
+  /// Whether the job changes the caller's data.
+  [[nodiscard]] bool is_changed() const {
+    return spec.role != Role::input && spec.role != Role::constant;
+  }
   /// Whether chunks carry its items to the stage, and back.
   [[nodiscard]] bool is_read() const {
     return spec.role == Role::input || spec.role == Role::inout;
@@ -44,6 +53,13 @@ struct BoundData {
     return place<place::Range>() || place<place::Separate>() ? this : nullptr;
   }
 
+  /// Whether a GPU gets the samples of its windows, and cuts the windows from those itself.
+  [[nodiscard]] bool is_cut_on_device() const {
+    const auto* windows = place<place::Windows>();
+    return windows != nullptr && windows->overlap && spec.halo.empty() &&
+           (!spec.inspect || memory() != nullptr);
+  }
+
   /// Only for a `memory()`.
   [[nodiscard]] std::byte* item_address(std::size_t item) const {
     if (const auto* separate = place<place::Separate>()) return (*separate->items)[item];
@@ -60,7 +76,8 @@ std::string describe_binding(std::optional<std::size_t> index, const BindingSpec
 Lengths lengths_of(const BindingSpec& spec, std::optional<std::size_t> count,
                    std::optional<std::size_t> index = {});
 
-/// The number of items that the bindings agree on. Throws if they do not.
+/// The number of items that the bindings agree on; with `produce_until`, the most that there can
+/// be. Throws if they do not agree.
 std::size_t count_items(const std::vector<BindingSpec>& bindings);
 
 /// Throws on any misuse of this one binding.
@@ -69,8 +86,5 @@ BoundData check_binding(BindingSpec spec, std::optional<std::size_t> count,
 
 /// Takes the bindings out of `job`. Throws on any misuse that shows before work starts.
 std::vector<BoundData> check_bindings(JobSpec& job, std::size_t items);
-
-/// Throws if a byte that the job writes belongs to two items, or to two bindings.
-void refuse_overlaps(const std::vector<BoundData>& bindings);
 
 }  // namespace planeflow::detail

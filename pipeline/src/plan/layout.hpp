@@ -44,6 +44,11 @@ class Layout {
     return table_with_halo_.empty() ? lengths_.starts() : table_with_halo_;
   }
 
+  /// The bytes before entry `entry` of the table, were all items there, ragged or not.
+  [[nodiscard]] std::size_t offset_with_halo(std::size_t entry) const {
+    return (ragged() ? table()[entry] : entry * lengths_.longest()) * element_bytes_;
+  }
+
   /// These items, packed at `data`, as the host sees them.
   [[nodiscard]] RawItems items(std::size_t first, std::size_t count, void* data) const;
 

@@ -17,6 +17,7 @@ constexpr std::size_t scratch_calls = 8;
 /// The largest n in [1, most] for which `fits(n)`, or 1.
 template <class Fits>
 std::size_t largest(std::size_t most, const Fits& fits) {
+  if (most <= 1 || fits(most)) return std::max<std::size_t>(most, 1);
   std::size_t low = 1;
   while (low < most) {
     const std::size_t middle = most - (most - low) / 2;
@@ -29,32 +30,35 @@ std::size_t largest(std::size_t most, const Fits& fits) {
   return low;
 }
 
-std::size_t sum_bytes(const std::vector<BoundData>& bindings, bool (BoundData::*counts)() const) {
-  std::size_t sum = 0;
-  for (const BoundData& binding : bindings) {
-    if ((binding.*counts)()) sum = checked_sum(sum, binding.layout.total_bytes());
-  }
-  return sum;
+bool is_even(const BoundData& binding) {
+  return !binding.layout.ragged() && !binding.is_cut_on_device();
 }
 
 }  // namespace
 
-std::size_t input_bytes(const std::vector<BoundData>& bindings) {
-  return sum_bytes(bindings, &BoundData::is_read);
+std::size_t overhead_bytes(const std::vector<BoundData>& bindings) {
+  std::size_t sum = 0;
+  for (const BoundData& binding : bindings) {
+    const Layout& layout = binding.layout;
+    const std::size_t mean = layout.total_bytes() / std::max<std::size_t>(layout.count(), 1);
+    const std::size_t items = binding.spec.role == Role::accumulate
+                                  ? 2
+                                  : binding.spec.halo.before + binding.spec.halo.after;
+    sum = checked_sum(sum, checked_product(items, mean));
+  }
+  return sum;
 }
 
-std::size_t output_bytes(const std::vector<BoundData>& bindings) {
-  return sum_bytes(bindings, &BoundData::is_written);
-}
-
-Plan::Plan(const JobSpec& job, const std::vector<BoundData>& bindings, std::size_t items,
+Plan::Plan(const JobOptions& options, const std::vector<BoundData>& bindings, std::size_t items,
            PlanLimits limits)
-    : job_(&job),
+    : options_(&options),
       bindings_(&bindings),
-      items_(items),
       limits_(std::move(limits)),
-      ragged_(std::ranges::any_of(bindings, [](const auto& b) { return b.layout.ragged(); })) {
-  const std::size_t smallest = std::max<std::size_t>(smallest_chunk_memory(), 1);
+      even_(std::ranges::all_of(bindings, is_even)),
+      equal_chunks_(even_ && options.breaks.empty() && options.barriers.empty()) {
+  // Without a limit there is no need to look at every item.
+  const bool limited = limits_.memory_bytes != PlanLimits().memory_bytes;
+  const std::size_t smallest = std::max<std::size_t>(limited ? smallest_chunk_memory(items) : 0, 1);
   if (smallest > limits_.memory_bytes) {
     throw Error(Error::Kind::out_of_memory,
                 fmt::format("the smallest possible chunk needs {} ({} bytes) of device memory for "
@@ -66,114 +70,136 @@ Plan::Plan(const JobSpec& job, const std::vector<BoundData>& bindings, std::size
   lanes_ = std::min(limits_.lanes, limits_.memory_bytes / smallest);
   lane_limit_ = limits_.memory_bytes / lanes_;
 
-  for (auto chunk = first_chunk(); chunk; chunk = chunk_after(*chunk)) {
+  for (auto chunk = chunk_after({}, items); chunk; chunk = chunk_after(*chunk, items)) {
     ++chunks_;
     max_count_ = std::max(max_count_, chunk->count);
     max_payload_ = std::max(max_payload_, payload(*chunk));
     lane_bytes_ = std::max(lane_bytes_, memory(*chunk));
-    if (!ragged_ && job.options.breaks.empty() && job.options.barriers.empty()) {
-      chunks_ = divide_up(items_, chunk->count);
+    if (equal_chunks_) {
+      chunks_ = divide_up(items, chunk->count);
       break;
     }
   }
 }
 
-std::optional<ChunkRange> Plan::first_chunk() const {
-  if (items_ == 0) return std::nullopt;
-  return chunk_at(0, 0);
-}
-
-std::optional<ChunkRange> Plan::chunk_after(const ChunkRange& chunk) const {
-  if (chunk.first + chunk.count == items_) return std::nullopt;
-  return chunk_at(chunk.number + 1, chunk.first + chunk.count);
-}
-
-bool Plan::is_at_barrier(const ChunkRange& chunk) const {
-  return std::ranges::binary_search(job_->options.barriers, chunk.first);
-}
-
-ChunkRange Plan::chunk_at(std::size_t number, std::size_t first) const {
-  const JobOptions& options = job_->options;
-  std::size_t left = items_ - first;
-  for (const auto* breaks : {&options.breaks, &options.barriers}) {
+std::optional<ChunkRange> Plan::chunk_after(const ChunkRange& previous, std::size_t items,
+                                            bool all) const {
+  const std::size_t first = previous.first + previous.count;
+  const std::size_t unit = options_->multiple_of;
+  std::size_t left = items - first;
+  if (!all) {
+    for (const BoundData& binding : *bindings_) {
+      left = std::min(left, items - std::min(items, first + binding.spec.halo.after));
+    }
+    left = round_down(left, unit);
+  }
+  if (left == 0) return std::nullopt;
+  for (const auto* breaks : {&options_->breaks, &options_->barriers}) {
     const auto next = std::ranges::upper_bound(*breaks, first);
     if (next != breaks->end()) left = std::min(left, *next - first);
   }
-  const std::size_t unit = options.multiple_of;
+  const std::size_t number = previous.count > 0 ? previous.number + 1 : 0;
+  if (equal_chunks_ && max_count_ > 0) {
+    return ChunkRange{number, first, std::min(left, max_count_), items};
+  }
   const auto of_units = [&](std::size_t units) {
-    return ChunkRange{number, first, std::min(units * unit, left)};
+    return ChunkRange{number, first, std::min(units * unit, left), items};
   };
   std::size_t most = divide_up(left, unit);
-  std::optional<std::size_t> max_items = options.max_items;
-  // Where chunks are equal, the last, which need be no multiple, is no larger than the first.
-  const bool equal = !ragged_ && options.breaks.empty() && options.barriers.empty();
-  if (equal && number > 0) max_items = max_count_;
-  if (max_items && *max_items < left) most = *max_items / unit;
+  if (options_->max_items && *options_->max_items < left) most = *options_->max_items / unit;
   return of_units(largest(most, [&](std::size_t units) {
     return payload(of_units(units)) <= limits_.chunk_bytes &&
            memory(of_units(units)) <= lane_limit_;
   }));
 }
 
-Window Plan::window(std::size_t binding, const ChunkRange& chunk) const {
-  const auto& [spec, layout, whole] = (*bindings_)[binding];
-  if (spec.role == Role::constant) return {.bytes = layout.total_bytes()};
-  const std::size_t end = chunk.first + chunk.count;
-  const std::size_t before = std::min(spec.halo.before, chunk.first);
-  const std::size_t after = std::min(spec.halo.after, items_ - end);
-  const std::size_t zero_item = layout.ragged() ? 0 : layout.longest_bytes();
-  Window result{.offset = layout.offset(chunk.first - before),
-                .zeros_before = (spec.halo.before - before) * zero_item,
-                .zeros_after = (spec.halo.after - after) * zero_item};
-  result.bytes = layout.offset(end + after) - result.offset;
-  result.lead = result.zeros_before + layout.offset(chunk.first) - result.offset;
-  return result;
+bool Plan::is_at_barrier(const ChunkRange& chunk) const {
+  return std::ranges::binary_search(options_->barriers, chunk.first);
 }
 
-Window Plan::table_window(std::size_t binding, const ChunkRange& chunk) const {
-  const BindingSpec& spec = (*bindings_)[binding].spec;
+Slice Plan::slice(std::size_t binding, const ChunkRange& chunk) const {
+  const BoundData& bound = (*bindings_)[binding];
+  const Layout& layout = bound.layout;
+  if (bound.is_shared()) return {.bytes = layout.total_bytes()};
+  if (!bound.has_items()) return {chunk.number * layout.total_bytes(), layout.total_bytes()};
+  const Halo& halo = bound.spec.halo;
+  const std::size_t end = chunk.first + chunk.count;
+  const std::size_t before = std::min(halo.before, chunk.first);
+  const std::size_t after = std::min(halo.after, chunk.job_items - end);
+  // Item `i` is entry `i + halo.before` of the table.
+  const auto between = [&](std::size_t entry, std::size_t entries) {
+    return layout.offset_with_halo(entry + entries) - layout.offset_with_halo(entry);
+  };
+  return {.offset = layout.offset(chunk.first - before),
+          .bytes = layout.offset(end + after) - layout.offset(chunk.first - before),
+          .edge_before = between(chunk.first, halo.before - before),
+          .edge_after = between(halo.before + end + after, halo.after - after),
+          .lead = between(chunk.first, halo.before)};
+}
+
+Slice Plan::table_slice(std::size_t binding, const ChunkRange& chunk) const {
+  const BoundData& bound = (*bindings_)[binding];
+  const Halo& halo = bound.spec.halo;
   constexpr std::size_t entry = sizeof(std::size_t);
+  if (bound.is_cut_on_device()) return {chunk.first * entry, chunk.count * entry};
   return {.offset = chunk.first * entry,
-          .bytes = (spec.halo.before + chunk.count + 1 + spec.halo.after) * entry,
-          .lead = spec.halo.before * entry};
+          .bytes = (halo.before + chunk.count + 1 + halo.after) * entry,
+          .lead = halo.before * entry};
+}
+
+Slice Plan::sample_slice(std::size_t binding, const ChunkRange& chunk) const {
+  const BoundData& bound = (*bindings_)[binding];
+  const auto& start = bound.place<place::Windows>()->start;
+  const std::size_t begin = start(chunk.first) * bound.spec.dtype.bytes;
+  const std::size_t last = start(chunk.first + chunk.count - 1) * bound.spec.dtype.bytes;
+  return {begin, last + bound.layout.longest_bytes() - begin};
 }
 
 RawItems Plan::items(std::size_t binding, const ChunkRange& chunk, void* data) const {
   const BoundData& bound = (*bindings_)[binding];
-  if (bound.is_constant()) return bound.layout.items(0, 1, data);
+  if (!bound.has_items()) return bound.layout.items(0, 1, data);
   return bound.layout.items(chunk.first, chunk.count, data);
 }
 
 std::size_t Plan::payload(const ChunkRange& chunk) const {
   std::size_t sum = 0;
-  for (std::size_t index = 0; index < bindings_->size(); ++index) {
-    const BoundData& binding = (*bindings_)[index];
-    const std::size_t ways = (binding.is_read() ? 1U : 0U) + (binding.is_written() ? 1U : 0U);
-    sum += ways * items(index, chunk, nullptr).element_count * binding.spec.dtype.bytes;
+  for (const BoundData& binding : *bindings_) {
+    if (!binding.has_items()) continue;
+    const Layout& layout = binding.layout;
+    sum += (binding.spec.role == Role::inout ? 2U : 1U) *
+           (layout.offset(chunk.first + chunk.count) - layout.offset(chunk.first));
   }
   return sum;
 }
 
 std::size_t Plan::memory(const ChunkRange& chunk) const {
-  std::size_t sum = checked_sum(checked_product(job_->options.scratch_bytes_per_item, chunk.count),
-                                job_->options.scratch_bytes_per_chunk);
+  std::size_t sum = checked_sum(checked_product(options_->scratch_bytes_per_item, chunk.count),
+                                options_->scratch_bytes_per_chunk);
   if (sum > 0) sum = round_up(sum, buffer_alignment) + scratch_calls * buffer_alignment;
   for (std::size_t index = 0; index < bindings_->size(); ++index) {
     const BoundData& binding = (*bindings_)[index];
-    if (binding.is_constant()) continue;
-    if (limits_.mapped.empty() || !limits_.mapped[index])
-      sum += window(index, chunk).buffer_bytes();
-    if (binding.layout.ragged()) sum += table_window(index, chunk).buffer_bytes();
+    if (binding.is_shared()) continue;
+    if (limits_.in_place.empty() || !limits_.in_place[index]) {
+      sum += slice(index, chunk).buffer_bytes();
+    }
+    if (!is_even(binding)) sum += table_slice(index, chunk).buffer_bytes();
+    if (binding.is_cut_on_device()) sum += sample_slice(index, chunk).buffer_bytes();
+    if (binding.spec.role == Role::append) sum += buffer_alignment;
   }
   return sum;
 }
 
-std::size_t Plan::smallest_chunk_memory() const {
-  const std::size_t unit = job_->options.multiple_of;
+std::size_t Plan::smallest_chunk_memory(std::size_t items) const {
+  const std::size_t unit = options_->multiple_of;
+  const bool all_alike =
+      even_ || (unit == 1 && std::ranges::none_of(*bindings_, [](const auto& each) {
+                  return each.layout.ragged();
+                }));
+  // After a break, a chunk may start at any item.
+  const std::size_t step = options_->breaks.empty() && options_->barriers.empty() ? unit : 1;
   std::size_t worst = 0;
-  for (std::size_t first = 0; first < items_ && (ragged_ || first == 0); first += unit) {
-    ChunkRange chunk{0, first, std::min(unit, items_ - first)};
-    worst = std::max(worst, memory(chunk));
+  for (std::size_t first = 0; first < items && (!all_alike || first == 0); first += step) {
+    worst = std::max(worst, memory({0, first, std::min(unit, items - first), items}));
   }
   return worst;
 }

@@ -18,24 +18,28 @@ struct ChunkRange {
   std::size_t number = 0;
   std::size_t first = 0;
   std::size_t count = 0;
+  /// The job's items, as far as they were known when the chunk was cut.
+  std::size_t job_items = 0;
 };
 
 /// What a chunk needs of one binding, in bytes. A buffer for it holds `padding()`, then
-/// `zeros_before`, `bytes` from the store's `offset` on, and `zeros_after`.
-struct Window {
+/// `edge_before`, `bytes` from the store's `offset` on, and `edge_after`.
+struct Slice {
   std::size_t offset = 0;
   std::size_t bytes = 0;
-  std::size_t zeros_before = 0;
-  std::size_t zeros_after = 0;
-  /// The halo before the chunk's first own element, zeros included.
+  /// The halo beyond the job's ends.
+  std::size_t edge_before = 0;
+  std::size_t edge_after = 0;
+  /// The halo before the chunk's first own element, the edge included.
   std::size_t lead = 0;
 
+  [[nodiscard]] bool has_edge() const { return edge_before + edge_after > 0; }
   /// Puts the first own element on an aligned address.
   [[nodiscard]] std::size_t padding() const { return round_up(lead, buffer_alignment) - lead; }
-  [[nodiscard]] std::size_t data_at() const { return padding() + zeros_before; }
+  [[nodiscard]] std::size_t data_at() const { return padding() + edge_before; }
   [[nodiscard]] std::size_t own_at() const { return padding() + lead; }
   [[nodiscard]] std::size_t buffer_bytes() const {
-    return round_up(data_at() + bytes + zeros_after, buffer_alignment);
+    return round_up(data_at() + bytes + edge_after, buffer_alignment);
   }
 };
 
@@ -46,26 +50,32 @@ struct PlanLimits {
   std::size_t lanes = 1;
   std::size_t memory_bytes = std::numeric_limits<std::size_t>::max();
   /// For each binding, whether it takes no lane memory. Empty if all do.
-  std::vector<bool> mapped{};
+  std::vector<bool> in_place{};
 };
 
-/// The bytes that all chunks together take in, and give out.
-std::size_t input_bytes(const std::vector<BoundData>& bindings);
-std::size_t output_bytes(const std::vector<BoundData>& bindings);
+/// The bytes that each chunk moves besides its own items: halos and partial results.
+std::size_t overhead_bytes(const std::vector<BoundData>& bindings);
 
 class Plan {
  public:
-  /// Keeps references to `job` and `bindings`. Throws if the smallest chunk cannot fit.
-  Plan(const JobSpec& job, const std::vector<BoundData>& bindings, std::size_t items,
+  /// Keeps references to `options` and `bindings`. Throws if the smallest chunk cannot fit.
+  Plan(const JobOptions& options, const std::vector<BoundData>& bindings, std::size_t items,
        PlanLimits limits);
 
-  /// Chunks are computed one from another, so that a plan's size does not grow with the job.
-  [[nodiscard]] std::optional<ChunkRange> first_chunk() const;
-  [[nodiscard]] std::optional<ChunkRange> chunk_after(const ChunkRange& chunk) const;
+  /// The chunk after `previous`, or the first after `ChunkRange{}`, if `items` are there so far
+  /// and more may come unless they are `all`. So a plan's size does not grow with the job.
+  [[nodiscard]] std::optional<ChunkRange> chunk_after(const ChunkRange& previous, std::size_t items,
+                                                      bool all = true) const;
+  /// Whether the chunk may start only when all before it have been drained.
+  [[nodiscard]] bool is_at_barrier(const ChunkRange& chunk) const;
 
-  [[nodiscard]] Window window(std::size_t binding, const ChunkRange& chunk) const;
-  /// Of a ragged binding's `Layout::table()`.
-  [[nodiscard]] Window table_window(std::size_t binding, const ChunkRange& chunk) const;
+  /// Of an `append`, all the room that it may need. Of an `accumulate`, this chunk's partial
+  /// result.
+  [[nodiscard]] Slice slice(std::size_t binding, const ChunkRange& chunk) const;
+  /// Of a ragged binding's `Layout::table()`, or of the starts of windows.
+  [[nodiscard]] Slice table_slice(std::size_t binding, const ChunkRange& chunk) const;
+  /// Of the samples from which a chunk's windows are cut.
+  [[nodiscard]] Slice sample_slice(std::size_t binding, const ChunkRange& chunk) const;
   /// What the stage sees of a binding whose first own element is at `data`.
   [[nodiscard]] RawItems items(std::size_t binding, const ChunkRange& chunk, void* data) const;
   /// Input plus output, without halos.
@@ -78,19 +88,18 @@ class Plan {
   [[nodiscard]] std::size_t lane_bytes() const { return lane_bytes_; }
   /// Fewer than asked for, where only so many chunks fit the memory at once.
   [[nodiscard]] std::size_t lanes() const { return lanes_; }
-  /// Whether the chunk may start only when all before it have been drained.
-  [[nodiscard]] bool is_at_barrier(const ChunkRange& chunk) const;
 
  private:
   [[nodiscard]] std::size_t memory(const ChunkRange& chunk) const;
-  [[nodiscard]] std::size_t smallest_chunk_memory() const;
-  [[nodiscard]] ChunkRange chunk_at(std::size_t number, std::size_t first) const;
+  [[nodiscard]] std::size_t smallest_chunk_memory(std::size_t items) const;
 
-  const JobSpec* job_;
+  const JobOptions* options_;
   const std::vector<BoundData>* bindings_;
-  std::size_t items_;
   PlanLimits limits_;
-  bool ragged_;
+  /// Whether any two runs of as many items have the same size.
+  bool even_;
+  /// Whether all chunks but the last are alike.
+  bool equal_chunks_;
   std::size_t lanes_ = 1;
   std::size_t lane_limit_ = 0;
   std::size_t chunks_ = 0;

@@ -24,7 +24,8 @@ using detail::rounded_size;
 using Json = nlohmann::ordered_json;
 
 std::vector<const char*> mode_names(const Report& report) {
-  constexpr std::array names{"staged", "pinned", "registered", "zero-copy", "resident", "in-place"};
+  constexpr std::array names{"staged",   "pinned",   "registered", "zero-copy",
+                             "resident", "in-place", "device-copy"};
   std::vector<const char*> result;
   result.reserve(report.modes.size());
   for (const Report::Mode mode : report.modes) {

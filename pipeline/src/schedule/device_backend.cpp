@@ -3,100 +3,289 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <utility>
 
-#include "base/clock.hpp"
-
 namespace planeflow::detail {
+namespace {
 
-DeviceBackend::DeviceBackend(Dispatcher& dispatcher, const Config& config, std::size_t threads,
+/// A chunk takes a lane only once it has an upload slot of its own. Without one it could hold up
+/// the very chunks that have them all.
+bool has_first_input(const Flight& flight) {
+  const auto first = std::ranges::find_if(flight.uploads, &Piece::needs_slot);
+  return first == flight.uploads.end() || (first->slot != nullptr && first->parts_left == 0);
+}
+
+}  // namespace
+
+/// A job as the dispatcher sees it.
+class DeviceBackend::Entry final : public Execution {
+ public:
+  Entry(DeviceBackend& backend, JobState& state)
+      : job(state, Routing(state, backend.devices_, backend.config_.transfer, backend.pins_),
+            backend.devices_.size()),
+        backend_(&backend) {}
+
+  void advance() noexcept override {
+    backend_->waiting_.splice(backend_->waiting_.end(), listing_);
+    backend_->advance();
+  }
+
+  bool poll(Lock& lock) override {
+    bool landed = false;
+    for (Lane& lane : backend_->lanes_) landed = lane.collect(lock) || landed;
+    // A job that has failed on the way may have left its last step to the next `advance`.
+    return landed || std::exchange(backend_->needs_advance_, false);
+  }
+
+  [[nodiscard]] bool is_device_busy() const override {
+    return std::ranges::any_of(backend_->lanes_, &Lane::is_device_busy);
+  }
+
+  std::optional<std::vector<std::shared_ptr<Event>>> last_events() override {
+    if (job.routing.is_direct && !std::exchange(job.is_hurried, true)) advance();
+    if (job.state.phase != JobState::Phase::running || !job.is_queued()) return std::nullopt;
+    std::vector<std::shared_ptr<Event>> events;
+    for (const Lane& lane : backend_->lanes_) {
+      if (auto event = lane.last_event_of(job)) events.push_back(std::move(event));
+    }
+    return events;
+  }
+
+  DeviceJob job;
+
+ private:
+  DeviceBackend* backend_;
+  /// Its place in the back end's lists, until it is there.
+  std::list<DeviceJob*> listing_{&job};
+};
+
+DeviceBackend::DeviceBackend(Dispatcher& dispatcher, const Config& config,
                              const std::vector<std::shared_ptr<Device>>& devices,
                              const Geometry& geometry)
     : dispatcher_(&dispatcher),
       config_(config),
-      threads_(threads),
       geometry_(geometry),
-      upload_ring_(config.pinned_budget / 2, geometry.largest_slot),
-      download_ring_(config.pinned_budget / 2, geometry.largest_slot) {
-  for (const auto& device : devices) {
-    const auto memory = std::make_shared<DeviceMemory>(device, config.device_budget);
+      devices_(devices),
+      staging_(dispatcher, *devices.front(), config.pinned_budget, geometry.largest_slot,
+               [this](JobState& state, const std::exception_ptr& failure, Lock& lock) {
+                 lanes_.front().recover(state, std::nullopt, failure, lock);
+               }) {
+  for (std::size_t device = 0; device < devices.size(); ++device) {
+    DeviceBudget& budget =
+        budgets_.emplace_back(devices[device], config.device_budget, config.streams);
     for (std::size_t stream = 0; stream < config.streams; ++stream) {
-      const std::size_t index = lanes_.size();
-      lanes_.emplace_back(index, devices_.size(),
-                          device->make_stream(fmt::format("planeflow lane {}", index)), memory);
+      const LanePlace place{lanes_.size(), devices.size() * config.streams, device, stream};
+      lanes_.emplace_back(dispatcher, staging_, *devices[device], budget, place, lost_);
     }
-    devices_.push_back({device, memory});
   }
 }
 
-DeviceBackend::~DeviceBackend() {
-  // A stage's state, such as an FFT plan, expects the device that it was made on.
-  for (Lane& each : lanes_) {
-    devices_[each.device].device->with_current([&each] { each.memory.drop_state(); });
+void DeviceBackend::prepare(JobState& state) {
+  try {
+    state.data.locate(devices_.front().get());
+    auto entry = std::make_unique<Entry>(*this, state);
+    DeviceJob& job = entry->job;
+    plan_within_memory(job);
+    const bool small = is_small(state, job.routing, geometry_);
+    state.polled = small || job.routing.is_direct;
+    state.timed =
+        state.spec.options.time_steps && (!small || config_.profile || state.spec.options.trace);
+    state.report.lanes = state.plan->lanes() * job.routing.devices.size();
+    job.sizes = choose_sizes(state, job.routing, geometry_, config_, staging_.ring());
+    state.open_stores(job.sizes.piece_bytes);
+    mark_earlier_work(job);
+    state.execution = std::move(entry);
+  } catch (const EngineError&) {
+    // Somebody else's kernel may have broken the context since the last job.
+    Lock lock = dispatcher_->lock();
+    lanes_.front().recover(state, std::nullopt, current_failure(std::nullopt), lock);
+    std::rethrow_exception(state.failure);
   }
 }
 
-void DeviceJob::advance() {
-  if (!std::exchange(listed, true)) {
-    state->fail(backend->lost_);
-    backend->waiting_.push_back(this);
+void DeviceBackend::mark_earlier_work(DeviceJob& job) {
+  const JobSpec& spec = job.state.spec;
+  if (job.routing.has_foreign_memory && spec.options.after == nullptr) {
+    devices_.front()->await_callers_device();
   }
-  backend->advance();
+  // Lanes wait for the default stream by themselves.
+  if (spec.options.after == nullptr && !spec.per_thread_stream && !job.routing.host_reads) return;
+  for (const std::size_t device : job.routing.devices) {
+    if (std::shared_ptr<Event> end =
+            devices_[device]->mark(spec.options.after, spec.per_thread_stream)) {
+      (job.routing.host_reads ? job.state.earlier_work : job.after).push_back(std::move(end));
+    }
+    if (spec.options.after != nullptr) break;
+  }
 }
 
-void DeviceJob::poll(Lock& lock) {
-  bool landed = false;
-  for (Lane& lane : backend->lanes_) landed = backend->collect(lane, lock) || landed;
-  state->uneventful = !landed && !state->failure;
+void DeviceBackend::plan_within_memory(DeviceJob& job) {
+  JobState& state = job.state;
+  PlanLimits limits{.chunk_bytes = config_.chunk_size.value_or(
+                        automatic_chunk_bytes(state, job.routing, geometry_)),
+                    .lanes = config_.streams};
+  for (const Route& route : job.routing.routes)
+    limits.in_place.push_back(route.in_place != nullptr);
+  state.make_plan(limits);
+
+  std::size_t taken = job.routing.shared_bytes;
+  {
+    const Lock lock = dispatcher_->lock();
+    if (lost_) std::rethrow_exception(lost_);
+    // Only a job that has to allocate asks how much memory is free, which is slow.
+    const auto has_ready = [&](std::size_t device) {
+      return budgets_[device].has_ready(job.need());
+    };
+    if (std::ranges::all_of(job.routing.devices, has_ready)) return;
+    taken += budgets_.front().resident_bytes();
+  }
+  std::size_t least = SIZE_MAX;
+  for (const std::size_t device : job.routing.devices) {
+    least = std::min(least, budgets_[device].memory().measure());
+  }
+  if (taken > least) {
+    throw Error(Error::Kind::out_of_memory,
+                fmt::format("constants and residents need {} ({} bytes) of device memory, but "
+                            "only {} ({} bytes) are available; see device_budget",
+                            rounded_size(taken), taken, rounded_size(least), least));
+  }
+  limits.memory_bytes = least - taken;
+  if (state.plan->lane_bytes() > limits.memory_bytes / limits.lanes) state.make_plan(limits);
 }
 
-void DeviceBackend::advance() {
-  const auto failed = [](const Flight* flight) { return bool(flight->job->state->failure); };
-  std::erase_if(upload_queue_, failed);
-  std::erase_if(download_queue_, failed);
+std::size_t DeviceBackend::lane_capacity() {
+  std::size_t least = SIZE_MAX;
+  try {
+    for (const DeviceBudget& budget : budgets_) least = std::min(least, budget.memory().measure());
+  } catch (const EngineError&) {
+    // The job that follows finds the cause, and tells of it.
+    for (const DeviceBudget& budget : budgets_) least = std::min(least, budget.memory().limit());
+  }
+  const Lock lock = dispatcher_->lock();
+  return (least - std::min(least, budgets_.front().resident_bytes())) / config_.streams;
+}
+
+void DeviceBackend::advance() noexcept {
+  const auto failed = [](const DeviceJob* job) { return bool(job->state.failure); };
+  if (lost_) {
+    for (DeviceJob* job : active_) job->state.fail(lost_);
+    for (DeviceJob* job : waiting_) job->state.fail(lost_);
+  }
+  if (std::ranges::any_of(active_, failed)) {
+    staging_.drop_failed();
+    for (Lane& lane : lanes_) lane.drop_failed();
+  }
   active_.remove_if([this](DeviceJob* job) { return retire(*job); });
   admit();
-  grow(upload_ring_, &DeviceJob::upload_room);
-  grow(download_ring_, &DeviceJob::download_room);
-
   for (bool opened = true; opened;) {
-    grant_upload_slots();
+    staging_.grant_uploads();
     opened = false;
     for (DeviceJob* job : active_) opened = open_chunk(*job) || opened;
   }
+  staging_.grow(active_);
   while (assign_next()) {
   }
-  grant_download_slots();
-  for (Lane& each : lanes_) post_issue(each);
+  staging_.grant_downloads();
+  for (Lane& lane : lanes_) lane.post_issue();
+  needs_advance_ = std::ranges::any_of(active_, failed) || std::ranges::any_of(waiting_, failed);
 }
 
-void DeviceBackend::post_parts(Flight& flight, Piece& piece, Report::Step step,
-                               const std::function<void(std::size_t, std::size_t)>& copy) {
-  JobState& state = *flight.job->state;
-  const Store& store = *flight.job->ports[piece.port].store;
-  const std::size_t end = piece.offset + piece.bytes;
-  for (std::size_t offset = piece.offset, stop = 0; offset < end; offset = stop) {
-    stop = std::min(end, store.cut(offset, offset + flight.job->part_bytes));
-    ++piece.parts_left;
-    ++flight.tasks;
-    dispatcher_->post(state, [=, this, &flight, &piece, &state](Lock& lock) {
-      if (!state.failure) {
-        Report::Interval interval{
-            .step = step, .chunk = flight.range.number, .bytes = stop - offset};
-        state.fail(unlocked(lock, interval.chunk, [&] {
-          const Annotation annotation(dispatcher_->annotator(), step, state.report.name,
-                                      interval.chunk);
-          interval.begin_seconds = now();
-          copy(offset, interval.bytes);
-          interval.end_seconds = now();
-        }));
-        if (state.timed && !state.failure) state.timeline.add_here(interval);
-      }
-      if (--piece.parts_left == 0 && step == Report::Step::drain) piece.release_slot();
-      state.uneventful = piece.parts_left > 0 && !state.failure;
-      --flight.tasks;
+bool DeviceBackend::retire(DeviceJob& job) {
+  if (!job.retire(*dispatcher_, *devices_[job.routing.devices.front()])) return false;
+  std::size_t peak = 0;
+  for (const DeviceBudget& budget : budgets_) peak = std::max(peak, budget.memory().peak());
+  job.state.report.peak_device_bytes = peak;
+  job.state.report.peak_pinned_bytes = staging_.pinned_bytes();
+  dispatcher_->settle(job.state);
+  return true;
+}
+
+void DeviceBackend::admit() {
+  waiting_.remove_if([this](DeviceJob* job) { return retire(*job); });
+  while (!waiting_.empty() && !freeing_leftovers_) {
+    DeviceJob& job = *waiting_.front();
+    const MemoryNeed need = job.need();
+    const auto& devices = job.routing.devices;
+    const bool fits =
+        std::ranges::all_of(devices, [&](std::size_t each) { return budgets_[each].fits(need); });
+    if (!fits && !active_.empty()) return;
+    if (active_.empty() && !job.state.failure &&
+        std::ranges::any_of(budgets_, &DeviceBudget::has_leftovers) &&
+        (!fits || (need.lane_bytes != last_lane_bytes_ &&
+                   std::ranges::any_of(budgets_, &DeviceBudget::is_crowded)))) {
+      return free_leftovers(job);
+    }
+    job.state.guarded([&] {
+      for (const std::size_t each : devices)
+        job.on_devices[each].block = budgets_[each].reserve(need);
     });
+    last_lane_bytes_ = need.lane_bytes;
+    active_.splice(active_.begin(), waiting_, waiting_.begin());
   }
+}
+
+void DeviceBackend::free_leftovers(DeviceJob& waiting) {
+  waiting.state.guarded([&] {
+    dispatcher_->post(waiting.state, [this, &waiting](Lock& lock) {
+      std::list<SharedBlock> blocks;
+      for (DeviceBudget& budget : budgets_) blocks.splice(blocks.end(), budget.clear());
+      // No job is active, so nothing else touches what is freed here.
+      waiting.state.fail(unlocked(lock, std::nullopt, [&] {
+        blocks.clear();
+        for (Lane& lane : lanes_) lane.free_memory();
+      }));
+      freeing_leftovers_ = false;
+      --waiting.tasks;
+    });
+    freeing_leftovers_ = true;
+    ++waiting.tasks;
+  });
+}
+
+bool DeviceBackend::open_chunk(DeviceJob& job) {
+  Flight* flight = nullptr;
+  job.state.guarded([&] {
+    if (!staging_.has_queued_upload(job)) flight = job.open_chunk();
+    if (flight != nullptr) staging_.queue_uploads(*flight);
+  });
+  return flight != nullptr;
+}
+
+bool DeviceBackend::assign_next() {
+  for (auto turn = active_.begin(); turn != active_.end(); ++turn) {
+    DeviceJob& job = **turn;
+    Flight* flight = job.state.failure ? nullptr : job.unassigned();
+    Lane* lane = flight != nullptr && has_first_input(*flight) ? free_lane(job, *flight) : nullptr;
+    if (lane == nullptr) continue;
+    job.state.guarded([&] {
+      lane->take(*flight);
+      ++job.assigned;
+      job.on_devices[lane->place().device].turn =
+          (lane->place().on_device + 1) % job.state.plan->lanes();
+      staging_.queue_downloads(*flight);
+    });
+    active_.splice(active_.end(), active_, turn);
+    return true;
+  }
+  return false;
+}
+
+// On each device a job's chunks alternate over the lanes, from the least loaded one on. Among the
+// devices, a chunk goes to the one whose next lane has the least to do.
+Lane* DeviceBackend::free_lane(const DeviceJob& job, const Flight& flight) {
+  Lane* best = nullptr;
+  for (const std::size_t device : job.routing.devices) {
+    if (flight.carries_to && *flight.carries_to != device) continue;
+    const std::optional<std::size_t> turn = job.on_devices[device].turn;
+    for (std::size_t index = 0; index < job.state.plan->lanes(); ++index) {
+      Lane& lane = lanes_[device * config_.streams + index];
+      if ((turn && *turn != index) || (lane.load() >= geometry_.lane_depth && !job.is_hurried))
+        continue;
+      if (best == nullptr || lane.load() < best->load()) best = &lane;
+    }
+  }
+  return best;
 }
 
 }  // namespace planeflow::detail

@@ -48,6 +48,7 @@ class InspectedStore final : public Store {
     inner_->for_each_run(offset, bytes, visit);
   }
   void forget_before(std::size_t offset) override { inner_->forget_before(offset); }
+  [[nodiscard]] Store* whole() override { return inner_->whole(); }
   void commit() override { inner_->commit(); }
 
  private:

@@ -1,4 +1,4 @@
-// Items that are regions of another store's items.
+// Items that are regions or windows of another store's items.
 
 #include <algorithm>
 #include <cstdint>
@@ -9,17 +9,18 @@
 namespace planeflow::detail {
 namespace {
 
-class RegionStore final : public Store {
+class RegionStore : public Store {
  public:
   RegionStore(const BoundData& binding, std::shared_ptr<Store> whole, const StoreUse& use)
       : layout_(&binding.layout),
         whole_layout_(&binding.whole->layout),
-        regions_(binding.place<place::Regions>()->list.get()),
+        regions_(binding.place<place::Regions>()),
+        windows_(binding.place<place::Windows>()),
         whole_(std::move(whole)),
         unit_(use.unit(layout_->element_bytes())) {
-    if (!binding.is_read() || binding.memory() != nullptr) return;
-    needed_from_.assign(regions_->size() + 1, whole_layout_->total_bytes());
-    for (std::size_t item = regions_->size(); item-- > 0;) {
+    if (regions_ == nullptr || !binding.is_read() || binding.memory() != nullptr) return;
+    needed_from_.assign(layout_->count() + 1, whole_layout_->total_bytes());
+    for (std::size_t item = layout_->count(); item-- > 0;) {
       const std::size_t own = layout_->item_bytes(item) > 0 ? start_of(item) : SIZE_MAX;
       needed_from_[item] = std::min(own, needed_from_[item + 1]);
     }
@@ -75,15 +76,22 @@ class RegionStore final : public Store {
   }
 
   void forget_before(std::size_t offset) override {
-    if (needed_from_.empty() || offset >= layout_->total_bytes()) return;
-    whole_->forget_before(needed_from_[layout_->item_at(offset)]);
+    if (offset >= layout_->total_bytes()) return;
+    if (windows_ != nullptr) whole_->forget_before(start_of(layout_->item_at(offset)));
+    if (!needed_from_.empty()) whole_->forget_before(needed_from_[layout_->item_at(offset)]);
   }
 
+  [[nodiscard]] Store* whole() override { return whole_.get(); }
   void commit() override { whole_->commit(); }
 
  private:
-  [[nodiscard]] std::size_t start_of(std::size_t item) const {
-    const Region& region = (*regions_)[item];
+  [[nodiscard]] Region region_of(std::size_t item) const {
+    if (regions_ != nullptr) return (*regions_->list)[item];
+    return {.first = windows_->start(item), .length = layout_->lengths()[item]};
+  }
+
+  [[nodiscard]] std::size_t start_of(std::size_t item) const { return start_of(region_of(item)); }
+  [[nodiscard]] std::size_t start_of(const Region& region) const {
     return whole_layout_->offset(region.item) + region.first * layout_->element_bytes();
   }
 
@@ -102,11 +110,12 @@ class RegionStore final : public Store {
       length += size;
     };
     layout_->walk(offset, bytes, [&](std::size_t item, std::size_t at, auto, std::size_t size) {
-      const std::size_t width = (*regions_)[item].length * layout_->element_bytes();
-      const std::size_t pitch = (*regions_)[item].pitch * layout_->element_bytes();
+      const Region region = region_of(item);
+      const std::size_t width = region.length * layout_->element_bytes();
+      const std::size_t pitch = region.pitch * layout_->element_bytes();
       for (const std::size_t end = at + size; at < end;) {
         const std::size_t in_row = std::min(width - at % width, end - at);
-        add(start_of(item) + at / width * pitch + at % width, in_row);
+        add(start_of(region) + at / width * pitch + at % width, in_row);
         at += in_row;
       }
     });
@@ -115,14 +124,42 @@ class RegionStore final : public Store {
 
   const Layout* layout_;
   const Layout* whole_layout_;
-  const std::vector<Region>* regions_;
+  /// One of these two is null.
+  const place::Regions* regions_;
+  const place::Windows* windows_;
   std::shared_ptr<Store> whole_;
   std::size_t unit_;
   /// For each region, the first byte of the whole that it or a later one reads.
   std::vector<std::size_t> needed_from_;
 };
 
+/// The items that stand beyond the ends of `binding`, as regions of it.
+BoundData edges_of(const BoundData& binding) {
+  const auto& [before, after, edge] = binding.spec.halo;
+  const Lengths& own = binding.layout.lengths();
+  const auto regions = std::make_shared<std::vector<Region>>();
+  std::vector<std::size_t> lengths;
+  for (std::size_t entry = 0; entry < before + after && own.count() > 0; ++entry) {
+    const std::size_t index = entry - before + (entry < before ? 0 : own.count());
+    const std::size_t item = edge_item(edge, static_cast<std::ptrdiff_t>(index), own.count());
+    regions->push_back({.item = item, .length = lengths.emplace_back(own[item])});
+  }
+  return {{.place = place::Regions{nullptr, regions}},
+          Layout(Lengths(lengths), binding.spec.dtype.bytes),
+          {std::shared_ptr<void>(), &binding}};
+}
+
+/// The regions are a base, so that they are made before the store that refers to them.
+struct EdgeStore final : private BoundData, RegionStore {
+  EdgeStore(const BoundData& binding, Store& own, const StoreUse& use)
+      : BoundData(edges_of(binding)), RegionStore(*this, {std::shared_ptr<void>(), &own}, use) {}
+};
+
 }  // namespace
+
+std::unique_ptr<Store> edge_store(const BoundData& binding, Store& own, StoreUse use) {
+  return std::make_unique<EdgeStore>(binding, own, use);
+}
 
 std::unique_ptr<Store> region_store(const BoundData& binding, std::shared_ptr<Store> whole,
                                     StoreUse use) {

@@ -12,6 +12,7 @@
 
 #include "base/engine_error.hpp"
 #include "base/isolate.hpp"
+#include "stores/delivery.hpp"
 #include "stores/stores.hpp"
 
 namespace planeflow {
@@ -34,7 +35,11 @@ class SinkStore final : public Store {
         layout_(sink_->lengths(), sink_->dtype().bytes),
         takes_parts_(sink_->access() == Access::any_part &&
                      layout_.element_bytes() <= use.largest_copy),
-        items_fit_(layout_.longest_bytes() <= use.largest_copy) {}
+        items_fit_(layout_.longest_bytes() <= use.largest_copy),
+        delivery_(sink_->access() == Access::in_order,
+                  [this](std::size_t first, const Delivery::Parcel& items) {
+                    sink_->write_items(first, items.count, items.bytes);
+                  }) {}
 
   void write(std::size_t offset, std::span<const std::byte> from) override {
     isolate([&] {
@@ -45,7 +50,7 @@ class SinkStore final : public Store {
             sink_->write(item, at / layout_.element_bytes(), from.subspan(done, size));
           },
           [&](std::size_t first, std::size_t count, std::size_t done, std::size_t size) {
-            deliver(first, {count, from.subspan(done, size), {}});
+            delivery_.deliver(first, {count, from.subspan(done, size), {}});
           });
     });
   }
@@ -56,7 +61,7 @@ class SinkStore final : public Store {
   }
 
   void commit() override {
-    if (!gathering_.empty() || !waiting_.empty()) {
+    if (!gathering_.empty() || delivery_.has_waiting()) {
       refuse_argument("the regions of an output overlap, and leave a part of it unwritten");
     }
     isolate([this] {
@@ -69,85 +74,35 @@ class SinkStore final : public Store {
   }
 
  private:
-  using Buffer = HostArray<std::byte>;
-
-  struct WholeItems {
-    std::size_t count = 0;
-    std::span<const std::byte> bytes;
-    /// Empty if the bytes are still in the writer's slot.
-    Buffer buffer;
-  };
-
   struct Gathering {
-    Buffer buffer;
+    HostArray<std::byte> buffer;
     std::size_t filled = 0;
   };
-
-  /// Under the lock.
-  Buffer take_buffer(std::size_t bytes) {
-    Buffer buffer;
-    if (!spare_.empty()) {
-      buffer = std::move(spare_.back());
-      spare_.pop_back();
-    }
-    return buffer.size() >= bytes ? std::move(buffer) : Buffer(round_up(bytes, page_bytes));
-  }
 
   void gather(std::size_t item, std::size_t at, std::span<const std::byte> part) {
     const std::size_t bytes = layout_.item_bytes(item);
     std::unique_lock lock(mutex_);
     Gathering& so_far = gathering_[item];
-    if (so_far.buffer.empty()) so_far.buffer = take_buffer(bytes);
+    if (so_far.buffer.empty()) so_far.buffer = delivery_.take_buffer(bytes);
     lock.unlock();
     std::memcpy(so_far.buffer.data() + at, part.data(), part.size());
     lock.lock();
     if ((so_far.filled += part.size()) < bytes) return;
-    WholeItems whole{1, {so_far.buffer.data(), bytes}, std::move(so_far.buffer)};
+    Delivery::Parcel whole{1, {so_far.buffer.data(), bytes}, std::move(so_far.buffer)};
     gathering_.erase(item);
     lock.unlock();
-    deliver(item, std::move(whole));
-  }
-
-  /// In order, whoever has the items that are due also delivers those that wait behind them. After
-  /// a call has thrown, none are ever due again.
-  void deliver(std::size_t first, WholeItems items) {
-    const bool in_order = sink_->access() == Access::in_order;
-    std::unique_lock lock(mutex_);
-    if (in_order && first != due_ && items.buffer.empty() && !items.bytes.empty()) {
-      items.buffer = take_buffer(items.bytes.size());
-      lock.unlock();
-      std::memcpy(items.buffer.data(), items.bytes.data(), items.bytes.size());
-      items.bytes = {items.buffer.data(), items.bytes.size()};
-      lock.lock();
-    }
-    if (in_order && first != due_) {
-      waiting_.emplace(first, std::move(items));
-      return;
-    }
-    while (true) {
-      lock.unlock();
-      sink_->write_items(first, items.count, items.bytes);
-      lock.lock();
-      if (!items.buffer.empty()) spare_.push_back(std::move(items.buffer));
-      if (!in_order) return;
-      due_ = first += items.count;
-      auto next = waiting_.extract(due_);
-      if (next.empty()) return;
-      items = std::move(next.mapped());
-    }
+    delivery_.deliver(item, std::move(whole));
   }
 
   std::shared_ptr<Sink> sink_;
   Layout layout_;
   bool takes_parts_;
   bool items_fit_;
+  Delivery delivery_;
 
-  /// Guards the members below. Never held during a call or a copy.
+  /// Never held during a call or a copy.
   std::mutex mutex_;
   std::map<std::size_t, Gathering> gathering_;
-  std::map<std::size_t, WholeItems> waiting_;
-  std::size_t due_ = 0;
-  std::vector<Buffer> spare_;
 };
 
 }  // namespace

@@ -5,17 +5,9 @@
 #include <span>
 #include <stdexcept>
 
+#include "device/device.hpp"
+
 namespace planeflow::detail {
-
-/// Memory of the caller's: `rows` runs of `width` bytes that start `pitch` bytes apart.
-struct Runs {
-  std::byte* data = nullptr;
-  std::size_t width = 0;
-  std::size_t rows = 1;
-  std::size_t pitch = 0;
-
-  [[nodiscard]] std::size_t bytes() const { return width * rows; }
-};
 
 /// A binding's data as one run of packed bytes, wherever it really is: in memory, or behind a
 /// source or a sink. Many threads read or write at once, and each byte is written once.
@@ -47,6 +39,9 @@ class Store {
                             const std::function<void(const Runs&)>& /*visit*/) const {
     throw std::logic_error("planeflow took a source or a sink for memory");
   }
+
+  /// The store that this one's regions or windows are cut from.
+  [[nodiscard]] virtual Store* whole() { return nullptr; }
 
   /// Shows these bytes to the binding's inspector, where they are used without a `read`.
   virtual void inspect(std::size_t /*offset*/, std::size_t /*bytes*/) {}

@@ -55,7 +55,10 @@ std::unique_ptr<Store> open_place(const BoundData& binding, StoreUse use) {
     if (binding.is_read()) return source_store(std::make_shared<Producer>(binding), use);
     return sink_store(std::make_shared<Consumer>(binding), use);
   }
-  if (!binding.whole) return memory_store(binding, use);
+  if (!binding.whole) {
+    auto memory = memory_store(binding, use);
+    return use.device != nullptr ? device_store(std::move(memory), *use.device) : std::move(memory);
+  }
   use.each_item_once = false;
   return region_store(binding, open_store(*binding.whole, use), use);
 }

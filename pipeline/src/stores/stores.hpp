@@ -8,6 +8,7 @@
 
 #include <planeflow/detail/sizes.hpp>
 
+#include "device/device.hpp"
 #include "plan/bindings.hpp"
 #include "stores/store.hpp"
 
@@ -25,6 +26,8 @@ struct StoreUse {
   std::size_t largest_copy = SIZE_MAX;
   /// How far a source that has to be buffered may be read ahead of what is asked for.
   std::size_t read_ahead = MiB;
+  /// Set if the binding is in device memory.
+  Device* device = nullptr;
 
   /// What copies are multiples of: an element, unless that is too large.
   [[nodiscard]] std::size_t unit(std::size_t element_bytes) const {
@@ -32,19 +35,28 @@ struct StoreUse {
   }
 };
 
-/// The store of any binding but a resident. It refers to `binding`, as all below do to their
-/// arguments.
+/// The store of an input, output, inout, constant or carry. It refers to `binding`, as all below do
+/// to their arguments.
 std::unique_ptr<Store> open_store(const BoundData& binding, StoreUse use);
 
 /// The caller's memory: contiguous, strided or separate.
 std::unique_ptr<Store> memory_store(const BoundData& binding, StoreUse use);
 std::unique_ptr<Store> source_store(std::shared_ptr<Source> source, StoreUse use);
 std::unique_ptr<Store> sink_store(std::shared_ptr<Sink> sink, StoreUse use);
-/// The regions of `binding.whole`, whose store is `whole`.
+/// The regions or windows of `binding.whole`, whose store is `whole`.
 std::unique_ptr<Store> region_store(const BoundData& binding, std::shared_ptr<Store> whole,
                                     StoreUse use);
 /// Shows what is read from `inner` to the binding's inspector.
 std::unique_ptr<Store> inspected_store(const BoundData& binding, std::unique_ptr<Store> inner);
+
+/// The halo beyond the ends of `binding`, whose store is `own`: first all that lies before its
+/// first item, and then all after its last. Not for zeros.
+std::unique_ptr<Store> edge_store(const BoundData& binding, Store& own, StoreUse use);
+/// Memory on a GPU, which `memory` describes, as the host reads and writes it.
+std::unique_ptr<Store> device_store(std::unique_ptr<Store> memory, Device& device);
+
+/// What the binding's memory is to `device`: `pinned` only if all of it is, in one piece.
+Location locate(const BoundData& binding, Device& device);
 
 /// A `cut` between the items of `layout`.
 std::size_t cut_between(const Layout& layout, std::size_t offset, std::size_t limit);

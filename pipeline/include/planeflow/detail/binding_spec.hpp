@@ -92,10 +92,44 @@ struct Regions {
   std::shared_ptr<const std::vector<Region>> list;
 };
 
+/// Item `i` starts at element `start(i)` of `whole`, if that is packed. The starts never fall.
+struct Windows {
+  std::shared_ptr<const BindingSpec> whole;
+  std::function<std::size_t(std::size_t item)> start;
+  /// Whether it is fewer bytes to send `whole` than the windows.
+  bool overlap = false;
+};
+
+/// The function of `produce_until`.
+struct Endless {
+  std::function<std::size_t(std::size_t first, const RawItems&)> fill;
+};
+
+struct Accumulated {
+  /// The result.
+  std::shared_ptr<const BindingSpec> whole;
+  /// One element.
+  std::vector<std::byte> identity;
+  std::function<void(void* total, const void* part)> combine;
+};
+
+struct AppendedToVector {
+  const void* vector = nullptr;
+  std::span<const std::byte> elements;
+  std::function<void(const void* elements, std::size_t count)> add;
+};
+
+struct AppendedToRange {
+  std::shared_ptr<const BindingSpec> whole;
+  std::size_t* count = nullptr;
+};
+
 }  // namespace place
 
-using Place = std::variant<place::Range, place::Separate, place::FromSource, place::ToSink,
-                           place::Function, place::Resident, place::Regions>;
+using Place =
+    std::variant<place::Range, place::Separate, place::FromSource, place::ToSink, place::Function,
+                 place::Resident, place::Regions, place::Windows, place::Endless,
+                 place::Accumulated, place::AppendedToVector, place::AppendedToRange>;
 
 struct Halo {
   std::size_t before = 0;

@@ -20,7 +20,7 @@ class Pins {
   };
 
   /// Pins the range unless it is pinned already. If that is refused, it stays pageable.
-  Hold acquire(Device& device, std::byte* data, std::size_t bytes);
+  Hold acquire(Device& device, std::byte* data, std::size_t bytes, bool only_read);
 
  private:
   struct Entry {

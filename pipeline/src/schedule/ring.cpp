@@ -1,4 +1,4 @@
-#include "staging/ring.hpp"
+#include "schedule/ring.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -20,16 +20,17 @@ constexpr std::size_t most_blocks = 64;
 Ring::Ring(std::size_t budget, std::size_t largest_block)
     : block_bytes_(std::clamp(std::bit_floor(budget / fewest_blocks), page_bytes, largest_block)),
       unit_bytes_(block_bytes_ / units),
-      capacity_(std::min(budget / block_bytes_, most_blocks)) {}
+      capacity_(std::min(budget / block_bytes_, most_blocks)) {
+  // So that `add` cannot fail.
+  blocks_.reserve(capacity_);
+}
 
 std::size_t Ring::room_for(std::size_t bytes) const {
   return block_bytes_ / (units / std::clamp<std::size_t>(divide_up(bytes, unit_bytes_), 1, units));
 }
 
-bool Ring::promise(std::size_t wanted_bytes) {
-  if (promised_ >= std::min(divide_up(wanted_bytes, block_bytes_), capacity_)) return false;
-  ++promised_;
-  return true;
+bool Ring::wants_block(std::size_t wanted_bytes) const {
+  return promised_ < std::min(divide_up(wanted_bytes, block_bytes_), capacity_);
 }
 
 void Ring::add(Owned memory, Owned pin) { blocks_.push_back({std::move(memory), std::move(pin)}); }

@@ -18,11 +18,13 @@ class Ring {
 
   [[nodiscard]] std::size_t block_bytes() const { return block_bytes_; }
   [[nodiscard]] std::size_t pinned_bytes() const { return blocks_.size() * block_bytes_; }
-  /// What to ask `promise` for, to have room for one slot of this size.
+  /// The bytes that it needs, to have room for one slot of this size.
   [[nodiscard]] std::size_t room_for(std::size_t bytes) const;
 
-  /// Whether the caller should allocate another block, and then call `add` or `withdraw`.
-  bool promise(std::size_t wanted_bytes);
+  /// Whether it has less than this, even with the blocks that are promised, and may grow.
+  [[nodiscard]] bool wants_block(std::size_t wanted_bytes) const;
+  /// Says that a block is being allocated. `add` or `withdraw` follows.
+  void promise() { ++promised_; }
   void withdraw() { --promised_; }
   void add(Owned memory, Owned pin);
 

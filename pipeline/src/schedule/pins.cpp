@@ -1,11 +1,11 @@
-#include "staging/pins.hpp"
+#include "schedule/pins.hpp"
 
 #include <algorithm>
 #include <functional>
 
 namespace planeflow::detail {
 
-Pins::Hold Pins::acquire(Device& device, std::byte* data, std::size_t bytes) {
+Pins::Hold Pins::acquire(Device& device, std::byte* data, std::size_t bytes, bool only_read) {
   std::unique_lock lock(mutex_);
   Location location = device.locate(data, bytes);
   auto entry = std::ranges::find_if(entries_, [&](const Entry& other) {
@@ -15,16 +15,17 @@ Pins::Hold Pins::acquire(Device& device, std::byte* data, std::size_t bytes) {
   if (entry == entries_.end()) {
     if (location.kind != Location::Kind::pageable) return {location, nullptr};
     try {
-      Owned pin = device.pin(data, bytes);
+      Owned pin = device.pin(data, bytes, only_read);
       location = device.locate(data, bytes);
       entry = entries_.insert(entries_.end(), {data, bytes, std::move(pin), 0});
     } catch (const EngineError&) {
-      // Partly pinned already, read-only, or a file's mapping: staging serves them all.
+      // Partly pinned already, or a file's mapping: staging serves them all.
       return {};
     }
   }
   ++entry->holders;
   lock.unlock();
+  // If this cannot be allocated, it calls the deleter at once.
   return {location, std::shared_ptr<void>(data, [this, entry](void* /*data*/) {
             const std::scoped_lock release(mutex_);
             if (--entry->holders == 0) entries_.erase(entry);

@@ -1,0 +1,89 @@
+#include "host/host_chunk.hpp"
+
+#include <cstring>
+
+#include "base/clock.hpp"
+#include "base/isolate.hpp"
+#include "jobs/resident.hpp"
+
+namespace planeflow::detail {
+
+template <class Work>
+void HostChunkRun::timed(Report::Step step, std::size_t bytes, const Work& work) {
+  const Annotation annotation(annotator_, step, job_->report.name, range_.number);
+  const double begin = now();
+  work();
+  intervals_.push_back({step, range_.number, 0, begin, now(), bytes});
+}
+
+std::byte* HostChunkRun::gather(std::size_t binding) {
+  const BoundData& bound = job_->bindings[binding];
+  if (const auto* resident = bound.place<place::Resident>()) return resident->data->on_host.data();
+  const BindingData& data = job_->data[binding];
+  const Slice slice = job_->plan->slice(binding, range_);
+  if (slice.buffer_bytes() == 0) return nullptr;
+  if (std::byte* own =
+          slice.has_edge() ? nullptr : data.store->address(slice.offset, slice.bytes)) {
+    if (bound.is_inspected()) data.store->inspect(slice.offset, slice.bytes);
+    return own + slice.lead;
+  }
+
+  copied_.push_back(binding);
+  std::byte* buffer = memory_->arena().take(slice.buffer_bytes());
+  if (bound.spec.role == Role::output || bound.spec.role == Role::append) return buffer;
+  const auto fill_edge = [&](std::size_t offset, std::span<std::byte> edge) {
+    if (data.edges) return data.edges->read(offset, edge);
+    std::memset(edge.data(), 0, edge.size());
+  };
+  timed(Report::Step::fill, slice.bytes, [&] {
+    const auto [before, after] = job_->data.edge_offsets(binding, slice);
+    fill_edge(before, {buffer + slice.padding(), slice.edge_before});
+    data.store->read(slice.offset, {buffer + slice.data_at(), slice.bytes});
+    fill_edge(after, {buffer + slice.data_at() + slice.bytes, slice.edge_after});
+  });
+  return buffer + slice.own_at();
+}
+
+void HostChunkRun::drain(std::size_t binding, const RawItems& items) {
+  const BindingData& data = job_->data[binding];
+  const Slice slice = job_->plan->slice(binding, range_);
+  const auto* bytes = static_cast<const std::byte*>(items.data);
+  if (job_->spec.options.check) job_->spec.options.check();
+  if (items.appended == nullptr) {
+    timed(Report::Step::drain, slice.bytes,
+          [&] { data.store->write(slice.offset, {bytes, slice.bytes}); });
+    return;
+  }
+  timed(Report::Step::drain, *items.appended * job_->bindings[binding].spec.dtype.bytes,
+        [&] { data.appended().add(range_.number, bytes, *items.appended, items.element_count); });
+}
+
+void HostChunkRun::run(std::size_t lane, std::size_t lanes) {
+  memory_->begin_chunk(0);
+  std::vector<RawItems> arguments;
+  arguments.reserve(job_->bindings.size());
+  for (std::size_t binding = 0; binding < job_->bindings.size(); ++binding) {
+    RawItems& items = arguments.emplace_back(job_->plan->items(binding, range_, gather(binding)));
+    if (job_->bindings[binding].spec.role == Role::append) {
+      items.appended = new (memory_->arena().take(sizeof(std::size_t))) std::size_t(0);
+    }
+  }
+
+  auto chunk = ChunkAccess::make<HostChunk>(*memory_, job_->stopped);
+  job_->describe(chunk, range_);
+  chunk.lane = lane;
+  chunk.lanes = lanes;
+  timed(Report::Step::kernel, job_->plan->payload(range_),
+        [&] { isolate([&] { job_->spec.host_stage(chunk, arguments); }); });
+
+  for (const std::size_t binding : copied_) {
+    if (job_->bindings[binding].is_changed() && !job_->stopped) drain(binding, arguments[binding]);
+  }
+}
+
+void HostChunkRun::report_to(JobState& job) const {
+  for (const Report::Interval& interval : intervals_) job.timeline.add_here(interval);
+  for (const std::size_t binding : copied_) job.report.modes[binding] = Report::Mode::staged;
+}
+
+}  // namespace planeflow::detail

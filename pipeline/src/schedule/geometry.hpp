@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+
+#include <planeflow/detail/sizes.hpp>
+
+namespace planeflow::detail {
+
+/// Sizes that measurements chose, and that no config sets.
+struct Geometry {
+  std::size_t largest_slot = 16 * MiB;
+  /// Page faults bound a job into fresh memory, so its slots queue for the drain. A short queue is
+  /// still cached when its turn comes. It holds this much for each thread, and eight slots or more.
+  std::size_t fresh_queue = 4 * MiB;
+  std::size_t fresh_slot = 8 * MiB;
+  /// Of an automatic chunk.
+  std::size_t smallest_chunk = 2 * MiB;
+  /// Half of this if one direction is staged, and a quarter if both are: their slots then stay
+  /// cached.
+  std::size_t largest_chunk = 64 * MiB;
+  /// Of a job that lies on the device, where a chunk only adds launches.
+  std::size_t device_chunk = GiB;
+  /// A job of one chunk up to this size is polled for. Under `run` it crosses in pieces of at least
+  /// `small_piece`.
+  std::size_t largest_small_job = 4 * MiB;
+  std::size_t small_piece = 128 * KiB;
+
+  /// A lane takes chunks while their weight is below this: two large ones, or eight small ones,
+  /// which keep it busy for as long as a callback takes.
+  std::size_t lane_depth = 8;
+};
+
+}  // namespace planeflow::detail

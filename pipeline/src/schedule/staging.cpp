@@ -1,0 +1,177 @@
+#include "schedule/staging.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/clock.hpp"
+#include "base/pages.hpp"
+
+namespace planeflow::detail {
+namespace {
+
+using Step = Report::Step;
+using Way = Piece::Way;
+
+/// What is changed in place comes back in the slots in which it went, so that one core's two copies
+/// of it stay in that core's cache. A chunk that still waits for upload slots cannot spare any.
+void return_in_same_slots(Flight& flight) {
+  if (flight.uploads_granted < flight.uploads.size()) return;
+  for (Piece& down : flight.downloads) {
+    const auto up = std::ranges::find_if(flight.uploads, [&down](const Piece& piece) {
+      return piece.store == down.store && piece.offset == down.offset && piece.bytes == down.bytes;
+    });
+    if (up == flight.uploads.end()) continue;
+    down.slot = up->slot;
+    down.ring = std::exchange(up->ring, nullptr);
+  }
+}
+
+}  // namespace
+
+Staging::Staging(Dispatcher& dispatcher, Device& device, std::size_t budget,
+                 std::size_t largest_slot, OnFailure on_failure)
+    : dispatcher_(&dispatcher),
+      device_(&device),
+      on_failure_(std::move(on_failure)),
+      upload_ring_(budget / 2, largest_slot),
+      download_ring_(budget / 2, largest_slot) {}
+
+void Staging::grow(const std::list<DeviceJob*>& jobs) noexcept {
+  grow(upload_ring_, jobs, &Sizes::upload_room);
+  grow(download_ring_, jobs, &Sizes::download_room);
+}
+
+void Staging::grow(Ring& ring, const std::list<DeviceJob*>& jobs,
+                   std::size_t Sizes::* room) noexcept {
+  std::size_t total = 0;
+  for (DeviceJob* job : jobs) {
+    if (job->state.failure || job->sizes.*room == 0) continue;
+    total += job->sizes.*room;
+    // A task for each block, so that the threads share the page faults.
+    job->state.guarded([&] {
+      while (ring.wants_block(total)) {
+        dispatcher_->post(job->state,
+                          [this, &ring, job](Lock& lock) { add_block(ring, *job, lock); });
+        ring.promise();
+        ++job->tasks;
+      }
+    });
+  }
+}
+
+void Staging::add_block(Ring& ring, DeviceJob& job, Lock& lock) {
+  Owned memory;
+  Owned pin;
+  const auto failure = unlocked(lock, std::nullopt, [&] {
+    // Huge pages, registered: about ten times quicker than cudaMallocHost.
+    memory = map_pages(ring.block_bytes());
+    touch_pages(memory.get(), ring.block_bytes());
+    pin = device_->pin(memory.get(), ring.block_bytes(), false);
+  });
+  if (failure) {
+    on_failure_(job.state, failure, lock);
+    ring.withdraw();
+  } else {
+    ring.add(std::move(memory), std::move(pin));
+  }
+  --job.tasks;
+}
+
+void Staging::drop_failed() noexcept {
+  const auto failed = [](const Flight* flight) { return bool(flight->state->failure); };
+  std::erase_if(upload_queue_, failed);
+  std::erase_if(download_queue_, failed);
+}
+
+bool Staging::has_queued_upload(const DeviceJob& job) const {
+  return std::ranges::find(upload_queue_, &job, &Flight::job) != upload_queue_.end();
+}
+
+void Staging::queue_uploads(Flight& flight) {
+  if (flight.upload_slot_bytes > 0) return upload_queue_.push_back(&flight);
+  // A chunk that needs no slot does not queue behind those that do.
+  upload_queue_.push_front(&flight);
+  grant_uploads();
+}
+
+// Only the first chunk in the queue gets slots. So at most one chunk has some but not all that it
+// needs, and each slot that this one frees comes back to it and fits: fills cannot deadlock.
+void Staging::grant_uploads() noexcept {
+  for (; !upload_queue_.empty(); upload_queue_.pop_front()) {
+    Flight& flight = *upload_queue_.front();
+    for (; flight.uploads_granted < flight.uploads.size(); ++flight.uploads_granted) {
+      Piece& piece = flight.uploads[flight.uploads_granted];
+      if (!piece.take_slot(upload_ring_, flight.upload_slot_bytes)) return;
+      if (piece.way != Way::direct) post_parts(flight, piece, Step::fill);
+    }
+  }
+}
+
+void Staging::queue_downloads(Flight& flight) {
+  if (flight.state->polled) return_in_same_slots(flight);
+  if (std::ranges::any_of(flight.downloads, &Piece::needs_slot)) {
+    download_queue_.push_back(&flight);
+  } else {
+    flight.downloads_granted = flight.downloads.size();
+  }
+}
+
+// In the order in which chunks got their lanes. The first in this queue is therefore first on its
+// lane, or behind chunks that have all they need: downloads cannot deadlock. It stays first until
+// the counts of its appends have landed, which therefore land in chunk order.
+void Staging::grant_downloads() noexcept {
+  for (; !download_queue_.empty(); download_queue_.pop_front()) {
+    Flight& flight = *download_queue_.front();
+    for (; flight.downloads_granted < flight.downloads.size(); ++flight.downloads_granted) {
+      Piece& piece = flight.downloads[flight.downloads_granted];
+      if (!piece.take_slot(download_ring_, piece.bytes, flight.job->sizes.download_reach)) return;
+    }
+    if (flight.counts_awaited > 0) return;
+  }
+}
+
+void Staging::drain(Flight& flight, Piece& piece) noexcept {
+  post_parts(flight, piece, Step::drain);
+}
+
+void Staging::post_parts(Flight& flight, Piece& piece, Step step) noexcept {
+  JobState& state = flight.job->state;
+  const std::size_t end = piece.offset + piece.bytes;
+  state.guarded([&] {
+    for (std::size_t offset = piece.offset, stop = 0; offset < end; offset = stop) {
+      stop = std::min(end, piece.store->cut(offset, offset + flight.job->sizes.part_bytes));
+      const Report::Interval part{
+          .step = step, .chunk = flight.range.number, .bytes = stop - offset};
+      dispatcher_->post(state, [=, this, &flight, &piece](Lock& lock) {
+        copy_part(flight, piece, part, offset, lock);
+      });
+      ++piece.parts_left;
+      ++flight.tasks;
+    }
+  });
+}
+
+void Staging::copy_part(Flight& flight, Piece& piece, Report::Interval part, std::size_t offset,
+                        Lock& lock) {
+  JobState& state = flight.job->state;
+  const auto copy = [&] {
+    const Annotation annotation(dispatcher_->annotator(), part.step, state.report.name, part.chunk);
+    part.begin_seconds = now();
+    if (piece.way == Way::inspected) {
+      piece.store->inspect(offset, part.bytes);
+    } else if (part.step == Step::fill) {
+      piece.store->read(offset, {piece.slot + (offset - piece.offset), part.bytes});
+    } else {
+      if (state.spec.options.check) state.spec.options.check();
+      piece.store->write(offset, {piece.slot + (offset - piece.offset), part.bytes});
+    }
+    part.end_seconds = now();
+  };
+  if (!state.failure) state.fail(unlocked(lock, part.chunk, copy));
+  if (state.timed && !state.failure) state.guarded([&] { state.timeline.add_here(part); });
+  if (--piece.parts_left == 0 && part.step == Step::drain) piece.release_slot();
+  state.skip_advance = piece.parts_left > 0;
+  --flight.tasks;
+}
+
+}  // namespace planeflow::detail
