@@ -4,12 +4,15 @@ find_package(nlohmann_json 3 REQUIRED)
 
 add_executable(planeflow-bench host_cases.cpp main.cpp planes.cpp suite.cpp system.cpp)
 planeflow_configure(planeflow-bench)
+target_include_directories(planeflow-bench PRIVATE .)
 target_link_libraries(planeflow-bench PRIVATE
   planeflow::kernels frame CLI11::CLI11 fmt::fmt TBB::tbb nlohmann_json::nlohmann_json)
 if(PLANEFLOW_HAS_CUDA)
   target_sources(planeflow-bench PRIVATE
     frame_case.cu link.cpp main_rivals.cpp plane_cases.cpp producers_case.cu tiny_case.cu
-    tuning_case.cpp vector_cases.cu workloads.cu)
+    tuning_case.cpp vector_cases.cu workloads.cu
+    by_hand/case.cpp by_hand/copies.cu by_hand/cub_jobs.cu by_hand/live.cu by_hand/race.cpp
+    by_hand/reduction.cu)
   target_link_libraries(planeflow-bench PRIVATE CUDA::cudart_static)
 endif()
 # Nothing in these is timed.

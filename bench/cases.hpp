@@ -28,6 +28,8 @@ void producers(Suite& suite);
 /// One row of `producers`, under this name.
 void time_producers(Suite& suite, const std::string& name, bool pinned);
 void tiny_items(Suite& suite);
+/// Everyday jobs, each against its best hand-written form.
+void by_hand(Suite& suite);
 void tuning(Suite& suite);
 
 }  // namespace bench

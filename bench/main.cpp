@@ -35,6 +35,7 @@ std::vector<Case> all_cases() {
       {"producers", producers, true},
       {"tiny", tiny_items, true},
       {"endless", endless, true},
+      {"by-hand", by_hand, true},
       {"tuning", tuning, true},
 #endif
       {"host", host_libraries, false},

@@ -1,0 +1,22 @@
+#include "by_hand/rows.hpp"
+#include "cases.hpp"
+
+namespace bench {
+
+void by_hand(Suite& suite) {
+  const auto row = [&](const std::string& name, void (*measure)(Suite&, const std::string&)) {
+    suite.attempt(name, [&] { measure(suite, name); });
+  };
+  row("16 MiB in and out", in_and_out);
+  row("sweep", size_sweep);
+  row("pitched region", pitched_region);
+  row("stencil", stencil);
+  row("4 producers", [](Suite& s, const std::string& name) { time_producers(s, name, true); });
+  row("copy_if", copy_if);
+  row("histogram", histogram);
+  row("scan", scan);
+  row("reduced planes", reduced_planes);
+  row("live stream", live_stream);
+}
+
+}  // namespace bench
