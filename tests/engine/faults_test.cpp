@@ -67,6 +67,20 @@ TEST(Devices, StagesAndTheirStateSeeTheirOwnDeviceAndTheCallerKeepsIts) {
   EXPECT_EQ(SimulatedDevice::current(), 7);
 }
 
+TEST(Callbacks, ThatLandTheChunksOfOneJobWhileAnotherEndsLeaveNoneBehind) {
+  Rig rig(Machine::simulated, {.streams = 1, .host_threads = 3}, {{}}, {.largest_small_job = 0});
+  for (int round = 0; round < 1500; ++round) {
+    std::deque<Workload> workloads;
+    std::vector<Job> jobs;
+    for (int job = 0; job < 3; ++job) {
+      jobs.push_back(
+          workloads.emplace_back(rig, Scenario{1, 1, 1, Form::pinned, Form::pinned}).submit());
+    }
+    for (Job& job : jobs) job.wait();
+    for (const Workload& workload : workloads) ASSERT_TRUE(workload.is_right());
+  }
+}
+
 TEST(Devices, AFasterOneTakesMoreChunks) {
   Rig rig(Machine::simulated, {.chunk_size = 1},
           {{.kernel_seconds = 10e-3}, {.kernel_seconds = 1e-3}});

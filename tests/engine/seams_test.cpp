@@ -169,7 +169,9 @@ TEST_P(Seams, RegionsMakeTilesTheItemsOfAJob) {
                 in[item * rows * columns + first + seen.size() - 1]);
     };
     Recorder sink(dtype_of<char>, {2, rows * columns}, Access::in_order);
-    copy_any(rig, whole.inspect(inspector).regions(tiles), output(sink).regions(tiles));
+    const Report report =
+        copy_any(rig, whole.inspect(inspector).regions(tiles), output(sink).regions(tiles));
+    EXPECT_EQ(report.items, 2U);
     EXPECT_EQ(sink.bytes, in);
     EXPECT_EQ(inspected, rig->is_on_device(whole) ? 0 : in.size());
   });

@@ -110,7 +110,8 @@ void Dispatcher::advance(JobState& job) noexcept {
       if (!job.feeder->thread.joinable()) job.data.feed()->add(0);
     }
   }
-  if (job.phase == Phase::running) job.execution->advance();
+  // The task of a job that has settled meanwhile may still have landed the chunks of others.
+  if (job.phase <= Phase::settled) job.execution->advance();
 }
 
 template <class Work>

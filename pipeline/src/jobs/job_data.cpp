@@ -1,6 +1,7 @@
 #include "jobs/job_data.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <utility>
 
 namespace planeflow::detail {
@@ -70,7 +71,13 @@ void JobData::commit(std::size_t items, Report& report) const {
   for (std::size_t index = 0; index < data_.size(); ++index) {
     const BoundData& binding = (*bindings_)[index];
     if (data_[index].store) data_[index].store->commit();
-    if (binding.is_read()) report.input_bytes += binding.layout.offset(items);
+    // Tiles are only a way to cut a job, so what is reported is what they were cut from.
+    const bool is_tiled = binding.place<place::Regions>() != nullptr;
+    if (is_tiled) report.items = binding.whole->layout.count();
+    if (binding.is_read()) {
+      report.input_bytes += std::min(binding.layout.offset(items),
+                                     is_tiled ? binding.whole->layout.total_bytes() : SIZE_MAX);
+    }
     if (binding.is_written()) report.output_bytes += binding.layout.offset(items);
     if (binding.spec.role == Role::append)
       report.output_bytes += data_[index].appended().claimed_bytes();
