@@ -75,6 +75,7 @@ endfunction()
 find_program(PLANEFLOW_PYTHON python3 VALIDATOR imports_numpy REQUIRED DOC "A Python with NumPy")
 
 add_subdirectory(released)
+add_test(NAME Layers COMMAND ${PLANEFLOW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/layers.py)
 
 # A test of CTest's for each method of each class.
 file(GLOB modules CONFIGURE_DEPENDS commands/test_*.py)
