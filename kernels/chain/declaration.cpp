@@ -48,7 +48,8 @@ Values Declaration::parse_required(std::string_view text) const {
   std::string form;
   for (const Parameter& each : parameters) {
     if (!each.rules.required) continue;
-    form += (required.empty() ? "" : std::string(1, separator)) + each.placeholder();
+    if (!required.empty()) form += separator;
+    form += each.placeholder();
     required.push_back(&each);
   }
   Values values;
