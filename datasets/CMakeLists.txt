@@ -7,14 +7,15 @@ if(NOT TARGET planeflow::sndfile)
 endif()
 
 add_library(planeflow_datasets STATIC
-  planes.cpp run.cpp signals.cpp summary.cpp tune.cpp
+  labels.cpp planes.cpp run.cpp signals.cpp summary.cpp tune.cpp
   ranks/collective.cpp
-  readers/catalog.cpp readers/discover.cpp readers/fields.cpp readers/formats.cpp
-  readers/table_head.cpp
+  readers/catalog.cpp readers/discover.cpp readers/event_table.cpp readers/events.cpp
+  readers/fields.cpp readers/formats.cpp readers/table_head.cpp
   resume/adopt.cpp resume/carry_over.cpp resume/ledger.cpp resume/parameters.cpp resume/record.cpp
   resume/workspace.cpp
+  writers/canvas.cpp writers/description.cpp writers/plane_format.cpp writers/png.cpp
   writers/file_for_each.cpp writers/index.cpp writers/marks.cpp writers/one_array.cpp
-  writers/output.cpp writers/paths.cpp writers/preview.cpp)
+  writers/output.cpp writers/paths.cpp writers/preview.cpp writers/thumbnail.cpp)
 add_library(planeflow::datasets ALIAS planeflow_datasets)
 planeflow_configure(planeflow_datasets)
 planeflow_public_headers(planeflow_datasets include)

@@ -1,11 +1,13 @@
 #include "planes.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <functional>
 #include <utility>
 
 #include <planeflow/detail/checked.hpp>
 
+#include "labels.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
@@ -23,19 +25,39 @@ std::vector<std::optional<double>> checked_rates(const Chain& chain, const Catal
       refuse_usage("{} carries no sample rate; give it with --sample-rate", file);
     if (!rate) continue;
     if (given && rate != given)
-      refuse_data("--sample-rate is {}, but {} has {} Hz", *given, file, *rate);
+      refuse_data(
+          "--sample-rate is {}, but {} has {} Hz; a recipe's sample_rate counts as that flag",
+          *given, file, *rate);
     rates.resize(catalog.signals().size());
     rates[signal] = rate;
   }
   return rates;
 }
 
-Preparation prepare(const Chain& chain, const Catalog& catalog) {
+std::optional<Events> checked_events(const Chain& chain, const Catalog& catalog) {
+  if (catalog.inputs().events.empty()) return std::nullopt;
+  const auto window = std::ranges::find(chain.links(), "window", &Link::name);
+  if (window == chain.links().end())
+    refuse_usage("--events needs --window, which gives the length of each event's window");
+  if (!std::holds_alternative<std::monostate>(window->values().at("step")))
+    refuse_usage("--events and --step both say where the windows start; give one of them");
+  Events events = read_events(catalog);
+  for (const auto& [signal, start] : events.windows) {
+    if (!start.in_seconds || chain.sample_rate() || catalog.sample_rate(signal)) continue;
+    refuse_usage(
+        "the events are in seconds, and {} carries no sample rate; give it with --sample-rate",
+        catalog.file_of(signal).path.string());
+  }
+  return events;
+}
+
+Preparation prepare(const Chain& chain, const Catalog& catalog, const Events* events) {
   // A chain without a transform throws here, where no signal gets the blame.
   static_cast<void>(chain.name());
   const std::vector<std::optional<double>> rates = checked_rates(chain, catalog);
   try {
-    return {chain, catalog.lengths(), rates};
+    return {chain, catalog.lengths(), rates,
+            events != nullptr ? std::optional(events->windows) : std::nullopt};
   } catch (const SignalError& error) {
     refuse_data("{}: {}", catalog.describe(error.signal()), error.problem());
   } catch (const Error& error) {
@@ -50,14 +72,18 @@ Preparation prepare(const Chain& chain, const Catalog& catalog) {
 
 }  // namespace
 
-Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, DType dtype)
+Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs)
     : chain_(std::move(chain)),
       catalog_(std::move(catalog)),
-      dtype_(dtype),
-      preparation_(prepare(chain_, *catalog_)),
+      are_images_(outputs.format == Outputs::Format::png),
+      dtype_(are_images_ ? dtype_of<std::uint8_t> : outputs.dtype),
+      group_by_(outputs.group_by),
+      events_(checked_events(chain_, *catalog_)),
+      preparation_(prepare(chain_, *catalog_, events())),
       count_by_file_(catalog_->files().size()),
       has_windows_(std::ranges::count(chain_.links(), "window", &Link::name) > 0 ||
                    count() > catalog_->signals().size()) {
+  const DType dtype = dtype_;
   if (dtype != dtype_of<float> && dtype != dtype_of<Float16> && dtype != dtype_of<std::uint8_t>)
     refuse_usage("--dtype is {}; allowed: float32, float16 or uint8", dtype.name());
   if (count() == 0) refuse_data("no signal is long enough to give a plane");
@@ -71,6 +97,20 @@ Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, DType dtype)
     } catch (const Error& error) {
       refuse_data("{}: {}", describe(plane), error.what());
     }
+  }
+  if (!group_by_.empty()) name_groups();
+}
+
+void Planes::name_groups() {
+  Labels labels(*this);
+  const std::size_t column = labels.column(group_by_);
+  groups_.resize(events_ ? count() : catalog_->signals().size());
+  for (std::size_t plane = 0; plane < count(); ++plane) {
+    std::string& group = groups_[events_ ? plane : signal(plane)];
+    if (group.empty()) group = folder_name(labels.of(plane)[column]);
+    if (!group.empty() && group.size() <= NAME_MAX) continue;
+    refuse_data("{}: its label for --group-by {} is {}", describe(plane), group_by_,
+                group.empty() ? "empty" : "too long for a folder's name");
   }
 }
 
@@ -88,9 +128,10 @@ std::optional<std::size_t> Planes::first_of_another_shape() const {
 }
 
 std::filesystem::path Planes::file_name(std::size_t plane) const {
-  const std::string name = catalog_->name(signal(plane));
-  if (!has_windows_) return name + ".npy";
-  return fmt::format("{}_at{}.npy", name, preparation_.origin(plane).start);
+  std::string name = catalog_->name(signal(plane));
+  if (!groups_.empty()) name = groups_[events_ ? plane : signal(plane)] + '/' + name;
+  if (has_windows_) name += fmt::format("_at{}", preparation_.origin(plane).start);
+  return name + extension();
 }
 
 std::string Planes::describe(std::size_t plane) const {

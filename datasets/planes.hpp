@@ -12,20 +12,28 @@
 #include <planeflow/preparation.hpp>
 
 #include "readers/catalog.hpp"
+#include "readers/events.hpp"
 
 namespace planeflow::datasets {
 
 /// The planes that a chain makes of a catalog's signals. They are numbered file by file.
 class Planes {
  public:
-  /// Throws, naming the file, if a signal or its rate does not suit the chain.
-  Planes(Chain chain, std::shared_ptr<const Catalog> catalog, DType dtype);
+  /// Throws, naming the file, if a signal or its rate does not suit the chain. Of `outputs`, the
+  /// type, the format and the grouping apply.
+  Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs);
 
   /// As the caller gave it.
   [[nodiscard]] const Chain& chain() const { return chain_; }
   [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
   [[nodiscard]] const Preparation& preparation() const { return preparation_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] bool are_images() const { return are_images_; }
+  /// Of the files in a folder, with the dot.
+  [[nodiscard]] std::string extension() const { return are_images_ ? ".png" : ".npy"; }
+  [[nodiscard]] const std::string& group_by() const { return group_by_; }
+  /// Null without any. Else plane `i` is the window of event `i`.
+  [[nodiscard]] const Events* events() const { return events_ ? &*events_ : nullptr; }
 
   [[nodiscard]] std::size_t count() const { return preparation_.lengths().count(); }
   [[nodiscard]] std::size_t total_bytes() const { return total_bytes_; }
@@ -63,15 +71,22 @@ class Planes {
   [[noreturn]] void refuse(const SignalError& error, std::span<const std::size_t> chosen) const;
 
  private:
+  void name_groups();
+
   Chain chain_;
   std::shared_ptr<const Catalog> catalog_;
+  bool are_images_;
   DType dtype_;
+  std::string group_by_;
+  std::optional<Events> events_;
   Preparation preparation_;
   /// By length.
   std::unordered_map<std::size_t, Shape> shapes_;
   std::vector<std::size_t> count_by_file_;
   std::size_t total_bytes_ = 0;
   bool has_windows_;
+  /// With `group_by`: the folder of each event, or else of each signal.
+  std::vector<std::string> groups_;
 };
 
 }  // namespace planeflow::datasets

@@ -51,7 +51,7 @@ class Run {
       if (output_) output_->publish(report);
     });
     return {.path = outputs_->path,
-            .dtype = outputs_->dtype,
+            .dtype = planes_->dtype(),
             .shape =
                 planes_->first_of_another_shape() ? std::nullopt : std::optional(planes_->shape(0)),
             .planes = planes_->count(),
@@ -88,7 +88,7 @@ class Run {
         on_first_rank(*ranks_, [&] { return OutputPaths::find(*outputs_).encode(); }));
     const std::vector<std::string> views = gather_results(*ranks_, [&] {
       planes_.emplace(chain, std::make_shared<const Catalog>(inputs, config, paths.existing),
-                      outputs_->dtype);
+                      *outputs_);
       workspace_.emplace(paths.workspace);
       writer_ =
           (paths.is_folder ? file_for_each : one_array)(*planes_, *workspace_, outputs_->path);
@@ -213,6 +213,8 @@ class Run {
     std::string own;
     for (std::size_t i = 0; output_ && i < output_->warnings().size(); ++i)
       own += output_->warnings()[i] + '\0';
+    if (const Events* events = planes_->events(); events != nullptr && !events->warning.empty())
+      own += events->warning + '\0';
     for (const Warning& warning :
          output_ ? planes_->preparation().warnings() : std::vector<Warning>()) {
       if (warning.signal) own += planes_->catalog().describe(*warning.signal) + ": ";

@@ -13,6 +13,8 @@ namespace {
 
 void read_from(const Reader& reader, std::span<const SignalPart> parts) { reader.read(parts); }
 
+void read_from(const Reader& reader, std::span<const Int16Part> parts) { reader.read_int16(parts); }
+
 void read_from(const Reader& reader, std::span<const WidePart> parts) {
   if (reader.is_wide) return reader.read_wide(parts);
   std::vector<float> narrow;
@@ -70,6 +72,8 @@ class CatalogSource final : public Source {
 std::shared_ptr<Source> exact_source_of(std::shared_ptr<const Catalog> catalog) {
   if (std::ranges::any_of(catalog->files(), [](const auto& file) { return file.reader->is_wide; }))
     return std::make_shared<CatalogSource<double>>(std::move(catalog));
+  if (std::ranges::all_of(catalog->files(), [](const auto& file) { return file.reader->is_int16; }))
+    return std::make_shared<CatalogSource<std::int16_t>>(std::move(catalog));
   return std::make_shared<CatalogSource<float>>(std::move(catalog));
 }
 

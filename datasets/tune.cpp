@@ -76,7 +76,7 @@ Config tune(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
   const auto deadline = std::chrono::steady_clock::now() + options.time_limit;
   const Planes planes(
       chain, std::make_shared<const Catalog>(inputs, options.config, std::vector{outputs.path}),
-      outputs.dtype);
+      {.dtype = outputs.dtype});
   const auto if_exists = outputs.force ? detail::IfExists::replace : detail::IfExists::refuse;
   if (std::error_code error;
       !outputs.force && std::filesystem::is_regular_file(outputs.path, error))

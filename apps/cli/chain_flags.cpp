@@ -28,17 +28,27 @@ auto parse_flag(const CLI::Option& option, const Parse& parse) {
 
 }  // namespace
 
-ChainFlags::ChainFlags(CLI::App& command, const Declaration& transform)
-    : command_(&command), declarations_(built_in_declarations()) {
+ChainFlags::ChainFlags(CLI::App& command, const Declaration* transform) : command_(&command) {
+  command.add_option("--sample-rate", "The rate of inputs that carry none")
+      ->type_name("HZ")
+      ->group("Inputs");
+  if (transform != nullptr) {
+    add_links(*transform);
+  } else {
+    command.add_option("--recipe", "A chain, as --save-recipe writes it")
+        ->type_name("FILE.toml")
+        ->required();
+  }
+}
+
+void ChainFlags::add_links(const Declaration& transform) {
+  declarations_ = built_in_declarations();
   std::erase_if(declarations_, [](const Declaration& each) { return !is_step(each); });
   declarations_.push_back(transform);
   std::ranges::stable_sort(declarations_, {}, &Declaration::kind);
   add_presets(transform);
   for (const Parameter& parameter : transform.parameters)
     add_parameter(parameter)->required(parameter.rules.required);
-  command.add_option("--sample-rate", "The rate of inputs that carry none")
-      ->type_name("HZ")
-      ->group("Inputs");
   for (const Declaration& each : declarations_) {
     if (is_step(each)) add_step(each);
   }
@@ -115,7 +125,7 @@ std::optional<Link> ChainFlags::read_link(const Declaration& declaration,
   return Link(declaration, values);
 }
 
-Chain ChainFlags::read() const {
+Chain ChainFlags::read_links() const {
   const std::vector<Link> preset = read_preset();
   std::vector<Link> links;
   for (const Declaration& each : declarations_) {
@@ -127,7 +137,12 @@ Chain ChainFlags::read() const {
   if (length != links.end() && window != links.end() && command_->count("--length") == 0) {
     std::iter_swap(length, window);
   }
-  Chain chain(links);
+  return Chain(links);
+}
+
+Chain ChainFlags::read() const {
+  const CLI::Option* recipe = command_->get_option_no_throw("--recipe");
+  Chain chain = recipe != nullptr ? Chain::load(recipe->as<std::string>()) : read_links();
   const CLI::Option& rate = *command_->get_option("--sample-rate");
   if (!rate) return chain;
   return parse_flag(rate, [&](const std::string& text) {

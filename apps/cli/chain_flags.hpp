@@ -8,16 +8,19 @@
 
 namespace planeflow::cli {
 
-/// The flags of one transform and of all steps, from their declarations.
+/// The flags of one transform and of all steps, from their declarations; or --recipe.
 class ChainFlags {
  public:
-  ChainFlags(CLI::App& command, const Declaration& transform);
+  /// Without a transform, the chain comes from a recipe.
+  ChainFlags(CLI::App& command, const Declaration* transform);
 
   /// The steps stand in the order of `built_in_declarations`, however they were typed. Flags
   /// change and add to the links of a preset.
   [[nodiscard]] Chain read() const;
 
  private:
+  void add_links(const Declaration& transform);
+  [[nodiscard]] Chain read_links() const;
   void add_presets(const Declaration& transform);
   void add_step(const Declaration& step);
   CLI::Option* add_parameter(const Parameter& parameter);

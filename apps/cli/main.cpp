@@ -27,8 +27,9 @@ int execute(int argc, char** argv) {
   std::deque<TransformCommand> commands;
   const auto add_transforms = [&](CLI::App& parent, bool tunes) {
     for (const Declaration& each : built_in_declarations()) {
-      if (each.kind == Declaration::Kind::transform) commands.emplace_back(parent, each, tunes);
+      if (each.kind == Declaration::Kind::transform) commands.emplace_back(parent, &each, tunes);
     }
+    commands.emplace_back(parent, nullptr, tunes);
   };
   add_transforms(app, false);
   CLI::App& tune = *app.add_subcommand(

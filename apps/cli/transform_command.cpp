@@ -8,9 +8,16 @@
 #include "terminal.hpp"
 
 namespace planeflow::cli {
+namespace {
 
-TransformCommand::TransformCommand(CLI::App& parent, const Declaration& transform, bool tunes)
-    : command_(parent.add_subcommand(transform.name, transform.help)),
+std::string is_not_empty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
+
+}  // namespace
+
+TransformCommand::TransformCommand(CLI::App& parent, const Declaration* transform, bool tunes)
+    : command_(transform != nullptr
+                   ? parent.add_subcommand(transform->name, transform->help)
+                   : parent.add_subcommand("run", "The chain that a recipe holds")),
       tunes_(tunes),
       chain_flags_(*command_, transform) {
   add_input_flags();
@@ -19,10 +26,11 @@ TransformCommand::TransformCommand(CLI::App& parent, const Declaration& transfor
                    tunes ? "The config file to write"
                          : "OUT.npy for one array, or OUT/ for a file for each plane")
       ->required()
-      ->check([](const std::string& path) { return path.empty() ? "it is empty" : ""; })
+      ->check(is_not_empty)
       ->type_name("OUT");
   command_
-      ->add_option("--dtype", dtype_, "uint8 spreads each plane's range over 0 to 255 [float32]")
+      ->add_option("--dtype", dtype_,
+                   "uint8 spreads --range, or else each plane's own, over 0 to 255 [float32]")
       ->check(CLI::IsMember({"float32", "float16", "uint8"}))
       ->type_name("");
   command_->add_flag("--force", outputs_.force, "Replace what exists");
@@ -49,17 +57,37 @@ void TransformCommand::add_input_flags() {
       ->group(group);
   command_->add_flag("--trim-nan", inputs_.trim_nan, "Drop the NaN at the end of each row")
       ->group(group);
+  command_
+      ->add_option("--events", inputs_.events,
+                   "Start each --window at a row of this table, which has a column \"start\" "
+                   "(samples) or \"seconds\", \"file\" for several inputs, and any labels")
+      ->check(is_not_empty)
+      ->type_name("FILE.csv")
+      ->group(group);
 }
 
 void TransformCommand::add_run_flags() {
   command_->add_flag("--resume", outputs_.resume, "Go on with an unfinished run, if there is one");
+  command_
+      ->add_option("--format", format_,
+                   "Of the files in OUT/; png is uint8, in grey or by --colormap [npy]")
+      ->check(CLI::IsMember({"npy", "png"}))
+      ->type_name("");
+  command_
+      ->add_option(
+          "--group-by", outputs_.group_by,
+          "A subfolder of OUT/ for each value of this label, given by name or number from 1")
+      ->check(is_not_empty)
+      ->type_name("LABEL");
   const auto add = [&](const char* flag, std::filesystem::path& path, const char* type,
                        const char* help) {
     command_->add_option(flag, path, help)->type_name(type)->group("Further outputs");
   };
   add("--index", outputs_.index, "FILE.csv",
-      "Each plane's source, row or channel, length and labels");
+      "Each plane's source, row or channel, length, start and labels");
   add("--preview", outputs_.preview, "SHEET.png", "A contact sheet of up to 16 planes");
+  add("--save-recipe", outputs_.save_recipe, "FILE.toml", "The chain, for planeflow run --recipe");
+  add("--axes", outputs_.axes, "FILE.json", "Where the rows and columns lie, in Hz and seconds");
   add("--report", outputs_.report, "FILE.json", "Where the time went, and what bounds the job");
   add("--trace", outputs_.trace, "FILE.json", "A timeline that Perfetto opens");
 }
@@ -71,6 +99,9 @@ int TransformCommand::execute() {
   const Parameter columns{.name = "--skip-columns", .type = Parameter::Type::count};
   inputs_.skip_columns = std::get<std::size_t>(columns.parse(skip_columns_));
   outputs_.dtype = DType::parse(dtype_);
+  if (format_ == "png") outputs_.format = datasets::Outputs::Format::png;
+  if (format_ == "png" && command_->count("--dtype") > 0 && dtype_ != "uint8")
+    throw Error(Error::Kind::invalid_argument, "--format png holds uint8, not --dtype " + dtype_);
   if (!tunes_) return run(chain, config);
   if (acts_for_all_ranks(*command_)) {
     datasets::tune(chain, inputs_, outputs_,
@@ -87,8 +118,10 @@ int TransformCommand::run(const Chain& chain, const Config& config) const {
   handle_signals();
   const bool prints = ranks->rank() == 0;
   datasets::RunOptions options{.config = config, .ranks = ranks.get()};
-  if (const CLI::Option& file = *command_->get_option("--config"))
-    options.protected_files.emplace_back(file.as<std::string>());
+  for (const char* flag : {"--config", "--recipe"}) {
+    const CLI::Option* file = command_->get_option_no_throw(flag);
+    if (file != nullptr && *file) options.protected_files.emplace_back(file->as<std::string>());
+  }
   try {
     const datasets::Summary summary = [&] {
       ProgressBar bar(prints);

@@ -12,7 +12,8 @@ namespace planeflow::cli {
 /// The subcommand of one transform, by itself or under `tune`. CLI11 refers to its members.
 class TransformCommand {
  public:
-  TransformCommand(CLI::App& parent, const Declaration& transform, bool tunes);
+  /// Without a transform it is `run`, which takes a recipe.
+  TransformCommand(CLI::App& parent, const Declaration* transform, bool tunes);
   TransformCommand(const TransformCommand&) = delete;
   TransformCommand& operator=(const TransformCommand&) = delete;
 
@@ -31,6 +32,7 @@ class TransformCommand {
   datasets::Inputs inputs_;
   datasets::Outputs outputs_;
   std::string dtype_ = "float32";
+  std::string format_ = "npy";
   std::string skip_columns_ = "0";
   double seconds_ = 8;
 };

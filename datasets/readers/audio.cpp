@@ -16,7 +16,7 @@ namespace {
 /// The most samples in a buffer of this file's own.
 constexpr std::size_t audio_batch = 65'536;
 
-/// Integer samples come scaled to -1..1, as libsndfile has it.
+/// Integer samples come scaled to -1..1, as libsndfile has it, if they are read as floats.
 class Decoder {
  public:
   explicit Decoder(std::filesystem::path path) : path_(std::move(path)) { open(); }
@@ -25,9 +25,13 @@ class Decoder {
   [[nodiscard]] std::size_t channels() const { return static_cast<std::size_t>(info_.channels); }
   [[nodiscard]] std::size_t frames_per_batch() const { return audio_batch / channels() + 1; }
   [[nodiscard]] int rate() const { return info_.samplerate; }
+  [[nodiscard]] bool is_int16() const {
+    return (info_.format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_16;
+  }
 
   /// Fills `to` with whole frames.
-  void read(std::size_t first, std::span<float> to) {
+  template <class Sample>
+  void read(std::size_t first, std::span<Sample> to) {
     if (first != position_) seek(first);
     read_on(to);
   }
@@ -56,14 +60,20 @@ class Decoder {
     open();
     if (channels() != earlier_channels)
       refuse_data("{} has changed during the run", path_.string());
-    for (std::vector<float> skipped; position_ < frame; read_on(skipped))
+    for (std::vector<float> skipped; position_ < frame; read_on(std::span(skipped)))
       skipped.resize(std::min(frames_per_batch(), frame - position_) * channels());
   }
 
-  void read_on(std::span<float> to) {
+  sf_count_t decode(float* to, sf_count_t count) { return sf_readf_float(sound_.get(), to, count); }
+  sf_count_t decode(std::int16_t* to, sf_count_t count) {
+    return sf_readf_short(sound_.get(), to, count);
+  }
+
+  template <class Sample>
+  void read_on(std::span<Sample> to) {
     const auto count = static_cast<sf_count_t>(to.size() / channels());
     errno = 0;
-    const sf_count_t got = sf_readf_float(sound_.get(), to.data(), count);
+    const sf_count_t got = decode(to.data(), count);
     // A block codec fills in what it could not read, and a FLAC decoder takes it for the end.
     if (const int code = errno; code == EIO || sf_error(sound_.get()) == SF_ERR_SYSTEM)
       detail::throw_io_error("read", path_, code);
@@ -89,13 +99,19 @@ class AudioReader final : public Reader {
     channels_ = decoder.channels();
     lengths.assign(mono_ ? 1 : channels_, decoder.frames());
     rate_ = decoder.rate();
+    // A mean of channels has more bits.
+    is_int16 = decoder.is_int16() && (channels_ == 1 || !mono_);
   }
 
-  void read(std::span<const SignalPart> parts) const override {
+  void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
+  void read_int16(std::span<const Int16Part> parts) const override { read_parts(parts); }
+
+  template <class Sample>
+  void read_parts(std::span<const PartOf<Sample>> parts) const {
     Decoder decoder(path_);
     if (decoder.channels() != channels_)
       refuse_data("{} has changed during the run", path_.string());
-    for (const SignalPart& part : parts) {
+    for (const PartOf<Sample>& part : parts) {
       if (channels_ == 1) {
         decoder.read(part.first, part.to);
       } else {
@@ -113,17 +129,18 @@ class AudioReader final : public Reader {
   }
 
  private:
-  void read_interleaved(Decoder& decoder, const SignalPart& part) const {
+  template <class Sample>
+  void read_interleaved(Decoder& decoder, const PartOf<Sample>& part) const {
     const std::size_t batch = decoder.frames_per_batch();
-    std::vector<float> frames;
+    std::vector<Sample> frames;
     for (std::size_t done = 0; done < part.to.size(); done += batch) {
       frames.resize(std::min(batch, part.to.size() - done) * channels_);
-      decoder.read(part.first + done, frames);
+      decoder.read(part.first + done, std::span(frames));
       for (std::size_t i = 0; i < frames.size() / channels_; ++i) {
-        const float* frame = &frames[i * channels_];
+        const Sample* frame = &frames[i * channels_];
         part.to[done + i] =
-            mono_ ? static_cast<float>(std::accumulate(frame, frame + channels_, 0.0) /
-                                       static_cast<double>(channels_))
+            mono_ ? static_cast<Sample>(std::accumulate(frame, frame + channels_, 0.0) /
+                                        static_cast<double>(channels_))
                   : frame[part.signal];
       }
     }

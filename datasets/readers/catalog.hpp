@@ -55,7 +55,8 @@ class Catalog {
 };
 
 /// The samples of all signals, decoded when they are read. They are float64 if float32 could lose
-/// digits of any, since a chain may remove an offset before it rounds them.
+/// digits of any, since a chain may remove an offset before it rounds them. They are int16 if all
+/// files have that, which halves what crosses the link.
 std::shared_ptr<Source> exact_source_of(std::shared_ptr<const Catalog> catalog);
 
 }  // namespace planeflow::datasets

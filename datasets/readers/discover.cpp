@@ -91,6 +91,11 @@ std::vector<InputFile> find_inputs(const Inputs& inputs, const std::vector<fs::p
       walk.files.push_back({path, path.stem()});
     }
   }
+  if (const auto events = status_of(inputs.events)) {
+    std::erase_if(walk.files, [&](const InputFile& file) {
+      return status_of(file.path).value_or(FileStatus()).identity == events->identity;
+    });
+  }
   return std::move(walk.files);
 }
 

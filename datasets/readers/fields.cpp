@@ -115,4 +115,32 @@ std::optional<double> parse_value(std::string_view field) {
   return parse_value(with_point);
 }
 
+std::string unquoted(std::string_view field) {
+  std::string text;
+  for (std::size_t i = 0; i < field.size(); i += field.substr(i).starts_with("\"\"") ? 2U : 1U)
+    text += field[i];
+  return text;
+}
+
+void DecimalMarks::see(std::string_view field, std::size_t line) {
+  if (field.find('.') != std::string_view::npos) point_line_ = line;
+  const std::size_t comma = field.find(',');
+  if (comma == std::string_view::npos) return;
+  const std::string_view whole = field.substr(0, comma).substr(field.find_first_not_of("+-"));
+  proven_ = proven_ || field.size() - comma != 4 || whole.size() > 3 || whole.starts_with('0');
+  if (comma_line_ > 0) return;
+  comma_line_ = line;
+  example_ = field.substr(0, 40);
+}
+
+void DecimalMarks::check(const std::string& file) const {
+  if (comma_line_ == 0 || (proven_ && point_line_ == 0)) return;
+  refuse_data(
+      "{}:{}: the comma in {:?} may be a decimal mark or may separate thousands{}; save the "
+      "table with "
+      "decimal points and no other marks",
+      file, comma_line_, example_,
+      point_line_ > 0 ? fmt::format(", and line {} has a point", point_line_) : "");
+}
+
 }  // namespace planeflow::datasets

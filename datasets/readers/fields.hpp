@@ -36,7 +36,25 @@ std::string separators_of(std::string_view line);
 /// field stays doubled.
 void split(std::string_view line, char separator, std::vector<std::string_view>& fields);
 
+/// A field as text, with each doubled quote single.
+std::string unquoted(std::string_view field);
+
 /// A comma may stand for the decimal point. A missing value (empty, NaN, NA, n/a, null) gives NaN.
 std::optional<double> parse_value(std::string_view field);
+
+/// Tells "1,5" for one and a half from "1,500" for fifteen hundred, over a whole file.
+class DecimalMarks {
+ public:
+  /// `field` is a value.
+  void see(std::string_view field, std::size_t line);
+  /// Throws if nothing has shown what the commas mean.
+  void check(const std::string& file) const;
+
+ private:
+  std::size_t point_line_ = 0;
+  std::size_t comma_line_ = 0;
+  std::string example_;
+  bool proven_ = false;
+};
 
 }  // namespace planeflow::datasets

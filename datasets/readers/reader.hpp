@@ -4,6 +4,7 @@
 // and one line in datasets/CMakeLists.txt.
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -27,6 +28,7 @@ struct PartOf {
 };
 using SignalPart = PartOf<float>;
 using WidePart = PartOf<double>;
+using Int16Part = PartOf<std::int16_t>;
 
 /// One input file. Opening it finds its signals' lengths. It keeps no samples and no descriptor,
 /// and any number of threads may read it at once.
@@ -38,6 +40,8 @@ class Reader {
   virtual void read(std::span<const SignalPart> parts) const = 0;
   /// The same without rounding. Called only if `is_wide`.
   virtual void read_wide(std::span<const WidePart> /*parts*/) const {}
+  /// The same times 32768. Called only if `is_int16`.
+  virtual void read_int16(std::span<const Int16Part> /*parts*/) const {}
   /// "row 3", "line 5" or "channel 0"; empty if the file is one signal.
   [[nodiscard]] virtual std::string place(std::size_t signal) const = 0;
   /// In Hz, if the file states it.
@@ -52,6 +56,8 @@ class Reader {
   bool has_columns = false;
   /// Whether float32 may lose some of a sample's digits, so that the reader has `read_wide` too.
   bool is_wide = false;
+  /// Whether each sample is a 16-bit integer over 32768, so that the reader has `read_int16` too.
+  bool is_int16 = false;
 };
 
 /// What a reader throws for a file that is not of its format at all, although the extension fits.

@@ -16,37 +16,6 @@ using Fields = std::vector<std::string_view>;
 /// A single column's samples are found from the nearest of marks that lie so many rows apart.
 constexpr std::size_t rows_per_mark = 16'384;
 
-/// Tells "1,5" for one and a half from "1,500" for fifteen hundred, over a whole file.
-class DecimalMarks {
- public:
-  void see(std::string_view field, std::size_t line) {
-    if (field.find('.') != std::string_view::npos) point_line_ = line;
-    const std::size_t comma = field.find(',');
-    if (comma == std::string_view::npos) return;
-    const std::string_view whole = field.substr(0, comma).substr(field.find_first_not_of("+-"));
-    proven_ = proven_ || field.size() - comma != 4 || whole.size() > 3 || whole.starts_with('0');
-    if (comma_line_ > 0) return;
-    comma_line_ = line;
-    example_ = field.substr(0, 40);
-  }
-
-  void check(const std::string& file) const {
-    if (comma_line_ == 0 || (proven_ && point_line_ == 0)) return;
-    refuse_data(
-        "{}:{}: the comma in {:?} may be a decimal mark or may separate thousands{}; save the "
-        "table with "
-        "decimal points and no other marks",
-        file, comma_line_, example_,
-        point_line_ > 0 ? fmt::format(", and line {} has a point", point_line_) : "");
-  }
-
- private:
-  std::size_t point_line_ = 0;
-  std::size_t comma_line_ = 0;
-  std::string example_;
-  bool proven_ = false;
-};
-
 class TableReader final : public Reader {
  public:
   TableReader(const std::filesystem::path& path, const Inputs& inputs)
@@ -101,10 +70,7 @@ class TableReader final : public Reader {
                    auto& labels = all.emplace_back();
                    for (const std::string_view field :
                         std::span(fields).first(std::min(skip_, fields.size()))) {
-                     std::string& label = labels.emplace_back();
-                     for (std::size_t i = 0; i < field.size();
-                          i += field.substr(i).starts_with("\"\"") ? 2U : 1U)
-                       label += field[i];
+                     labels.push_back(unquoted(field));
                    }
                    return true;
                  });

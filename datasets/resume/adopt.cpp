@@ -13,9 +13,7 @@ namespace {
 /// Whether each file is there in full, in the workspace or under its name.
 bool has_all_files(const Writer& writer) {
   for (std::size_t index = 0; index < writer.file_count(); ++index) {
-    const OutputFile file = writer.file(index);
-    std::error_code absent;
-    if (std::filesystem::file_size(file.present_path(), absent) != file.bytes) return false;
+    if (!writer.has_file(index)) return false;
   }
   return true;
 }

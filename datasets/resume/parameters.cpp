@@ -79,6 +79,9 @@ Record record_of(const Planes& planes) {
   record.parameters["--skip-columns"] += std::to_string(inputs.skip_columns);
   if (inputs.mono) record.parameters["--mono"];
   if (inputs.trim_nan) record.parameters["--trim-nan"];
+  if (const Events* events = planes.events()) record.parameters["--events"] += events->digest;
+  if (planes.are_images()) record.parameters["--format"] += "png";
+  if (!planes.group_by().empty()) record.parameters["--group-by"] += planes.group_by();
 
   for (std::size_t index = 0; const InputFile& file : planes.catalog().files()) {
     record.inputs.push_back({std::filesystem::absolute(file.path).lexically_normal(),

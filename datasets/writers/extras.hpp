@@ -6,10 +6,17 @@
 
 namespace planeflow::datasets {
 
-/// A CSV table with each plane's source, row or channel, length and labels.
+/// A CSV table with each plane's source, row or channel, length, start and labels.
 std::string make_index(const Planes& planes, bool with_names);
 
-/// A PNG contact sheet of up to 16 planes, picked evenly, each on its own scale.
+/// The chain as TOML, with the files' sample rate if they share one.
+std::string make_recipe(const Planes& planes);
+
+/// The positions of the rows and columns as JSON, for each length of signal.
+std::string make_axes(const Planes& planes);
+
+/// A PNG contact sheet of up to 16 planes, picked evenly, each with its source, axes and colour
+/// bar.
 std::string make_preview(const Planes& planes, const Writer& writer);
 
 }  // namespace planeflow::datasets

@@ -1,15 +1,15 @@
-// OUT/: a file for each plane, in the inputs' subfolders.
+// OUT/: a file for each plane, in the inputs' subfolders or in those of a label.
 
 #include <fcntl.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <functional>
 #include <unordered_map>
 
-#include <planeflow/detail/npy_writer.hpp>
-
 #include "refuse.hpp"
+#include "writers/plane_format.hpp"
 #include "writers/writer.hpp"
 
 namespace planeflow::datasets {
@@ -23,32 +23,31 @@ constexpr std::size_t part_folders = 64;
 class FileForEach final : public Writer {
  public:
   FileForEach(const Planes& planes, const Workspace& workspace, fs::path folder)
-      : planes_(&planes), workspace_(&workspace), folder_(std::move(folder)) {
-    std::unordered_map<std::string, std::size_t> names;
-    for (std::size_t plane = 0; plane < planes.count(); ++plane) {
-      const auto [other, is_new] = names.try_emplace(planes.file_name(plane), plane);
-      if (is_new) continue;
-      refuse_data("{} and {} would both become {}", planes.describe(other->second),
-                  planes.describe(plane), name(plane).string());
-    }
+      : planes_(&planes),
+        workspace_(&workspace),
+        folder_(std::move(folder)),
+        format_(format_of(planes)) {
+    refuse_equal_names();
   }
 
   [[nodiscard]] std::size_t file_count() const override { return planes_->count(); }
   [[nodiscard]] OutputFile file(std::size_t plane) const override {
-    return {part(plane), name(plane), npy(plane).file_bytes()};
+    return {part(plane), name(plane)};
+  }
+  [[nodiscard]] bool has_file(std::size_t plane) const override {
+    return format_->is_whole(file(plane).present_path(), plane);
   }
 
   void make_room() override {
     for (std::size_t plane = 0; plane < std::min(part_folders, planes_->count()); ++plane)
       fs::create_directories(part(plane).parent_path());
-    std::size_t needed = planes_->total_bytes();
+    std::size_t needed = format_->least_bytes();
     for (const fs::directory_entry& entry : parts()) needed -= std::min(needed, entry.file_size());
     detail::require_space(workspace_->folder(), needed, folder_);
   }
 
   [[nodiscard]] bool holds(std::size_t earlier_number, std::size_t plane) const override {
-    std::error_code absent;
-    return fs::file_size(part(earlier_number), absent) == npy(plane).file_bytes();
+    return format_->is_whole(part(earlier_number), plane);
   }
 
   void keep_only(const std::vector<Move>& kept) override {
@@ -64,17 +63,15 @@ class FileForEach final : public Writer {
   }
 
   void read(std::size_t plane, std::size_t offset, std::span<std::byte> to) const override {
-    detail::File(file(plane).present_path()).read(npy(plane).header_bytes() + offset, to);
+    format_->read(file(plane).present_path(), plane, offset, to);
   }
 
   void claim(std::size_t /*first*/, std::size_t /*end*/, bool /*shared*/) override {}
 
   bool write(std::size_t plane, std::size_t offset, std::span<const std::byte> bytes) override {
-    detail::File own(open_part(plane, O_WRONLY | O_CREAT), name(plane));
-    const detail::NpyWriter writer = npy(plane);
-    if (offset == 0) writer.write_header(own);
-    writer.write(own, offset, bytes);
-    own.close();
+    format_->write(plane, offset, bytes, [&](int flags) {
+      return detail::File(open_part(plane, O_WRONLY | O_CREAT | flags), name(plane));
+    });
     return true;
   }
 
@@ -93,8 +90,22 @@ class FileForEach final : public Writer {
   [[nodiscard]] fs::path part(std::size_t plane) const {
     return workspace_->planes() / fmt::format("{}/{}", plane % part_folders, plane);
   }
-  [[nodiscard]] detail::NpyWriter npy(std::size_t plane) const {
-    return {planes_->dtype(), planes_->array_shape(plane)};
+
+  /// Keeps a hash for each plane rather than its name, since a long recording has many windows.
+  void refuse_equal_names() const {
+    const std::hash<std::string> hash;
+    std::vector<std::size_t> hashes(planes_->count());
+    for (std::size_t plane = 0; plane < hashes.size(); ++plane)
+      hashes[plane] = hash(planes_->file_name(plane));
+    std::ranges::sort(hashes);
+    if (std::ranges::adjacent_find(hashes) == hashes.end()) return;
+    std::unordered_map<std::string, std::size_t> names;
+    for (std::size_t plane = 0; plane < planes_->count(); ++plane) {
+      const auto [other, is_new] = names.try_emplace(planes_->file_name(plane), plane);
+      if (is_new) continue;
+      refuse_data("{} and {} would both become {}", planes_->describe(other->second),
+                  planes_->describe(plane), name(plane).string());
+    }
   }
 
   [[nodiscard]] int open_part(std::size_t plane, int flags) const {
@@ -114,6 +125,7 @@ class FileForEach final : public Writer {
   const Planes* planes_;
   const Workspace* workspace_;
   fs::path folder_;
+  std::unique_ptr<PlaneFormat> format_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "labels.hpp"
 #include "writers/extras.hpp"
 
 namespace planeflow::datasets {
@@ -28,27 +29,21 @@ std::string cell(std::string text) {
 
 std::string make_index(const Planes& planes, bool with_names) {
   const Catalog& catalog = planes.catalog();
-  const std::size_t label_count = catalog.inputs().skip_columns;
+  Labels labels(planes);
   std::string text = with_names ? "plane,output,source,row,length" : "plane,source,row,length";
   if (planes.has_windows()) text += ",start";
   const auto out = std::back_inserter(text);
-  for (std::size_t label = 1; label <= label_count; ++label)
-    fmt::format_to(out, ",label_{}", label);
+  for (const std::string& name : labels.names()) text += ',' + cell(name);
   text += '\n';
 
-  std::vector<std::vector<std::string>> labels;
   for (std::size_t plane = 0; plane < planes.count(); ++plane) {
     const std::size_t signal = planes.signal(plane);
     const auto [file, row] = catalog.signals()[signal];
-    if (plane == 0 || catalog.signals()[planes.signal(plane - 1)].file != file)
-      labels = catalog.files()[file].reader->labels();
     fmt::format_to(out, "{},", plane);
     if (with_names) text += cell(planes.file_name(plane)) + ',';
     fmt::format_to(out, "{},{},{}", cell(catalog.files()[file].path), row, catalog.length(signal));
     if (planes.has_windows()) fmt::format_to(out, ",{}", planes.preparation().origin(plane).start);
-    for (std::size_t label = 0; label < label_count; ++label) {
-      text += ',' + (labels.empty() ? "" : cell(labels.at(row).at(label)));
-    }
+    for (const std::string& label : labels.of(plane)) text += ',' + cell(label);
     text += '\n';
   }
   // Without this mark, spreadsheets read anything beyond ASCII in the system's own encoding.

@@ -60,13 +60,13 @@ bool is_stale(const fs::path& folder, const fs::path& name, const ReadFiles& rea
 }
 
 /// Below `folder`, without what is hidden or behind a link.
-std::vector<fs::path> arrays_in(const fs::path& folder) {
+std::vector<fs::path> files_in(const fs::path& folder, const std::string& extension) {
   std::vector<fs::path> names;
   fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied);
   for (; entry != fs::recursive_directory_iterator(); ++entry) {
     if (entry->path().filename().native().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (entry->path().extension() == ".npy") {
+    } else if (entry->path().extension() == extension) {
       names.push_back(entry->path().lexically_relative(folder));
     }
   }
@@ -113,7 +113,7 @@ std::vector<std::string> clear_stale_planes(const Planes& planes, const ReadFile
   for (std::size_t plane = 0; plane < planes.count(); ++plane) own.insert(planes.file_name(plane));
   std::size_t removed = 0;
   std::vector<std::string> others;
-  for (const fs::path& name : arrays_in(folder)) {
+  for (const fs::path& name : files_in(folder, planes.extension())) {
     if (own.contains(name) || read.contains(folder / name)) continue;
     if (!removes || !is_stale(folder, name, read)) {
       others.push_back(folder / name);
@@ -134,7 +134,7 @@ std::vector<std::string> clear_stale_planes(const Planes& planes, const ReadFile
   if (!others.empty()) {
     warnings.push_back(
         fmt::format("{} also holds {} that this run did not make: {}{}", folder.string(),
-                    counted(others.size(), ".npy file"),
+                    counted(others.size(), planes.extension() + " file"),
                     fmt::join(std::span(others).first(std::min(others.size(), most_named)), ", "),
                     others.size() > most_named ? ", ..." : ""));
   }

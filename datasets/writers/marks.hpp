@@ -26,8 +26,9 @@ std::optional<std::vector<std::filesystem::path>> finished_extras(
 void mark_source(const Planes& planes, std::size_t plane, const OutputFile& file,
                  const std::filesystem::path& folder);
 
-/// Looks for .npy files in an output folder that this run neither reads nor writes. If `removes`,
-/// it removes those that an earlier run made of signals which are gone. Returns what to tell of.
+/// Looks for files of the planes' format in an output folder that this run neither reads nor
+/// writes. If `removes`, it removes those that an earlier run made of signals which are gone.
+/// Returns what to tell of.
 std::vector<std::string> clear_stale_planes(const Planes& planes, const ReadFiles& read,
                                             const std::filesystem::path& folder, bool removes);
 

@@ -49,7 +49,11 @@ class OneArray final : public Writer {
 
   [[nodiscard]] std::size_t file_count() const override { return 1; }
   [[nodiscard]] OutputFile file(std::size_t /*index*/) const override {
-    return {workspace_->planes(), name_, npy_.file_bytes()};
+    return {workspace_->planes(), name_};
+  }
+  [[nodiscard]] bool has_file(std::size_t index) const override {
+    std::error_code absent;
+    return fs::file_size(file(index).present_path(), absent) == npy_.file_bytes();
   }
 
   void make_room() override {

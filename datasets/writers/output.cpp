@@ -112,6 +112,8 @@ void Output::publish(const Report& report) {
   };
   add(outputs_->index, [&] { return make_index(*planes_, is_folder_); });
   add(outputs_->preview, [&] { return make_preview(*planes_, *writer_); });
+  add(outputs_->save_recipe, [&] { return make_recipe(*planes_); });
+  add(outputs_->axes, [&] { return make_axes(*planes_); });
   add(outputs_->report, [&] { return report.json(); });
   add(outputs_->trace, [&] { return report.trace_json(); });
   check_inputs_again();

@@ -37,13 +37,18 @@ bool is_folder_output(const fs::path& output) {
 }  // namespace
 
 std::vector<fs::path> extras_of(const Outputs& outputs) {
-  std::vector all{outputs.index, outputs.preview, outputs.report, outputs.trace};
+  std::vector all{outputs.index, outputs.preview,     outputs.report,
+                  outputs.trace, outputs.save_recipe, outputs.axes};
   std::erase(all, fs::path());
   return all;
 }
 
 OutputPaths OutputPaths::find(const Outputs& outputs) {
   OutputPaths found{.is_folder = is_folder_output(outputs.path)};
+  if (!found.is_folder && (outputs.format != Outputs::Format::npy || !outputs.group_by.empty())) {
+    refuse_usage("{} needs a folder, such as -o images/",
+                 outputs.group_by.empty() ? "--format png" : "--group-by");
+  }
   found.workspace =
       found.is_folder ? outputs.path / ".partial"
                       : fs::path(detail::writable_target(outputs.path, detail::IfExists::replace) +=
@@ -79,6 +84,7 @@ OutputPaths OutputPaths::decode(const std::string& message) {
 
 ReadFiles::ReadFiles(const Catalog& catalog, std::vector<fs::path> others)
     : paths_(std::move(others)) {
+  if (!catalog.inputs().events.empty()) paths_.push_back(catalog.inputs().events);
   for (const fs::path& path : paths_) {
     if (const auto status = status_of(path)) identities_.insert(status->identity);
   }

@@ -11,7 +11,7 @@
 
 namespace planeflow::datasets {
 
-/// The index, preview, report and trace, as far as they were asked for.
+/// The outputs beside the planes, as far as they were asked for.
 std::vector<std::filesystem::path> extras_of(const Outputs& outputs);
 
 /// What the first rank finds out about the outputs, and tells the others. They must not look for

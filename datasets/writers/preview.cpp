@@ -1,25 +1,31 @@
-#include <png.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdint>
+#include <numeric>
+#include <optional>
 
 #include <planeflow/detail/sizes.hpp>
 
-#include "refuse.hpp"
+#include "writers/canvas.hpp"
 #include "writers/extras.hpp"
+#include "writers/thumbnail.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-using Colour = std::array<unsigned char, 3>;
-
 constexpr std::size_t most_tiles = 16;
-constexpr std::size_t sheet_width = 1280;
-constexpr std::size_t gap = 6;
-/// The most of a plane's rows that go into one row of pixels.
-constexpr std::size_t rows_averaged = 4;
+constexpr std::size_t sheet_width = 1440;
+constexpr std::size_t widest_picture = 640;
+/// Around a plane's picture, for its name, its axes and its colour bar.
+constexpr std::size_t margin_left = 60;
+constexpr std::size_t margin_right = 76;
+constexpr std::size_t margin_above = 32;
+constexpr std::size_t margin_below = 36;
+constexpr std::size_t tick_length = 3;
+/// The least room for a number along an axis.
+constexpr std::size_t tick_spacing = 40;
 
 /// From dark violet over teal to yellow, in even steps of Oklab's lightness: equal differences look
 /// equal, in grey too.
@@ -43,88 +49,172 @@ Colour colour_at(double share) {
           channel(-0.00420, -0.70342, 1.70761)};
 }
 
-float value_at(const std::byte* data, std::size_t index, DType dtype) {
-  if (dtype == dtype_of<std::uint8_t>) return static_cast<float>(data[index]);
-  if (dtype == dtype_of<Float16>)
-    return static_cast<float>(reinterpret_cast<const Float16*>(data)[index]);
-  return reinterpret_cast<const float*>(data)[index];
+/// The colours of the bar, and the values at its ends if all planes share them.
+struct Scale {
+  std::array<Colour, 256> colours{};
+  std::optional<Extremes> span{};
+  std::string unit{};
+};
+
+/// Planes that a colour map has painted get that map, and the range that it was given.
+Scale scale_of(const Chain& chain) {
+  std::vector<Link> links = chain.links();
+  const auto map = std::ranges::find(links, "colormap", &Link::name);
+  Scale scale;
+  std::array<float, 256> levels{};
+  std::iota(levels.begin(), levels.end(), 0.0F);
+  if (map == links.end()) {
+    std::ranges::transform(levels, scale.colours.begin(),
+                           [](float level) { return colour_at(level / 255.0); });
+  } else {
+    std::array<float, 3 * levels.size()> channels{};
+    const auto step =
+        map->declaration().make(map->values(), {.meaning = {.span = Extremes{0, 255}}});
+    std::get<std::shared_ptr<const PlaneStep>>(step)->on_host(
+        {{Tile::whole({1, levels.size()}), levels.data()},
+         {Tile::whole({1, levels.size(), 3}), channels.data()}});
+    for (std::size_t i = 0; i < channels.size(); ++i)
+      scale.colours.at(i / 3).at(i % 3) = static_cast<std::uint8_t>(channels.at(i));
+  }
+  links.erase(map, links.end());
+  const Meaning meaning = Chain(links, chain.sample_rate()).meaning();
+  scale.span = meaning.span;
+  if (meaning.quantity == Meaning::Quantity::decibels) scale.unit = "dB";
+  return scale;
 }
 
-/// The elements under a pixel: at least one.
-std::pair<std::size_t, std::size_t> under(std::size_t pixel, std::size_t pixels,
-                                          std::size_t elements) {
-  const std::size_t begin = pixel * elements / pixels;
-  return {begin, std::max((pixel + 1) * elements / pixels, begin + 1)};
+std::string short_number(double value) {
+  const bool is_whole_enough = std::abs(value) >= 100 && std::abs(value) < 1e8;
+  return is_whole_enough ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
 }
 
-/// A plane averaged down, or stretched, to `tile`.
-std::vector<double> resample(const Planes& planes, const Writer& writer, std::size_t plane,
-                             Shape tile) {
-  const Shape shape = planes.shape(plane);
-  const std::size_t width = shape.columns * shape.channels;
-  std::vector<double> pixels(tile.size());
-  std::vector<std::byte> row(width * planes.dtype().bytes);
-  for (std::size_t y = 0; y < tile.rows; ++y) {
-    const auto [top, bottom] = under(y, tile.rows, shape.rows);
-    const std::size_t rows = std::min(bottom - top, rows_averaged);
-    for (std::size_t pick = 0; pick < rows; ++pick) {
-      writer.read(plane, (top + pick * (bottom - top) / rows) * row.size(), row);
-      for (std::size_t x = 0; x < tile.columns; ++x) {
-        const auto [left, right] = under(x, tile.columns, shape.columns);
-        const std::size_t values = (right - left) * shape.channels;
-        double sum = 0;
-        for (std::size_t i = 0; i < values; ++i)
-          sum += value_at(row.data(), left * shape.channels + i, planes.dtype());
-        pixels[y * tile.columns + x] += sum / static_cast<double>(values * rows);
-      }
+std::string title_of(const Axis& axis) {
+  return axis.unit.empty() ? axis.name : fmt::format("{} ({})", axis.name, axis.unit);
+}
+
+/// Calls `draw(pixel, number)` for some of an axis's `count` rows or columns, from first to last.
+template <class Draw>
+void for_each_tick(const Axis& axis, std::size_t count, std::size_t pixels, const Draw& draw) {
+  const std::size_t ticks = std::min({count, pixels / tick_spacing + 1, std::size_t{5}});
+  for (std::size_t tick = 0; tick < ticks; ++tick) {
+    const std::size_t index = ticks > 1 ? tick * (count - 1) / (ticks - 1) : 0;
+    draw((2 * index + 1) * pixels / (2 * count), short_number(axis.at(index)));
+  }
+}
+
+class Sheet {
+ public:
+  Sheet(const Planes& planes, const Writer& writer, std::size_t width, std::size_t height)
+      : planes_(&planes),
+        writer_(&writer),
+        chain_(&planes.preparation().chain()),
+        scale_(scale_of(*chain_)),
+        canvas_(width, height) {}
+
+  void draw(std::size_t plane, const Box& box) {
+    draw_name(plane, box);
+    draw_axes(plane, box);
+    const std::vector<double> values =
+        thumbnail(*planes_, *writer_, plane, {box.height, box.width});
+    const bool is_painted = planes_->shape(plane).channels == 3;
+    auto [least, greatest] = std::ranges::minmax(values);
+    if (scale_.span) least = scale_.span->least;
+    if (scale_.span) greatest = scale_.span->greatest;
+    const auto level = [](double value) {
+      return static_cast<std::uint8_t>(std::lround(std::clamp(value, 0.0, 255.0)));
+    };
+    const double factor = greatest > least ? 255 / (greatest - least) : 0;
+    const bool rises = chain_->rows_rise();
+    for (std::size_t i = 0; i < box.width * box.height; ++i) {
+      const std::size_t y = rises ? box.height - 1 - i / box.width : i / box.width;
+      canvas_.fill({box.left + i % box.width, box.top + y, 1, 1},
+                   is_painted ? Colour{level(values[3 * i]), level(values[3 * i + 1]),
+                                       level(values[3 * i + 2])}
+                              : scale_.colours.at(level((values[i] - least) * factor)));
+    }
+    const bool has_levels = !scale_.span && planes_->dtype() == dtype_of<std::uint8_t>;
+    if (is_painted && !scale_.span) {
+      draw_bar(box, {"min", "", "max"}, scale_.unit);
+    } else {
+      draw_bar(box,
+               {short_number(least), short_number(std::midpoint(least, greatest)),
+                short_number(greatest)},
+               has_levels ? "level" : scale_.unit);
     }
   }
-  return pixels;
-}
 
-std::string encode(const std::vector<Colour>& pixels, Shape sheet) {
-  png_image image{.version = PNG_IMAGE_VERSION,
-                  .width = static_cast<png_uint_32>(sheet.columns),
-                  .height = static_cast<png_uint_32>(sheet.rows),
-                  .format = PNG_FORMAT_RGB};
-  std::string bytes(2 * pixels.size() * sizeof(Colour), '\0');
-  png_alloc_size_t size = bytes.size();
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
-    refuse_output("cannot encode the preview: {}", image.message);
+  [[nodiscard]] std::string png() const { return canvas_.png(); }
+
+ private:
+  static std::size_t width_of(const std::string& text) {
+    return text.size() * Canvas::letter_width;
   }
-  bytes.resize(size);
-  return bytes;
-}
+
+  /// A name that is too long keeps its end.
+  void draw_name(std::size_t plane, const Box& box) {
+    std::string name = planes_->describe(plane);
+    const std::size_t most = (box.width + margin_left + margin_right) / Canvas::letter_width - 3;
+    if (name.size() > most) name = "..." + name.substr(name.size() - most + 3);
+    canvas_.write(box.left - margin_left + Canvas::letter_width, box.top - 27, name);
+  }
+
+  void draw_axes(std::size_t plane, const Box& box) {
+    const Axes axes = chain_->axes(planes_->length(plane));
+    const Shape shape = planes_->shape(plane);
+    canvas_.write(box.left - margin_left + Canvas::letter_width, box.top - 14, title_of(axes.rows));
+    for_each_tick(axes.rows, shape.rows, box.height, [&](std::size_t at, const std::string& text) {
+      const std::size_t y = chain_->rows_rise() ? box.bottom() - 1 - at : box.top + at;
+      canvas_.fill({box.left - tick_length, y, tick_length, 1}, Canvas::ink);
+      canvas_.write(box.left - std::min(width_of(text) + 5, margin_left), y - 3, text);
+    });
+    for_each_tick(axes.columns, shape.columns, box.width,
+                  [&](std::size_t at, const std::string& text) {
+                    canvas_.fill({box.left + at, box.bottom(), 1, tick_length}, Canvas::ink);
+                    canvas_.write(box.left + at - width_of(text) / 2, box.bottom() + 6, text);
+                  });
+    const std::string title = title_of(axes.columns);
+    canvas_.write(box.left + (box.width - std::min(width_of(title), box.width)) / 2,
+                  box.bottom() + 18, title);
+  }
+
+  /// `numbers` are for the bottom, the middle and the top.
+  void draw_bar(const Box& box, const std::array<std::string, 3>& numbers,
+                const std::string& unit) {
+    const Box bar{box.right() + 6, box.top, 8, box.height};
+    for (std::size_t y = 0; y < bar.height; ++y) {
+      canvas_.fill({bar.left, bar.bottom() - 1 - y, bar.width, 1},
+                   scale_.colours.at(y * 255 / (bar.height - 1)));
+    }
+    canvas_.write(bar.left, bar.top - 14, unit);
+    for (std::size_t i = 0; i < numbers.size(); ++i)
+      canvas_.write(bar.right() + 3, bar.bottom() - 7 - i * (bar.height - 7) / 2, numbers.at(i));
+  }
+
+  const Planes* planes_;
+  const Writer* writer_;
+  const Chain* chain_;
+  Scale scale_;
+  Canvas canvas_;
+};
 
 }  // namespace
 
 std::string make_preview(const Planes& planes, const Writer& writer) {
   const std::size_t tiles = std::min(planes.count(), most_tiles);
   const auto across = static_cast<std::size_t>(std::ceil(std::sqrt(tiles)));
-  const std::size_t width = std::min<std::size_t>((sheet_width - gap) / across - gap, 640);
-  const Shape tile{planes.shape(0).rows == planes.shape(0).columns ? width : width * 5 / 8, width};
-  const Shape sheet{detail::divide_up(tiles, across) * (tile.rows + gap) + gap,
-                    across * (tile.columns + gap) + gap};
-  std::vector<Colour> pixels(sheet.size(), {255, 255, 255});
-  const bool rows_rise = planes.preparation().chain().rows_rise();
-  std::array<Colour, 256> palette{};
-  for (std::size_t level = 0; level < palette.size(); ++level)
-    palette.at(level) = colour_at(static_cast<double>(level) / 255);
-
+  const std::size_t width =
+      std::min(sheet_width / across - margin_left - margin_right, widest_picture);
+  const std::size_t height =
+      planes.shape(0).rows == planes.shape(0).columns ? width : width * 5 / 8;
+  const std::size_t cell_width = margin_left + width + margin_right;
+  const std::size_t cell_height = margin_above + height + margin_below;
+  Sheet sheet(planes, writer, across * cell_width, detail::divide_up(tiles, across) * cell_height);
   for (std::size_t index = 0; index < tiles; ++index) {
-    const std::vector<double> values =
-        resample(planes, writer, index * planes.count() / tiles, tile);
-    const auto [least, greatest] = std::ranges::minmax(values);
-    const std::size_t top = gap + index / across * (tile.rows + gap);
-    const std::size_t left = gap + index % across * (tile.columns + gap);
-    for (std::size_t i = 0; i < values.size(); ++i) {
-      const std::size_t y = rows_rise ? tile.rows - 1 - i / width : i / width;
-      const double share = greatest > least ? (values[i] - least) / (greatest - least) : 0;
-      pixels[(top + y) * sheet.columns + left + i % width] =
-          palette.at(static_cast<std::size_t>(share * 255));
-    }
+    sheet.draw(index * planes.count() / tiles,
+               {index % across * cell_width + margin_left,
+                index / across * cell_height + margin_above, width, height});
   }
-  return encode(pixels, sheet);
+  return sheet.png();
 }
 
 }  // namespace planeflow::datasets

@@ -17,7 +17,6 @@ struct OutputFile {
   /// Where it grows, in the workspace, and the name that it gets.
   std::filesystem::path unfinished;
   std::filesystem::path name;
-  std::size_t bytes = 0;
 
   /// A run may have been killed while it gave the files their names.
   [[nodiscard]] const std::filesystem::path& present_path() const {
@@ -34,6 +33,8 @@ class Writer {
 
   [[nodiscard]] virtual std::size_t file_count() const = 0;
   [[nodiscard]] virtual OutputFile file(std::size_t index) const = 0;
+  /// Whether it is there in full, in the workspace or under its name.
+  [[nodiscard]] virtual bool has_file(std::size_t index) const = 0;
   /// Makes room for all planes in the workspace, and harms none that is there.
   virtual void make_room() = 0;
   /// Whether the workspace has all of the data of `plane`, under the number that it had before.

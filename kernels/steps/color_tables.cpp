@@ -3,7 +3,7 @@
 // viridis and magma are by Nathaniel J. Smith and Stefan van der Walt, viridis with Eric Firing,
 // and are in the public domain (CC0 1.0).
 // turbo is by Anton Mikhailov. Copyright 2019 Google LLC, under the Apache License 2.0
-// (https://www.apache.org/licenses/LICENSE-2.0).
+// (https://www.apache.org/licenses/LICENSE-2.0), of which THIRD_PARTY.md has the text.
 
 #include <algorithm>
 #include <array>

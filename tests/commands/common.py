@@ -1,10 +1,12 @@
 """Runs the built programs as a user would. PLANEFLOW_BIN names their folder."""
 
 import os
+import struct
 import subprocess
 import tempfile
 import unittest
 import wave
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,22 @@ def distances(signals):
     """What `recurrence` gives with its defaults."""
     signals = np.atleast_2d(signals).astype(np.float32)
     return np.abs(signals[:, :, None] - signals[:, None, :])
+
+
+def read_png(path):
+    """The pixels of an image with 8 bits a channel, whose rows all have PNG's Sub filter."""
+    data = Path(path).read_bytes()
+    assert data.startswith(b"\x89PNG\r\n\x1a\n")
+    width, height, depth = struct.unpack(">IIB", data[16:25])
+    packed, at = b"", 8
+    while at < len(data):
+        size, kind = struct.unpack(">I4s", data[at : at + 8])
+        packed += data[at + 8 : at + 8 + size] if kind == b"IDAT" else b""
+        at += size + 12
+    lines = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(height, -1)
+    assert depth == 8 and (width == 1 or (lines[:, 0] == 1).all())
+    pixels = np.cumsum(lines[:, 1:].reshape(height, width, -1), axis=1, dtype=np.uint8)
+    return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
 def command(words):
@@ -83,6 +101,12 @@ class CommandTest(unittest.TestCase):
             file.setparams((len(samples), 2, rate, 0, "NONE", ""))
             file.writeframes(samples.T.tobytes())
         return samples.astype(np.float32) / 32768
+
+    def write_float_wav(self, name, samples, rate=8000):
+        data = np.asarray(samples, "<f4").tobytes()
+        header = struct.pack("<4sI4s4sI", b"RIFF", 36 + len(data), b"WAVE", b"fmt ", 16)
+        header += struct.pack("<HHIIHH4sI", 3, 1, rate, 4 * rate, 4, 32, b"data", len(data))
+        self.write(name, header + data)
 
     def assert_same(self, got, expected):
         self.assertEqual(got.shape, expected.shape)

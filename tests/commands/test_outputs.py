@@ -3,13 +3,11 @@ import json
 import os
 import pty
 import resource
-import struct
 import subprocess
-import zlib
 from pathlib import Path
 
 import numpy as np
-from common import ROOT, CommandTest, command, distances, noise
+from common import ROOT, CommandTest, command, distances, noise, read_png
 
 
 def limit_files_to(size):
@@ -154,18 +152,7 @@ class Outputs(CommandTest):
     def test_the_preview_grows_lighter_with_the_value(self):
         np.save("ramp.npy", np.arange(700))
         self.call("recurrence ramp.npy -o out.npy --preview sheet.png")
-        data = Path("sheet.png").read_bytes()
-        width, height = struct.unpack(">II", data[16:24])
-        self.assertEqual((data[:4], width, height), (b"\x89PNG", 652, 652))
-        packed, at = b"", 8
-        while at < len(data):
-            size, kind = struct.unpack(">I4s", data[at : at + 8])
-            packed += data[at + 8 : at + 8 + size] if kind == b"IDAT" else b""
-            at += size + 12
-        # The plane's first row lies below a white one, so PNG's filters reduce to these.
-        line = np.frombuffer(zlib.decompress(packed), np.uint8).reshape(height, -1)[6]
-        self.assertIn(line[0], (1, 4))
-        row = np.cumsum(line[1:].reshape(-1, 3), axis=0, dtype=np.uint8)[6:-6]
+        row = read_png("sheet.png")[32, 60:700]
         grey = (row @ [0.21, 0.72, 0.07])[::20]
         self.assertTrue((np.diff(grey) > 0).all(), grey)
 

@@ -30,6 +30,9 @@ struct Inputs {
   std::size_t skip_columns = 0;
   /// Drop the NaN at the end of each row.
   bool trim_nan = false;
+  /// A table of the positions at which the chain's `Window` starts, with their labels. It is never
+  /// taken for an input.
+  std::filesystem::path events{};
 };
 
 /// What is known about a signal without reading its samples.
@@ -70,9 +73,11 @@ class Signals {
 
 /// What a run writes. Nothing gets its name before it is whole and synced.
 struct Outputs {
+  enum class Format { npy, png };
+
   /// "NAME.npy" for one array, or "NAME/" for a folder with a file for each plane.
   std::filesystem::path path{};
-  /// float32, float16 or uint8.
+  /// float32, float16 or uint8. Images are uint8 whatever this is.
   DType dtype = dtype_of<float>;
   /// Go on with an unfinished run, if there is one. The output of this same job is left as it is.
   bool resume = false;
@@ -82,6 +87,14 @@ struct Outputs {
   /// The extras are written unless they are empty: a CSV table of each plane's source, a PNG
   /// contact sheet, `Report::json` and `Report::trace_json`.
   std::filesystem::path index{}, preview{}, report{}, trace{};
+  /// Two more: the chain's recipe, with the files' sample rate if they share one, and the positions
+  /// of the planes' rows and columns as JSON.
+  std::filesystem::path save_recipe{}, axes{};
+
+  /// Of the files in a folder.
+  Format format = Format::npy;
+  /// A label's name, or its number from 1. Each of its values gets a subfolder.
+  std::string group_by{};
 };
 
 struct RunOptions {

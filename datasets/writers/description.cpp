@@ -1,0 +1,55 @@
+// What the planes mean: their recipe and their axes.
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <set>
+
+#include "writers/extras.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+using nlohmann::ordered_json;
+
+ordered_json axis_json(const Axis& axis, std::size_t count) {
+  ordered_json entry{{"name", axis.name}, {"unit", axis.unit}, {"count", count}};
+  if (axis.positions.empty()) {
+    entry["first"] = axis.first;
+    entry["step"] = axis.step;
+  } else {
+    entry["positions"] = axis.positions;
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::string make_recipe(const Planes& planes) {
+  const Catalog& catalog = planes.catalog();
+  std::set<std::optional<double>> rates;
+  for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal)
+    rates.insert(catalog.sample_rate(signal));
+  const std::optional<double> rate = rates.size() == 1 ? *rates.begin() : std::nullopt;
+  return (rate ? planes.chain().with_sample_rate(*rate) : planes.chain()).recipe();
+}
+
+std::string make_axes(const Planes& planes) {
+  const Chain& chain = planes.preparation().chain();
+  ordered_json all = ordered_json::array();
+  std::set<std::size_t> lengths;
+  for (std::size_t plane = 0; plane < planes.count(); ++plane) {
+    if (!lengths.insert(planes.length(plane)).second) continue;
+    const Axes axes = chain.axes(planes.length(plane));
+    all.push_back({{"samples", planes.length(plane)},
+                   {"rows", axis_json(axes.rows, planes.shape(plane).rows)},
+                   {"columns", axis_json(axes.columns, planes.shape(plane).columns)}});
+  }
+  const std::optional<double> rate = chain.sample_rate();
+  const ordered_json file{{"format_version", 1},
+                          {"sample_rate", rate ? ordered_json(*rate) : ordered_json()},
+                          {"first_row_at_bottom", chain.rows_rise()},
+                          {"axes", all}};
+  return file.dump(1, ' ', false, ordered_json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace planeflow::datasets

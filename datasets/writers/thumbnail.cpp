@@ -1,0 +1,87 @@
+#include "writers/thumbnail.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+namespace planeflow::datasets {
+namespace {
+
+/// The most of a plane's rows that go into one row of pixels.
+constexpr std::size_t rows_averaged = 4;
+constexpr std::size_t values_read_at_once = 65'536;
+
+/// The elements under a pixel: at least one.
+std::pair<std::size_t, std::size_t> under(std::size_t pixel, std::size_t pixels,
+                                          std::size_t elements) {
+  const std::size_t begin = pixel * elements / pixels;
+  return {begin, std::max((pixel + 1) * elements / pixels, begin + 1)};
+}
+
+/// A plane's values, read in pieces. A level of uint8 gives what it stands for, if that is known.
+class StoredValues {
+ public:
+  StoredValues(const Planes& planes, const Writer& writer, std::size_t plane)
+      : writer_(&writer),
+        plane_(plane),
+        dtype_(planes.dtype()),
+        size_(planes.shape(plane).size()),
+        span_(planes.preparation().chain().meaning().span.value_or(Extremes{0, 255})) {}
+
+  double at(std::size_t index) {
+    if (index < held_.first || index >= held_.end()) {
+      held_ = {index, std::min(values_read_at_once, size_ - index)};
+      bytes_.resize(held_.count * dtype_.bytes);
+      writer_->read(plane_, index * dtype_.bytes, bytes_);
+    }
+    index -= held_.first;
+    if (dtype_ == dtype_of<float>) return reinterpret_cast<const float*>(bytes_.data())[index];
+    if (dtype_ == dtype_of<Float16>)
+      return static_cast<float>(reinterpret_cast<const Float16*>(bytes_.data())[index]);
+    return std::lerp(double{span_.least}, double{span_.greatest},
+                     std::to_integer<int>(bytes_[index]) / 255.0);
+  }
+
+ private:
+  const Writer* writer_;
+  std::size_t plane_;
+  DType dtype_;
+  std::size_t size_;
+  Extremes span_;
+  Interval held_;
+  std::vector<std::byte> bytes_;
+};
+
+}  // namespace
+
+std::vector<double> thumbnail(const Planes& planes, const Writer& writer, std::size_t plane,
+                              const Shape& size) {
+  const Shape shape = planes.shape(plane);
+  const std::size_t channels = shape.channels == 3 ? 3 : 1;
+  StoredValues values(planes, writer, plane);
+  const auto value = [&](std::size_t place, std::size_t channel) {
+    const double first = values.at(place * shape.channels + channel);
+    return shape.channels == 2 ? std::hypot(first, values.at(2 * place + 1)) : first;
+  };
+  std::vector<double> pixels(size.rows * size.columns * channels);
+  for (std::size_t y = 0; y < size.rows; ++y) {
+    const auto [top, bottom] = under(y, size.rows, shape.rows);
+    const std::size_t rows = std::min(bottom - top, rows_averaged);
+    for (std::size_t pick = 0; pick < rows; ++pick) {
+      const std::size_t row = top + pick * (bottom - top) / rows;
+      for (std::size_t x = 0; x < size.columns; ++x) {
+        const auto [left, right] = under(x, size.columns, shape.columns);
+        const auto count = static_cast<double>((right - left) * rows);
+        for (std::size_t i = left * channels; i < right * channels; ++i) {
+          pixels[(y * size.columns + x) * channels + i % channels] +=
+              value(row * shape.columns + i / channels, i % channels) / count;
+        }
+      }
+    }
+  }
+  return pixels;
+}
+
+}  // namespace planeflow::datasets
