@@ -4,6 +4,7 @@
 #include <climits>
 #include <functional>
 #include <utility>
+#include <variant>
 
 #include <planeflow/detail/checked.hpp>
 

@@ -77,6 +77,8 @@ Config tune(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
   const Planes planes(
       chain, std::make_shared<const Catalog>(inputs, options.config, std::vector{outputs.path}),
       {.dtype = outputs.dtype});
+  if (std::error_code absent; std::filesystem::equivalent(outputs.path, inputs.events, absent))
+    refuse_usage("{} is both an input and an output", outputs.path.string());
   const auto if_exists = outputs.force ? detail::IfExists::replace : detail::IfExists::refuse;
   if (std::error_code error;
       !outputs.force && std::filesystem::is_regular_file(outputs.path, error))

@@ -103,6 +103,13 @@ int TransformCommand::execute() {
   if (format_ == "png" && command_->count("--dtype") > 0 && dtype_ != "uint8")
     throw Error(Error::Kind::invalid_argument, "--format png holds uint8, not --dtype " + dtype_);
   if (!tunes_) return run(chain, config);
+  const CLI::Option* recipe = command_->get_option_no_throw("--recipe");
+  if (std::error_code absent;
+      recipe != nullptr &&
+      std::filesystem::equivalent(recipe->as<std::string>(), outputs_.path, absent)) {
+    throw Error(Error::Kind::invalid_argument,
+                outputs_.path.string() + " is both an input and an output");
+  }
   if (acts_for_all_ranks(*command_)) {
     datasets::tune(chain, inputs_, outputs_,
                    {.config = config,

@@ -66,6 +66,13 @@ bool is_position(std::string_view cell) {
   return std::isfinite(parse_value(without_unit(cell)).value_or(NAN));
 }
 
+/// Not if it starts with what a spreadsheet shows for an error, such as #N/A or #DIV/0!.
+bool may_be_comment(std::string_view line) {
+  const std::string_view first = line.substr(0, line.find_first_of(",;\t "));
+  return first.starts_with('#') && first != "#N/A" && !first.ends_with('!') &&
+         !first.ends_with('?');
+}
+
 class EventParser {
  public:
   explicit EventParser(std::string name) : name_(std::move(name)) {}
@@ -79,8 +86,8 @@ class EventParser {
     if (line.text.starts_with("# ") || (!separator_ && !begins_without_header(line.text))) return;
     split(line.text, *separator_, cells_);
     if (cells_.empty()) return;
-    if (line.text.starts_with('#') && (start_ >= cells_.size() || !is_position(cells_[start_])))
-      return;
+    // A label in the first column may start with # too.
+    if (may_be_comment(line.text) && (start_ == 0 || start_ >= cells_.size())) return;
     add_row();
   }
 
@@ -118,10 +125,10 @@ class EventParser {
 
   /// Whether this line is the first row, rather than a title.
   bool begins_without_header(std::string_view text) {
-    if (text.starts_with('#')) return false;
+    if (may_be_comment(text)) return false;
     const std::string separators = separators_of(text);
     split(text, separators[0], cells_);
-    if (!has_title_ && !cells_.empty() && is_position(cells_[0])) {
+    if (!has_title_ && !cells_.empty() && (is_position(cells_[0]) || text.starts_with('#'))) {
       separator_ = separators[0];
       return true;
     }

@@ -18,6 +18,19 @@ namespace planeflow::datasets {
 namespace fs = std::filesystem;
 using detail::IfExists;
 
+namespace {
+
+/// Whether several folders were named that look like classes, whose images would lie side by side.
+bool mixes_classes(const Planes& planes) {
+  const Catalog& catalog = planes.catalog();
+  return planes.are_images() && planes.group_by().empty() && catalog.inputs().paths.size() > 1 &&
+         std::ranges::all_of(catalog.files(), [](const InputFile& file) {
+           return file.found && !file.stem.has_parent_path();
+         });
+}
+
+}  // namespace
+
 Output::Output(const Planes& planes, const Outputs& outputs, bool is_folder, Workspace& workspace,
                Writer& writer, const std::vector<fs::path>& protected_files)
     : planes_(&planes),
@@ -30,6 +43,11 @@ Output::Output(const Planes& planes, const Outputs& outputs, bool is_folder, Wor
       if_exists_(outputs.force ? IfExists::replace : IfExists::refuse),
       extras_(extras_of(outputs)) {
   read_.refuse_overlaps(outputs, writer, workspace.folder());
+  if (mixes_classes(planes)) {
+    warnings_.emplace_back(
+        "the images of all input folders lie side by side; for a subfolder for each class, name "
+        "the folder above them");
+  }
 }
 
 Runs Output::open() {

@@ -57,6 +57,8 @@ class Events(CommandTest):
             ("seconds;kind\n1,500;x\n", "e.csv:2", "thousands"),
             ("1.000000\t2.000000\tx\n", "e.csv:1", "seconds"),
             ("1,5\n", "e.csv:1", "header"),
+            ("start,kind\n#DIV/0!,x\n1,y\n", "e.csv:2", "#DIV/0!"),
+            ("#N/A\n1\n", "e.csv:1", "#N/A"),
             ("start\n-1\n", "e.csv:2", "from 0"),
             ("start,kind\n,x\n", "e.csv:2", "not a number"),
             ("seconds,kind\n1,5,x\n", "e.csv:2", "3 cells"),

@@ -18,6 +18,12 @@ class Images(CommandTest):
             for name, plane in zip(names, expected, strict=True):
                 self.assert_same(read_png(f"out/{name}"), plane[::-1])
 
+    def test_naming_the_class_folders_themselves_gets_a_warning(self):
+        self.write_wav("d/cat/a.wav", noise(20))
+        self.write_wav("d/dog/b.wav", noise(20))
+        self.assertIn("the folder above", self.call("gaf d/cat d/dog -o a/ --format png").stderr)
+        self.assertNotIn("warning", self.call("gaf d -o b/ --format png").stderr)
+
     def test_the_highest_frequency_is_at_the_top(self):
         self.write_wav("high.wav", np.sin(2 * np.pi * 3000 / 8000 * np.arange(200)))
         for words in (

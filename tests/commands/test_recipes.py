@@ -52,6 +52,14 @@ class Recipes(CommandTest):
                 words = f"run --recipe r.toml a.wav -o o.npy --force {flag} {read}"
                 self.refused(words, "both an input and an output", status=2)
 
+    def test_tune_takes_a_recipe_and_replaces_neither_it_nor_the_events(self):
+        self.write("e.csv", "start\n3\n")
+        self.planes("gaf a.wav --window 8 --save-recipe r.toml")
+        words = "tune run --recipe r.toml a.wav --events e.csv --time-limit 0.1 --force -o"
+        self.assertIn("Tuned for gaf", self.call(f"{words} tuned.toml").stderr)
+        for read in ("r.toml", "e.csv"):
+            self.refused(f"{words} {read}", "both an input and an output", status=2)
+
     def test_the_axes_are_in_hertz_and_seconds_for_each_length(self):
         self.write_wav("b.wav", noise(1000))
         self.call("spectrogram a.wav b.wav --n-fft 64 --hop 16 -o out/ --axes axes.json")
