@@ -43,19 +43,28 @@ void run_race(Suite& suite, const Race& race) {
   std::size_t chunk = 0;
   pf::Pipeline pipeline(suite.config);
   pf::Report report;
-  const auto times = suite.time_in_turn(
-      {{race.name + ": planeflow",
-        [&] { return race.checked([&] { report = race.planeflow(pipeline); }); }},
-       {race.name + ": by hand",
-        [&] {
-          if (chunk == 0) chunk = best_chunk(race, std::max<std::size_t>(rounds / 8, 3));
-          return race.checked([&] { race.by_hand(chunk); });
-        }}},
-      bytes, rounds);
+  std::vector<Contender> contenders{
+      {race.name + ": planeflow",
+       [&] { return race.checked([&] { report = race.planeflow(pipeline); }); }},
+      {race.name + ": by hand", [&] {
+         if (chunk == 0) chunk = best_chunk(race, std::max<std::size_t>(rounds / 8, 3));
+         return race.checked([&] { race.by_hand(chunk); });
+       }}};
+  std::optional<pf::Pipeline> lean;
+  if (race.with_options) {
+    pf::Config config = suite.config;
+    config.streams = 3;
+    lean.emplace(config);
+    contenders.push_back(
+        {race.name + ": planeflow, 3 streams, untimed",
+         [&] { return race.checked([&] { race.with_options(*lean, {.time_steps = false}); }); }});
+  }
+  const auto times = suite.time_in_turn(contenders, bytes, rounds);
   if (report.chunks > 0) suite.figure(race.name + ", planeflow's chunks", double(report.chunks));
   if (chunk > 0)
     suite.figure(race.name + ", the rival's chunks", double(divide_up(race.items, chunk)));
   suite.figure(race.name + ", times the rival's time", times[0] / times[1]);
+  if (lean) suite.figure(race.name + ", the same with 3 streams, untimed", times[2] / times[1]);
 }
 
 }  // namespace bench

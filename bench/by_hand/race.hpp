@@ -33,6 +33,8 @@ struct Race {
   std::function<void(std::size_t)> by_hand;
   /// The most items that its buffers hold, if not those of `largest_chunk_bytes`.
   std::optional<std::size_t> largest_chunk{};
+  /// If given, planeflow also runs as the rival does: on three streams, and with no step timed.
+  std::function<void(pf::Pipeline&, const pf::JobOptions&)> with_options{};
 };
 
 /// Finds the rival's best chunk, times both sides in turn, and gives the ratio of their times.

@@ -83,7 +83,8 @@ TEST_P(Hangs, InAForkedChildOldHandlesThrowTheirDestructorsReturnAndANewPipeline
     std::optional<Job> job = workload.submit();
     std::this_thread::sleep_for(round * 200us);
     const pid_t child = fork();
-    if (child == 0) {
+    // An exception must end the child, and not let it go on to the other tests.
+    const auto as_child = [&]() noexcept {
       alarm(30);
       std::vector<int> out(100'000);
       const auto run = [&](Pipeline& pipeline) {
@@ -99,7 +100,8 @@ TEST_P(Hangs, InAForkedChildOldHandlesThrowTheirDestructorsReturnAndANewPipeline
         run(fresh);
       }
       _exit(refused && out == std::vector(out.size(), 1) ? 0 : 1);
-    }
+    };
+    if (child == 0) as_child();
     int status = -1;
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);

@@ -194,8 +194,15 @@ Devices open_cuda_devices(const std::vector<int>& numbers) {
     return {{}, cudaGetErrorString(status == cudaSuccess ? cudaErrorNoDevice : status)};
   }
 
-  std::vector<int> wanted = numbers;
-  if (wanted.empty()) check(cudaGetDevice(&wanted.emplace_back()), "cudaGetDevice");
+  int current = 0;
+  const cudaError_t started = cudaGetDevice(&current);
+  if (started == cudaErrorInitializationError) {
+    ignore(started);
+    return {{}, "CUDA does not start, as happens after a fork from a process that has used it"};
+  }
+  check(started, "cudaGetDevice");
+
+  std::vector<int> wanted = numbers.empty() ? std::vector{current} : numbers;
   if (wanted.front() == Config::all_devices) {
     wanted.resize(static_cast<std::size_t>(count));
     std::iota(wanted.begin(), wanted.end(), 0);

@@ -19,6 +19,8 @@ constexpr auto poll_interval = 1ms;
 /// A polled job has no callback to wake its thread, which spins for so long and then naps.
 constexpr double spin_seconds = 2e-3;
 constexpr auto nap = 50us;
+/// While it has tasks, the service thread polls no more often than this.
+constexpr double poll_gap_seconds = 100e-6;
 
 /// Passes the time until the next poll.
 void idle(Lock& lock, std::condition_variable_any& woken, bool for_polled_job, double since) {
@@ -77,7 +79,7 @@ void Dispatcher::start(const std::shared_ptr<JobState>& job) {
   Lock guard = lock();
   if (job->submitted) {
     if (!service_.joinable()) service_ = std::thread([this] { serve_submitted_jobs(); });
-    job_ended_.wait(guard, [this] { return submitted_ < most_submitted_jobs; });
+    while (submitted_ >= most_submitted_jobs) job_ended_.wait_for(guard, poll_interval);
   }
   for (const auto& earlier : jobs_) {
     const Footprint::Clash clash = job->footprint.clash_with(earlier->footprint);
@@ -156,8 +158,10 @@ void Dispatcher::close(JobState& job, Lock& lock) {
     if (!later->earlier_jobs.empty()) advance(*later);
   }
   job.changed.notify_all();
-  if (jobs_.empty()) job_ended_.notify_all();
-  if (job.submitted) job_ended_.notify_one();
+  // Waking a blocked `submit` for each job would take as long as issuing a small one.
+  if (jobs_.empty() || (job.submitted && submitted_ == most_submitted_jobs / 2)) {
+    job_ended_.notify_all();
+  }
 }
 
 void Dispatcher::poll(JobState& job, Lock& lock) {
@@ -328,7 +332,10 @@ void Dispatcher::serve_submitted_jobs() {
     if (awaits_gpu_work(**found)) jobs_.splice(jobs_.end(), jobs_, found);
     poll(**found, guard);
   };
+  double polled_at = 0;
   while (!stopping_) {
+    if (now() < polled_at + poll_gap_seconds && run_any(guard, true)) continue;
+    polled_at = now();
     const double before = last_activity_;
     poll_first(awaits_gpu_work);
     const bool has_begun_one = last_activity_ != before;

@@ -9,6 +9,8 @@ namespace {
 
 /// What the link would move in the time that a chunk's launches and events take.
 constexpr std::size_t chunk_cost_bytes = 1'000'000;
+/// The same with the events that time its steps, where no copy on the host hides them.
+constexpr std::size_t timed_chunk_cost_bytes = 4 * MiB;
 /// A chunk may pass the usual largest size until it is so many times its halo and partial results.
 constexpr std::size_t payload_per_overhead = 32;
 constexpr std::size_t smallest_part = 256 * KiB;
@@ -80,9 +82,11 @@ std::size_t automatic_chunk_bytes(const JobState& job, const Routing& routing,
   // Each chunk has a fixed cost, and the first upload and the last download overlap nothing. The
   // sum of the two losses is least at this mean.
   const std::size_t overhead = overhead_bytes(job.bindings);
+  const std::size_t cost =
+      routing.is_direct && job.spec.options.time_steps ? timed_chunk_cost_bytes : chunk_cost_bytes;
   const auto mean = static_cast<std::size_t>(
       std::sqrt(static_cast<double>(job.expected_bytes / routing.devices.size()) *
-                static_cast<double>(chunk_cost_bytes + overhead)));
+                static_cast<double>(cost + overhead)));
   const std::size_t largest = geometry.largest_chunk >> staged_directions(job, routing);
   if (overhead > largest / payload_per_overhead) {
     return std::min(std::max(mean, geometry.smallest_chunk), payload_per_overhead * overhead);
