@@ -24,7 +24,7 @@ COLOURS = {
     "drain": "#e69f00",
 }
 TRANSFORMS = {
-    "scalogram": "--scales 2:256:128",
+    "cwt": "--frequencies 0.004:0.4:128",
     "spectrogram": "--n-fft 256 --hop 8 --db",
     "gaf": "--length 90",
     "recurrence": "--length 170 --dimension 3 --delay 4",
@@ -69,7 +69,7 @@ def sweep(results: str) -> None:
 
 
 def transforms(planeflow: str, signal: str) -> None:
-    _, axes = plt.subplots(1, 4, figsize=(12, 2.7), layout="constrained", width_ratios=[8, 8, 5, 5])
+    _, axes = plt.subplots(1, 4, figsize=(12, 2.7), layout="constrained")
     for axis, (name, flags) in zip(axes, TRANSFORMS.items(), strict=True):
         with tempfile.TemporaryDirectory() as folder:
             outputs = ["-o", f"{folder}/out.npy", "--preview", f"{folder}/sheet.png"]
