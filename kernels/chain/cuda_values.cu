@@ -107,7 +107,8 @@ std::size_t most_samples(const Batch<LoadWork>& batch) {
 
 template <class Sample>
 void launch_moments(const Batch<LoadWork>& batch, Moments* moments, cudaStream_t stream) {
-  const unsigned threads = most_samples(batch) > 16 * widest_block ? widest_block : 128;
+  const unsigned threads =
+      most_samples(batch) > std::size_t{16} * widest_block ? widest_block : 128;
   sum_moments<Sample><<<static_cast<unsigned>(batch.count()), threads, 0, stream>>>(batch, moments);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <utility>
 
 #include "common/host_support.hpp"
@@ -27,8 +28,8 @@ void improve(std::atomic<T>& best, T value, const Better& better) {
 }
 
 struct Bounds {
-  double least = INFINITY;
-  double greatest = -INFINITY;
+  double least = std::numeric_limits<double>::infinity();
+  double greatest = -std::numeric_limits<double>::infinity();
   bool has_nan = false;
 };
 

@@ -71,7 +71,7 @@ __global__ void store_rows(FrameSlice slice, const Complex* __restrict__ spectra
   if (column >= out.columns.end()) return;
   const Complex* spectrum = spectra + in_slice * slice.framing.bins();
   const auto strength_of = [&](std::size_t bin) { return slice.framing.strength(spectrum[bin]); };
-  for (std::size_t row = out.rows.first + blockIdx.y * blockDim.y + threadIdx.y;
+  for (std::size_t row = out.rows.first + std::size_t{blockIdx.y} * blockDim.y + threadIdx.y;
        row < out.rows.end(); row += std::size_t{gridDim.y} * blockDim.y) {
     out(row, column) = bands != nullptr ? bands[row].sum(weights, strength_of) : strength_of(row);
   }

@@ -40,7 +40,7 @@ void check_band_limits(const Spectrogram& parameters, double rate) {
   }
 }
 
-const Spectrogram& checked(const Spectrogram& parameters, const Incoming& incoming) {
+Spectrogram checked(const Spectrogram& parameters, const Incoming& incoming) {
   check(parameters);
   if (parameters.mels) check_band_limits(parameters, incoming.required_rate("mels"));
   return parameters;

@@ -40,12 +40,15 @@ struct Period {
   static Period of(double from, double to) {
     Period before{0, 1};
     Period period{1, 0};
-    for (double a = from, b = to; b > 0; a = std::exchange(b, std::fmod(a, b))) {
+    double a = from;
+    double b = to;
+    while (b > 0) {
       const auto times = static_cast<std::size_t>(std::llround((a - std::fmod(a, b)) / b));
       before =
           std::exchange(period, {times * period.in + before.in, times * period.out + before.out});
       const double span = static_cast<double>(period.out) * from;
       if (std::abs(static_cast<double>(period.in) * to - span) <= 1e-14 * span) break;
+      a = std::exchange(b, std::fmod(a, b));
     }
     return period;
   }

@@ -153,7 +153,7 @@ TEST_P(Ordering, AJobThatWaitsForTheOutputOfOneThatFailsFailsToo) {
 
 TEST(Footprint, OfJobsOnInterleavedRowsOrOnOneInputIsNoClash) {
   Bytes image(100);
-  const auto footprint = [](auto binding) {
+  const auto footprint = [](const auto& binding) {
     return detail::Footprint({detail::check_binding(detail::BindingAccess::spec(binding), {})});
   };
   using Clash = detail::Footprint::Clash;

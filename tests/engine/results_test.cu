@@ -60,7 +60,7 @@ Outcome expected_of(const Words& in, std::size_t bins) {
 }
 
 template <class Input>
-Report run_everything(Rig& rig, Input in, Outcome& got, const JobOptions& options = {}) {
+Report run_everything(Rig& rig, const Input& in, Outcome& got, const JobOptions& options = {}) {
   const auto keep_sums = [&got](std::size_t /*first*/, Items<const Word> items) {
     got.sums.insert(got.sums.end(), items.data(), items.data() + items.element_count());
   };

@@ -28,7 +28,7 @@ Chain chain_of_case(const json& example) {
   std::string recipe = "format_version = 1\n";
   std::istringstream words("| " + example["links"].get<std::string>());
   for (std::string word; words >> word;) {
-    if (word == "|" && words >> word) word = "[[chain]]\nlink=" + word;
+    if (word == "|" && words >> word) word.insert(0, "[[chain]]\nlink=");
     recipe += word.insert(word.find('=') + 1, "'") + "'\n";
   }
   return Chain::from_recipe(recipe).with_sample_rate(example["rate"]);

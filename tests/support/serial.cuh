@@ -30,7 +30,7 @@ struct Serial {
     SimulatedDevice::launch(chunk, std::bind_front(body, chunk.first, arguments...));
   }
 
-  Machine machine;
+  Machine machine = Machine::host;
   Body body{};
 };
 

@@ -152,14 +152,14 @@ auto bind_each(R&& range) {
 }
 
 template <Role role, class T, class Function>
-auto bind_function(std::variant<EqualItems, Lengths> items, Function function) {
+auto bind_function(const std::variant<EqualItems, Lengths>& items, Function function) {
   using Seen = Items<std::conditional_t<role == Role::input, T, const T>>;
   static_assert(std::is_invocable_v<Function&, std::size_t, Seen>,
                 "produce<T> calls fn(std::size_t first, Items<T>), and consume<T> calls "
                 "fn(std::size_t first, Items<const T>)");
   const auto call = [shared = std::make_shared<Function>(std::move(function))](
                         std::size_t first, const RawItems& raw) { (*shared)(first, Seen(raw)); };
-  return bind<role, T>({.items = std::move(items), .place = place::Function{call}});
+  return bind<role, T>({.items = items, .place = place::Function{call}});
 }
 
 template <class T>

@@ -20,6 +20,7 @@
 //
 // There is one copy for the host and one for the device. From a function for both, nvcc only warns
 // of a functor that is missing on one side, and the call then does nothing or ends the process.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a name and an attribute.
 #define PLANEFLOW_DEFINE_APPLY(Name, where)                                                       \
   template <class... Before>                                                                      \
   struct Name {                                                                                   \
@@ -43,6 +44,7 @@
       Name<Before..., Next&>::to(functor, before..., next, second, rest...);                      \
     }                                                                                             \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace planeflow {
 namespace detail {

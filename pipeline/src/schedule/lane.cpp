@@ -123,7 +123,7 @@ std::exception_ptr Lane::issue_next(Flight& flight, Lock& lock) {
   // Made beforehand, so that nothing can fail between the event and its place in the list.
   std::list<Operation> entry;
   double seconds = 0;
-  const auto failure = unlocked(lock, flight.range.number, [&] {
+  auto failure = unlocked(lock, flight.range.number, [&] {
     if (is_first) issuer_.begin(flight);
     if (piece != nullptr && piece->way == Piece::Way::inspected) return;
     if (previous_stage) issuer_.wait_for(*previous_stage);

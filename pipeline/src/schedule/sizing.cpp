@@ -84,9 +84,9 @@ std::size_t automatic_chunk_bytes(const JobState& job, const Routing& routing,
   const std::size_t overhead = overhead_bytes(job.bindings);
   const std::size_t cost =
       routing.is_direct && job.spec.options.time_steps ? timed_chunk_cost_bytes : chunk_cost_bytes;
+  const std::size_t each_device = job.expected_bytes / routing.devices.size();
   const auto mean = static_cast<std::size_t>(
-      std::sqrt(static_cast<double>(job.expected_bytes / routing.devices.size()) *
-                static_cast<double>(cost + overhead)));
+      std::sqrt(static_cast<double>(each_device) * static_cast<double>(cost + overhead)));
   const std::size_t largest = geometry.largest_chunk >> staged_directions(job, routing);
   if (overhead > largest / payload_per_overhead) {
     return std::min(std::max(mean, geometry.smallest_chunk), payload_per_overhead * overhead);

@@ -87,7 +87,8 @@ class SinkStore final : public Store {
     lock.unlock();
     std::memcpy(so_far.buffer.data() + at, part.data(), part.size());
     lock.lock();
-    if ((so_far.filled += part.size()) < bytes) return;
+    so_far.filled += part.size();
+    if (so_far.filled < bytes) return;
     Delivery::Parcel whole{1, {so_far.buffer.data(), bytes}, std::move(so_far.buffer)};
     gathering_.erase(item);
     lock.unlock();
