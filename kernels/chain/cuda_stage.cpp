@@ -46,7 +46,7 @@ class CudaLane {
   std::size_t make(std::size_t first) {
     gather(first);
     follow_route(*this, work_, pieces_[0]);
-    for (const Piece& piece : pieces_) {
+    for (const TilePiece& piece : pieces_) {
       if (piece.route->purpose != Purpose::output) continue;
       out_ += piece.route->tiles.back().size() * router_.planes().bytes;
     }
@@ -75,8 +75,8 @@ class CudaLane {
     float* values = values_of(0);
     const std::size_t stride =
         router_.rounds() ? pieces_[0].route->samples.count : stride_ / sizeof(float);
-    const auto batch = list(transforms_, stride, [&](const Piece& piece) {
-      const Route& route = *piece.route;
+    const auto batch = list(transforms_, stride, [&](const TilePiece& piece) {
+      const TileRoute& route = *piece.route;
       const TransformWork work{
           {route.length, route.samples,
            router_.rounds() ? rounded : reinterpret_cast<const float*>(piece.samples)},
@@ -120,13 +120,13 @@ class CudaLane {
     listed_level_.reset();
     alike_ = true;
     stride_ = 0;
-    const Route* route = pieces_[0].route;
-    Footprint each = router_.footprint(*route);
-    Footprint all = each;
+    const TileRoute* route = pieces_[0].route;
+    TileFootprint each = router_.footprint(*route);
+    TileFootprint all = each;
     std::size_t longest = route->length;
     std::size_t total = longest;
     while (route->whole && pieces_.size() < std::min(work_.sizes.tiles, work_.count - first)) {
-      const Piece next = work_.piece(first + pieces_.size());
+      const TilePiece next = work_.piece(first + pieces_.size());
       if (next.route != route) each = router_.footprint(*(route = next.route));
       all.add(each);
       total += route->length;
@@ -151,14 +151,14 @@ class CudaLane {
   Batch<Work> list(std::vector<Work>& on_host, std::size_t in_stride, const WorkOf& work_of) {
     if (alike_) return {pieces_.size(), work_of(pieces_[0]), in_stride};
     on_host.clear();
-    for (const Piece& piece : pieces_) on_host.push_back(work_of(piece));
+    for (const TilePiece& piece : pieces_) on_host.push_back(work_of(piece));
     upload_by_launch(std::as_bytes(std::span(on_host)), table_, chunk_.stream);
     return {pieces_.size(), on_host.data(), static_cast<const Work*>(table_)};
   }
 
   Batch<LoadWork> loads() {
     std::size_t done = 0;
-    return list(loads_, stride_, [&](const Piece& piece) {
+    return list(loads_, stride_, [&](const TilePiece& piece) {
       const std::size_t count = piece.route->samples.count;
       return LoadWork{{piece.samples},
                       {buffers_.samples + std::exchange(done, done + count), count}};
@@ -173,7 +173,7 @@ class CudaLane {
     float* out = values_of(next);
     const Extremes* extremes = router_.needs_extremes(level) ? extremes_ : nullptr;
     return listed_.emplace(
-        list(steps_, pieces_[0].route->tiles[level].size(), [&](const Piece& piece) {
+        list(steps_, pieces_[0].route->tiles[level].size(), [&](const TilePiece& piece) {
           const StepWork work{
               {piece.route->tiles[level], in}, {piece.route->tiles[next], out}, extremes};
           in += work.in.size();
@@ -205,7 +205,7 @@ class CudaLane {
   std::byte* out_;
   LaneFindings* found_ = nullptr;
 
-  std::vector<Piece> pieces_;
+  std::vector<TilePiece> pieces_;
   /// Whether they have one route, and samples that lie `stride_` bytes apart.
   bool alike_ = true;
   std::size_t stride_ = 0;

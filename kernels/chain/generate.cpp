@@ -31,7 +31,8 @@ void run_items(const ChunkType& chunk, const Router& router, const JobPlan& plan
   with_sample_type(router.signals(), [&]<class Sample>(Sample /*type*/) {
     const auto piece = [&, items = signals.as<const Sample>()](std::size_t i) {
       const JobPlan::Item item = plan[first + i];
-      return Piece{item.route, item.signal, reinterpret_cast<const std::byte*>(items[i].data())};
+      return TilePiece{item.route, item.signal,
+                       reinterpret_cast<const std::byte*>(items[i].data())};
     };
     run_stage(chunk, {router, plan.scratch(), findings, signals.count(), piece,
                       static_cast<std::byte*>(planes)});

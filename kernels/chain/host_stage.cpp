@@ -72,7 +72,7 @@ class HostLane {
         buffers_(scratch, work.sizes),
         out_(work.out) {}
 
-  void make(const Piece& piece) {
+  void make(const TilePiece& piece) {
     piece_ = piece;
     follow_route(*this, work_, piece);
     if (route().purpose != Purpose::output) return;
@@ -136,7 +136,7 @@ class HostLane {
   }
 
  private:
-  [[nodiscard]] const Route& route() const { return *piece_.route; }
+  [[nodiscard]] const TileRoute& route() const { return *piece_.route; }
 
   [[nodiscard]] TileView<float> view(std::size_t level) const {
     return {route().tiles[level], buffers_.values(router_, route().purpose, level, out_)};
@@ -154,7 +154,7 @@ class HostLane {
   const Router& router_;
   StageBuffers buffers_;
   std::byte* out_;
-  Piece piece_;
+  TilePiece piece_;
   Extremes extremes_;
   LaneFindings* found_ = nullptr;
 };

@@ -70,9 +70,9 @@ void JobPlan::size_transform_scratch(Backend backend, std::size_t allowance) {
 }
 
 void JobPlan::size_buffers(Backend backend, std::size_t allowance) {
-  Footprint all;
+  TileFootprint all;
   for (const auto& [length, each] : of_length_) {
-    for (const Route& route : each.tiles) scratch_.floats.raise_to(router_->footprint(route));
+    for (const TileRoute& route : each.tiles) scratch_.floats.raise_to(router_->footprint(route));
     if (!each.tiles.empty()) continue;
     scratch_.floats.raise_to(router_->footprint(each.whole));
     all.add(router_->footprint(each.whole), std::min(each.signals, scratch_.tiles));
@@ -88,7 +88,7 @@ void JobPlan::list_items() {
   for (std::size_t signal = 0; signal < signals_.count(); ++signal) {
     const OfLength& each = of_length_.at(signals_[signal]);
     if (each.tiles.empty()) items_.push_back({&each.whole, signal});
-    for (const Route& route : each.tiles) items_.push_back({&route, signal});
+    for (const TileRoute& route : each.tiles) items_.push_back({&route, signal});
   }
 }
 
@@ -104,8 +104,8 @@ void JobPlan::place_breaks(double most_cost, JobOptions& options) const {
   }
   double cost = router_->cost(*items_[0].route);
   for (std::size_t i = 1; i < items_.size(); ++i) {
-    const Route& before = *items_[i - 1].route;
-    const Route& route = *items_[i].route;
+    const TileRoute& before = *items_[i - 1].route;
+    const TileRoute& route = *items_[i].route;
     const double own = router_->cost(route);
     const bool new_pass =
         before.purpose != route.purpose || before.tiles.size() != route.tiles.size();

@@ -17,7 +17,7 @@ namespace planeflow::detail {
 class JobPlan {
  public:
   struct Item {
-    const Route* route = nullptr;
+    const TileRoute* route = nullptr;
     std::size_t signal = 0;
   };
 
@@ -51,9 +51,9 @@ class JobPlan {
 
  private:
   struct OfLength {
-    Route whole;
+    TileRoute whole;
     /// Empty if the plane stays whole.
-    std::vector<Route> tiles{};
+    std::vector<TileRoute> tiles{};
     std::size_t signals = 0;
   };
 

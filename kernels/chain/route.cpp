@@ -20,16 +20,16 @@ void require_inside(const Interval& part, std::size_t size, const char* what) {
 
 }  // namespace
 
-bool Footprint::fits(const Footprint& room) const {
+bool TileFootprint::fits(const TileFootprint& room) const {
   return samples <= room.samples && buffers[0] <= room.buffers[0] && buffers[1] <= room.buffers[1];
 }
 
-void Footprint::add(const Footprint& other, std::size_t times) {
+void TileFootprint::add(const TileFootprint& other, std::size_t times) {
   samples += other.samples * times;
   for (const std::size_t i : {0U, 1U}) buffers[i] += other.buffers[i] * times;
 }
 
-void Footprint::raise_to(const Footprint& other) {
+void TileFootprint::raise_to(const TileFootprint& other) {
   samples = std::max(samples, other.samples);
   for (const std::size_t i : {0U, 1U}) buffers[i] = std::max(buffers[i], other.buffers[i]);
 }
@@ -61,9 +61,9 @@ bool Router::needs_extremes(std::size_t level) const {
   return planes_ == dtype_of<std::uint8_t> && !built_->meaning.span;
 }
 
-Route Router::trace(Purpose purpose, std::size_t length, const std::vector<Shape>& shapes,
-                    std::size_t level, const Tile& tile) const {
-  Route route{purpose, length, {}, std::vector<Tile>(level + 1, tile)};
+TileRoute Router::trace(Purpose purpose, std::size_t length, const std::vector<Shape>& shapes,
+                        std::size_t level, const Tile& tile) const {
+  TileRoute route{purpose, length, {}, std::vector<Tile>(level + 1, tile)};
   for (; level > 0; --level) {
     Tile& in = route.tiles[level - 1];
     in = built_->steps[level - 1]->needs(shapes[level - 1], route.tiles[level]);
@@ -75,8 +75,8 @@ Route Router::trace(Purpose purpose, std::size_t length, const std::vector<Shape
   return route;
 }
 
-Route Router::whole(std::size_t length) const {
-  Route route{Purpose::output, length, {0, length}, {}, true};
+TileRoute Router::whole(std::size_t length) const {
+  TileRoute route{Purpose::output, length, {0, length}, {}, true};
   for (const Shape& shape : built_->shapes(length)) route.tiles.push_back(Tile::whole(shape));
   return route;
 }
@@ -86,8 +86,8 @@ std::size_t Router::place(Purpose purpose, std::size_t level) const {
   return direct && moves_[level] == moves_.back() ? in_output : moves_[level] % 2;
 }
 
-Footprint Router::footprint(const Route& route) const {
-  Footprint footprint;
+TileFootprint Router::footprint(const TileRoute& route) const {
+  TileFootprint footprint;
   if (rounds() && route.purpose != Purpose::moments) footprint.samples = route.samples.count;
   for (std::size_t level = 0; level < route.tiles.size(); ++level) {
     const std::size_t buffer = place(route.purpose, level);
@@ -97,7 +97,7 @@ Footprint Router::footprint(const Route& route) const {
   return footprint;
 }
 
-double Router::bytes(const Route& route) const {
+double Router::bytes(const TileRoute& route) const {
   const auto product = [](std::size_t count, std::size_t size) {
     return static_cast<double>(count) * static_cast<double>(size);
   };
@@ -106,7 +106,7 @@ double Router::bytes(const Route& route) const {
          product(footprint(route).total(), sizeof(float)) + product(written, planes_.bytes);
 }
 
-double Router::cost(const Route& route) const {
+double Router::cost(const TileRoute& route) const {
   double values = static_cast<double>(route.samples.count);
   if (route.tiles.empty()) return cost_of_a_value * values;
   for (const Tile& tile : route.tiles) values += static_cast<double>(tile.size());

@@ -17,7 +17,7 @@ namespace planeflow::detail {
 /// tiles, and write no output.
 enum class Purpose { moments, extremes, output };
 
-struct Route {
+struct TileRoute {
   Purpose purpose = Purpose::output;
   std::size_t length = 0;
   Interval samples{};
@@ -29,14 +29,14 @@ struct Route {
 
 /// The float32 values that a route keeps in scratch: its rounded samples, and what lies in each of
 /// the two buffers that the links write by turns.
-struct Footprint {
+struct TileFootprint {
   std::size_t samples = 0;
   std::array<std::size_t, 2> buffers{};
 
   [[nodiscard]] std::size_t total() const { return samples + buffers[0] + buffers[1]; }
-  [[nodiscard]] bool fits(const Footprint& room) const;
-  void add(const Footprint& other, std::size_t times = 1);
-  void raise_to(const Footprint& other);
+  [[nodiscard]] bool fits(const TileFootprint& room) const;
+  void add(const TileFootprint& other, std::size_t times = 1);
+  void raise_to(const TileFootprint& other);
 };
 
 /// A complete chain between two element types.
@@ -59,17 +59,18 @@ class Router {
   [[nodiscard]] const std::vector<std::size_t>& measured_levels() const { return measured_; }
 
   /// The route of a tile of `level`. `shapes` are the chain's for this length.
-  [[nodiscard]] Route trace(Purpose purpose, std::size_t length, const std::vector<Shape>& shapes,
-                            std::size_t level, const Tile& tile) const;
-  [[nodiscard]] Route whole(std::size_t length) const;
+  [[nodiscard]] TileRoute trace(Purpose purpose, std::size_t length,
+                                const std::vector<Shape>& shapes, std::size_t level,
+                                const Tile& tile) const;
+  [[nodiscard]] TileRoute whole(std::size_t length) const;
 
   static constexpr std::size_t in_output = 2;
   /// Where a level's values lie: in buffer 0 or 1, or `in_output`.
   [[nodiscard]] std::size_t place(Purpose purpose, std::size_t level) const;
-  [[nodiscard]] Footprint footprint(const Route& route) const;
+  [[nodiscard]] TileFootprint footprint(const TileRoute& route) const;
   /// All the memory that it touches, stored samples and output included.
-  [[nodiscard]] double bytes(const Route& route) const;
-  [[nodiscard]] double cost(const Route& route) const;
+  [[nodiscard]] double bytes(const TileRoute& route) const;
+  [[nodiscard]] double cost(const TileRoute& route) const;
 
  private:
   Chain owner_;

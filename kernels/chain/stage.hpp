@@ -15,8 +15,8 @@
 namespace planeflow::detail {
 
 /// One item of a chunk.
-struct Piece {
-  const Route* route = nullptr;
+struct TilePiece {
+  const TileRoute* route = nullptr;
   std::size_t signal = 0;
   /// Its samples as they are stored.
   const std::byte* samples = nullptr;
@@ -26,7 +26,7 @@ struct Piece {
 struct ScratchSizes {
   std::size_t transform_bytes = 0;
   /// For one batch.
-  Footprint floats{};
+  TileFootprint floats{};
   std::size_t tiles = 1;
 
   /// On a GPU, for the lists and measurements of each tile of a batch.
@@ -41,7 +41,7 @@ struct StageWork {
   /// Null if all planes are whole, and nobody asks what was found.
   Findings* findings = nullptr;
   std::size_t count = 0;
-  std::function<Piece(std::size_t)> piece{};
+  std::function<TilePiece(std::size_t)> piece{};
   /// The outputs of the pieces follow one another without gaps.
   std::byte* out = nullptr;
 };
@@ -67,9 +67,9 @@ struct StageBuffers {
 /// Takes the current batch of `lane`, whose first piece this is, through the chain. All pieces of a
 /// batch of several are whole planes.
 template <class Lane>
-void follow_route(Lane& lane, const StageWork& work, const Piece& piece) {
+void follow_route(Lane& lane, const StageWork& work, const TilePiece& piece) {
   const Router& router = work.router;
-  const Route& route = *piece.route;
+  const TileRoute& route = *piece.route;
   if (route.purpose == Purpose::moments) return work.findings->add(piece.signal, lane.moments());
   if (router.rounds()) {
     const bool from_pass = router.chain().standardize && route.samples.count < route.length;

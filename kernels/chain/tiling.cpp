@@ -32,13 +32,13 @@ std::size_t largest_fitting(std::size_t most, const Fits& fits) {
 /// The tiles of one pass over one level.
 class LevelCutter {
  public:
-  LevelCutter(const Router& router, const Route& whole, Purpose purpose, std::size_t level)
+  LevelCutter(const Router& router, const TileRoute& whole, Purpose purpose, std::size_t level)
       : router_(&router), length_(whole.length), purpose_(purpose), level_(level) {
     for (const Tile& tile : whole.tiles) shapes_.push_back(tile.plane);
   }
 
   /// Column after column, so that a long signal is read from its start to its end.
-  void cut(const TileLimits& limits, std::vector<Route>& routes) const {
+  void cut(const TileLimits& limits, std::vector<TileRoute>& routes) const {
     const Shape size = grown(shrunk(grain(), limits.most), limits);
     for (std::size_t column = 0; column < plane().columns; column += size.columns) {
       for (std::size_t row = 0; row < plane().rows; row += size.rows) {
@@ -51,7 +51,7 @@ class LevelCutter {
  private:
   [[nodiscard]] const Shape& plane() const { return shapes_[level_]; }
 
-  [[nodiscard]] Route route(Interval rows, Interval columns) const {
+  [[nodiscard]] TileRoute route(Interval rows, Interval columns) const {
     return router_->trace(purpose_, length_, shapes_, level_, {plane(), rows, columns});
   }
 
@@ -59,7 +59,7 @@ class LevelCutter {
   [[nodiscard]] Effort effort(std::size_t rows, std::size_t columns) const {
     rows = std::min(rows, plane().rows);
     columns = std::min(columns, plane().columns);
-    const Route middle =
+    const TileRoute middle =
         route({(plane().rows - rows) / 2, rows}, {(plane().columns - columns) / 2, columns});
     return {router_->bytes(middle), router_->cost(middle)};
   }
@@ -125,10 +125,10 @@ class LevelCutter {
   std::vector<Shape> shapes_;
 };
 
-std::vector<Route> moments_pass(const Router& router, std::size_t length, double bytes) {
+std::vector<TileRoute> moments_pass(const Router& router, std::size_t length, double bytes) {
   const std::size_t step =
       std::max<std::size_t>(static_cast<std::size_t>(bytes) / router.signals().bytes, 256);
-  std::vector<Route> routes;
+  std::vector<TileRoute> routes;
   for (std::size_t first = 0; first < length; first += step) {
     routes.push_back({Purpose::moments, length, {first, std::min(step, length - first)}});
   }
@@ -160,14 +160,14 @@ TileLimits tile_limits(const TilingContext& context) {
           .most = {most, 10 * cost}};
 }
 
-std::vector<Route> cut_into_tiles(const Router& router, const Route& whole,
-                                  const TileLimits& limits) {
+std::vector<TileRoute> cut_into_tiles(const Router& router, const TileRoute& whole,
+                                      const TileLimits& limits) {
   const std::vector<std::size_t>& measured = router.measured_levels();
   const Effort effort{router.bytes(whole), router.cost(whole)};
   if (effort.within(measured.empty() ? limits.whole : limits.whole_instead_of_passes)) {
     return {};
   }
-  std::vector<Route> routes;
+  std::vector<TileRoute> routes;
   for (const std::size_t level : measured) {
     LevelCutter(router, whole, Purpose::extremes, level).cut(limits, routes);
   }
@@ -175,9 +175,9 @@ std::vector<Route> cut_into_tiles(const Router& router, const Route& whole,
   if (routes.size() == measured.size() + 1 && routes.back().samples.count * 2 > whole.length) {
     return {};
   }
-  const auto partial = [](const Route& route) { return route.samples.count < route.length; };
+  const auto partial = [](const TileRoute& route) { return route.samples.count < route.length; };
   if (router.chain().standardize && std::ranges::any_of(routes, partial)) {
-    const std::vector<Route> first = moments_pass(router, whole.length, limits.target.bytes);
+    const std::vector<TileRoute> first = moments_pass(router, whole.length, limits.target.bytes);
     routes.insert(routes.begin(), first.begin(), first.end());
   }
   return routes;

@@ -44,7 +44,7 @@ struct TilingContext {
 TileLimits tile_limits(const TilingContext& context);
 
 /// The routes that make the plane of `whole`, pass after pass. None if it stays whole.
-std::vector<Route> cut_into_tiles(const Router& router, const Route& whole,
-                                  const TileLimits& limits);
+std::vector<TileRoute> cut_into_tiles(const Router& router, const TileRoute& whole,
+                                      const TileLimits& limits);
 
 }  // namespace planeflow::detail
