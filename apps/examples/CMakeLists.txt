@@ -21,3 +21,5 @@ if(PLANEFLOW_HAS_CUDA)
   planeflow_configure(outer_product)
   target_link_libraries(outer_product PRIVATE planeflow::pipeline)
 endif()
+
+add_subdirectory(cookbook)

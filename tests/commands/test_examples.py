@@ -18,11 +18,39 @@ class Examples(CommandTest):
                 done = subprocess.run([BIN / name, *arguments], capture_output=True, timeout=100)
                 self.assertEqual(done.returncode, 0, done.stdout)
 
-    def test_the_readmes_program_runs_on_a_gpu(self):
+    def require_gpu(self):
         np.save("in.npy", [1, 2])
         if "on the host" in self.call("gaf in.npy -o out.npy").stderr:
             self.assertNotIn("PLANEFLOW_REQUIRE_GPU", os.environ, "no GPU")
             self.skipTest("no GPU")
+
+    def run_cookbook(self, pattern, backend, **environment):
+        names = sorted(path.stem for path in ROOT.glob(f"apps/examples/cookbook/{pattern}"))
+        self.assertGreaterEqual(len(names), 9)
+        for name in names:
+            with self.subTest(name):
+                program = BIN / f"cookbook_{name}"
+                if name == "matrix_product" and not program.exists():
+                    self.skipTest("no cuBLAS")
+                done = subprocess.run(
+                    [program],
+                    capture_output=True,
+                    text=True,
+                    timeout=100,
+                    env={**os.environ, **environment},
+                )
+                self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+                self.assertEqual(set(re.findall(r"back end  (\w+)", done.stdout)), {backend})
+
+    def test_each_cookbook_program_checks_its_result_on_the_host(self):
+        self.run_cookbook("*.c*", "host", CUDA_VISIBLE_DEVICES="")
+
+    def test_each_cookbook_program_checks_its_result_on_a_gpu(self):
+        self.require_gpu()
+        self.run_cookbook("*.cu", "cuda")
+
+    def test_the_readmes_program_runs_on_a_gpu(self):
+        self.require_gpu()
         done = subprocess.run([BIN / "outer_product"], capture_output=True, timeout=100)
         self.assertEqual(done.returncode, 0, done.stdout)
 
