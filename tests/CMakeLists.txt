@@ -27,6 +27,7 @@ planeflow_portable_sources(engine_tests engine/results_test.cu)
 planeflow_test(allocation_tests allocation/allocation_test.cpp)
 target_link_libraries(engine_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json)
 
+add_subdirectory(api)
 if(PLANEFLOW_KERNELS)
   add_subdirectory(kernels)
 endif()
