@@ -2,7 +2,8 @@ find_package(CLI11 2 REQUIRED)
 find_package(TBB 2021 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_executable(planeflow-bench host_cases.cpp main.cpp planes.cpp suite.cpp system.cpp)
+add_executable(planeflow-bench
+  host_cases.cpp main.cpp planes.cpp suite.cpp system.cpp training_case.cpp)
 planeflow_configure(planeflow-bench)
 target_include_directories(planeflow-bench PRIVATE .)
 target_link_libraries(planeflow-bench PRIVATE

@@ -10,6 +10,9 @@ void wav_folder(Suite& suite);
 void large_file(Suite& suite);
 void two_ranks(Suite& suite);
 void growth(Suite& suite);
+/// With a GPU it has more rows.
+void training(Suite& suite);
+void training_commands(Suite& suite);
 /// What the process that `main_case` times from outside does.
 void cold_process(Suite& suite);
 

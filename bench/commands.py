@@ -25,6 +25,20 @@ for path in sorted(pathlib.Path(sys.argv[1]).glob("*.wav")):
     signal, rate = librosa.load(path, sr=None)
     numpy.save(out / path.stem, librosa.feature.melspectrogram(y=signal, sr=rate))
 """
+PYWT_LOOP = """
+import sys, pathlib, wave, numpy, pywt, PIL.Image
+out = pathlib.Path(sys.argv[2])
+out.mkdir()
+with wave.open(sys.argv[1]) as file:
+    signal = numpy.frombuffer(file.readframes(file.getnframes()), "<i2") / numpy.float32(32768)
+scales = numpy.geomspace(2, 64, 224)
+for start in range(0, len(signal) - 4095, 4096):
+    plane = abs(pywt.cwt(signal[start : start + 4096], scales, "cmor1.5-1.0", method="fft")[0])
+    plane = 20 * numpy.log10(numpy.maximum(plane, max(1e-5, 1e-4 * plane.max())))
+    small = numpy.asarray(PIL.Image.fromarray(plane).resize((224, 224), PIL.Image.BILINEAR))
+    levels = numpy.rint((small.clip(-50, 0) + 50) * (255 / 50)).astype(numpy.uint8)
+    PIL.Image.fromarray(levels).save(out / f"recording_at{start}.png")
+"""
 
 
 def run(command: Sequence[str | Path]) -> float:
@@ -59,6 +73,15 @@ def write_wavs(folder: Path, count: int) -> None:
         with wave.open(str(folder / f"{number:06}.wav"), "wb") as file:
             file.setparams((1, 2, 16000, 0, "NONE", ""))
             file.writeframes(samples[number : number + 16000].tobytes())
+
+
+def write_recording(seconds: int, rate: int) -> None:
+    """recording.wav, which repeats a little over a second of noise."""
+    samples = (noise(rate + 7) * 32767).astype("<i2")
+    with wave.open("recording.wav", "wb") as file:
+        file.setparams((1, 2, rate, 0, "NONE", ""))
+        for start in range(0, seconds * rate, len(samples)):
+            file.writeframesraw(samples[: seconds * rate - start].tobytes())
 
 
 @dataclass
@@ -162,6 +185,39 @@ class Cases:
             },
         )
         run(["cmp", "1.npy", "2.npy"])
+
+    def hours(self) -> None:
+        """Peak memory varies little, so each length runs once."""
+        job = "spectrogram recording.wav --mels 128 --backend host -o out.npy"
+        for hours in (1, 10):
+            seconds = self.scaled(3600) * hours
+            write_recording(seconds, 16000)
+            peak = run([self.planeflow, *job.split()])
+            plane = np.load("out.npy", mmap_mode="r")[0]
+            if plane.shape != (128, seconds * 16000 // 512 + 1) or not plane[:, -1].all():
+                sys.exit("frames are missing")
+            self.results.append({"name": f"hours: {hours}, MiB of memory", "value": 1024 * peak})
+
+    def png(self) -> None:
+        from PIL import Image
+
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
+        seconds = self.scaled(600)
+        write_recording(seconds, 8000)
+        job = "scalogram recording.wav --window 4096 --scales 2:64:224 --db --resize 224x224"
+        job += " --range=-50:0 --format png --backend host -o ours/"
+        theirs = [sys.executable, "-c", PYWT_LOOP, "recording.wav", "theirs"]
+        self.time(
+            seconds * 8000 // 4096 * 224 * 224,
+            {
+                "png: planeflow": ("ours", lambda: run([self.planeflow, *job.split()])),
+                "png: pywt": ("theirs", lambda: run(theirs)),
+            },
+        )
+        for path in Path("theirs").iterdir():
+            got, expected = (np.array(Image.open(p), int) for p in (Path("ours", path.name), path))
+            if np.abs(got - expected).max() > 1:
+                sys.exit("the images differ")
 
     def growth(self) -> None:
         """Each kind of input at a usual size and at ten times that."""

@@ -10,6 +10,8 @@ from rival import HOP, MELS, N_FFT, RATE, SCALES, Floats, serve
 
 # Holds the signal and the longer half of the longest filter, and is quick for cuFFT.
 FFT_SIZE = 98304
+# Of the images.
+SIDE = 224
 
 
 def filter_spectra() -> NDArray[np.complex64]:
@@ -113,9 +115,52 @@ def torch_spectrogram(signals: Floats, bands: Floats | None = None) -> Callable[
     return staged(signals, 32 if bands is None else 128, kernel)
 
 
-def empty_pinned_pool() -> None:
-    """PyTorch keeps freed pinned buffers, but every contender allocates its staging anew."""
-    if torch := sys.modules.get("torch"):
+def morse_spectra(size: int) -> NDArray[np.complex64]:
+    """A row for each frequency of the job `images`, with the inverse FFT's scale folded in."""
+    u = np.arange(size) / size / (np.geomspace(20, 6000, SIDE)[:, None] / 12000)
+    return np.asarray(2 * u**20 * np.exp(20 / 3 * (1 - u**3)) / size, np.complex64)
+
+
+def shrinking_matrices(length: int) -> tuple[Floats, Floats]:
+    """Pillow's bilinear weights from `length` columns to SIDE, as two small factors.
+
+    They repeat every 7 pixels. The first factor gives a block of columns' share in those pixels and
+    in one more on each side. The second adds the blocks' shares, and normalises them.
+    """
+    blocks = SIDE // 7
+    centres = (np.arange(length // blocks) + 0.5) * SIDE / length
+    shares = np.maximum(1 - np.abs(centres[:, None] - (np.arange(-1, 8) + 0.5)), 0)
+    pixels = (7 * np.arange(blocks)[:, None] + np.arange(-1, 8)).reshape(-1, 1)
+    sums = (pixels == np.arange(SIDE)).astype(float)
+    sums /= np.tile(shares.sum(0), blocks) @ sums
+    return shares.astype(np.float32), sums.astype(np.float32)
+
+
+def torch_images(signals: Floats) -> Callable[[], Floats]:
+    """cwt, dB and an antialiased resize, in few passes over the large plane."""
+    import torch
+
+    length = signals.shape[1]
+    # Longer than the lowest row's wavelet reaches, and the padded length is quick for cuFFT.
+    margin = 4096
+    spectra = torch.from_numpy(morse_spectra(length + 2 * margin)).cuda()
+    shares, sums = (torch.from_numpy(matrix).cuda() for matrix in shrinking_matrices(length))
+    sums *= 20
+
+    def kernel(x: Any) -> Any:
+        padded = torch.nn.functional.pad(x[:, None], (margin, margin), "reflect")
+        rows = torch.fft.ifft(torch.fft.fft(padded) * spectra, norm="forward")
+        plane = rows[..., margin:-margin].abs()
+        floor = (plane.amax((1, 2), keepdim=True) * 1e-4).clamp_min(1e-5)
+        logs = torch.maximum(plane, floor).log10_()
+        return (logs.reshape(-1, len(shares)) @ shares).reshape(len(x), SIDE, -1) @ sums
+
+    return staged(signals, 4, kernel)
+
+
+def empty_pinned_pool(job: str) -> None:
+    """PyTorch keeps freed pinned buffers. Only in `images` does planeflow keep its staging too."""
+    if job != "images" and (torch := sys.modules.get("torch")):
         torch._C._host_emptyCache()
 
 
@@ -124,6 +169,7 @@ if __name__ == "__main__":
         {
             ("scalogram", "cupy"): cupy_scalogram,
             ("scalogram", "torch"): torch_scalogram,
+            ("images", "torch"): torch_images,
             ("spectrogram", "torch"): torch_spectrogram,
             ("mel", "torch"): lambda signals: torch_spectrogram(signals, mel_bands()),
         },

@@ -54,6 +54,15 @@ void two_ranks(Suite& suite) {
   }
 }
 
+void training_commands(Suite& suite) {
+  run_commands(suite, "hours");
+  suite.figure("a 10-hour recording, share of the memory of a 1-hour one",
+               suite["hours: 10, MiB of memory"] / suite["hours: 1, MiB of memory"]);
+  run_commands(suite, "png");
+  suite.figure("a recording to PNG windows on 2 cores, times faster than PyWavelets and Pillow",
+               suite["png: pywt"] / suite["png: planeflow"]);
+}
+
 void growth(Suite& suite) { run_commands(suite, "growth"); }
 
 void cold_process(Suite& suite) {

@@ -38,6 +38,8 @@ std::vector<Case> all_cases() {
       {"by-hand", by_hand, true},
       {"tuning", tuning, true},
 #endif
+      {"training", training, false},
+      {"training-commands", training_commands, false},
       {"host", host_libraries, false},
       {"wav", wav_folder, false},
       {"file", large_file, false},

@@ -18,7 +18,7 @@ N_FFT, HOP, MELS, RATE = 2048, 512, 128, 22050
 
 
 def serve(
-    rivals: Mapping[tuple[str, str], Rival], before_run: Callable[[], None] = lambda: None
+    rivals: Mapping[tuple[str, str], Rival], before_run: Callable[[str], None] = lambda job: None
 ) -> None:
     """Times the rival that the arguments name: FOLDER RUNS JOB LIBRARY STRIDE."""
     folder, runs, job, library, stride = sys.argv[1:]
@@ -26,7 +26,7 @@ def serve(
     run = rivals[job, library](np.load(Path(folder, "signals.npy")))
     seconds = []
     for _ in range(int(runs)):
-        before_run()
+        before_run(job)
         began = time.perf_counter()
         planes = run()
         seconds.append(time.perf_counter() - began)
