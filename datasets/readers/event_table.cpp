@@ -111,7 +111,7 @@ class EventParser {
     if (text.starts_with("# ")) text.remove_prefix(2);
     std::string separators = separators_of(text);
     // "Start (s)" is one name, not two.
-    if (separators == " " && names_the_starts({text})) separators = "\t";
+    if (separators == " " && names_the_starts({text})) separators.front() = '\t';
     for (const char separator : separators) {
       split(text, separator, cells_);
       if (!names_the_starts(cells_) || std::ranges::any_of(cells_, is_position)) continue;
