@@ -197,6 +197,7 @@ class Cases:
             if plane.shape != (128, seconds * 16000 // 512 + 1) or not plane[:, -1].all():
                 sys.exit("frames are missing")
             self.results.append({"name": f"hours: {hours}, MiB of memory", "value": 1024 * peak})
+            os.remove("out.npy")
 
     def png(self) -> None:
         from PIL import Image
