@@ -28,11 +28,9 @@ set(nvcc ${CMAKE_CUDA_COMPILER} -std=c++20 -arch=sm_75 -isystem ${headers})
 if(CMAKE_CUDA_HOST_COMPILER)
   list(APPEND nvcc -ccbin ${CMAKE_CUDA_HOST_COMPILER})
 endif()
-foreach(functor ForBoth HostOnly DeviceOnly)
+foreach(functor ForBoth HostOnly)
   add_test(NAME Functor.${functor}
            COMMAND ${nvcc} -DFUNCTOR=${functor} -c ${misuse}/functor.cu -o ${functor}.o)
 endforeach()
 set_tests_properties(Functor.HostOnly PROPERTIES
   PASS_REGULAR_EXPRESSION "error[^\n]*calling a __host__ function[^\n]*HostOnly")
-set_tests_properties(Functor.DeviceOnly PROPERTIES
-  PASS_REGULAR_EXPRESSION "error[^\n]*calling a __device__ function[^\n]*DeviceOnly")

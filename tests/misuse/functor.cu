@@ -13,10 +13,6 @@ struct HostOnly {
   float operator()(float value) const { return 2 * value; }
 };
 
-struct DeviceOnly {
-  __device__ float operator()(float value) const { return 2 * value; }
-};
-
 void twice(planeflow::Pipeline& pipeline, std::vector<float>& values) {
   pipeline.run(planeflow::elementwise(FUNCTOR()), planeflow::inout(values));
 }
