@@ -17,6 +17,7 @@ class WatchedDisk final : public datasets::Writer {
  public:
   [[nodiscard]] std::size_t file_count() const override { return 0; }
   [[nodiscard]] datasets::OutputFile file(std::size_t) const override { return {}; }
+  [[nodiscard]] bool has_file(std::size_t) const override { return false; }
   void make_room() override {}
   [[nodiscard]] bool holds(std::size_t, std::size_t) const override { return true; }
   void keep_only(const std::vector<datasets::Move>&) override {}
@@ -87,7 +88,7 @@ TEST_F(Resume, NoPageOfTheArrayIsWrittenByTwoRanks) {
       Recurrence{},
       std::make_shared<datasets::Catalog>(datasets::Inputs{{input}}, Config(),
                                           std::vector<std::filesystem::path>()),
-      dtype_of<float>);
+      datasets::Outputs());
   const auto first = one_array(planes, workspace, "out.npy");
   first->make_room();
   const auto contents = [&] {

@@ -68,7 +68,7 @@ TEST(CarryOver, OfVersionOneKeepsThePlanesBeforeTheFirstChangedFile) {
 class Parameters : public testing::Test {
  protected:
   Record record(const Chain& chain) const {
-    return record_of(datasets::Planes(chain, catalog, dtype_of<float>));
+    return record_of(datasets::Planes(chain, catalog, datasets::Outputs()));
   }
   std::string change(const Record& earlier, const Chain& chain) const {
     return changed_parameter(earlier, record(chain), chain);
