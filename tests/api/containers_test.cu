@@ -60,6 +60,20 @@ std::vector<int> evens_twice(Pipeline& pipeline, const std::vector<int>& values,
   return kept;
 }
 
+struct DeviceOnly {
+  __device__ int operator()(int value) const { return value; }
+};
+
+TEST(Functor, ThatIsOnlyForTheDeviceIsNamedWhenItEndsTheProcess) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto run = [] {
+    std::vector<int> values(10);
+    Pipeline({.backend = Backend::host, .host_threads = 1})
+        .run(elementwise(DeviceOnly()), inout(values));
+  };
+  EXPECT_EXIT(run(), testing::ExitedWithCode(1), "only __device__");
+}
+
 class Held : public GpuTest {};
 
 TEST_F(Held, AnyKindOfMemoryIsInputAndAnyOtherOutput) {

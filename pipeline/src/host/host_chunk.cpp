@@ -1,5 +1,6 @@
 #include "host/host_chunk.hpp"
 
+#include <cstdio>
 #include <cstring>
 
 #include "base/clock.hpp"
@@ -7,6 +8,35 @@
 #include "jobs/resident.hpp"
 
 namespace planeflow::detail {
+namespace {
+
+/// On the host, nvcc replaces the body of a `__device__` function with `exit(1)`, and no trait
+/// tells that it has. `exit` destroys this for the calling thread, so at least the cause is named.
+struct ExitNotice {
+  ~ExitNotice() {
+    if (stages == 0) return;
+    std::fputs(
+        "planeflow: a stage on the host has ended the process. A functor that is only __device__ "
+        "does that: make it __host__ __device__\n",
+        stderr);
+  }
+
+  /// Those that run on this thread.
+  int stages = 0;
+};
+
+class InStage {
+ public:
+  InStage() { ++notice_.stages; }
+  InStage(const InStage&) = delete;
+  InStage& operator=(const InStage&) = delete;
+  ~InStage() { --notice_.stages; }
+
+ private:
+  static inline thread_local ExitNotice notice_{};
+};
+
+}  // namespace
 
 template <class Work>
 void HostChunkRun::timed(Report::Step step, std::size_t bytes, const Work& work) {
@@ -73,8 +103,12 @@ void HostChunkRun::run(std::size_t lane, std::size_t lanes) {
   job_->describe(chunk, range_);
   chunk.lane = lane;
   chunk.lanes = lanes;
-  timed(Report::Step::kernel, job_->plan->payload(range_),
-        [&] { isolate([&] { job_->spec.host_stage(chunk, arguments); }); });
+  timed(Report::Step::kernel, job_->plan->payload(range_), [&] {
+    isolate([&] {
+      const InStage in_stage;
+      job_->spec.host_stage(chunk, arguments);
+    });
+  });
 
   for (const std::size_t binding : copied_) {
     if (job_->bindings[binding].is_changed() && !job_->stopped) drain(binding, arguments[binding]);
