@@ -110,7 +110,9 @@ class Events(CommandTest):
         np.save("good.npy", self.signal)
         np.save("bad.npy", [np.nan] * 50)
         self.write("e.csv", "file,start\ngood,1\ngood,2\nbad,0\n")
-        flags = "--window 8 --events e.csv -o o.npy --resume --chunk-size 1 --host-threads 1"
+        flags = "--window 8 --events e.csv -o o.npy --resume"
+        # One thread of the host has finished the good windows when it comes to the bad one.
+        flags += " --backend host --chunk-size 1 --host-threads 1"
         self.call(f"recurrence good.npy bad.npy {flags}", 1)
         os.remove("bad.npy")
         self.write("e.csv", "file,start\ngood,1\ngood,3\nbad,0\n")

@@ -90,8 +90,9 @@ class Recipes(CommandTest):
         self.write("e.csv", "file,seconds,kind\na,0.1,x\nb,0.2,y\na,0,y\nc,0.07,x\n")
         pictures = CHAIN.replace("--step 200", "--events e.csv --format png --group-by kind")
         jobs = {"out.npy": f"{CHAIN} d --pad-last", "out/": f"{pictures} d --pad-last"}
+        in_order = "--backend host --chunk-size 4KiB --host-threads 1"
         for output, job in jobs.items():
-            done = self.call(f"{job} -o {output} --chunk-size 4KiB --host-threads 1", 1, launcher)
+            done = self.call(f"{job} -o {output} {in_order}", 1, launcher)
             self.assertIn("--resume goes on", done.stderr)
         self.write_float_wav("d/c.wav", noise(1000))
         for output, job in jobs.items():

@@ -19,8 +19,6 @@ constexpr auto poll_interval = 1ms;
 /// A polled job has no callback to wake its thread, which spins for so long and then naps.
 constexpr double spin_seconds = 2e-3;
 constexpr auto nap = 50us;
-/// While it has tasks, the service thread polls no more often than this.
-constexpr double poll_gap_seconds = 100e-6;
 
 /// Passes the time until the next poll.
 void idle(Lock& lock, std::condition_variable_any& woken, bool for_polled_job, double since) {
@@ -332,10 +330,7 @@ void Dispatcher::serve_submitted_jobs() {
     if (awaits_gpu_work(**found)) jobs_.splice(jobs_.end(), jobs_, found);
     poll(**found, guard);
   };
-  double polled_at = 0;
   while (!stopping_) {
-    if (now() < polled_at + poll_gap_seconds && run_any(guard, true)) continue;
-    polled_at = now();
     const double before = last_activity_;
     poll_first(awaits_gpu_work);
     const bool has_begun_one = last_activity_ != before;

@@ -123,6 +123,8 @@ Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& 
     sizes.part_bytes = sizes.piece_bytes =
         std::min(sizes.piece_bytes, std::max(geometry.small_piece, quarter));
   }
+  // Small jobs that are submitted share the threads among them. Parts would only crowd the lock.
+  if (is_small(job, routing, geometry) && job.submitted) sizes.part_bytes = huge_page_bytes;
   sizes.weight = std::clamp<std::size_t>(plan.max_payload() / geometry.smallest_chunk, 1,
                                          geometry.lane_depth / 2);
   const std::size_t fewest =
