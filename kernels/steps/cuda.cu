@@ -4,12 +4,25 @@
 namespace planeflow::detail {
 namespace {
 
+/// The values that a thread of `map_values` loads before it stores any.
+constexpr std::size_t at_once = 8;
+
 template <class Map>
 __global__ void map_values(Batch<StepWork> batch, Map general) {
   const StepWork work = batch[blockIdx.x];
   const Map map = general.for_plane(work.extremes);
-  for_each_in_line(work.out.size(),
-                   [&](std::size_t i) { work.out.data[i] = map(work.in.data[i]); });
+  // A step may work in place, so the compiler would not begin a load before the last store.
+  const std::size_t size = work.out.size();
+  for (std::size_t first = std::size_t{blockIdx.y} * block_threads * at_once + threadIdx.x;
+       first < size; first += std::size_t{gridDim.y} * block_threads * at_once) {
+    float values[at_once];
+    for (std::size_t i = 0, at = first; i < at_once; ++i, at += block_threads) {
+      values[i] = at < size ? work.in.data[at] : 0;
+    }
+    for (std::size_t i = 0, at = first; i < at_once; ++i, at += block_threads) {
+      if (at < size) work.out.data[at] = map(values[i]);
+    }
+  }
 }
 
 __global__ void color_values(Batch<StepWork> batch, const __grid_constant__ ColorTable table) {
@@ -42,6 +55,9 @@ __global__ void resize_values(Batch<StepWork> batch) {
     double weights = 0;
     for (std::size_t row = down.first(); row < down.end(); ++row) {
       const double row_weight = down.weight(row);
+      // Where the rows stay as they are, that is every second one.
+      if (row_weight == 0) continue;
+#pragma unroll 4
       for (std::size_t column = across.first() + threadIdx.x % team; column < across.end();
            column += team) {
         const double weight = row_weight * across.weight(column);
@@ -59,14 +75,19 @@ __global__ void resize_values(Batch<StepWork> batch) {
   }
 }
 
+dim3 grid_for_maps(const Batch<StepWork>& batch) {
+  const dim3 grid = grid_for_tiles(batch);
+  return {grid.x, (grid.y + 3) / 4};
+}
+
 }  // namespace
 
 void map_on_cuda(const DecibelScale& map, const CudaChunk& chunk, const Batch<StepWork>& batch) {
-  map_values<<<grid_for_tiles(batch), block_threads, 0, chunk.stream>>>(batch, map);
+  map_values<<<grid_for_maps(batch), block_threads, 0, chunk.stream>>>(batch, map);
 }
 
 void map_on_cuda(const Clip& map, const CudaChunk& chunk, const Batch<StepWork>& batch) {
-  map_values<<<grid_for_tiles(batch), block_threads, 0, chunk.stream>>>(batch, map);
+  map_values<<<grid_for_maps(batch), block_threads, 0, chunk.stream>>>(batch, map);
 }
 
 void color_on_cuda(const ColorTable& table, const CudaChunk& chunk, const Batch<StepWork>& batch) {
