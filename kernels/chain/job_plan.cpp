@@ -10,7 +10,7 @@ namespace {
 
 /// Enough to fill a GPU with each launch.
 constexpr std::size_t most_tiles_in_a_batch = 65536;
-constexpr std::size_t most_floats_in_a_buffer = 16 * MiB;
+constexpr std::size_t most_floats_in_a_buffer = 128 * MiB;
 
 }  // namespace
 

@@ -86,9 +86,12 @@ TEST_F(Held, AnyKindOfMemoryIsInputAndAnyOtherOutput) {
       const Report report =
           pipeline.run(elementwise(Twice()), input(in.span()), output(out.span()));
       EXPECT_TRUE(out.values() == multiples_of(2));
-      const auto is_on_gpu = [](Memory memory) { return memory >= Memory::prefetched; };
-      EXPECT_EQ(report.modes.at(0) == Report::Mode::in_place, is_on_gpu(from));
-      EXPECT_EQ(report.modes.at(1) == Report::Mode::in_place, is_on_gpu(to));
+      for (const auto& [memory, mode] :
+           {std::pair(from, report.modes.at(0)), std::pair(to, report.modes.at(1))}) {
+        // Small managed arrays share pages, so one may count as prefetched with its neighbour.
+        if (memory == Memory::managed) continue;
+        EXPECT_EQ(mode == Report::Mode::in_place, memory >= Memory::prefetched);
+      }
     }
   }
 }
