@@ -53,6 +53,8 @@ void count_step() {
 bool seems_absent(const char* path, bool is_absent) {
   const char* rank = std::getenv("OMPI_COMM_WORLD_RANK");
   if (std::getenv("FAULT_ABSENCE") == nullptr || rank == nullptr || *rank == '0') return false;
+  // An empty path is absent, but names no folder.
+  if (*path == '\0') return false;
   static std::mutex mutex;
   static auto& absent = *new std::vector<std::string>;
   const std::string full = (std::filesystem::current_path() / path / "").lexically_normal();

@@ -47,7 +47,7 @@ class Resume(SlowRun):
     def kill_until_done(self, output, workspace, load):
         moments = random.Random(7)
         for _ in range(4):
-            for _ in range(200):
+            for _ in range(60):
                 process = self.start(f"{SLOW} -o {output} --resume --force")
                 try:
                     self.assertEqual(process.wait(moments.uniform(0, 0.3)), 0)

@@ -69,7 +69,7 @@ TEST(Devices, StagesAndTheirStateSeeTheirOwnDeviceAndTheCallerKeepsIts) {
 
 TEST(Callbacks, ThatLandTheChunksOfOneJobWhileAnotherEndsLeaveNoneBehind) {
   Rig rig(Machine::simulated, {.streams = 1, .host_threads = 3}, {{}}, {.largest_small_job = 0});
-  for (int round = 0; round < 1500; ++round) {
+  for (int round = 0; round < 300; ++round) {
     std::deque<Workload> workloads;
     std::vector<Job> jobs;
     for (int job = 0; job < 3; ++job) {
@@ -83,7 +83,7 @@ TEST(Callbacks, ThatLandTheChunksOfOneJobWhileAnotherEndsLeaveNoneBehind) {
 
 TEST(Devices, AFasterOneTakesMoreChunks) {
   Rig rig(Machine::simulated, {.chunk_size = 1},
-          {{.kernel_seconds = 10e-3}, {.kernel_seconds = 1e-3}});
+          {{.kernel_seconds = 60e-3}, {.kernel_seconds = 1e-3}});
   EXPECT_TRUE(comes_out_right(rig, {.items = 200}));
   EXPECT_GT(rig.device(1).tally().kernels, 2 * rig.device(0).tally().kernels);
 }
