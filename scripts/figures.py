@@ -3,7 +3,7 @@
 
 figures.py timeline OUT.png ONE_STREAM.json TWO_STREAMS.json    from two traces
 figures.py sweep OUT.png RESULTS.json                           from planeflow-bench tuning
-figures.py transforms OUT.png PLANEFLOW SIGNAL.npy              from planeflow's own previews
+figures.py transforms OUT.png PLANEFLOW SIGNAL.npy              from planeflow's own planes
 """
 
 import json
@@ -15,6 +15,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import matplotlib.pyplot as plt
+import numpy as np
 
 COLOURS = {
     "fill": "#56b4e9",
@@ -24,7 +25,7 @@ COLOURS = {
     "drain": "#e69f00",
 }
 TRANSFORMS = {
-    "cwt": "--frequencies 0.004:0.4:128",
+    "cwt": "--frequencies 0.02:0.45:128 --beta 60 --db --db-range 40",
     "spectrogram": "--n-fft 256 --hop 8 --db",
     "gaf": "--length 90",
     "recurrence": "--length 170 --dimension 3 --delay 4",
@@ -69,12 +70,12 @@ def sweep(results: str) -> None:
 
 
 def transforms(planeflow: str, signal: str) -> None:
-    _, axes = plt.subplots(1, 4, figsize=(12, 2.7), layout="constrained")
+    _, axes = plt.subplots(1, 4, figsize=(12, 2.7), layout="constrained", width_ratios=[8, 8, 5, 5])
     for axis, (name, flags) in zip(axes, TRANSFORMS.items(), strict=True):
         with tempfile.TemporaryDirectory() as folder:
-            outputs = ["-o", f"{folder}/out.npy", "--preview", f"{folder}/sheet.png"]
-            subprocess.run([planeflow, name, signal, *flags.split(), *outputs], check=True)
-            axis.imshow(plt.imread(f"{folder}/sheet.png"))
+            output = f"{folder}/out.npy"
+            subprocess.run([planeflow, name, signal, *flags.split(), "-o", output], check=True)
+            axis.imshow(np.load(output)[0], origin="lower", aspect="auto")
         axis.set_title(name)
         axis.axis("off")
 
