@@ -5,8 +5,7 @@ add_executable(planeflow chain_flags.cpp config_flags.cpp main.cpp terminal.cpp
 planeflow_configure(planeflow)
 target_compile_definitions(planeflow PRIVATE PLANEFLOW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(planeflow PRIVATE planeflow::datasets fmt::fmt CLI11::CLI11)
-# This code runs once, and takes long to optimise. As one file, it compiles CLI11 only once.
+# This code runs once, and takes long to optimise.
 target_compile_options(planeflow PRIVATE -O0)
-set_target_properties(planeflow PROPERTIES UNITY_BUILD ON)
 # The MPI module lies beside the program.
 set_target_properties(planeflow PROPERTIES BUILD_RPATH $ORIGIN)

@@ -127,8 +127,9 @@ inline namespace PLANEFLOW_COMPILER_NAMESPACE {
 /// `Appender` whole. What it returns goes to the last binding, which it then need not take; or it
 /// returns nothing and writes through references.
 ///
-/// In a .cu file it has to be `PLANEFLOW_HOST_DEVICE`, as in `[] PLANEFLOW_HOST_DEVICE(float x)`,
-/// or it does not compile. A lambda that is only `__device__` gives a stage for the GPU alone.
+/// In a .cu file it has to be `PLANEFLOW_HOST_DEVICE`, as in `[] PLANEFLOW_HOST_DEVICE(float x)`.
+/// A lambda that is only `__device__` gives a stage for the GPU alone. nvcc cannot tell that of a
+/// struct, so one that is only `__device__` ends the process, with a message, on the host.
 template <class Functor>
 detail::Elementwise<Functor> elementwise(Functor functor) {
   return {std::move(functor)};
