@@ -9,6 +9,7 @@ endif()
 add_library(planeflow_datasets STATIC
   labels.cpp planes.cpp run.cpp signals.cpp summary.cpp tune.cpp
   ranks/collective.cpp
+  readers/array_layout.cpp
   readers/catalog.cpp readers/discover.cpp readers/event_table.cpp readers/events.cpp
   readers/fields.cpp readers/formats.cpp readers/table_head.cpp
   resume/adopt.cpp resume/carry_over.cpp resume/ledger.cpp resume/parameters.cpp resume/record.cpp

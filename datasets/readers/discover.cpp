@@ -24,7 +24,8 @@ bool is_index(const fs::path& path) {
 }
 
 bool holds_signals(const fs::path& path, const Inputs& inputs) {
-  if (!has_input_extension(path) || !fs::is_regular_file(path) || is_index(path)) return false;
+  if (!has_input_extension(path, inputs) || !fs::is_regular_file(path) || is_index(path))
+    return false;
   try {
     return open_reader(path, inputs) != nullptr;
   } catch (const Error&) {
@@ -55,7 +56,7 @@ struct Walk {
         if (holds_signals(entry, inputs))
           refuse_usage("{} is both an input and an output", entry.path().string());
       } else if (name.native().starts_with('.') || entry.is_other(error) ||
-                 (!is_folder && !has_input_extension(name))) {
+                 (!is_folder && !has_input_extension(name, inputs))) {
         passed_over.push_back(entry);
       } else if (is_folder) {
         visit(entry, below / name);

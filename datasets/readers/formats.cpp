@@ -45,7 +45,7 @@ std::vector<std::string> input_extensions() {
   return all;
 }
 
-bool has_input_extension(const std::filesystem::path& path) {
+bool has_input_extension(const std::filesystem::path& path, const Inputs& /*inputs*/) {
   return format_with(&Format::extensions, extension_of(path)) != nullptr;
 }
 

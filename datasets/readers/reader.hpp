@@ -3,6 +3,7 @@
 // What a file format gives. A reader is one file, NAME.cpp, that defines `Format NAME_format()`,
 // and one line in datasets/CMakeLists.txt.
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -29,31 +30,73 @@ struct PartOf {
 using SignalPart = PartOf<float>;
 using WidePart = PartOf<double>;
 using Int16Part = PartOf<std::int16_t>;
+using ComplexPart = PartOf<std::complex<float>>;
+
+/// A note on a moment of a recording.
+struct Annotation {
+  /// From the first sample.
+  double seconds = 0;
+  std::optional<double> duration{};
+  std::string text{};
+};
 
 /// One input file. Opening it finds its signals' lengths. It keeps no samples and no descriptor,
 /// and any number of threads may read it at once.
+///
+/// Of `Inputs`, a reader heeds `variables` and `raw`, and leaves `time_axis` to an `ArrayLayout`.
+/// It gives every channel, and whole rows. The catalog then picks the channels, takes their mean,
+/// splits off labels, trims NaN and fills gaps, as the flags below allow.
 class Reader {
  public:
   virtual ~Reader() = default;
 
-  /// The parts are of consecutive signals, and none is empty.
+  /// The parts' signals ascend, perhaps with some left out between them, and no part is empty. They
+  /// come together so that a file of interleaved channels is decoded once.
   virtual void read(std::span<const SignalPart> parts) const = 0;
   /// The same without rounding. Called only if `is_wide`.
   virtual void read_wide(std::span<const WidePart> /*parts*/) const {}
   /// The same times 32768. Called only if `is_int16`.
   virtual void read_int16(std::span<const Int16Part> /*parts*/) const {}
-  /// "row 3", "line 5" or "channel 0"; empty if the file is one signal.
+  /// The only one that is called for a signal that `is_complex`, and never called for another.
+  virtual void read_complex(std::span<const ComplexPart> /*parts*/) const {}
+
+  /// For a message: "row 3", "line 5", "channel 0" or "eeg, trial 2, channel 0". It is empty if the
+  /// file is one signal.
   [[nodiscard]] virtual std::string place(std::size_t signal) const = 0;
+  /// What the file calls its channel, column or variable, such as "C3" or "bearing.gs", or empty.
+  [[nodiscard]] virtual std::string name(std::size_t /*signal*/) const { return {}; }
+  /// The number by which `Inputs::channels` picks it. It starts at 0 again with each trial and each
+  /// variable, and a mean is taken of the signals from one 0 to the next.
+  [[nodiscard]] virtual std::size_t channel(std::size_t signal) const { return signal; }
   /// In Hz, if the file states it.
   [[nodiscard]] virtual std::optional<double> sample_rate(std::size_t /*signal*/) const {
     return std::nullopt;
   }
-  /// The skipped columns of each signal, or of none.
+  [[nodiscard]] virtual bool is_complex(std::size_t /*signal*/) const { return false; }
+  /// Read from the file at each call. They can serve as events.
+  [[nodiscard]] virtual std::vector<Annotation> annotations() const { return {}; }
+  /// The columns of labels of each signal, or of none. Only if `has_columns`.
   [[nodiscard]] virtual std::vector<std::vector<std::string>> labels() const { return {}; }
 
+  /// In samples, of which a complex one counts once. It is empty if the file has only annotations.
   std::vector<std::size_t> lengths;
-  /// Whether `skip_columns` means anything to it.
+  /// What the file holds besides its signals, for `inspect`: "bearing.sr (1 x 1)".
+  std::vector<std::string> passed_over;
+  /// What the user should know of this file, a sentence each, which names the file.
+  std::vector<std::string> warnings;
+  /// Other files that it reads, such as the samples beside a file of metadata. They are guarded and
+  /// recorded as the file itself is, and a folder does not count them as passed over.
+  std::vector<std::filesystem::path> companions;
+
+  /// Whether the signals are rows of arrays with two axes, in which some columns may be labels.
+  bool has_rows = false;
+  /// Whether it has split off the columns of labels and trimmed NaN itself, as a table does.
   bool has_columns = false;
+  /// Whether the signals were recorded side by side, so that `Inputs::mono` takes their mean. A
+  /// reader that can do so faster may heed `mono` itself: it is off if channels are picked first.
+  bool has_channels = false;
+  /// Whether NaN may stand for padding or a missing value, as in an array of floats.
+  bool may_have_nan = false;
   /// Whether float32 may lose some of a sample's digits, so that the reader has `read_wide` too.
   bool is_wide = false;
   /// Whether each sample is a 16-bit integer over 32768, so that the reader has `read_int16` too.
@@ -84,9 +127,10 @@ std::unique_ptr<Reader> open_with(const std::filesystem::path& path, const Input
 
 /// The extensions of the files that are taken from a folder.
 std::vector<std::string> input_extensions();
-bool has_input_extension(const std::filesystem::path& path);
+/// `Inputs::raw` may add some.
+bool has_input_extension(const std::filesystem::path& path, const Inputs& inputs);
 
-/// With the reader that the extension picks.
+/// With the reader that the extension or `Inputs::raw` picks.
 std::unique_ptr<Reader> open_reader(const std::filesystem::path& path, const Inputs& inputs);
 
 }  // namespace planeflow::datasets

@@ -33,6 +33,26 @@ struct Inputs {
   /// A table of the positions at which the chain's `Window` starts, with their labels. It is never
   /// taken for an input.
   std::filesystem::path events{};
+
+  /// The arrays to read from a file that holds several: names, patterns such as "X*_DE_time", or a
+  /// struct's fields such as "bearing.gs".
+  std::vector<std::string> variables{};
+  /// The channels to read, each a name, a pattern or a number from 0. Empty: all.
+  std::vector<std::string> channels{};
+  /// The axis of an array or a table along which time runs, as NumPy counts: 0 for signals in
+  /// columns, and 1 or -1 for signals in rows. Without it, a file that is not clear is refused.
+  std::optional<int> time_axis{};
+  /// The type of the samples in files without a header, such as "int16".
+  std::string raw{};
+  /// Further columns of labels, each a name, a number from 0, or a number from -1 for the last.
+  std::vector<std::string> label_columns{};
+  /// Put a straight line through missing values.
+  bool fill_gaps = false;
+
+  /// Patterns such as "*.wav" or "train/*" for the files to take from a folder, and to leave out.
+  std::vector<std::string> include{}, exclude{};
+  /// Leave out a file that cannot be read, and go on.
+  bool skip_bad = false;
 };
 
 /// What is known about a signal without reading its samples.
