@@ -12,7 +12,9 @@ namespace planeflow {
 
 /// Where stages run.
 enum class Backend {
-  automatic,  ///< CUDA if there is a usable GPU and the stage takes a `CudaChunk`, else the host.
+  /// CUDA if there is a usable GPU and the stage takes a `CudaChunk`, else the host. `generate`
+  /// also stays on the host for as long as its jobs would not repay starting CUDA.
+  automatic,
   cuda,
   host,
 };

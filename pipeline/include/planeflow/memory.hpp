@@ -36,6 +36,7 @@ class Array {
   Array() = default;
   explicit Array(std::size_t size)
       : memory_(allocate(checked_product(size, sizeof(T)))), size_(size) {}
+  Array(Owned memory, std::size_t size) : memory_(std::move(memory)), size_(size) {}
   Array(Array&& other) noexcept
       : memory_(std::move(other.memory_)), size_(std::exchange(other.size_, 0)) {}
   Array& operator=(Array&& other) noexcept {
@@ -63,8 +64,9 @@ class Array {
 
 }  // namespace detail
 
-/// Pageable, uninitialised storage on huge pages. Unlike a `std::vector` it is not filled with
-/// zeros on one thread: the threads that first write it share the page faults.
+/// Uninitialised storage on huge pages, pageable unless a `HostPool` has pinned it. Unlike a
+/// `std::vector` it is not filled with zeros on one thread: the threads that first write it share
+/// the page faults.
 template <class T>
 class HostArray : public detail::Array<T, detail::map_pages> {
  public:

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <concepts>
 #include <memory>
+#include <optional>
 #include <ranges>
 #include <type_traits>
 #include <utility>
@@ -144,7 +145,7 @@ class Pipeline {
 
   [[nodiscard]] const Config& config() const;
 
-  /// Where a stage for both back ends runs: `cuda` or `host`.
+  /// Where a stage for both back ends runs: `cuda` or `host`. To find out, it starts CUDA.
   [[nodiscard]] Backend backend() const;
 
   /// On `cuda` it follows the memory that is free now. Any other back end stands for the host.
@@ -165,10 +166,18 @@ class Pipeline {
   std::unique_ptr<detail::Engine> engine_;
 };
 
-/// The way in for the tuner, and for simulated devices.
+/// The way in for the tuner, for chains, and for simulated devices.
 struct detail::PipelineAccess {
   static Pipeline make(std::unique_ptr<Engine> engine);
   static Engine& engine(Pipeline& pipeline) { return pipeline.engine(); }
+
+  /// While the pipeline puts off starting CUDA: for how long the jobs with a `JobSpec::choice` have
+  /// computed on the host instead. Else empty.
+  static std::optional<double> seconds_without_cuda(Pipeline& pipeline);
+  static Report run(Pipeline& pipeline, JobSpec spec) { return pipeline.run_job(std::move(spec)); }
+  static Job submit(Pipeline& pipeline, JobSpec spec) {
+    return pipeline.submit_job(std::move(spec));
+  }
 };
 
 }  // namespace planeflow

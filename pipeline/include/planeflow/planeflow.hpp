@@ -11,6 +11,7 @@
 #include <planeflow/elementwise.hpp>
 #include <planeflow/error.hpp>
 #include <planeflow/float16.hpp>
+#include <planeflow/host_pool.hpp>
 #include <planeflow/items.hpp>
 #include <planeflow/job_options.hpp>
 #include <planeflow/lengths.hpp>

@@ -41,6 +41,8 @@ struct ProbeResult {
     int copy_engines = 0;
     Copies pinned;
     Copies pageable;
+    /// The slower of a pinned download and a drain, while both run and share the host's memory.
+    double staged_download = 0;
   };
 
   Host host;

@@ -92,6 +92,9 @@ struct Report {
   /// Filled if `JobOptions::trace` was set.
   std::vector<Interval> trace;
 
+  /// Whether the copies through the host's memory bound the job, and not the link or the kernel.
+  bool host_memory_bound = false;
+
   /// A few lines for people.
   [[nodiscard]] std::string text() const;
   /// One JSON object with everything but `trace`.

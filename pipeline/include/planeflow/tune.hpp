@@ -19,7 +19,8 @@ struct Trial {
 };
 
 /// The fastest config for `job`: `config` with another chunk size, stream count, thread count or
-/// transfer mode, or `config` itself unless a repeated measurement shows a gain beyond the noise.
+/// transfer mode or with less staging, or `config` itself unless a repeated measurement shows a
+/// gain beyond the noise. It measures on a GPU if `config` allows one, however short the job.
 ///
 /// `job` is called many times, on pipelines that `tune` makes. Its effects repeat too: an `inout`
 /// changes each time, and `consume` sees each item each time. It is called at least once, and no

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include <planeflow/chunk.hpp>
@@ -28,6 +29,8 @@ struct JobSpec {
   bool per_thread_stream = false;
   /// Set on the job that uploads a resident: its one constant stays on the devices.
   std::shared_ptr<ResidentData> keep{};
+  /// Set by a caller that has weighed the start of CUDA, and given only the faster stage: why.
+  std::string choice{};
 };
 
 }  // namespace planeflow::detail
