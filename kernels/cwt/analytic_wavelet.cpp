@@ -120,6 +120,8 @@ Filters AnalyticWavelet::filters(std::vector<double> frequencies, Edge edge) con
   for (const double frequency : frequencies) {
     filters.reaches.push_back(static_cast<std::size_t>(std::ceil(reach_ / frequency)));
   }
+  filters.envelopes.emplace([self = *this](double frequency) { return self.at(frequency); },
+                            lowest_, highest_, frequencies);
   filters.make_writer = [self = *this, frequencies = std::move(frequencies)]() -> FilterWriter {
     return [self, frequencies](std::size_t row, const Blocking& /*blocking*/,
                                std::span<Complex> block) {

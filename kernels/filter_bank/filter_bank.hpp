@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -16,6 +17,7 @@
 
 #include "common/complex.hpp"
 #include "common/edge.hpp"
+#include "filter_bank/envelopes.hpp"
 
 namespace planeflow::detail {
 
@@ -75,6 +77,8 @@ struct Filters {
   std::vector<std::size_t> reaches{};
   /// Called once for the tables of all rows, so it may take some time.
   std::function<FilterWriter()> make_writer{};
+  /// If there are any, magnitudes and powers can be had with less arithmetic.
+  std::optional<Envelopes> envelopes{};
   /// The parameter that gives the rows, for messages.
   std::string parameter{};
   /// Differs for filters that differ.
