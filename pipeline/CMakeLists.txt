@@ -3,7 +3,7 @@ find_package(tomlplusplus 3 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 find_package(Threads REQUIRED)
 
-set(folders base config device host io jobs plan report schedule stores tune)
+set(folders base config device host io jobs plan pool report schedule stores tune)
 list(TRANSFORM folders REPLACE ".+" "src/\\0/*.cpp")
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp ${folders})
 add_library(planeflow_pipeline STATIC ${sources})
