@@ -65,6 +65,39 @@ TEST(Diagnosis, SaysWhenADrainIsSlowBecauseTheOutputIsFresh) {
     detail::diagnose(report, timeline.finish(report), {.fresh_output = fresh});
     EXPECT_TRUE(blames(report, Step::drain,
                        fresh ? "drain-bound: the output is fresh memory" : "drain-bound: copying"));
+    EXPECT_TRUE(report.host_memory_bound);
+  }
+}
+
+/// Ten downloads without a pause, of which the first has the host's memory to itself.
+Report downloads_that_take(double later_seconds, detail::Circumstances circumstances = {},
+                           std::size_t uploaded = 0, Report::Mode other = Report::Mode::staged) {
+  Report report{.backend = Backend::cuda, .chunks = 10, .lanes = 2, .host_threads = 16};
+  report.modes = {other, Report::Mode::staged};
+  detail::Timeline timeline(0, false);
+  timeline.add({Step::kernel, 0, 0, 0, 0.1});
+  timeline.add({Step::upload, 0, 0, 0, 0.1, uploaded});
+  for (std::size_t chunk = 0; chunk < report.chunks; ++chunk) {
+    const double end = report.wall_seconds + (chunk == 0 ? 1 : later_seconds);
+    timeline.add({Step::download, chunk, 0, report.wall_seconds, end, GiB});
+    timeline.add({Step::drain, chunk, 0, end, end + 0.5, GiB});
+    report.wall_seconds = end;
+  }
+  circumstances.best_download_rate = timeline.best_download_rate();
+  detail::diagnose(report, timeline.finish(report), circumstances);
+  return report;
+}
+
+TEST(Diagnosis, SaysThatHostMemoryIsTheLimitWhenTheDrainSlowsTheDownloads) {
+  const Report slowed = downloads_that_take(1.5);
+  EXPECT_TRUE(blames(slowed, Step::drain, "drain-bound: copying through host memory is the limit"));
+  EXPECT_EQ(nlohmann::json::parse(slowed.json())["host_memory_bound"], true);
+  for (const Report& other :
+       {downloads_that_take(1.05), downloads_that_take(1.5, {.output_is_consumed = true}),
+        downloads_that_take(1.5, {}, 10 * GiB),
+        downloads_that_take(1.5, {}, 0, Report::Mode::device_copy)}) {
+    EXPECT_TRUE(blames(other, Step::download, "download-bound: the link"));
+    EXPECT_EQ(nlohmann::json::parse(other.json())["host_memory_bound"], false);
   }
 }
 

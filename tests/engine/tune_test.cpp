@@ -21,7 +21,9 @@ struct Landscape {
                                    .chunks = 4 * GiB / chunk,
                                    .lanes = config.streams,
                                    .host_threads = config.host_threads.value_or(16),
-                                   .chunk_bytes = chunk}};
+                                   .chunk_bytes = chunk,
+                                   .peak_pinned_bytes = config.pinned_budget / 2,
+                                   .host_memory_bound = host_memory_bound}};
       };
     };
     return detail::search(base, {open, [this] { return clock; }}, seconds, {});
@@ -31,6 +33,7 @@ struct Landscape {
   double noise = 0;
   std::mt19937 random{1};
   double clock = 0;
+  bool host_memory_bound = false;
 };
 
 TEST(Tune, FindsTheBestOfEachSettingWithinItsTimeAndKeepsTheBudgets) {
@@ -50,6 +53,18 @@ TEST(Tune, FindsTheBestOfEachSettingWithinItsTimeAndKeepsTheBudgets) {
                     .host_threads = 12,
                     .transfer = Transfer::registered}));
   EXPECT_LE(landscape.clock, 8);
+}
+
+TEST(Tune, FindsStagingThatFitsTheCacheOnlyWhereHostMemoryIsTheLimit) {
+  Landscape landscape{[](const Config& config) {
+    if (config.pinned_budget == 32 * MiB) return 0.008;
+    return config.pinned_budget == Config().pinned_budget ? 0.01 : 0.011;
+  }};
+  EXPECT_EQ(landscape.tuned(), Config());
+  landscape.host_memory_bound = true;
+  EXPECT_EQ(landscape.tuned(), Config{.pinned_budget = 32 * MiB});
+  landscape.cost = [](const Config& config) { return 0.01 + 1e5 / double(config.pinned_budget); };
+  EXPECT_EQ(landscape.tuned(), Config());
 }
 
 TEST(Tune, DoesNotMistakeNoiseForAGain) {

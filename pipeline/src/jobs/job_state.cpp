@@ -114,7 +114,8 @@ void JobState::conclude() {
   if (spec.options.check) spec.options.check();
   data.commit(report.items, report);
   report.wall_seconds = now() - started;
-  Circumstances circumstances{.fresh_output = data.has_fresh_output()};
+  Circumstances circumstances{.fresh_output = data.has_fresh_output(),
+                              .best_download_rate = timeline.best_download_rate()};
   for (const BoundData& binding : bindings) {
     if (binding.memory() != nullptr) continue;
     circumstances.input_is_produced |= binding.is_read();

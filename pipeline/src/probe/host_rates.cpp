@@ -48,17 +48,11 @@ double first_touch_rate(std::size_t threads, bool huge_pages) {
   });
 }
 
-/// Fills `to` from `from`, round and round if that is shorter, with the stores that the drain uses.
 double copy_rate(HostArray<std::byte>& to, const HostArray<std::byte>& from, std::size_t threads,
                  Destination destination = Destination::streamed) {
   return median_rate(to.size(), [&] {
     if (destination == Destination::fresh) to = HostArray<std::byte>(to.size());
-    return seconds_of([&] {
-      share_huge_pages(to.size(), threads, [&](std::size_t at, std::size_t bytes) {
-        copy_bytes(&to[at], &from[at % from.size()], bytes, destination);
-        finish_copies();
-      });
-    });
+    return seconds_of([&] { drain_in_parallel(to, from, threads, destination); });
   });
 }
 
@@ -87,6 +81,14 @@ HostArray<std::byte> touched_array(std::size_t bytes, std::size_t threads) {
   HostArray<std::byte> memory(bytes);
   touch_in_parallel(memory, threads);
   return memory;
+}
+
+void drain_in_parallel(HostArray<std::byte>& to, const HostArray<std::byte>& from,
+                       std::size_t threads, Destination destination) {
+  share_huge_pages(to.size(), threads, [&](std::size_t at, std::size_t bytes) {
+    copy_bytes(&to[at], &from[at % from.size()], bytes, destination);
+    finish_copies();
+  });
 }
 
 ProbeResult::Host measure_host(std::size_t threads) {

@@ -35,6 +35,8 @@ class OneWay {
     check(cudaStreamSynchronize(stream_.get()), "a copy");
   }
 
+  [[nodiscard]] const HostArray<std::byte>& host() const { return host_; }
+
  private:
   cudaMemcpyKind kind_;
   int number_ = 0;
@@ -59,6 +61,20 @@ ProbeResult::Copies measure_copies(std::size_t bytes, bool pinned, std::size_t t
   return {rate([&] { up.copy(); }), rate([&] { down.copy(); }), rate(both)};
 }
 
+/// Downloads go round a buffer as large as the staging, and the threads drain it without waiting.
+double measure_staged_download(std::size_t threads) {
+  OneWay down(cudaMemcpyDeviceToHost, Config().pinned_budget / 2, true, threads);
+  HostArray<std::byte> to = touched_array(2 * probe_bytes, threads);
+  const auto both = [&] {
+    auto link = std::async(std::launch::async, [&] {
+      for (std::size_t done = 0; done < to.size(); done += down.host().size()) down.copy();
+    });
+    drain_in_parallel(to, down.host(), threads);
+    link.get();
+  };
+  return median_rate(to.size(), [&] { return seconds_of(both); });
+}
+
 }  // namespace
 
 ProbeResult::Gpu measure_gpu(int number, std::size_t threads) {
@@ -71,7 +87,8 @@ ProbeResult::Gpu measure_gpu(int number, std::size_t threads) {
                             .memory_bytes = properties.totalGlobalMem,
                             .copy_engines = properties.asyncEngineCount,
                             .pinned = measure_copies(probe_bytes, true, threads),
-                            .pageable = measure_copies(probe_bytes / 4, false, threads)};
+                            .pageable = measure_copies(probe_bytes / 4, false, threads),
+                            .staged_download = measure_staged_download(threads)};
   };
   return std::async(std::launch::async, on_own_thread).get();
 }

@@ -8,6 +8,8 @@
 #include <planeflow/memory.hpp>
 #include <planeflow/probe.hpp>
 
+#include "stores/copy.hpp"
+
 namespace planeflow::detail {
 
 /// Far more than any cache holds.
@@ -21,6 +23,10 @@ double median_rate(std::size_t bytes, const std::function<double()>& pass);
 
 /// Memory on huge pages that has been faulted in.
 HostArray<std::byte> touched_array(std::size_t bytes, std::size_t threads);
+
+/// Fills `to` from `from`, round and round if that is shorter, with the stores that the drain uses.
+void drain_in_parallel(HostArray<std::byte>& to, const HostArray<std::byte>& from,
+                       std::size_t threads, Destination destination = Destination::streamed);
 
 ProbeResult::Host measure_host(std::size_t threads);
 

@@ -15,6 +15,8 @@ constexpr double saturated = 0.85;
 constexpr double starved = 0.1;
 /// Threads that are this busy with copies hold the link back even if the GPU is never idle.
 constexpr double threads_saturated = 0.75;
+/// Downloads that average less than this share of their best rate are held back by something.
+constexpr double slowed = 0.8;
 
 Report::StepTime time_of(const Report& report, Step step) {
   return (report.*info(step).time).value_or(Report::StepTime{});
@@ -25,18 +27,38 @@ Step largest(std::initializer_list<Step> among, const Measure& measure) {
   return *std::ranges::max_element(among, {}, measure);
 }
 
+/// Whether a step on the host copies between memory and slots, and calls nobody's function.
+bool is_plain_copy(Step step, const Circumstances& circumstances) {
+  return (step == Step::fill && !circumstances.input_is_produced) ||
+         (step == Step::drain && !circumstances.output_is_consumed);
+}
+
+/// Whether downloads that never pause are still well below the link's rate, because they share the
+/// host's memory with the drain. An upload beside them would explain that too.
+bool is_slowed_by_drain(const Report& report, const Circumstances& circumstances) {
+  // A copy into device memory counts as a download, and its rate is not the link's.
+  if (std::ranges::count(report.modes, Report::Mode::device_copy) > 0) return false;
+  const Report::StepTime download = time_of(report, Step::download);
+  return is_plain_copy(Step::drain, circumstances) &&
+         2 * time_of(report, Step::drain).bytes > download.bytes &&
+         10 * time_of(report, Step::upload).bytes < download.bytes &&
+         download.bytes_per_second() < slowed * circumstances.best_download_rate;
+}
+
 std::string host_advice(Step step, const Circumstances& circumstances) {
   if (step == Step::callback_delay) {
     return "callbacks come late; raise chunk_size, or leave a core free with fewer host_threads";
   }
-  if (step == Step::fill ? circumstances.input_is_produced : circumstances.output_is_consumed) {
+  if (!is_plain_copy(step, circumstances)) {
     return step == Step::fill ? "the input's function or file sets the pace"
                               : "the output's function or file sets the pace";
   }
   if (step == Step::drain && circumstances.fresh_output) {
-    return "the output is fresh memory; reuse it between jobs to save the page faults";
+    return "the output is fresh memory; reuse it, or take it from a HostPool, to save the page "
+           "faults";
   }
-  return "copying on the host sets the pace; bind contiguous pinned memory, or add host_threads";
+  return "copying through host memory is the limit; bind contiguous pinned memory, such as a "
+         "HostPool's, or add host_threads";
 }
 
 std::string device_advice(const Report& report, Step step, const IdleTime& idle) {
@@ -80,12 +102,15 @@ void diagnose(Report& report, const IdleTime& idle, const Circumstances& circums
       } else if (copying > threads_saturated * wall * static_cast<double>(report.host_threads)) {
         bound = largest({Step::drain, Step::fill}, total);
       }
+    } else if (bound == Step::download && is_slowed_by_drain(report, circumstances)) {
+      bound = Step::drain;
     }
   }
   if (bound == Step::fill || bound == Step::drain || bound == Step::callback_delay) {
     advice = host_advice(bound, circumstances);
   }
   report.bottleneck = bound;
+  report.host_memory_bound = is_plain_copy(bound, circumstances);
   report.advice = info(bound).label + ("-bound: " + advice);
 }
 

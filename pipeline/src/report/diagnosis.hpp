@@ -12,9 +12,11 @@ struct Circumstances {
   /// By a function or from a file, rather than by a copy.
   bool input_is_produced = false;
   bool output_is_consumed = false;
+  /// See `Timeline`.
+  double best_download_rate = 0;
 };
 
-/// Sets the bottleneck and the advice of a report whose times are complete.
+/// Sets the bottleneck, `host_memory_bound` and the advice of a report whose times are complete.
 void diagnose(Report& report, const IdleTime& idle, const Circumstances& circumstances);
 
 }  // namespace planeflow::detail

@@ -94,6 +94,7 @@ std::string Report::json() const {
   }
   if (overlap) json["overlap"] = *overlap;
   if (bottleneck) json["bottleneck"] = detail::info(*bottleneck).key;
+  if (bottleneck) json["host_memory_bound"] = host_memory_bound;
   if (!advice.empty()) json["advice"] = advice;
   if (peak_pinned_bytes) json["peak_pinned_bytes"] = *peak_pinned_bytes;
   if (peak_device_bytes) json["peak_device_bytes"] = *peak_device_bytes;

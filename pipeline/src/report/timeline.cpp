@@ -4,6 +4,8 @@
 #include <limits>
 #include <utility>
 
+#include <planeflow/detail/sizes.hpp>
+
 namespace planeflow::detail {
 namespace {
 
@@ -11,10 +13,17 @@ using Step = Report::Step;
 
 /// Sweeps happen under the dispatcher's lock, so each is kept short.
 constexpr std::size_t edges_per_sweep = 1024;
+/// A smaller copy is too short for its events to give its rate.
+constexpr std::size_t smallest_rated_copy = 8 * MiB;
 
 }  // namespace
 
 void Timeline::add(Report::Interval interval) {
+  const double seconds = interval.end_seconds - interval.begin_seconds;
+  if (interval.step == Step::download && interval.bytes >= smallest_rated_copy && seconds > 0) {
+    best_download_rate_ =
+        std::max(best_download_rate_, static_cast<double>(interval.bytes) / seconds);
+  }
   // A device's clock is matched to the host's only within microseconds.
   interval.begin_seconds = std::max(interval.begin_seconds - origin_, swept_);
   interval.end_seconds = std::max(interval.end_seconds - origin_, interval.begin_seconds);

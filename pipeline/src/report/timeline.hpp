@@ -33,6 +33,9 @@ class Timeline {
   /// Writes the steps' times, the overlap and the trace into `report`.
   IdleTime finish(Report& report);
 
+  /// The bytes a second of the quickest large download, which the link can do at the least; or 0.
+  [[nodiscard]] double best_download_rate() const { return best_download_rate_; }
+
  private:
   struct Edge {
     double time;
@@ -56,6 +59,7 @@ class Timeline {
   double device_busy_ = 0;
   double device_overlapped_ = 0;
   IdleTime idle_;
+  double best_download_rate_ = 0;
 };
 
 }  // namespace planeflow::detail

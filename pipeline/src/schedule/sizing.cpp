@@ -14,6 +14,7 @@ constexpr std::size_t timed_chunk_cost_bytes = 4 * MiB;
 /// A chunk may pass the usual largest size until it is so many times its halo and partial results.
 constexpr std::size_t payload_per_overhead = 32;
 constexpr std::size_t smallest_part = 256 * KiB;
+constexpr std::size_t parts_in_a_small_slot = 8;
 constexpr std::size_t widest_window = 32;
 
 /// In how many directions staging carries a tenth of the job or more.
@@ -111,6 +112,11 @@ Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& 
   }
   sizes.part_bytes = std::clamp(std::bit_floor(job.expected_bytes / (4 * threads)), smallest_part,
                                 huge_page_bytes);
+  // A small ring has too few slots to give each thread one of its own.
+  if (!job.data.has_fresh_output() && ring.block_bytes() < geometry.largest_slot) {
+    sizes.part_bytes =
+        std::clamp(ring.block_bytes() / parts_in_a_small_slot, smallest_part, sizes.part_bytes);
+  }
   // A small `run` has no other chunk to overlap with, so its copies overlap each other.
   if (is_small(job, routing, geometry) && !job.submitted) {
     std::size_t up = 0;

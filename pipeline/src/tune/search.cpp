@@ -30,6 +30,8 @@ constexpr std::size_t most_pairs = 21;
 
 constexpr std::size_t smallest_chunk = 16 * KiB;
 constexpr std::size_t most_streams = 8;
+/// Its slots have 1 MiB, and the link loses too much on smaller copies.
+constexpr std::size_t smallest_staging = 16 * MiB;
 constexpr double never = std::numeric_limits<double>::infinity();
 
 double total(const std::optional<Report::StepTime>& time) { return time ? time->total_seconds : 0; }
@@ -62,6 +64,7 @@ class Search {
       const Config before = best_.config;
       if (on_gpu) climb(&Search::other_streams);
       climb(&Search::other_chunk_size);
+      if (on_gpu) try_less_staging();
       if (on_gpu) try_transfers();
       climb(&Search::other_threads);
       if (best_.config == before) break;
@@ -153,6 +156,19 @@ class Search {
     Config config = best_.config;
     config.host_threads = best_.report.host_threads * 3 / 4;
     return !up && config.host_threads > 0U ? std::optional(config) : std::nullopt;
+  }
+
+  /// Slots that stay in the last-level cache spare the host's memory two of each byte's three
+  /// trips. Nothing is gained before they fit, so each size is tried, whatever the one before gave.
+  void try_less_staging() {
+    if (!best_.report.host_memory_bound) return;
+    Config config = best_.config;
+    std::size_t budget = std::min(config.pinned_budget,
+                                  2 * std::bit_ceil(best_.report.peak_pinned_bytes.value_or(0)));
+    for (budget /= 2; budget >= smallest_staging; budget /= 2) {
+      config.pinned_budget = budget;
+      attempt(config);
+    }
   }
 
   void try_transfers() {
