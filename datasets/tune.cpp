@@ -64,7 +64,8 @@ class Sample {
 
 std::string tuned_settings(const Config& config) {
   std::string text;
-  for (const std::string_view key : {"streams", "chunk_size", "host_threads", "transfer"})
+  for (const std::string_view key :
+       {"streams", "chunk_size", "host_threads", "transfer", "pinned_budget"})
     text += fmt::format("{} {:<{}}  ", key, config.get(key), key == "streams" ? 1 : 10);
   return text;
 }
@@ -89,6 +90,8 @@ Config tune(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
   Report report;
   for (Pipeline pipeline(options.config);;
        sample = Sample(planes, std::min(planes.count(), 2 * sample.count()))) {
+    // Starts CUDA, so that the sample runs where the tuner will run it.
+    static_cast<void>(pipeline.backend());
     sample.run(pipeline);
     report = sample.run(pipeline);
     if (sample.count() == planes.count() || report.wall_seconds > sample_seconds ||

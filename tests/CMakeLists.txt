@@ -37,6 +37,10 @@ if(PLANEFLOW_HAS_CUDA)
   planeflow_test(gpu_tests ALONE gpu/cuda_test.cu gpu/driver_test.cpp gpu/thrust_test.cu)
   target_link_libraries(gpu_tests PRIVATE CUDA::cudart_static)
   target_link_options(gpu_tests PRIVATE LINKER:--wrap=cudaMalloc)
+  if(PLANEFLOW_KERNELS)
+    planeflow_test(start_tests gpu/start_test.cpp)
+    target_link_libraries(start_tests PRIVATE planeflow::kernels CUDA::cudart_static)
+  endif()
 endif()
 
 # Each case of misuse/does_not_compile.cpp, and what its compile error has to say.

@@ -10,6 +10,7 @@
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/preparation.hpp>
 
+#include "chain/backend_choice.hpp"
 #include "chain/job_plan.hpp"
 #include "chain/sample_check.hpp"
 #include "common/refuse.hpp"
@@ -70,16 +71,6 @@ AnyBinding fitted(const AnyBinding& planes, const JobPlan& plan) {
   return planes;
 }
 
-Backend backend_for(const Pipeline& pipeline, const Chain& chain) {
-  if (!chain.runs_on(Backend::automatic)) {
-    refuse_parameter(chain.name() +
-                     " and its steps have no back end in common; a transform with an FFT needs a "
-                     "build with CUDA or FFTW");
-  }
-  if (!chain.runs_on(Backend::cuda)) return Backend::host;
-  return chain.runs_on(Backend::host) ? pipeline.backend() : Backend::cuda;
-}
-
 /// What all chunks of one job share. Its chain has no steps that cut or resample signals.
 struct ChainJob {
   ChainJob(const Chain& chain, const AnyBinding& signals, DType planes, std::vector<Warning>* sink)
@@ -128,10 +119,8 @@ struct ChainJob {
   std::atomic<std::size_t> staged = 0;
 };
 
-/// Gives `start` the job's options, stage and bindings.
-template <class Start>
-auto start_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyBinding signals,
-               AnyBinding planes, std::vector<Warning>* warnings, const Start& start) {
+JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyBinding signals,
+                  AnyBinding planes, std::vector<Warning>* warnings) {
   if (!signals.is_input()) refuse_parameter("the signals must be an input");
   if (signals.has_halo()) refuse_parameter("signals take no halo");
   if (!planes.is_output()) refuse_parameter("the planes must be an output, not inout");
@@ -158,7 +147,7 @@ auto start_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyBind
                            if (theirs) theirs();
                          },
                      .time_steps = asked.time_steps};
-  const Backend backend = backend_for(pipeline, chain);
+  const auto [backend, why] = choose_backend(pipeline, chain, job->router, job->plan.signals());
   const Capacity capacity = pipeline.capacity(backend);
   job->plan.fit({backend, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes},
                 options);
@@ -176,11 +165,18 @@ auto start_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyBind
   const std::vector<AnyBinding> bindings{std::move(signals), std::move(planes)};
   const auto on_host = [job](const HostChunk& chunk, Arguments items) { job->run(chunk, items); };
   const auto on_cuda = [job](const CudaChunk& chunk, Arguments items) { job->run(chunk, items); };
-  if (!chain.runs_on(Backend::cuda) && PLANEFLOW_HAS_CUDA)
-    return start(std::move(options), on_host, bindings);
-  if (!chain.runs_on(Backend::host)) return start(std::move(options), on_cuda, bindings);
-  // With both stages, the report says why there is no GPU, not that the stage cannot use one.
-  return start(std::move(options), overload(on_cuda, on_host), bindings);
+  const auto stage = overload(on_cuda, on_host);
+  JobSpec spec = make_job(std::move(options), false,
+                          std::make_shared<std::remove_const_t<decltype(stage)>>(stage), bindings);
+  spec.choice = why;
+  // Where there is no GPU both stages stay, so that the report gives that as the reason.
+  const bool needs_host = !chain.runs_on(Backend::cuda) && PLANEFLOW_HAS_CUDA;
+  if (needs_host || (backend == Backend::host && !why.empty())) {
+    spec.cuda_stage = nullptr;
+  } else if (!chain.runs_on(Backend::host)) {
+    spec.host_stage = nullptr;
+  }
+  return spec;
 }
 
 template <class ChunkType>
@@ -207,18 +203,14 @@ void enqueue_on(Backend backend, const ChunkType& chunk, const Chain& chain,
 
 Report generate(Pipeline& pipeline, const JobOptions& options, const Chain& chain,
                 AnyBinding signals, AnyBinding planes, std::vector<Warning>* warnings) {
-  return start_job(pipeline, options, chain, std::move(signals), std::move(planes), warnings,
-                   [&](JobOptions own, const auto& stage, const std::vector<AnyBinding>& bindings) {
-                     return pipeline.run(std::move(own), stage, bindings);
-                   });
+  return PipelineAccess::run(pipeline, chain_job(pipeline, options, chain, std::move(signals),
+                                                 std::move(planes), warnings));
 }
 
 Job generate_async(Pipeline& pipeline, const JobOptions& options, const Chain& chain,
                    AnyBinding signals, AnyBinding planes, std::vector<Warning>* warnings) {
-  return start_job(pipeline, options, chain, std::move(signals), std::move(planes), warnings,
-                   [&](JobOptions own, const auto& stage, const std::vector<AnyBinding>& bindings) {
-                     return pipeline.submit(std::move(own), stage, bindings);
-                   });
+  return PipelineAccess::submit(pipeline, chain_job(pipeline, options, chain, std::move(signals),
+                                                    std::move(planes), warnings));
 }
 
 void enqueue(const HostChunk& chunk, const Chain& chain, const AnyItems& signals, DType dtype,

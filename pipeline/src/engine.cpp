@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 
 #include <planeflow/any_binding.hpp>
@@ -21,23 +22,50 @@ std::string describe(const Devices& devices) {
   return names.empty() ? devices.why_none : names;
 }
 
+/// What the stages of a job on the host would have taken with no reading or writing between them.
+double computing_seconds(const Report& report) {
+  if (!report.kernel) return 0;
+  return report.kernel->total_seconds / static_cast<double>(std::min(report.lanes, report.chunks));
+}
+
 }  // namespace
 
 Engine::Engine(const Config& config, const Devices& devices, const Geometry& geometry)
     : config_(config),
       threads_(config.host_threads ? *config.host_threads : planeflow::usable_threads()),
-      about_devices_(describe(devices)),
-      find_started_(devices.started),
+      geometry_(geometry),
+      devices_(devices),
       dispatcher_(std::make_shared<Dispatcher>(threads_)),
-      host_(*dispatcher_, config, threads_) {
+      host_(*dispatcher_, config, threads_),
+      is_put_off_(devices.open != nullptr) {
+  if (!is_put_off_) take(devices);
+}
+
+void Engine::take(const Devices& devices) {
+  about_devices_ = describe(devices);
   if (!devices.list.empty()) {
-    device_ = std::make_unique<DeviceBackend>(*dispatcher_, config, devices.list, geometry);
-  } else if (config.backend == Backend::cuda) {
+    device_ = std::make_unique<DeviceBackend>(*dispatcher_, config_, devices.list, geometry_);
+  } else if (config_.backend == Backend::cuda) {
     throw Error(Error::Kind::no_device, "backend is cuda, but there is no GPU: " + about_devices_);
   }
 }
 
 Engine::~Engine() { dispatcher_->shut_down(); }
+
+DeviceBackend* Engine::device_backend() {
+  if (is_put_off_) {
+    dispatcher_->refuse_forked_child();
+    const std::scoped_lock lock(opening_);
+    if (is_put_off_) take(devices_.open());
+    is_put_off_ = false;
+  }
+  return device_.get();
+}
+
+std::optional<double> Engine::seconds_without_cuda() const {
+  if (!is_put_off_ || !devices_.is_slow_to_open()) return std::nullopt;
+  return seconds_without_cuda_.load();
+}
 
 Report Engine::run(JobSpec spec) { return await(*dispatcher_, *start(std::move(spec), false)); }
 
@@ -45,7 +73,7 @@ BindingSpec Engine::make_resident(BindingSpec whole) {
   const auto data = std::make_shared<ResidentData>();
   dispatcher_->refuse_forked_child();
   data->owner = dispatcher_;
-  if (device_) {
+  if (device_backend() != nullptr) {
     // A chunk for each device, which carries the constant there and does nothing else.
     data->on_devices.resize(device_->devices().size());
     JobSpec upload;
@@ -67,9 +95,9 @@ BindingSpec Engine::make_resident(BindingSpec whole) {
 }
 
 Device* Engine::any_device() {
-  if (device_) return device_->devices().front().get();
+  if (!is_put_off_ && device_) return device_->devices().front().get();
   const std::scoped_lock lock(started_mutex_);
-  if (!started_ && find_started_) started_ = find_started_();
+  if (!started_ && devices_.started) started_ = devices_.started();
   return started_.get();
 }
 
@@ -95,39 +123,46 @@ std::shared_ptr<JobState> Engine::start(JobSpec spec, bool submitted) {
                   describe_binding(index, binding) + " belongs to another pipeline");
     }
   }
+  // Before the job's clock runs, so that its report does not count the start of CUDA.
+  const bool on_cuda = spec.cuda_stage && device_backend() != nullptr;
   const auto job = std::make_shared<JobState>(std::move(spec), submitted);
   job->report.host_threads = threads_;
   job->observer = observer_;
-  choose_backend(job->spec, job->report);
-  if (job->report.backend == Backend::cuda) {
+  if (on_cuda) {
+    job->report.backend = Backend::cuda;
+    job->report.backend_reason = about_devices_;
+    if (!job->spec.choice.empty()) job->report.backend_reason += ", since " + job->spec.choice;
     device_->prepare(*job);
   } else {
+    job->report.backend_reason = reason_for_host(job->spec);
+    if (!job->spec.choice.empty()) {
+      job->observer = [this](const Report& report) {
+        seconds_without_cuda_ += computing_seconds(report);
+        if (observer_) observer_(report);
+      };
+    }
     host_.prepare(*job, any_device());
   }
   dispatcher_->start(job);
   return job;
 }
 
-void Engine::choose_backend(const JobSpec& spec, Report& report) const {
-  if (device_ && spec.cuda_stage) {
-    report.backend = Backend::cuda;
-    report.backend_reason = about_devices_;
-    return;
-  }
+std::string Engine::reason_for_host(const JobSpec& spec) const {
   if (config_.backend == Backend::cuda) {
     throw Error(Error::Kind::invalid_argument,
                 "backend is cuda, but the stage has no form that "
                 "takes a CudaChunk");
   }
+  std::string reason = spec.choice.empty() ? "the stage takes only a HostChunk" : spec.choice;
   if (config_.backend == Backend::host) {
-    report.backend_reason = "backend is host";
-  } else {
-    report.backend_reason = device_ ? "the stage takes only a HostChunk" : about_devices_;
+    reason = "backend is host";
+  } else if (!is_put_off_ && !device_) {
+    reason = about_devices_;
   }
   if (!spec.host_stage) {
-    throw Error(Error::Kind::no_device,
-                "the stage runs only on a GPU, but " + report.backend_reason);
+    throw Error(Error::Kind::no_device, "the stage runs only on a GPU, but " + reason);
   }
+  return reason;
 }
 
 Report await(Dispatcher& dispatcher, JobState& job) {

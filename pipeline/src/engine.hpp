@@ -1,8 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include <planeflow/detail/job_spec.hpp>
@@ -32,26 +34,38 @@ class Engine {
 
   [[nodiscard]] const std::shared_ptr<Dispatcher>& dispatcher() const { return dispatcher_; }
   [[nodiscard]] std::size_t threads() const { return threads_; }
-  /// Null without a GPU.
-  [[nodiscard]] DeviceBackend* device_backend() const { return device_.get(); }
+  /// Null without a GPU. It opens the devices, if that was put off.
+  DeviceBackend* device_backend();
   [[nodiscard]] const Config& config() const { return config_; }
-  [[nodiscard]] Backend backend() const { return device_ ? Backend::cuda : Backend::host; }
+  Backend backend() { return device_backend() != nullptr ? Backend::cuda : Backend::host; }
+  /// See `PipelineAccess`.
+  [[nodiscard]] std::optional<double> seconds_without_cuda() const;
 
  private:
-  void choose_backend(const JobSpec& spec, Report& report) const;
+  void take(const Devices& devices);
+  /// Throws if the job cannot run there either.
+  [[nodiscard]] std::string reason_for_host(const JobSpec& spec) const;
   /// One of its own GPUs, or else one that the process has started; or null.
   Device* any_device();
 
   Config config_;
   std::size_t threads_;
   std::function<void(const Report&)> observer_;
-  /// The GPUs' names, or why there are none.
-  std::string about_devices_;
-  std::function<std::shared_ptr<Device>()> find_started_;
+  Geometry geometry_;
+  /// As they were given.
+  Devices devices_;
   std::mutex started_mutex_;
   std::shared_ptr<Device> started_;
   std::shared_ptr<Dispatcher> dispatcher_;
   HostBackend host_;
+
+  /// While this is set, only the holder of `opening_` may touch `device_` and `about_devices_`.
+  /// Afterwards they never change.
+  std::atomic<bool> is_put_off_;
+  std::mutex opening_;
+  std::atomic<double> seconds_without_cuda_ = 0;
+  /// The GPUs' names, or why there are none.
+  std::string about_devices_;
   std::unique_ptr<DeviceBackend> device_;
 };
 

@@ -11,12 +11,23 @@ namespace {
 
 using Phase = detail::JobState::Phase;
 
+detail::Devices devices_for(const Config& config) {
+  if (config.backend == Backend::host) return {.started = detail::started_cuda_device};
+  // Device numbers are checked at once, and that takes CUDA.
+  const bool names_devices = !config.devices.empty() && config.devices[0] != Config::all_devices;
+  if (config.backend == Backend::cuda || names_devices || !detail::is_cuda_slow_to_start()) {
+    return detail::open_cuda_devices(config.devices);
+  }
+  // Before CUDA has started, every thread's current device is 0.
+  const std::vector<int> numbers = config.devices.empty() ? std::vector{0} : config.devices;
+  return {.started = detail::started_cuda_device,
+          .open = [numbers] { return detail::open_cuda_devices(numbers); },
+          .is_slow_to_open = detail::is_cuda_slow_to_start};
+}
+
 std::unique_ptr<detail::Engine> make_engine(const Config& config) {
   detail::validate(config);
-  return std::make_unique<detail::Engine>(
-      config, config.backend == Backend::host
-                  ? detail::Devices{.started = detail::started_cuda_device}
-                  : detail::open_cuda_devices(config.devices));
+  return std::make_unique<detail::Engine>(config, devices_for(config));
 }
 
 /// Leaves an object behind whose destructor could never end.
@@ -56,6 +67,10 @@ Pipeline detail::PipelineAccess::make(std::unique_ptr<Engine> engine) {
   return Pipeline(std::move(engine));
 }
 
+std::optional<double> detail::PipelineAccess::seconds_without_cuda(Pipeline& pipeline) {
+  return pipeline.engine().seconds_without_cuda();
+}
+
 detail::Engine& Pipeline::engine() const {
   if (!engine_) detail::refuse_argument("this Pipeline has been moved from");
   return *engine_;
@@ -71,8 +86,8 @@ Job Pipeline::submit_job(detail::JobSpec spec) {
 
 Capacity Pipeline::capacity(Backend backend) const {
   engine().dispatcher()->refuse_forked_child();
-  detail::DeviceBackend* device = engine().device_backend();
-  if (backend != Backend::cuda || device == nullptr) return {engine().threads(), SIZE_MAX};
+  detail::DeviceBackend* device = backend == Backend::cuda ? engine().device_backend() : nullptr;
+  if (device == nullptr) return {engine().threads(), SIZE_MAX};
   return {device->lane_count(), device->lane_capacity()};
 }
 

@@ -13,6 +13,8 @@ Devices open_cuda_devices(const std::vector<int>& /*numbers*/) {
   return {{}, "planeflow was built without CUDA"};
 }
 
+bool is_cuda_slow_to_start() { return false; }
+
 std::shared_ptr<Device> started_cuda_device() { return nullptr; }
 
 std::unique_ptr<Annotator> attached_profiler() { return nullptr; }

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <numeric>
 #include <utility>
@@ -159,14 +160,25 @@ std::shared_ptr<Device> open_device(int number) {
   return std::make_shared<CudaDevice>(number, *driver, properties.name);
 }
 
+/// 0 before CUDA has been started, and in a forked child.
+int count_started(const Driver& driver) {
+  int count = 0;
+  return driver.count_devices(&count) == CUDA_SUCCESS ? count : 0;
+}
+
 }  // namespace
+
+bool is_cuda_slow_to_start() {
+  const std::optional<Driver> driver = Driver::loaded();
+  if (driver && count_started(*driver) > 0) return false;
+  // The second is the driver's file under Windows' subsystem for Linux.
+  return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0;
+}
 
 std::shared_ptr<Device> started_cuda_device() {
   const std::optional<Driver> driver = Driver::loaded();
-  int count = 0;
-  // This fails before CUDA has been started, and in a forked child.
-  if (!driver || driver->count_devices(&count) != CUDA_SUCCESS) return nullptr;
-  for (int number = 0; number < count; ++number) {
+  if (!driver) return nullptr;
+  for (int number = 0, count = count_started(*driver); number < count; ++number) {
     CUdevice device = 0;
     unsigned flags = 0;
     int active = 0;

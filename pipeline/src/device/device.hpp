@@ -128,7 +128,15 @@ struct Devices {
   /// Where there are none: a device that the process has started by itself, or null. A job on the
   /// host needs it for bindings in device memory.
   std::function<std::shared_ptr<Device>()> started{};
+
+  /// Set, in place of the list, if the devices are to be opened only when a job needs them.
+  std::function<Devices()> open{};
+  /// With `open`: whether that would still take long.
+  std::function<bool()> is_slow_to_open{};
 };
+
+/// Whether the machine has NVIDIA's driver, and this process has not started CUDA. It never does.
+bool is_cuda_slow_to_start();
 
 /// A GPU on which this process has a context, or null. It never starts CUDA.
 std::shared_ptr<Device> started_cuda_device();

@@ -14,6 +14,8 @@ namespace {
 class Subject {
  public:
   explicit Subject(const Config& config) : pipeline_(config) {
+    // Starts CUDA, so that a repeated `generate` does not change its back end between two runs.
+    static_cast<void>(pipeline_.backend());
     detail::PipelineAccess::engine(pipeline_).observe([this](const Report& report) {
       const std::scoped_lock lock(mutex_);
       if (report.input_bytes + report.output_bytes >=

@@ -1,0 +1,103 @@
+#include "chain/host_trial.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+#include <numeric>
+#include <type_traits>
+
+#include <planeflow/detail/sizes.hpp>
+
+#include "chain/tiling.hpp"
+
+namespace planeflow::detail {
+namespace {
+
+/// As much as an ordinary tile on the host, which takes some milliseconds.
+constexpr Effort largest_share{4 * MiB, 5e7};
+/// A tile that cannot be cut to less than so many shares is not worth trying.
+constexpr double most_shares_in_a_tile = 8;
+
+}  // namespace
+
+HostTrial::HostTrial(const Router& router, std::size_t length, std::size_t threads, double cost)
+    : router_(&router), findings_(router) {
+  const Effort share{largest_share.bytes, std::min(cost, largest_share.cost)};
+  const Effort most{most_shares_in_a_tile * share.bytes, most_shares_in_a_tile * share.cost};
+  const TileRoute whole = router.whole(length);
+  std::vector<TileRoute> routes =
+      cut_into_tiles(router, whole, {share, share, share, {most.bytes, 2 * share.cost}});
+  std::erase_if(routes, [](const TileRoute& route) { return route.purpose == Purpose::moments; });
+  if (routes.empty()) routes.push_back(whole);
+
+  std::size_t samples = 0;
+  for (std::size_t thread = 0; thread < threads; ++thread) {
+    // Rows differ in cost. Steps of the golden ratio spread over them whatever the tiles' order.
+    const double place = std::fmod(0.5 + static_cast<double>(thread) * std::numbers::phi, 1.0);
+    const TileRoute& route =
+        routes[static_cast<std::size_t>(place * static_cast<double>(routes.size()))];
+    const Effort effort{router.bytes(route), router.cost(route)};
+    if (!effort.within(most)) {
+      shares_.clear();
+      return;
+    }
+    const double fit = std::min(share.bytes / effort.bytes, share.cost / effort.cost);
+    shares_.push_back({route, static_cast<std::size_t>(std::max(fit, 1.0))});
+    scratch_.floats.raise_to(router.footprint(route));
+    samples = std::max(samples, route.samples.count);
+  }
+  scratch_.transform_bytes = router.chain().transform->scratch_bytes({Backend::host, 1, length, 0});
+  make_samples(samples);
+  // What the passes over the whole plane would have found.
+  findings_.add(0, Moments{1, 0, 1});
+  for (std::size_t level = 0; level <= router.last(); ++level) findings_.add(0, level, {0, 1});
+}
+
+void HostTrial::make_samples(std::size_t count) {
+  samples_ = HostArray<std::byte>(count * router_->signals().bytes);
+  with_sample_type(router_->signals(), [&]<class Sample>(Sample /*type*/) {
+    auto* samples = reinterpret_cast<Sample*>(samples_.data());
+    for (std::size_t i = 0; i < count; ++i) {
+      // Quiet noise, so that no plane overflows.
+      const int level =
+          static_cast<int>(static_cast<std::uint32_t>(i * i * 2654435761U) >> 24U) - 128;
+      samples[i] = static_cast<Sample>(std::is_integral_v<Sample> ? level : level / 32768.0);
+    }
+  });
+}
+
+double HostTrial::run(const HostChunk& chunk, const Share& share) {
+  auto* out = chunk.scratch<std::byte>(share.repeats * share.route.tiles.back().size() *
+                                       router_->planes().bytes);
+  const auto piece = [&](std::size_t /*repeat*/) {
+    return TilePiece{&share.route, 0, samples_.data()};
+  };
+  const auto began = std::chrono::steady_clock::now();
+  run_stage(chunk, {*router_, scratch_, &findings_, share.repeats, piece, out});
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
+}
+
+std::optional<double> HostTrial::thread_rate(Pipeline& pipeline) {
+  if (shares_.empty()) return std::nullopt;
+  std::vector<double> seconds(shares_.size());
+  try {
+    pipeline.run(
+        {.name = "trial", .max_items = 1},
+        [this](const HostChunk& chunk, Items<double> taken) {
+          *taken.data() = run(chunk, shares_[chunk.first]);
+        },
+        output(seconds));
+  } catch (const std::exception&) {
+    // If the cause does not lie in these samples, the job itself tells of it.
+    return std::nullopt;
+  }
+  double cost = 0;
+  for (const Share& share : shares_) {
+    cost += static_cast<double>(share.repeats) * router_->cost(share.route);
+  }
+  return cost / std::reduce(seconds.begin(), seconds.end());
+}
+
+}  // namespace planeflow::detail
