@@ -12,6 +12,7 @@ if(PLANEFLOW_HAS_CUDA)
   target_sources(planeflow-bench PRIVATE
     frame_case.cu link.cpp main_rivals.cpp plane_cases.cpp producers_case.cu tiny_case.cu
     tuning_case.cpp vector_cases.cu workloads.cu
+    backend_cases.cpp host_memory_cases.cpp ring_by_hand.cpp
     by_hand/case.cpp by_hand/copies.cu by_hand/cub_jobs.cu by_hand/live.cu by_hand/race.cpp
     by_hand/reduction.cu)
   target_link_libraries(planeflow-bench PRIVATE CUDA::cudart_static)
