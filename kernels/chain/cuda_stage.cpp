@@ -1,6 +1,7 @@
 // The stage on a GPU, which gathers as many tiles as fit its scratch into each launch.
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -70,22 +71,26 @@ class CudaLane {
                           chunk_.stream);
   }
 
-  void transform() {
-    const float* rounded = buffers_.samples;
-    float* values = values_of(0);
-    const std::size_t stride =
-        router_.rounds() ? pieces_[0].route->samples.count : stride_ / sizeof(float);
-    const auto batch = list(transforms_, stride, [&](const TilePiece& piece) {
-      const TileRoute& route = *piece.route;
-      const TransformWork work{
-          {route.length, route.samples,
-           router_.rounds() ? rounded : reinterpret_cast<const float*>(piece.samples)},
-          {route.tiles[0], values}};
-      if (router_.rounds()) rounded += route.samples.count;
-      values += work.out.size();
-      return work;
-    });
-    router_.chain().transform->on_cuda(chunk_, batch, buffers_.transform);
+  /// Returns the level that the tiles have then.
+  std::size_t transform() {
+    const TileRoute& route = *pieces_[0].route;
+    const Fusion& fusion = router_.fusion();
+    const Batch<TransformWork> batch = transform_work();
+    if (route.summed) return sum_and_resize(batch);
+    const bool wanted =
+        fusion.steps > 0 && route.purpose == Purpose::output && (route.whole || !fusion.needs_peak);
+    const FusingTransform* fusing = wanted ? router_.fusing(longest_) : nullptr;
+    if (fusing == nullptr) {
+      router_.chain().transform->on_cuda(chunk_, batch, buffers_.transform);
+      return 0;
+    }
+    if (fusion.needs_peak) {
+      measure_in(*fusing, {}, batch);
+      map_on_cuda(fusion.map, chunk_, from_level(0));
+    } else {
+      fusing->on_cuda_with({fusion.map}, chunk_, batch, buffers_.transform);
+    }
+    return fusion.steps;
   }
 
   Extremes extremes(std::size_t level) {
@@ -98,11 +103,7 @@ class CudaLane {
   }
 
   void measure(std::size_t level, bool for_float16) {
-    if (found_ == nullptr && work_.findings != nullptr) {
-      found_ = &work_.findings->of_lane(chunk_.lane, [&] { return spare_findings(chunk_); });
-    }
-    find_extremes(from_level(level), keys_, extremes_,
-                  {found_, level, for_float16, pieces_[0].signal}, chunk_.stream);
+    find_extremes(from_level(level), keys_, extremes_, notes(level, for_float16), chunk_.stream);
   }
 
   void step(std::size_t level) { router_.chain().steps[level]->on_cuda(chunk_, from_level(level)); }
@@ -113,6 +114,56 @@ class CudaLane {
   }
 
  private:
+  Batch<TransformWork> transform_work() {
+    const float* rounded = buffers_.samples;
+    float* values = values_of(0);
+    const std::size_t stride =
+        router_.rounds() ? pieces_[0].route->samples.count : stride_ / sizeof(float);
+    return list(transforms_, stride, [&](const TilePiece& piece) {
+      const TileRoute& route = *piece.route;
+      const TransformWork work{
+          {route.length, route.samples,
+           router_.rounds() ? rounded : reinterpret_cast<const float*>(piece.samples)},
+          {route.tiles[0], values}};
+      if (router_.rounds()) rounded += route.samples.count;
+      values += work.out.size();
+      return work;
+    });
+  }
+
+  Notes notes(std::size_t level, bool for_float16) {
+    if (found_ == nullptr && work_.findings != nullptr) {
+      found_ = &work_.findings->of_lane(chunk_.lane, [&] { return spare_findings(chunk_); });
+    }
+    return {found_, level, for_float16, pieces_[0].signal};
+  }
+
+  /// Runs the transform, which finds the greatest value of each plane on its way.
+  void measure_in(const FusingTransform& fusing, Epilogue epilogue,
+                  const Batch<TransformWork>& batch) {
+    epilogue.keys = keys_;
+    clear_keys(keys_, batch.count(), chunk_.stream);
+    fusing.on_cuda_with(epilogue, chunk_, batch, buffers_.transform);
+    read_extremes(keys_, batch.count(), extremes_, notes(0, false), chunk_.stream);
+  }
+
+  /// The range of decibels depends on the plane's peak. So they are first summed without it, and
+  /// then again where it turns out to matter.
+  std::size_t sum_and_resize(const Batch<TransformWork>& batch) {
+    const Fusion& fusion = router_.fusion();
+    const FusingTransform& fusing = *router_.fusing(longest_);
+    Epilogue epilogue{.map = fusion.map, .resized_columns = fusion.resized_columns};
+    if (fusion.needs_peak) {
+      measure_in(fusing, epilogue, batch);
+      epilogue.extremes = extremes_;
+    }
+    if (!fusion.needs_peak || std::isfinite(fusion.map.decibels.range)) {
+      fusing.on_cuda_with(epilogue, chunk_, batch, buffers_.transform);
+    }
+    resize_sums_on_cuda(fusion.map, epilogue.extremes, chunk_, from_level(fusion.steps));
+    return fusion.steps + 1;
+  }
+
   /// A launch treats all tiles as if they were the longest, so unequal lengths go together only
   /// while that wastes little.
   void gather(std::size_t first) {
@@ -123,16 +174,18 @@ class CudaLane {
     const TileRoute* route = pieces_[0].route;
     TileFootprint each = router_.footprint(*route);
     TileFootprint all = each;
-    std::size_t longest = route->length;
-    std::size_t total = longest;
+    longest_ = route->length;
+    std::size_t total = longest_;
     while (route->whole && pieces_.size() < std::min(work_.sizes.tiles, work_.count - first)) {
       const TilePiece next = work_.piece(first + pieces_.size());
       if (next.route != route) each = router_.footprint(*(route = next.route));
       all.add(each);
       total += route->length;
-      longest = std::max(longest, route->length);
+      const std::size_t longest = std::max(longest_, route->length);
       const bool wasteful = longest * (pieces_.size() + 1) > 3 * total;
       if (!route->whole || wasteful || !all.fits(work_.sizes.floats)) break;
+      if (route->summed != pieces_[0].route->summed) break;
+      longest_ = longest;
       const auto distance = static_cast<std::size_t>(next.samples - pieces_.back().samples);
       if (pieces_.size() == 1) stride_ = distance;
       alike_ = alike_ && route == pieces_[0].route && next.samples >= pieces_.back().samples &&
@@ -206,6 +259,7 @@ class CudaLane {
   LaneFindings* found_ = nullptr;
 
   std::vector<TilePiece> pieces_;
+  std::size_t longest_ = 0;
   /// Whether they have one route, and samples that lie `stride_` bytes apart.
   bool alike_ = true;
   std::size_t stride_ = 0;

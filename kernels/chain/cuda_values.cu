@@ -144,10 +144,18 @@ void round_samples(DType dtype, const Batch<LoadWork>& batch, const Moments* mom
 
 void find_extremes(const Batch<StepWork>& batch, ExtremeKeys* keys, Extremes* extremes,
                    const Notes& notes, cudaStream_t stream) {
-  check_cuda(cudaMemsetAsync(keys, 0, batch.count() * sizeof(ExtremeKeys), stream),
-             "cudaMemsetAsync");
+  clear_keys(keys, batch.count(), stream);
   raise_keys<<<grid_for_values(batch), block_threads, 0, stream>>>(batch, keys);
-  read_keys<<<1, block_threads, 0, stream>>>(keys, batch.count(), extremes, notes);
+  read_extremes(keys, batch.count(), extremes, notes, stream);
+}
+
+void clear_keys(ExtremeKeys* keys, std::size_t count, cudaStream_t stream) {
+  check_cuda(cudaMemsetAsync(keys, 0, count * sizeof(ExtremeKeys), stream), "cudaMemsetAsync");
+}
+
+void read_extremes(const ExtremeKeys* keys, std::size_t count, Extremes* extremes,
+                   const Notes& notes, cudaStream_t stream) {
+  read_keys<<<1, block_threads, 0, stream>>>(keys, count, extremes, notes);
 }
 
 void convert_values(const Batch<StepWork>& batch, DType dtype, std::optional<Extremes> span,

@@ -36,6 +36,12 @@ struct Notes {
 void find_extremes(const Batch<StepWork>& batch, ExtremeKeys* keys, Extremes* extremes,
                    const Notes& notes, cudaStream_t stream);
 
+/// Its first and its last part, for a kernel that raises the keys itself. An extreme whose key was
+/// not raised is NaN.
+void clear_keys(ExtremeKeys* keys, std::size_t count, cudaStream_t stream);
+void read_extremes(const ExtremeKeys* keys, std::size_t count, Extremes* extremes,
+                   const Notes& notes, cudaStream_t stream);
+
 /// Converts each tile's `in`, and packs the results as those are. `uint8` spreads `span`, or else
 /// the tile's extremes.
 void convert_values(const Batch<StepWork>& batch, DType dtype, std::optional<Extremes> span,

@@ -93,11 +93,12 @@ class HostLane {
     });
   }
 
-  void transform() const {
+  [[nodiscard]] std::size_t transform() const {
     const float* samples =
         router_.rounds() ? buffers_.samples : reinterpret_cast<const float*>(piece_.samples);
     router_.chain().transform->on_host(
         chunk_, {{route().length, route().samples, samples}, view(0)}, buffers_.transform);
+    return 0;
   }
 
   [[nodiscard]] Extremes extremes(std::size_t level) const {

@@ -32,12 +32,14 @@ JobPlan::JobPlan(const Router& router, Lengths signals)
 }
 
 void JobPlan::keep_whole(Backend backend, std::size_t allowance) {
+  sum_rows(backend);
   size_transform_scratch(backend, allowance);
   size_buffers(backend, allowance);
   list_items();
 }
 
 void JobPlan::fit(TilingContext context, JobOptions& options) {
+  sum_rows(context.backend);
   size_transform_scratch(context.backend, context.room / 2);
   // A transform that needs more than a lane's share gets it, and fewer lanes work.
   context.room -= std::min(scratch_.bytes(context.backend), context.room / 4 * 3);
@@ -56,6 +58,11 @@ void JobPlan::fit(TilingContext context, JobOptions& options) {
     options.scratch_bytes_per_chunk = scratch_.bytes(Backend::cuda);
   }
   place_breaks(limits.whole.cost, options);
+}
+
+void JobPlan::sum_rows(Backend backend) {
+  if (backend != Backend::cuda) return;
+  for (auto& [length, each] : of_length_) router_->sum_rows(each.whole);
 }
 
 void JobPlan::size_transform_scratch(Backend backend, std::size_t allowance) {

@@ -57,6 +57,7 @@ class JobPlan {
     std::size_t signals = 0;
   };
 
+  void sum_rows(Backend backend);
   void size_transform_scratch(Backend backend, std::size_t allowance);
   void size_buffers(Backend backend, std::size_t allowance);
   void list_items();

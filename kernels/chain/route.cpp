@@ -5,6 +5,7 @@
 
 #include "chain/samples.hpp"
 #include "common/refuse.hpp"
+#include "steps/row_sums.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -54,6 +55,10 @@ Router::Router(const Chain& chain, DType signals, DType planes)
     moves_.push_back(moves_.back() + (traits.pointwise || traits.monotonic ? 0 : 1));
     known = known && traits.monotonic && step.runs_on(Backend::host);
   }
+  for (const auto& step : built_->steps) {
+    const auto* fusible = dynamic_cast<const FusibleStep*>(step.get());
+    if (fusible == nullptr || !fusible->join(fusion_)) break;
+  }
 }
 
 bool Router::needs_extremes(std::size_t level) const {
@@ -79,6 +84,22 @@ TileRoute Router::whole(std::size_t length) const {
   TileRoute route{Purpose::output, length, {0, length}, {}, true};
   for (const Shape& shape : built_->shapes(length)) route.tiles.push_back(Tile::whole(shape));
   return route;
+}
+
+const FusingTransform* Router::fusing(std::size_t length) const {
+  const auto* transform = dynamic_cast<const FusingTransform*>(built_->transform.get());
+  return transform != nullptr && transform->fuses(length) ? transform : nullptr;
+}
+
+void Router::sum_rows(TileRoute& whole) const {
+  const std::size_t columns = whole.tiles[0].plane.columns;
+  if (!RowSums::suit(columns, fusion_.resized_columns)) return;
+  const FusingTransform* transform = fusing(whole.length);
+  if (transform == nullptr || !transform->sums_rows()) return;
+  whole.summed = true;
+  for (std::size_t level = 0; level <= fusion_.steps; ++level) {
+    whole.tiles[level].columns.count = RowSums(columns, fusion_.resized_columns).floats();
+  }
 }
 
 std::size_t Router::place(Purpose purpose, std::size_t level) const {
@@ -110,7 +131,8 @@ double Router::cost(const TileRoute& route) const {
   double values = static_cast<double>(route.samples.count);
   if (route.tiles.empty()) return cost_of_a_value * values;
   for (const Tile& tile : route.tiles) values += static_cast<double>(tile.size());
-  return built_->transform->cost(route.length, route.tiles[0]) + cost_of_a_value * values;
+  const Tile made = route.summed ? Tile::whole(route.tiles[0].plane) : route.tiles[0];
+  return built_->transform->cost(route.length, made) + cost_of_a_value * values;
 }
 
 }  // namespace planeflow::detail

@@ -10,6 +10,7 @@
 #include <planeflow/dtype.hpp>
 
 #include "chain/built_chain.hpp"
+#include "steps/fusion.hpp"
 
 namespace planeflow::detail {
 
@@ -25,6 +26,8 @@ struct TileRoute {
   std::vector<Tile> tiles{};
   /// Whether this is the only route of its plane.
   bool whole = false;
+  /// Whether the transform sums its rows for a resize. The tiles before that are then `RowSums`.
+  bool summed = false;
 };
 
 /// The float32 values that a route keeps in scratch: its rounded samples, and what lies in each of
@@ -64,6 +67,12 @@ class Router {
                                 const Tile& tile) const;
   [[nodiscard]] TileRoute whole(std::size_t length) const;
 
+  /// The transform, if it does the steps of `fusion()` on a GPU for signals up to this length.
+  [[nodiscard]] const FusingTransform* fusing(std::size_t length) const;
+  [[nodiscard]] const Fusion& fusion() const { return fusion_; }
+  /// Makes a whole route on a GPU a summed one, if it can be.
+  void sum_rows(TileRoute& whole) const;
+
   static constexpr std::size_t in_output = 2;
   /// Where a level's values lie: in buffer 0 or 1, or `in_output`.
   [[nodiscard]] std::size_t place(Purpose purpose, std::size_t level) const;
@@ -80,6 +89,7 @@ class Router {
   /// For each level, how many steps up to it need memory of their own.
   std::vector<std::size_t> moves_;
   std::vector<std::size_t> measured_;
+  Fusion fusion_;
 };
 
 }  // namespace planeflow::detail

@@ -76,8 +76,8 @@ void follow_route(Lane& lane, const StageWork& work, const TilePiece& piece) {
     lane.round_samples(from_pass ? std::optional(work.findings->moments(piece.signal))
                                  : std::nullopt);
   }
-  lane.transform();
-  for (std::size_t level = 0; level < route.tiles.size(); ++level) {
+  // The transform may do the first steps too.
+  for (std::size_t level = lane.transform(); level < route.tiles.size(); ++level) {
     const bool last = level + 1 == route.tiles.size();
     if (last && route.purpose == Purpose::extremes) {
       return work.findings->add(piece.signal, level, lane.extremes(level));

@@ -10,6 +10,7 @@
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/tile.hpp>
 
+#include "chain/values.hpp"
 #include "common/complex.hpp"
 #include "common/cuda_check.hpp"
 
@@ -35,12 +36,31 @@ __device__ void for_each_in_line(std::size_t length, const Visit& visit) {
   }
 }
 
+/// Combines the values of a warp's threads, for each of them.
+template <class T, class Combine>
+__device__ T warp_reduce(T value, const Combine& combine) {
+  for (int step = 16; step > 0; step /= 2)
+    value = combine(value, __shfl_xor_sync(~0U, value, step));
+  return value;
+}
+
+__device__ inline float warp_max(float value) {
+  return warp_reduce(value, [](float a, float b) { return fmaxf(a, b); });
+}
+
+/// Raises a tile's greatest value, if there are `keys`. Whole warps call it.
+__device__ inline void raise_peak(ExtremeKeys* keys, std::size_t tile, float peak) {
+  if (keys == nullptr) return;
+  ExtremeKeys own;
+  own.include(warp_max(peak));
+  if (threadIdx.x % 32 == 0) atomicMax(&keys[tile].high, own.high);
+}
+
 /// Combines the values of all threads, for every thread of a block of whole warps.
 template <class T, class Combine>
 __device__ T block_reduce(T value, const Combine& combine) {
   __shared__ T of_warp[32];
-  for (int step = 16; step > 0; step /= 2)
-    value = combine(value, __shfl_xor_sync(~0U, value, step));
+  value = warp_reduce(value, combine);
   __syncthreads();
   if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;
   __syncthreads();

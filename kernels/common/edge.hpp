@@ -41,7 +41,8 @@ inline Interval samples_behind(std::size_t first, std::size_t count, std::size_t
 }
 
 /// Where `count` samples from `first` on lie, if all of them are held.
-inline const float* held_run(const Samples& samples, std::size_t first, std::size_t count) {
+PLANEFLOW_HOST_DEVICE inline const float* held_run(const Samples& samples, std::size_t first,
+                                                   std::size_t count) {
   const std::size_t offset = first - samples.held.first;
   const bool held = offset < samples.held.count && samples.held.count - offset >= count;
   return held ? samples.data + offset : nullptr;

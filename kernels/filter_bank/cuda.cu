@@ -1,6 +1,6 @@
-// A filter bank on a GPU. For each group of rows, and in slices that fit the scratch: cut the
-// signals into blocks, transform them, multiply by every filter, transform back, and store the
-// coefficients.
+// A filter bank on a GPU. The rows that the fused kernels leave go through cuFFT, group by group
+// and in slices that fit the scratch: cut the signals into blocks, transform them, multiply by
+// every filter, transform back, and store the coefficients.
 
 #include <bit>
 #include <vector>
@@ -104,11 +104,13 @@ void launch_store(Coefficients kind, const Slice& slice, const Complex* filtered
   }
 }
 
-std::vector<DeviceGroup> make_tables(const FilterBank& bank, std::size_t length_class,
-                                     cudaStream_t stream, CudaFft& fft) {
+std::vector<DeviceGroup> make_tables(const FilterBank& bank, const FusedGroups& fused,
+                                     std::size_t length_class, cudaStream_t stream, CudaFft& fft) {
   const FilterWriter write = bank.filters().make_writer();
   std::vector<DeviceGroup> tables;
-  for (const FilterGroup& group : bank.groups(length_class)) {
+  for (FilterGroup& group : bank.groups(length_class)) {
+    std::erase_if(group.rows, [&](std::size_t row) { return fused.take(row); });
+    if (group.rows.empty()) continue;
     const std::size_t size = group.blocking.size;
     DeviceArray<Complex> spectra(checked_product(group.rows.size(), size));
     // Each upload waits for the stream, so it takes many rows.
@@ -132,35 +134,30 @@ std::vector<DeviceGroup> make_tables(const FilterBank& bank, std::size_t length_
 
 class Launcher {
  public:
-  Launcher(const CudaChunk& chunk, const Batch<TransformWork>& batch, Span<std::byte> scratch)
-      : chunk_(chunk),
-        batch_(batch),
-        rest_(scratch),
-        factors_(carve<float>(rest_, batch.count())),
+  explicit Launcher(const FilterJob& job)
+      : job_(job),
+        chunk_(job.chunk),
+        rest_(job.scratch),
         slice_((rest_.size() - alignment_slack) / scratch_per_slice_value),
         spectra_(carve<Complex>(rest_, slice_ + slice_ / 4)),
         products_(carve<Complex>(rest_, slice_ + slice_ / 4)),
-        fft_(chunk, rest_) {}
+        fft_(job.chunk, rest_) {}
 
   /// Filters the tiles as if all were the widest.
-  void run(const FilterBank& bank, Coefficients kind) {
-    const std::size_t length_class = bank.length_class(longest_signal(batch_));
+  void run(const FusedGroups& fused) {
+    const FilterBank& bank = job_.bank;
+    const std::size_t length_class = bank.length_class(longest_signal(job_.batch));
     const std::size_t widest =
-        largest_in(batch_, [](const TransformWork& work) { return work.out.columns.count; });
-    const auto& tables = chunk_.state<std::vector<DeviceGroup>>(bank.key(length_class), [&] {
-      return make_tables(bank, length_class, chunk_.stream, fft_);
-    });
-    find_factors<<<static_cast<unsigned>(batch_.count()), 1024, 0, chunk_.stream>>>(batch_,
-                                                                                    factors_);
-    // Tiles that are not alike are whole planes, which may differ in their number of rows.
-    const Interval rows = batch_.count() == 1 || batch_.alike() ? bank.rows_of(batch_[0].out)
-                                                                : Interval{0, bank.rows()};
+        largest_in(job_.batch, [](const TransformWork& work) { return work.out.columns.count; });
+    const auto& tables = chunk_.state<std::vector<DeviceGroup>>(
+        std::to_string(length_class) + ' ' + fused.key(),
+        [&] { return make_tables(bank, fused, length_class, chunk_.stream, fft_); });
     for (const DeviceGroup& each : tables) {
       const Blocking& blocking = each.group.blocking;
       const auto blocks = static_cast<unsigned>(divide_up(widest, blocking.hop));
-      run_group(each, rows, kind,
-                {batch_, factors_, blocks, blocking, bank.filters().edge, bank.rows()},
-                batch_.count() * blocks);
+      run_group(each, job_.rows(), job_.kind,
+                {job_.batch, job_.factors, blocks, blocking, bank.filters().edge, bank.rows()},
+                job_.batch.count() * blocks);
     }
   }
 
@@ -191,10 +188,9 @@ class Launcher {
     }
   }
 
+  const FilterJob& job_;
   const CudaChunk& chunk_;
-  const Batch<TransformWork>& batch_;
   Span<std::byte> rest_;
-  float* factors_;
   std::size_t slice_;
   Complex* spectra_;
   Complex* products_;
@@ -203,9 +199,18 @@ class Launcher {
 
 }  // namespace
 
-void filter_on_cuda(const FilterBank& bank, Coefficients kind, const CudaChunk& chunk,
-                    const Batch<TransformWork>& batch, Span<std::byte> scratch) {
-  Launcher(chunk, batch, scratch).run(bank, kind);
+void filter_on_cuda(const FilterBank& bank, Coefficients kind, const Epilogue& epilogue,
+                    const CudaChunk& chunk, const Batch<TransformWork>& batch,
+                    Span<std::byte> scratch) {
+  auto* factors = carve<float>(scratch, batch.count());
+  // A second pass finds them where the first left them.
+  if (epilogue.extremes == nullptr) {
+    find_factors<<<static_cast<unsigned>(batch.count()), 1024, 0, chunk.stream>>>(batch, factors);
+  }
+  const FilterJob job{bank, kind, chunk, batch, factors, scratch};
+  const FusedGroups fused(bank, kind, longest_signal(batch));
+  filter_fused(job, fused, epilogue);
+  if (!fused.take_all()) Launcher(job).run(fused);
 }
 
 std::size_t filter_cuda_scratch(const FilterBank& bank, const ScratchRequest& request) {
@@ -215,7 +220,8 @@ std::size_t filter_cuda_scratch(const FilterBank& bank, const ScratchRequest& re
   const std::size_t wanted =
       std::min(static_cast<std::size_t>(std::min<double>(useful, largest_slice)),
                request.allowance / scratch_per_slice_value);
-  return std::max(wanted, bank.largest_block(request.longest)) * scratch_per_slice_value +
+  return std::max(std::max(wanted, bank.largest_block(request.longest)) * scratch_per_slice_value,
+                  largest_fused_spectrum * sizeof(Complex)) +
          carved_bytes<float>(request.tiles) + alignment_slack;
 }
 

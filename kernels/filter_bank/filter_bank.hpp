@@ -62,6 +62,12 @@ PLANEFLOW_HOST_DEVICE inline void store_coefficient(Complex z, float gain, float
 using FilterWriter =
     std::function<void(std::size_t row, const Blocking& blocking, std::span<Complex> block)>;
 
+/// One tap, which multiplies the sample `ahead` of each column.
+struct FarTap {
+  std::size_t ahead = 0;
+  Complex value{};
+};
+
 /// What a transform says about its filters.
 struct Filters {
   enum class Form {
@@ -79,6 +85,9 @@ struct Filters {
   std::function<FilterWriter()> make_writer{};
   /// If there are any, magnitudes and powers can be had with less arithmetic.
   std::optional<Envelopes> envelopes{};
+  /// If there are any, a row's taps beyond its core are negligible, apart from its far tap.
+  std::vector<std::size_t> core_reaches{};
+  std::function<std::vector<FarTap>()> make_far_taps{};
   /// The parameter that gives the rows, for messages.
   std::string parameter{};
   /// Differs for filters that differ.

@@ -6,7 +6,8 @@
 #include <planeflow/transform.hpp>
 
 #include "common/host_support.hpp"
-#include "filter_bank/filter_bank.hpp"
+#include "filter_bank/fused_groups.hpp"
+#include "steps/fusion.hpp"
 
 namespace planeflow::detail {
 
@@ -16,9 +17,30 @@ void filter_on_host(const FilterBank& bank, Coefficients kind, SharedTables<Host
                     const HostChunk& chunk, const TransformWork& work, Span<std::byte> scratch);
 std::size_t filter_host_scratch(const FilterBank& bank, const ScratchRequest& request);
 
-void filter_on_cuda(const FilterBank& bank, Coefficients kind, const CudaChunk& chunk,
-                    const Batch<TransformWork>& batch, Span<std::byte> scratch);
+/// `epilogue` has to be empty unless the fused kernels take all rows.
+void filter_on_cuda(const FilterBank& bank, Coefficients kind, const Epilogue& epilogue,
+                    const CudaChunk& chunk, const Batch<TransformWork>& batch,
+                    Span<std::byte> scratch);
 std::size_t filter_cuda_scratch(const FilterBank& bank, const ScratchRequest& request);
+
+/// What the fused kernels and cuFFT share of a batch.
+struct FilterJob {
+  const FilterBank& bank;
+  Coefficients kind;
+  const CudaChunk& chunk;
+  const Batch<TransformWork>& batch;
+  /// Each tile's `normalising_factor`.
+  const float* factors;
+  Span<std::byte> scratch;
+
+  /// Tiles that are not alike are whole planes, which may differ in their number of rows.
+  [[nodiscard]] Interval rows() const {
+    return batch.count() == 1 || batch.alike() ? bank.rows_of(batch[0].out)
+                                               : Interval{0, bank.rows()};
+  }
+};
+
+void filter_fused(const FilterJob& job, const FusedGroups& groups, const Epilogue& epilogue);
 
 inline std::size_t longest_signal(const Batch<TransformWork>& batch) {
   std::size_t longest = 0;

@@ -24,11 +24,26 @@ void WaveletTransform::on_host(const HostChunk& chunk, const TransformWork& work
 void WaveletTransform::on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
                                Span<std::byte> scratch) const {
 #if PLANEFLOW_HAS_CUDA
-  filter_on_cuda(bank(longest_signal(batch)), coefficients_, chunk, batch, scratch);
+  on_cuda_with({}, chunk, batch, scratch);
 #else
   Transform::on_cuda(chunk, batch, scratch);
 #endif
 }
+
+#if PLANEFLOW_HAS_CUDA
+bool WaveletTransform::fuses(std::size_t length) const {
+  return coefficients_ != Coefficients::complex &&
+         FusedGroups(bank(length), coefficients_, length).take_all();
+}
+
+bool WaveletTransform::sums_rows() const { return meaning().quantity != Meaning::Quantity::other; }
+
+void WaveletTransform::on_cuda_with(const Epilogue& epilogue, const CudaChunk& chunk,
+                                    const Batch<TransformWork>& batch,
+                                    Span<std::byte> scratch) const {
+  filter_on_cuda(bank(longest_signal(batch)), coefficients_, epilogue, chunk, batch, scratch);
+}
+#endif
 
 std::size_t WaveletTransform::scratch_bytes([[maybe_unused]] const ScratchRequest& request) const {
 #if PLANEFLOW_HAS_FFTW

@@ -10,7 +10,7 @@
 namespace planeflow::detail {
 
 /// All of a transform whose rows are a bank's filters, but for its axes.
-class WaveletTransform : public Transform {
+class WaveletTransform : public Transform, public FusingTransform {
  public:
   [[nodiscard]] Shape shape(std::size_t length) const final;
 
@@ -20,6 +20,13 @@ class WaveletTransform : public Transform {
   void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
                Span<std::byte> scratch) const final;
   [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const final;
+
+#if PLANEFLOW_HAS_CUDA
+  [[nodiscard]] bool fuses(std::size_t length) const final;
+  [[nodiscard]] bool sums_rows() const final;
+  void on_cuda_with(const Epilogue& epilogue, const CudaChunk& chunk,
+                    const Batch<TransformWork>& batch, Span<std::byte> scratch) const final;
+#endif
 
   [[nodiscard]] Interval samples(std::size_t length, const Tile& tile) const final;
   [[nodiscard]] Shape grain(std::size_t length) const final;

@@ -17,6 +17,8 @@ constexpr double largest_scale = 1e12;
 /// Of a false band, as a share of the row's true one: what is warned of, and what counts as gone.
 constexpr double visible_height = 0.1;
 constexpr double negligible_height = 0.01;
+/// Taps whose magnitudes add up to this change a result by a twentieth of its tolerance at most.
+constexpr double negligible_taps = 5e-7;
 
 std::size_t sample_points(std::size_t precision) {
   require_within("precision", precision, 1, highest_precision);
@@ -66,7 +68,27 @@ Filters ScalogramFilters::described() const {
       self.write_taps(self.scales_[row], integral, blocking, block);
     };
   };
+  const double core =
+      wavelet_.core(points_, negligible_taps / std::sqrt(std::ranges::max(scales_)));
+  for (const double scale : scales_) {
+    filters.core_reaches.push_back(
+        std::min(reach(scale), static_cast<std::size_t>(core * scale) + 3));
+  }
+  filters.make_far_taps = [self = *this] { return self.far_taps(); };
   return filters;
+}
+
+// The integral ends near 0 but not at it, and the step from there is the first of `write_taps`.
+std::vector<FarTap> ScalogramFilters::far_taps() const {
+  const std::vector<std::complex<double>> integral = wavelet_.integral(points_);
+  std::vector<FarTap> taps;
+  for (const double scale : scales_) {
+    const std::size_t count = count_taps(scale);
+    const std::complex<float> tap(-std::sqrt(scale) *
+                                  std::conj(integral[index_in_integral(scale, count - 1)]));
+    taps.push_back({count / 2, {tap.real(), tap.imag()}});
+  }
+  return taps;
 }
 
 // The families that can be higher than 2 are highest at 0.

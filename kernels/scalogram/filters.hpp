@@ -30,6 +30,7 @@ class ScalogramFilters {
   [[nodiscard]] std::size_t index_in_integral(double scale, std::size_t tap) const;
   [[nodiscard]] std::size_t count_taps(double scale) const;
   [[nodiscard]] std::size_t reach(double scale) const { return (count_taps(scale) + 1) / 2; }
+  [[nodiscard]] std::vector<FarTap> far_taps() const;
   void write_taps(double scale, std::span<const std::complex<double>> integral,
                   const Blocking& blocking, std::span<Complex> taps) const;
 

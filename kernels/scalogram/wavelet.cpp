@@ -114,6 +114,18 @@ std::vector<Value> Wavelet::integral(std::size_t points) const {
   return sums;
 }
 
+double Wavelet::core(std::size_t points, double negligible) const {
+  // Of very many samples, every so-manyth tells enough.
+  const double spacing =
+      step(points) * static_cast<double>(std::max<std::size_t>(points / 4096, 1));
+  double edge = bound;
+  for (double mass = 0; edge > 0; edge -= spacing) {
+    mass += (std::abs(at(edge)) + std::abs(at(-edge))) * spacing;
+    if (!(mass <= negligible)) break;
+  }
+  return edge + 2 * spacing;
+}
+
 Wavelet parse_wavelet(const std::string& name) {
   std::string family = name.substr(0, 4);
   for (char& letter : family)

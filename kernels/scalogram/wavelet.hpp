@@ -19,6 +19,10 @@ struct Wavelet {
 
   /// The running sum of its samples, times the step.
   [[nodiscard]] std::vector<std::complex<double>> integral(std::size_t points) const;
+
+  /// How far from 0 its samples matter: the magnitudes of those beyond, times the step, add up to
+  /// at most `negligible`.
+  [[nodiscard]] double core(std::size_t points, double negligible) const;
 };
 
 /// Throws an `Error` that lists the names, if this is none of them.

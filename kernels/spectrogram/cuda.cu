@@ -1,4 +1,4 @@
-// The spectrogram on a GPU, in slices of frames that fit the scratch: window, transform, store.
+// The spectrogram with cuFFT, in slices of frames that fit the scratch: window, transform, store.
 
 #include <bit>
 

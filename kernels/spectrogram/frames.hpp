@@ -12,6 +12,7 @@
 #include "common/complex.hpp"
 #include "common/edge.hpp"
 #include "spectrogram/mel_bands.hpp"
+#include "steps/fusion.hpp"
 
 namespace planeflow::detail {
 
@@ -49,7 +50,7 @@ struct Framing {
   }
 
   /// Whether a window's samples go through `filtered`.
-  [[nodiscard]] bool filters() const { return remove_dc || preemphasis != 0; }
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE bool filters() const { return remove_dc || preemphasis != 0; }
 
   /// Sample `index` of the window at `first`, whose samples add up to `sum`. Both the offset and
   /// the sample before may cancel most of it, so this is in double.
@@ -80,6 +81,12 @@ struct FrameTables {
 
 void frames_on_host(const FrameTables& tables, const HostChunk& chunk, const TransformWork& work);
 
+/// Whether a GPU has one kernel for all of it, which needs no scratch.
+bool has_fused_frames(const Framing& framing);
+void fused_frames_on_cuda(const FrameTables& tables, const Epilogue& epilogue,
+                          const CudaChunk& chunk, const Batch<TransformWork>& batch);
+
+/// With cuFFT, for any size.
 void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
                     const Batch<TransformWork>& batch, Span<std::byte> scratch);
 std::size_t frames_cuda_scratch(const Framing& framing, const ScratchRequest& request);

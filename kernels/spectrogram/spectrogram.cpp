@@ -46,7 +46,7 @@ Spectrogram checked(const Spectrogram& parameters, const Incoming& incoming) {
   return parameters;
 }
 
-class SpectrogramTransform final : public Transform {
+class SpectrogramTransform final : public Transform, public detail::FusingTransform {
  public:
   SpectrogramTransform(const Spectrogram& parameters, const Incoming& incoming)
       : parameters_(checked(parameters, incoming)), tables_(parameters) {}
@@ -67,11 +67,21 @@ class SpectrogramTransform final : public Transform {
 #if PLANEFLOW_HAS_CUDA
   void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
                Span<std::byte> scratch) const override {
+    if (fuses(0)) return on_cuda_with({}, chunk, batch, scratch);
     detail::frames_on_cuda(tables_, chunk, batch, scratch);
   }
 
+  [[nodiscard]] bool fuses(std::size_t /*length*/) const override {
+    return detail::has_fused_frames(tables_.framing);
+  }
+
+  void on_cuda_with(const detail::Epilogue& epilogue, const CudaChunk& chunk,
+                    const Batch<TransformWork>& batch, Span<std::byte> /*scratch*/) const override {
+    detail::fused_frames_on_cuda(tables_, epilogue, chunk, batch);
+  }
+
   [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const override {
-    if (request.backend == Backend::host) return 0;
+    if (request.backend == Backend::host || fuses(0)) return 0;
     return detail::frames_cuda_scratch(tables_.framing, request);
   }
 #endif

@@ -2,6 +2,7 @@
 
 // The mathematics of the steps after the transform, for both back ends.
 
+#include <cfloat>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -47,6 +48,20 @@ struct DecibelScale {
   }
 };
 
+struct LinearMap {
+  float factor = 1;
+  float offset = 0;
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE LinearMap for_plane(const Extremes* /*extremes*/) const {
+    return *this;
+  }
+
+  PLANEFLOW_HOST_DEVICE float operator()(float value) const {
+    const float result = factor * value + offset;
+    return fabsf(result) <= FLT_MAX ? result : copysignf(FLT_MAX, result);
+  }
+};
+
 struct Clip {
   Extremes span;
 
@@ -57,6 +72,49 @@ struct Clip {
   PLANEFLOW_HOST_DEVICE float operator()(float value) const {
     const float raised = value > span.least ? value : span.least;
     return raised < span.greatest ? raised : span.greatest;
+  }
+};
+
+/// Any of those three, in this order.
+struct ValueMap {
+  DecibelScale decibels{};
+  LinearMap linear{};
+  Clip clip{};
+  bool has_decibels = false;
+  bool has_linear = false;
+  bool has_clip = false;
+
+  /// Each returns whether it could be added.
+  bool add(const DecibelScale& map) {
+    if (changes()) return false;
+    decibels = map;
+    return has_decibels = true;
+  }
+  bool add(const LinearMap& map) {
+    if (has_linear || has_clip) return false;
+    linear = map;
+    return has_linear = true;
+  }
+  bool add(const Clip& map) {
+    if (has_clip) return false;
+    clip = map;
+    return has_clip = true;
+  }
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE bool changes() const {
+    return has_decibels || has_linear || has_clip;
+  }
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE ValueMap for_plane(const Extremes* extremes) const {
+    ValueMap map = *this;
+    map.decibels = decibels.for_plane(extremes);
+    return map;
+  }
+
+  PLANEFLOW_HOST_DEVICE float operator()(float value) const {
+    if (has_decibels) value = decibels(value);
+    if (has_linear) value = linear(value);
+    return has_clip ? clip(value) : value;
   }
 };
 
@@ -106,8 +164,7 @@ PLANEFLOW_HOST_DEVICE inline float color_channel(std::uint32_t color, std::size_
 
 ColorTable color_table(Colormap::Name name);
 
-void map_on_cuda(const DecibelScale& map, const CudaChunk& chunk, const Batch<StepWork>& batch);
-void map_on_cuda(const Clip& map, const CudaChunk& chunk, const Batch<StepWork>& batch);
+void map_on_cuda(const ValueMap& map, const CudaChunk& chunk, const Batch<StepWork>& batch);
 void resize_on_cuda(const CudaChunk& chunk, const Batch<StepWork>& batch);
 void color_on_cuda(const ColorTable& table, const CudaChunk& chunk, const Batch<StepWork>& batch);
 

@@ -1,5 +1,6 @@
 #include "common/cuda_support.cuh"
-#include "steps/arithmetic.hpp"
+#include "steps/fusion.hpp"
+#include "steps/row_sums.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -7,10 +8,9 @@ namespace {
 /// The values that a thread of `map_values` loads before it stores any.
 constexpr std::size_t at_once = 8;
 
-template <class Map>
-__global__ void map_values(Batch<StepWork> batch, Map general) {
+__global__ void map_values(Batch<StepWork> batch, ValueMap general) {
   const StepWork work = batch[blockIdx.x];
-  const Map map = general.for_plane(work.extremes);
+  const ValueMap map = general.for_plane(work.extremes);
   // A step may work in place, so the compiler would not begin a load before the last store.
   const std::size_t size = work.out.size();
   for (std::size_t first = std::size_t{blockIdx.y} * block_threads * at_once + threadIdx.x;
@@ -75,6 +75,54 @@ __global__ void resize_values(Batch<StepWork> batch) {
   }
 }
 
+/// One column of a row that has been summed.
+__device__ float resized_column(const RowSums& layout, const float* row, int columns,
+                                unsigned column) {
+  const auto piece = static_cast<unsigned>(row[0]);
+  float sum = 0;
+  float weights = 0;
+  for (unsigned span = column; span <= column + 1; ++span) {
+    const int begin = max(layout.first(span), 0);
+    const int end = min(layout.first(span + 1), columns);
+    double all = 0;
+    double weighted = 0;
+    for (unsigned i = static_cast<unsigned>(begin) / piece; i * piece < static_cast<unsigned>(end);
+         ++i) {
+      const SpanSums part = *reinterpret_cast<const SpanSums*>(row + layout.sums_at(span, i));
+      all += part.all;
+      weighted += part.weighted;
+    }
+    const float share = (layout.share(span, begin) + layout.share(span, end - 1)) / 2;
+    sum += static_cast<float>(span == column ? weighted : all - weighted);
+    weights += static_cast<float>(end - begin) * (span == column ? share : 1 - share);
+  }
+  return sum / weights;
+}
+
+__global__ void resize_sums(Batch<StepWork> batch, ValueMap map, const Extremes* extremes) {
+  const StepWork work = batch[blockIdx.x];
+  const Shape& from = work.in.plane;
+  const Shape& to = work.out.plane;
+  const RowSums layout(from.columns, to.columns);
+  const DecibelScale scale =
+      map.decibels.for_plane(extremes != nullptr ? extremes + blockIdx.x : nullptr);
+  const double factor = map.has_decibels ? 1 : 1.0 / layout.slope();
+  const double offset = map.has_decibels ? scale.floor_level - scale.reference_level : 0;
+  for_each_in_line(work.out.size(), [&](std::size_t i) {
+    const ResizeTaps down(from.rows, to.rows, i / to.columns);
+    double sum = 0;
+    double weights = 0;
+    for (std::size_t row = down.first(); row < down.end(); ++row) {
+      const double weight = down.weight(row);
+      if (weight == 0) continue;
+      sum += weight * resized_column(layout, &work.in(row, 0), static_cast<int>(from.columns),
+                                     static_cast<unsigned>(i % to.columns));
+      weights += weight;
+    }
+    work.out.data[i] = static_cast<float>(sum / weights * factor + offset);
+  });
+}
+
 dim3 grid_for_maps(const Batch<StepWork>& batch) {
   const dim3 grid = grid_for_tiles(batch);
   return {grid.x, (grid.y + 3) / 4};
@@ -82,11 +130,12 @@ dim3 grid_for_maps(const Batch<StepWork>& batch) {
 
 }  // namespace
 
-void map_on_cuda(const DecibelScale& map, const CudaChunk& chunk, const Batch<StepWork>& batch) {
-  map_values<<<grid_for_maps(batch), block_threads, 0, chunk.stream>>>(batch, map);
+void resize_sums_on_cuda(const ValueMap& map, const Extremes* extremes, const CudaChunk& chunk,
+                         const Batch<StepWork>& batch) {
+  resize_sums<<<grid_for_tiles(batch), block_threads, 0, chunk.stream>>>(batch, map, extremes);
 }
 
-void map_on_cuda(const Clip& map, const CudaChunk& chunk, const Batch<StepWork>& batch) {
+void map_on_cuda(const ValueMap& map, const CudaChunk& chunk, const Batch<StepWork>& batch) {
   map_values<<<grid_for_maps(batch), block_threads, 0, chunk.stream>>>(batch, map);
 }
 

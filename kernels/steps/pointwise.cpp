@@ -1,11 +1,13 @@
-// The steps that change each value by itself: decibels and the range.
+// The steps that change each value by itself: decibels, rescaling and the range.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include <planeflow/spectrogram.hpp>
+
 #include "common/refuse.hpp"
-#include "steps/arithmetic.hpp"
+#include "steps/fusion.hpp"
 
 namespace planeflow {
 namespace {
@@ -14,7 +16,7 @@ using detail::refuse_parameter;
 using Quantity = Meaning::Quantity;
 
 template <class Map>
-class PointwiseStep : public PlaneStep {
+class PointwiseStep : public PlaneStep, public detail::FusibleStep {
  public:
   explicit PointwiseStep(const Map& map) : map_(map) {}
 
@@ -27,9 +29,20 @@ class PointwiseStep : public PlaneStep {
 
 #if PLANEFLOW_HAS_CUDA
   void on_cuda(const CudaChunk& chunk, const Batch<StepWork>& batch) const final {
-    detail::map_on_cuda(map_, chunk, batch);
+    detail::ValueMap alone;
+    alone.add(map_);
+    detail::map_on_cuda(alone, chunk, batch);
   }
 #endif
+
+  /// A kernel finds only the greatest value, which is all that a monotonic step needs.
+  bool join(detail::Fusion& fusion) const final {
+    const Traits own = traits();
+    if ((own.needs_extremes && !own.monotonic) || !fusion.map.add(map_)) return false;
+    fusion.needs_peak = fusion.needs_peak || own.needs_extremes;
+    ++fusion.steps;
+    return true;
+  }
 
  protected:
   [[nodiscard]] const Map& map() const { return map_; }
@@ -86,6 +99,18 @@ class DecibelStep final : public PointwiseStep<detail::DecibelScale> {
   }
 };
 
+class RescaleStep final : public PointwiseStep<detail::LinearMap> {
+ public:
+  explicit RescaleStep(const Rescale& parameters)
+      : PointwiseStep(detail::LinearMap{static_cast<float>(parameters.factor),
+                                        static_cast<float>(parameters.offset)}) {}
+
+  [[nodiscard]] Traits traits() const override {
+    return {.pointwise = true, .monotonic = map().factor >= 0};
+  }
+  [[nodiscard]] Meaning meaning(const Meaning& /*in*/) const override { return {}; }
+};
+
 class RangeStep final : public PointwiseStep<detail::Clip> {
  public:
   explicit RangeStep(const Range& parameters)
@@ -123,6 +148,19 @@ Declaration Decibels::declaration() {
         &Decibels::range,
         "Go at most X dB below the plane's maximum",
         {.least = 0, .most = 1e4, .placeholder = "X|none", .flag = "db-range"}}});
+}
+
+Declaration Rescale::declaration() {
+  return declare<Rescale, RescaleStep>(
+      "rescale", "Multiply each value by FACTOR, and add OFFSET",
+      {{"factor",
+        &Rescale::factor,
+        "What each value is multiplied by",
+        {.least = -1e30, .most = 1e30, .required = true, .placeholder = "FACTOR"}},
+       {"offset",
+        &Rescale::offset,
+        "What is then added",
+        {.least = -1e30, .most = 1e30, .required = true, .placeholder = "OFFSET"}}});
 }
 
 Declaration Range::declaration() {

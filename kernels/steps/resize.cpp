@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "common/host_support.hpp"
-#include "steps/arithmetic.hpp"
+#include "steps/fusion.hpp"
 
 namespace planeflow {
 namespace {
@@ -87,7 +87,7 @@ Axis resized(Axis axis, std::size_t from, std::size_t to) {
   return axis;
 }
 
-class ResizeStep final : public PlaneStep {
+class ResizeStep final : public PlaneStep, public detail::FusibleStep {
  public:
   explicit ResizeStep(const Resize& size) : size_(size) {}
 
@@ -129,6 +129,11 @@ class ResizeStep final : public PlaneStep {
     detail::resize_on_cuda(chunk, batch);
   }
 #endif
+
+  bool join(detail::Fusion& fusion) const override {
+    if (!fusion.map.has_linear && !fusion.map.has_clip) fusion.resized_columns = size_.columns;
+    return false;
+  }
 
   [[nodiscard]] Meaning meaning(const Meaning& in) const override { return in; }
 
