@@ -14,7 +14,7 @@ if(PLANEFLOW_HAS_CUDA)
     tuning_case.cpp vector_cases.cu workloads.cu
     backend_cases.cpp host_memory_cases.cpp ring_by_hand.cpp
     by_hand/case.cpp by_hand/copies.cu by_hand/cub_jobs.cu by_hand/live.cu by_hand/race.cpp
-    by_hand/reduction.cu)
+    by_hand/reduction.cu kernel_cases.cpp)
   target_link_libraries(planeflow-bench PRIVATE CUDA::cudart_static)
 endif()
 # Nothing in these is timed.

@@ -26,6 +26,8 @@ void pooled_results(Suite& suite);
 void ring_sizes(Suite& suite);
 void automatic_backend(Suite& suite);
 void automatic_backend_of_main_job(Suite& suite);
+/// Device to device.
+void kernels(Suite& suite);
 void huge_vector(Suite& suite);
 void transfer_modes(Suite& suite);
 void sparse_products(Suite& suite);

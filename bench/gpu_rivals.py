@@ -115,9 +115,9 @@ def torch_spectrogram(signals: Floats, bands: Floats | None = None) -> Callable[
     return staged(signals, 32 if bands is None else 128, kernel)
 
 
-def morse_spectra(size: int) -> NDArray[np.complex64]:
-    """A row for each frequency of the job `images`, with the inverse FFT's scale folded in."""
-    u = np.arange(size) / size / (np.geomspace(20, 6000, SIDE)[:, None] / 12000)
+def morse_spectra(size: int, frequencies: NDArray[np.float64]) -> NDArray[np.complex64]:
+    """A row for each frequency, in cycles per sample, with the inverse FFT's scale folded in."""
+    u = np.arange(size) / size / frequencies[:, None]
     return np.asarray(2 * u**20 * np.exp(20 / 3 * (1 - u**3)) / size, np.complex64)
 
 
@@ -143,7 +143,8 @@ def torch_images(signals: Floats) -> Callable[[], Floats]:
     length = signals.shape[1]
     # Longer than the lowest row's wavelet reaches, and the padded length is quick for cuFFT.
     margin = 4096
-    spectra = torch.from_numpy(morse_spectra(length + 2 * margin)).cuda()
+    frequencies = np.geomspace(20, 6000, SIDE) / 12000
+    spectra = torch.from_numpy(morse_spectra(length + 2 * margin, frequencies)).cuda()
     shares, sums = (torch.from_numpy(matrix).cuda() for matrix in shrinking_matrices(length))
     sums *= 20
 

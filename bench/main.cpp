@@ -33,6 +33,7 @@ std::vector<Case> all_cases() {
       {"auto", automatic_backend, true},
       {"auto-main", automatic_backend_of_main_job, true},
       {"vector", huge_vector, true},
+      {"kernels", kernels, true},
       {"modes", transfer_modes, true},
       {"sparse", sparse_products, true},
       {"frame", one_frame, true},

@@ -15,6 +15,8 @@ namespace bench {
 /// Generated signals, a transform, and a sample of the right planes to check contenders by.
 class PlaneJob {
  public:
+  static constexpr std::size_t stride = 4099;
+
   PlaneJob(std::string job_name, pf::Chain job_chain, std::size_t signal_count,
            std::size_t signal_length);
 
@@ -43,9 +45,14 @@ class PlaneJob {
   /// Against the host back end, which the tests hold to the libraries.
   template <class T>
   void check(std::span<T> planes) {
+    check_sample(planes, stride);
+  }
+  /// The same of values that have been taken `stride` apart, and now lie `step` apart.
+  template <class T>
+  void check_sample(std::span<T> values, std::size_t step = 1) {
     const float tolerance = (sizeof(T) == 2 ? 1e-3F : 1e-4F) * peak();
-    for (std::size_t i = 0; i < planes.size(); i += stride) {
-      require(std::abs(float(planes[i]) - expected_[i / stride]) <= tolerance, name);
+    for (std::size_t i = 0; i < values.size(); i += step) {
+      require(std::abs(float(values[i]) - expected_[i / step]) <= tolerance, name);
     }
   }
 
@@ -66,8 +73,6 @@ class PlaneJob {
   pf::HostArray<float> signals;
 
  private:
-  static constexpr std::size_t stride = 4099;
-
   /// Makes the sample when it is first needed, and gives its largest magnitude.
   float peak();
 

@@ -5,20 +5,28 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 # Given the signals, does all that stays outside the clock, and returns what is timed.
-Rival = Callable[[Floats], Callable[[], Floats]]
+Rival = Callable[[Floats], Callable[[], Any]]
 
 SCALES = np.geomspace(2, 2048, 206)
 N_FFT, HOP, MELS, RATE = 2048, 512, 128, 22050
 
 
+def sample_of_array(planes: Floats, stride: int) -> tuple[Floats, int]:
+    """Every so-manyth value, and the number of all."""
+    return planes.flat[::stride], planes.size
+
+
 def serve(
-    rivals: Mapping[tuple[str, str], Rival], before_run: Callable[[str], None] = lambda job: None
+    rivals: Mapping[tuple[str, str], Rival],
+    before_run: Callable[[str], None] = lambda job: None,
+    sample_of: Callable[[Any, int], tuple[Floats, int]] = sample_of_array,
 ) -> None:
     """Times the rival that the arguments name: FOLDER RUNS JOB LIBRARY STRIDE."""
     folder, runs, job, library, stride = sys.argv[1:]
@@ -30,9 +38,8 @@ def serve(
         began = time.perf_counter()
         planes = run()
         seconds.append(time.perf_counter() - began)
-        sample = planes.flat[:: int(stride)]
+        sample, count = sample_of(planes, int(stride))
         if not np.abs(sample - expected).max() <= 1e-4 * np.abs(expected).max():
             sys.exit(f"{library} gave a wrong result")
-        size = planes.size * 4
         del planes
-    print(json.dumps([{"name": f"{job}: {library}", "bytes": size, "seconds": seconds}]))
+    print(json.dumps([{"name": f"{job}: {library}", "bytes": count * 4, "seconds": seconds}]))
