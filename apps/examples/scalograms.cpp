@@ -1,4 +1,4 @@
-// The main job from a plain .cpp file: signals to scalograms, on a GPU if there is one.
+// The main job from a plain .cpp file: signals to scalograms, on a GPU or on all cores.
 
 #include <algorithm>
 #include <cmath>

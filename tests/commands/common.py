@@ -72,6 +72,9 @@ class CommandTest(unittest.TestCase):
         return done
 
     def planes(self, words):
+        """On a GPU if one is required. Left to choose, such small jobs stay on the host."""
+        if "PLANEFLOW_REQUIRE_GPU" in os.environ and "--backend" not in words:
+            words += " --backend cuda"
         self.call(f"{words} -o result.npy --force")
         return np.load("result.npy")
 

@@ -20,7 +20,7 @@ class Examples(CommandTest):
 
     def require_gpu(self):
         np.save("in.npy", [1, 2])
-        if "on the host" in self.call("gaf in.npy -o out.npy").stderr:
+        if "on the host" in self.call("gaf in.npy -o out.npy --devices 0").stderr:
             self.assertNotIn("PLANEFLOW_REQUIRE_GPU", os.environ, "no GPU")
             self.skipTest("no GPU")
 
