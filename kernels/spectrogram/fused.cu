@@ -68,7 +68,7 @@ bool with_frame_shape(std::size_t size, const Visit& visit) {
                   FrameShape<32, 16, 8>(), FrameShape<32, 32, 4>());
 }
 
-/// For frames that cannot be loaded as they lie: at an end of the signal, filtered, or unaligned.
+/// For frames that cannot be loaded as they lie: at an end of the signal, or filtered.
 template <class Shape>
 __device__ __forceinline__ void stage_frames(const Framing& framing, const Samples& in,
                                              std::size_t start, float* staged) {
@@ -101,13 +101,20 @@ __device__ __forceinline__ void load_frame(const FusedFrames& job, const Samples
   const unsigned frame = threadIdx.x / Shape::low;
   const unsigned lane = threadIdx.x % Shape::low;
   const float* run = held_run(in, start, (Shape::frames - 1) * framing.hop + framing.size);
-  if (run != nullptr && !framing.filters() && framing.hop % 2 == 0 &&
+  const bool as_they_lie = run != nullptr && !framing.filters();
+  if (as_they_lie && framing.hop % 2 == 0 &&
       reinterpret_cast<std::uintptr_t>(run) % sizeof(float2) == 0) {
     const float2* pairs = reinterpret_cast<const float2*>(run + frame * framing.hop) + lane;
 #pragma unroll
     for (std::size_t i = 0; i < Shape::high; ++i) {
       const float2 pair = __ldg(pairs + i * Shape::low);
       v[i] = {pair.x, pair.y};
+    }
+  } else if (as_they_lie) {
+    const float* samples = run + frame * framing.hop + std::size_t{2} * lane;
+#pragma unroll
+    for (std::size_t i = 0; i < Shape::high; ++i) {
+      v[i] = {__ldg(samples + 2 * i * Shape::low), __ldg(samples + 2 * i * Shape::low + 1)};
     }
   } else {
     stage_frames<Shape>(framing, in, start, &shared->re);
@@ -199,7 +206,7 @@ __device__ inline float sum_band(const FusedFrames& job, unsigned row, const flo
   const float4* weights = job.weights + band.first_four;
   const float* bins = strengths + band.first_bin;
   float sum = 0;
-#pragma unroll 1
+#pragma unroll 2
   for (unsigned left = band.fours; left > 0; --left, ++weights, bins += 4) {
     const float4 four = __ldg(weights);
     sum = fmaf(four.w, bins[3],
