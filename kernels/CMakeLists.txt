@@ -1,9 +1,12 @@
 find_package(tomlplusplus 3 REQUIRED)
+# Only its headers are used, so a program that links the library does not need Highway.
+find_path(PLANEFLOW_HIGHWAY_HEADERS hwy/foreach_target.h REQUIRED)
 
 add_library(planeflow_kernels STATIC built_in.cpp)
 add_library(planeflow::kernels ALIAS planeflow_kernels)
 planeflow_configure(planeflow_kernels)
 target_include_directories(planeflow_kernels PRIVATE .)
+target_include_directories(planeflow_kernels SYSTEM PRIVATE ${PLANEFLOW_HIGHWAY_HEADERS})
 target_link_libraries(planeflow_kernels PUBLIC planeflow::pipeline
   PRIVATE fmt::fmt tomlplusplus::tomlplusplus)
 target_compile_definitions(planeflow_kernels PRIVATE
@@ -20,16 +23,23 @@ if(PLANEFLOW_HAS_SOXR)
 endif()
 
 # Builds a folder into the library. Its .cu files and those named cuda_*.cpp are built only with
-# CUDA, and fftw.cpp and host_fft.cpp only with FFTW. built_in.cpp lists what a folder declares.
+# CUDA, and host_fft.cpp only with FFTW. built_in.cpp lists what a folder declares.
 function(planeflow_kernel_folder name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.cu)
   if(NOT PLANEFLOW_HAS_CUDA)
     list(FILTER sources EXCLUDE REGEX "(\\.cu|/cuda_[^/]*\\.cpp)$")
   endif()
   if(NOT PLANEFLOW_HAS_FFTW)
-    list(FILTER sources EXCLUDE REGEX "/(fftw|host_fft)\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "/host_fft\\.cpp$")
   endif()
   target_sources(planeflow_kernels PRIVATE ${sources})
+  # These include themselves for each vector set.
+  list(FILTER sources INCLUDE REGEX "simd\\.cpp$")
+  set_source_files_properties(${sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  # They run far too slowly without the optimiser, but with a sanitizer too they compile slowly.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O3)
+  endif()
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/include)
     planeflow_public_headers(planeflow_kernels ${name}/include)
   endif()

@@ -1,67 +1,12 @@
 // The stage on the host, which takes one tile at a time through the whole chain.
 
-#include <algorithm>
 #include <atomic>
-#include <bit>
 
 #include "chain/stage.hpp"
-#include "chain/values.hpp"
-#include "common/host_support.hpp"
+#include "chain/values_simd.hpp"
 
 namespace planeflow::detail {
 namespace {
-
-PLANEFLOW_VECTORISED Extremes extremes_of(Span<const float> values) {
-  ExtremeKeys keys;
-  for (const float value : values) keys.include(value);
-  return keys.extremes();
-}
-
-/// Rounds to nearest, ties to even. Without branches, so that it vectorises on any CPU.
-std::uint16_t to_float16(float value) {
-  const auto bits = std::bit_cast<std::uint32_t>(value);
-  const std::uint32_t magnitude =
-      std::min(bits & 0x7fffffffU, std::bit_cast<std::uint32_t>(float16_overflow));
-  const std::uint32_t rebiased = magnitude - ((127U - 15U) << 23U);
-  const std::uint32_t normal = (rebiased + 0xfffU + ((rebiased >> 13U) & 1U)) >> 13U;
-  // Beside 0.5, float32's last place is float16's smallest step, so the sum does the rounding.
-  const std::uint32_t subnormal = std::bit_cast<std::uint32_t>(std::abs(value) + 0.5F) & 0x7ffU;
-  const bool is_normal = magnitude >= std::bit_cast<std::uint32_t>(0x1p-14F);
-  return static_cast<std::uint16_t>((is_normal ? normal : subnormal) | ((bits >> 16U) & 0x8000U));
-}
-
-PLANEFLOW_VECTORISED void store_halves(Span<const float> values, std::uint16_t* __restrict out) {
-  for (std::size_t i = 0; i < values.size(); ++i) out[i] = to_float16(values[i]);
-}
-
-PLANEFLOW_VECTORISED void store_bytes(Span<const float> values, ByteScale scale,
-                                      std::uint8_t* __restrict out) {
-  for (std::size_t i = 0; i < values.size(); ++i) out[i] = scale(values[i]);
-}
-
-/// In several sums, which can be added side by side.
-template <class Sample, class Term>
-double sum_of(Span<const Sample> samples, const Term& term) {
-  constexpr std::size_t ways = 8;
-  std::array<double, ways> sums{};
-  std::size_t i = 0;
-  for (; i + ways <= samples.size(); i += ways) {
-    for (std::size_t way = 0; way < ways; ++way) sums[way] += term(sample_value(samples[i + way]));
-  }
-  double sum = 0;
-  for (; i < samples.size(); ++i) sum += term(sample_value(samples[i]));
-  for (const double part : sums) sum += part;
-  return sum;
-}
-
-/// Counted from the first sample, the mean of a constant is exact.
-template <class Sample>
-Moments moments_of(Span<const Sample> samples) {
-  const auto count = static_cast<double>(samples.size());
-  const double first = sample_value(samples[0]);
-  const double mean = first + sum_of(samples, [=](double x) { return x - first; }) / count;
-  return {count, mean, sum_of(samples, [=](double x) { return (x - mean) * (x - mean); })};
-}
 
 class HostLane {
  public:
@@ -79,18 +24,12 @@ class HostLane {
     out_ += route().tiles.back().size() * router_.planes().bytes;
   }
 
-  [[nodiscard]] Moments moments() const {
-    Moments result;
-    with_samples([&](auto samples) { result = moments_of(samples); });
-    return result;
-  }
+  [[nodiscard]] Moments moments() const { return moments_of(stored()); }
 
   void round_samples(const std::optional<Moments>& of_signal) const {
     const Scaling scaling =
         router_.chain().standardize ? Scaling(of_signal ? *of_signal : moments()) : Scaling();
-    with_samples([&](auto samples) {
-      std::transform(samples.begin(), samples.end(), buffers_.samples, scaling);
-    });
+    detail::round_samples(stored(), scaling, buffers_.samples);
   }
 
   [[nodiscard]] std::size_t transform() const {
@@ -143,11 +82,8 @@ class HostLane {
     return {route().tiles[level], buffers_.values(router_, route().purpose, level, out_)};
   }
 
-  template <class Visit>
-  void with_samples(const Visit& visit) const {
-    with_sample_type(router_.signals(), [&]<class Sample>(Sample /*type*/) {
-      visit(Span(reinterpret_cast<const Sample*>(piece_.samples), route().samples.count));
-    });
+  [[nodiscard]] StoredSamples stored() const {
+    return {router_.signals(), piece_.samples, route().samples.count};
   }
 
   const HostChunk& chunk_;

@@ -5,10 +5,9 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 #include <utility>
 
-#include "common/host_support.hpp"
+#include "chain/values_simd.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -25,22 +24,6 @@ void improve(std::atomic<T>& best, T value, const Better& better) {
   T known = best.load();
   while (better(value, known) && !best.compare_exchange_weak(known, value)) {
   }
-}
-
-struct Bounds {
-  double least = std::numeric_limits<double>::infinity();
-  double greatest = -std::numeric_limits<double>::infinity();
-  bool has_nan = false;
-};
-
-Bounds bounds_of(Span<const double> samples) {
-  Bounds bounds;
-  for (const double x : samples) {
-    bounds.least = std::min(bounds.least, x);
-    bounds.greatest = std::max(bounds.greatest, x);
-    bounds.has_nan = bounds.has_nan || std::isnan(x);
-  }
-  return bounds;
 }
 
 template <class Sample>
@@ -79,7 +62,7 @@ void SampleCheck::inspect(std::size_t signal, std::size_t first, std::span<const
     if (!(peak <= limit_)) refuse(signal, first, as_samples<float>(bytes));
   } else if (router_->signals() == dtype_of<double>) {
     const Span<const double> samples = as_samples<double>(bytes);
-    const Bounds bounds = bounds_of(samples);
+    const SampleBounds bounds = bounds_of(samples);
     peak = std::max(-bounds.least, bounds.greatest);
     if (bounds.has_nan || static_cast<float>(peak) > limit_) refuse(signal, first, samples);
     note_offset(signal, samples.size(), bounds.least, bounds.greatest);

@@ -26,29 +26,20 @@ void destroy_plan(fftwf_plan plan) {
   fftwf_destroy_plan(plan);
 }
 
-fftwf_plan make_plan(HostFft::Kind kind, std::size_t size) {
+fftwf_plan make_plan(std::size_t size) {
   // An estimated plan only looks at the arrays' alignment, and is the same in every run.
-  HostArray<Complex> in(size);
-  HostArray<Complex> out(size);
-  const auto n = static_cast<int>(size);
+  HostArray<float> in(size);
+  HostArray<Complex> out(size / 2 + 1);
   const auto lock = lock_planner();
   fftwf_plan plan =
-      kind == HostFft::Kind::real_forward
-          ? fftwf_plan_dft_r2c_1d(n, &in.data()->re, as_fftw(out.data()), FFTW_ESTIMATE)
-          : fftwf_plan_dft_1d(n, as_fftw(in.data()), as_fftw(out.data()),
-                              kind == HostFft::Kind::forward ? FFTW_FORWARD : FFTW_BACKWARD,
-                              FFTW_ESTIMATE);
+      fftwf_plan_dft_r2c_1d(static_cast<int>(size), in.data(), as_fftw(out.data()), FFTW_ESTIMATE);
   if (plan == nullptr) throw std::logic_error("FFTW has no plan for this size");
   return plan;
 }
 
 }  // namespace
 
-HostFft::HostFft(Kind kind, std::size_t size) : plan_(make_plan(kind, size), destroy_plan) {}
-
-void HostFft::run(Complex* in, Complex* out) const {
-  fftwf_execute_dft(plan_.get(), as_fftw(in), as_fftw(out));
-}
+HostFft::HostFft(std::size_t size) : plan_(make_plan(size), destroy_plan) {}
 
 void HostFft::run(float* in, Complex* out) const {
   fftwf_execute_dft_r2c(plan_.get(), in, as_fftw(out));

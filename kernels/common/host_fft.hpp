@@ -9,16 +9,13 @@ struct fftwf_plan_s;
 
 namespace planeflow::detail {
 
-/// An unscaled FFTW transform between two distinct arrays, both 64-byte aligned. Any number of
+/// FFTW's unscaled FFT of real values, for the sizes that `OctetFft` does not have. Any number of
 /// threads may run it at once.
 class HostFft {
  public:
-  enum class Kind { forward, inverse, real_forward };
+  explicit HostFft(std::size_t size);
 
-  HostFft(Kind kind, std::size_t size);
-
-  void run(Complex* in, Complex* out) const;
-  /// For `real_forward`, which gives `size / 2 + 1` values.
+  /// Gives `size / 2 + 1` bins. The arrays are distinct, and 64-byte aligned.
   void run(float* in, Complex* out) const;
 
  private:

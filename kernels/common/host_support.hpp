@@ -8,22 +8,10 @@
 #include <planeflow/chunk.hpp>
 #include <planeflow/tile.hpp>
 
-#include "common/complex.hpp"
-
-/// Compiles a hot loop also for wider vectors, to be chosen when the program starts.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__) && !defined(__clang__)
-#define PLANEFLOW_VECTORISED __attribute__((target_clones("avx2", "default")))
-#else
-#define PLANEFLOW_VECTORISED
-#endif
-
 namespace planeflow::detail {
 
-/// The largest magnitude, or NaN if there is one.
-float peak_of(Span<const float> samples);
-
-/// Sets each value of a tile to `plane(row, column)`. Inlined into a `PLANEFLOW_VECTORISED`
-/// function, it gets that function's vectors.
+/// Sets each value of a tile to `plane(row, column)`. Inlined into a kernel in `HWY_NAMESPACE`, it
+/// gets that kernel's vectors.
 template <class Plane>
 [[gnu::always_inline]] inline void fill_tile(const TileView<float> tile, const Plane plane) {
   for (std::size_t row = tile.rows.first; row < tile.rows.end(); ++row) {

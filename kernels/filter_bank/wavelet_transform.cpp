@@ -8,17 +8,11 @@ Shape WaveletTransform::shape(std::size_t length) const {
   return wavelet_shape(rows(length), length, coefficients_);
 }
 
-bool WaveletTransform::runs_on(Backend backend) const {
-  return backend == Backend::cuda || PLANEFLOW_HAS_FFTW;
-}
+bool WaveletTransform::runs_on(Backend /*backend*/) const { return true; }
 
 void WaveletTransform::on_host(const HostChunk& chunk, const TransformWork& work,
                                Span<std::byte> scratch) const {
-#if PLANEFLOW_HAS_FFTW
   filter_on_host(bank(work.in.length), coefficients_, host_filters_, chunk, work, scratch);
-#else
-  Transform::on_host(chunk, work, scratch);
-#endif
 }
 
 void WaveletTransform::on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
@@ -45,10 +39,8 @@ void WaveletTransform::on_cuda_with(const Epilogue& epilogue, const CudaChunk& c
 }
 #endif
 
-std::size_t WaveletTransform::scratch_bytes([[maybe_unused]] const ScratchRequest& request) const {
-#if PLANEFLOW_HAS_FFTW
+std::size_t WaveletTransform::scratch_bytes(const ScratchRequest& request) const {
   if (request.backend == Backend::host) return filter_host_scratch(bank(request.longest), request);
-#endif
 #if PLANEFLOW_HAS_CUDA
   if (request.backend == Backend::cuda) return filter_cuda_scratch(bank(request.longest), request);
 #endif

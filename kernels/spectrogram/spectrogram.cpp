@@ -54,15 +54,13 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
   [[nodiscard]] Shape shape(std::size_t length) const override { return parameters_.shape(length); }
 
   [[nodiscard]] bool runs_on(Backend backend) const override {
-    return backend == Backend::cuda || PLANEFLOW_HAS_FFTW;
+    return backend == Backend::cuda || detail::has_frames_on_host(tables_.framing);
   }
 
-#if PLANEFLOW_HAS_FFTW
   void on_host(const HostChunk& chunk, const TransformWork& work,
                Span<std::byte> /*scratch*/) const override {
     detail::frames_on_host(tables_, chunk, work);
   }
-#endif
 
 #if PLANEFLOW_HAS_CUDA
   void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,

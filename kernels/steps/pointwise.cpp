@@ -23,8 +23,12 @@ class PointwiseStep : public PlaneStep, public detail::FusibleStep {
   [[nodiscard]] bool runs_on(Backend /*backend*/) const final { return true; }
 
   void on_host(const StepWork& work) const final {
-    const Span<const float> in = work.in.values();
-    std::transform(in.begin(), in.end(), work.out.data, map_.for_plane(work.extremes));
+    if constexpr (std::is_same_v<Map, detail::DecibelScale>) {
+      detail::decibels_on_host(map_, work);
+    } else {
+      const Span<const float> in = work.in.values();
+      std::transform(in.begin(), in.end(), work.out.data, map_.for_plane(work.extremes));
+    }
   }
 
 #if PLANEFLOW_HAS_CUDA

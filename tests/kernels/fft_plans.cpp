@@ -32,14 +32,13 @@ struct InPlanner {
 // NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" {
 
-decltype(fftwf_plan_dft_1d) __real_fftwf_plan_dft_1d;
+decltype(fftwf_plan_dft_r2c_1d) __real_fftwf_plan_dft_r2c_1d;
 decltype(fftwf_destroy_plan) __real_fftwf_destroy_plan;
 
-fftwf_plan __wrap_fftwf_plan_dft_1d(int size, fftwf_complex* in, fftwf_complex* out, int sign,
-                                    unsigned flags) {
+fftwf_plan __wrap_fftwf_plan_dft_r2c_1d(int size, float* in, fftwf_complex* out, unsigned flags) {
   const InPlanner inside;
   ++plans_made;
-  return __real_fftwf_plan_dft_1d(size, in, out, sign, flags);
+  return __real_fftwf_plan_dft_r2c_1d(size, in, out, flags);
 }
 
 void __wrap_fftwf_destroy_plan(fftwf_plan plan) {
@@ -67,8 +66,8 @@ TEST(FftPlanner, IsEnteredByOneThreadAtATime) {
   for (int i = 0; i < 4; ++i) {
     threads.emplace_back([] {
       Pipeline pipeline({.backend = Backend::host, .host_threads = 1});
-      for (const std::size_t length : {20U, 40U, 80U})
-        plane_of(pipeline, Scalogram{{2}}, signal_of(length));
+      for (const std::size_t size : {7U, 14U, 20U, 21U, 22U, 50U})
+        plane_of(pipeline, Spectrogram{size, 8}, signal_of(80));
     });
   }
   threads.clear();
@@ -84,17 +83,19 @@ TEST_P(FftPlans, UnequalLengthsMakeEachPlanOnce) {
   for (std::size_t i = 0; i < 1000; ++i) {
     signals.emplace_back(1 + pattern(0, i) % (std::size_t{8} << (i / 7 % 11)));
   }
-  const Scalogram scalogram{{2, 30, 200}, "morl", 8};
+  // The host has FFTs of its own for all else.
+  const Chain chain = GetParam() == Machine::host ? Chain(Spectrogram{14, 7})
+                                                  : Chain(Scalogram{{2, 30, 200}, "morl", 8});
   std::size_t total = 0;
-  for (const auto& signal : signals) total += 3 * signal.size();
+  for (const auto& signal : signals) total += chain.shape(signal.size()).size();
   std::vector<float> planes(total);
   plans_made = 0;
-  generate(*rig, scalogram, input(signals), planes);
+  generate(*rig, chain, input(signals), planes);
   const int at_first = plans_made;
   RecordProperty("plans", at_first);
   EXPECT_GT(at_first, 0);
-  EXPECT_LT(at_first, GetParam() == Machine::host ? 64 : 400);
-  generate(*rig, scalogram, input(signals), planes);
+  EXPECT_LT(at_first, GetParam() == Machine::host ? 2 : 400);
+  generate(*rig, chain, input(signals), planes);
   EXPECT_EQ(plans_made, at_first);
 }
 

@@ -4,12 +4,21 @@
 #include "common/scratch.hpp"
 #include "gaf/field.hpp"
 
-namespace planeflow::detail {
+#define HWY_TARGET_INCLUDE "gaf/simd.cpp"
+#include "common/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace planeflow::detail::HWY_NAMESPACE {
 namespace {
 
-PLANEFLOW_VECTORISED void fill_field(TileView<float> tile, Field field) { fill_tile(tile, field); }
+void fill_field(TileView<float> tile, Field field) { fill_tile(tile, field); }
 
 }  // namespace
+}  // namespace planeflow::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace planeflow::detail {
 
 void field_on_host(FieldParameters parameters, const TransformWork& work, Span<std::byte> scratch) {
   const std::size_t points = parameters.points(work.in.length);
@@ -20,7 +29,8 @@ void field_on_host(FieldParameters parameters, const TransformWork& work, Span<s
   const auto [least, greatest] = std::minmax_element(means, means + points);
   const AngleScale scale(*least, *greatest);
   for (std::size_t p = 0; p < points; ++p) scale.store(means[p], cosines[p], sines[p]);
-  fill_field(work.out, {cosines, sines, parameters.difference});
+  PLANEFLOW_SIMD(fill_field)(work.out, {cosines, sines, parameters.difference});
 }
 
 }  // namespace planeflow::detail
+#endif

@@ -4,16 +4,16 @@
 #include "common/host_support.hpp"
 #include "recurrence/plot.hpp"
 
-namespace planeflow::detail {
+#define HWY_TARGET_INCLUDE "recurrence/simd.cpp"
+#include "common/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace planeflow::detail::HWY_NAMESPACE {
 namespace {
 
-PLANEFLOW_VECTORISED void fill_plain(TileView<float> tile, PlainPlot plot) {
-  fill_tile(tile, plot);
-}
-
 // Axis by axis over a stretch of the row, so that the inner loops vectorise.
-PLANEFLOW_VECTORISED void fill_row(Span<float> out, std::size_t row, std::size_t first_column,
-                                   const float* signal, const Embedding embedding) {
+void fill_row(Span<float> out, std::size_t row, std::size_t first_column, const float* signal,
+              const Embedding embedding) {
   constexpr std::size_t stretch = 512;
   for (std::size_t start = 0; start < out.size(); start += stretch) {
     const std::size_t count = std::min(stretch, out.size() - start);
@@ -28,15 +28,25 @@ PLANEFLOW_VECTORISED void fill_row(Span<float> out, std::size_t row, std::size_t
   }
 }
 
-}  // namespace
-
-void plot_on_host(Embedding embedding, const TransformWork& work) {
+void fill_plot(Embedding embedding, const TransformWork& work) {
   const TileView<float>& out = work.out;
-  if (embedding.dimension == 1) return fill_plain(out, {embedding, work.in.data});
+  if (embedding.dimension == 1) return fill_tile(out, PlainPlot{embedding, work.in.data});
   for (std::size_t row = out.rows.first; row < out.rows.end(); ++row) {
     fill_row({&out(row, out.columns.first), out.columns.count}, row, out.columns.first,
              work.in.data, embedding);
   }
 }
 
+}  // namespace
+}  // namespace planeflow::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace planeflow::detail {
+
+void plot_on_host(Embedding embedding, const TransformWork& work) {
+  PLANEFLOW_SIMD(fill_plot)(embedding, work);
+}
+
 }  // namespace planeflow::detail
+#endif
