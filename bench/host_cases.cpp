@@ -1,5 +1,9 @@
 // The host back end against the Python libraries, and whole commands.
 
+#include <numbers>
+#include <vector>
+
+#include <planeflow/cwt.hpp>
 #include <planeflow/gaf.hpp>
 #include <planeflow/recurrence.hpp>
 #include <planeflow/spectrogram.hpp>
@@ -10,11 +14,21 @@
 namespace bench {
 namespace {
 
-void against_library(Suite& suite, PlaneJob job, const std::string& library) {
+void against_library(Suite& suite, PlaneJob job, const std::string& library,
+                     const std::string& script = "host_rivals.py") {
   const double ours = suite.time(job.name + ": host back end, 2 threads", job.bytes(),
                                  job.into_fresh({.backend = pf::Backend::host, .host_threads = 2}));
   suite.figure(job.name + " on 2 cores, times faster than " + library,
-               job.time_rival(suite, "host_rivals.py", library) / ours);
+               job.time_rival(suite, script, library) / ours);
+}
+
+/// The main job's scales as periods, with the one kind of wavelet that fCWT has.
+pf::Cwt morlet_cwt() {
+  std::vector<double> frequencies = pf::geometric(2, 2048, 206);
+  for (double& each : frequencies) each = 1 / each;
+  return {.frequencies = frequencies,
+          .wavelet = pf::Cwt::Wavelet::morlet,
+          .cycles = 2 * std::numbers::pi};
 }
 
 void run_commands(Suite& suite, const std::string& name) {
@@ -26,6 +40,7 @@ void run_commands(Suite& suite, const std::string& name) {
 
 void host_libraries(Suite& suite) {
   against_library(suite, main_job(suite, 8), "pywt");
+  against_library(suite, {"cwt", morlet_cwt(), suite.scaled(8), 65'536}, "fCWT", "fcwt_rival.py");
   against_library(suite, {"spectrogram", pf::Spectrogram{}, suite.scaled(200), 262'144}, "librosa");
   against_library(
       suite,
