@@ -31,6 +31,7 @@ out = pathlib.Path(sys.argv[2])
 out.mkdir()
 with wave.open(sys.argv[1]) as file:
     signal = numpy.frombuffer(file.readframes(file.getnframes()), "<i2") / numpy.float32(32768)
+signal = signal.astype(sys.argv[3])
 scales = numpy.geomspace(2, 64, 224)
 for start in range(0, len(signal) - 4095, 4096):
     plane = abs(pywt.cwt(signal[start : start + 4096], scales, "cmor1.5-1.0", method="fft")[0])
@@ -207,18 +208,23 @@ class Cases:
         write_recording(seconds, 8000)
         job = "scalogram recording.wav --window 4096 --scales 2:64:224 --db --resize 224x224"
         job += " --range=-50:0 --format png --backend host -o ours/"
-        theirs = [sys.executable, "-c", PYWT_LOOP, "recording.wav", "theirs"]
+        theirs = [sys.executable, "-c", PYWT_LOOP, "recording.wav"]
         self.time(
             seconds * 8000 // 4096 * 224 * 224,
             {
                 "png: planeflow": ("ours", lambda: run([self.planeflow, *job.split()])),
-                "png: pywt": ("theirs", lambda: run(theirs)),
+                "png: pywt": ("theirs", lambda: run([*theirs, "theirs", "float32"])),
             },
         )
-        for path in Path("theirs").iterdir():
-            got, expected = (np.array(Image.open(p), int) for p in (Path("ours", path.name), path))
-            if np.abs(got - expected).max() > 1:
-                sys.exit("the images differ")
+        # PyWavelets is quicker in float32, but then a few pixels are some levels from its own
+        # result in float64. So the first windows are also checked against that.
+        write_recording(min(seconds, 10), 8000)
+        run([*theirs, "exact", "float64"])
+        for folder, measure, limit in (("theirs", np.mean, 0.01), ("exact", np.max, 1)):
+            for path in Path(folder).iterdir():
+                got, right = (np.array(Image.open(p), int) for p in (Path("ours", path.name), path))
+                if measure(np.abs(got - right)) > limit:
+                    sys.exit("the images differ")
 
     def growth(self) -> None:
         """Each kind of input at a usual size and at ten times that."""
