@@ -14,7 +14,7 @@ namespace planeflow::detail {
 namespace {
 
 /// What CUDA adds to a process: its start, the first job's pinning and loading, and its end.
-constexpr double cuda_start_seconds = 0.5;
+constexpr double cuda_start_seconds = 0.3;
 /// What a GPU then does in a second: bytes across the link, and operations of `Router::cost`.
 constexpr double link_rate = 50e9;
 constexpr double gpu_rate = 4e12;
