@@ -114,9 +114,14 @@ template <class Work>
 __global__ void find_factors(Batch<Work> batch, float* factors) {
   const Span<const float> samples = batch[blockIdx.x].in.values();
   float peak = 0;
-#pragma unroll 8
-  for (std::size_t i = threadIdx.x; i < samples.size(); i += blockDim.x) {
-    peak = fmaxf(peak, fabsf(samples[i]));
+  // Few blocks run, so each thread keeps many loads in flight.
+  constexpr unsigned at_once = 16;
+  for (std::size_t first = threadIdx.x; first < samples.size();
+       first += std::size_t{at_once} * blockDim.x) {
+#pragma unroll
+    for (std::size_t i = 0; i < at_once; ++i) {
+      peak = fmaxf(peak, fabsf(samples[min(first + i * blockDim.x, samples.size() - 1)]));
+    }
   }
   peak = block_max(peak);
   if (threadIdx.x == 0) factors[blockIdx.x] = normalising_factor(peak);

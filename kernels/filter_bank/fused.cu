@@ -105,14 +105,23 @@ class TableMaker {
   cudaStream_t stream_;
 };
 
+void launch_spectra(const FusedSlice& slice, bool narrow, unsigned blocks, cudaStream_t stream) {
+  if (!narrow) {
+    wide_spectra<<<dim3(slice.phases / 2 + 1, blocks), block_threads, 0, stream>>>(slice);
+    return;
+  }
+  const unsigned parts = slice.phases / phases_per_part;
+  narrow_spectra<<<dim3(parts, blocks), block_threads, 0, stream>>>(slice);
+  if (parts == 1) return;
+  add_parts<<<blocks * points_per_thread, block_threads, 0, stream>>>(slice.spectra, parts);
+}
+
 template <class Sink>
 void launch_filters(const FusedSlice& slice, bool narrow, unsigned blocks, cudaStream_t stream) {
   if (narrow) {
-    narrow_spectra<<<dim3(1, blocks), block_threads, 0, stream>>>(slice);
     filter_narrow<Sink><<<dim3(slice.row_count, blocks), block_threads, 0, stream>>>(slice);
     return;
   }
-  wide_spectra<<<dim3(slice.phases / 2 + 1, blocks), block_threads, 0, stream>>>(slice);
   if (slice.phases > 1) {
     filter_long<Sink><<<dim3(slice.row_count, blocks), block_threads, 0, stream>>>(slice);
     return;
@@ -144,6 +153,14 @@ void filter_fused(const FilterJob& job, const FusedGroups& groups, const Epilogu
   FusedSlice slice{job.batch,       job.factors, twiddles.data(), job.kind, job.bank.filters().edge,
                    job.bank.rows(), epilogue};
   slice.spectra = reinterpret_cast<Complex*>(job.scratch.data());
+  const std::size_t room = job.scratch.size() / sizeof(Complex);
+  const auto room_for = [&](const FusedGroup& group) {
+    return job.batch.count() * divide_up(widest, group.blocking.hop) * group.spectrum_room();
+  };
+  std::size_t needed = 0;
+  for (const FusedTable& table : tables) needed += room_for(table.group);
+  // Then no group overwrites another's spectra, and a second pass finds them all still there.
+  const bool keeps_spectra = sums && needed <= std::min(room, most_in_grid * fused_points);
   for (const FusedTable& table : tables) {
     const FusedGroup& group = table.group;
     const auto [begin, end] = group.members(job.rows());
@@ -158,15 +175,19 @@ void filter_fused(const FilterJob& job, const FusedGroups& groups, const Epilogu
     slice.spline = table.spline.data();
     slice.blocks_per_tile = static_cast<unsigned>(divide_up(widest, slice.hop));
     const std::size_t all = job.batch.count() * slice.blocks_per_tile;
-    const std::size_t most =
-        std::min(job.scratch.size() / sizeof(Complex) / group.spectrum_size(), most_in_grid);
+    const std::size_t most = std::min(room / group.spectrum_room(), most_in_grid);
     // Evenly, so that the last slice is no sliver.
     const std::size_t each = divide_up(all, divide_up(all, most));
     for (std::size_t first = 0; first < all; first += each) {
       slice.first_block = static_cast<unsigned>(first);
+      const auto blocks = static_cast<unsigned>(std::min(each, all - first));
+      if (!keeps_spectra || epilogue.extremes == nullptr) {
+        launch_spectra(slice, group.narrow, blocks, stream);
+      }
       const auto launch = sums ? launch_filters<SumSink> : launch_filters<PlaneSink>;
-      launch(slice, group.narrow, static_cast<unsigned>(std::min(each, all - first)), stream);
+      launch(slice, group.narrow, blocks, stream);
     }
+    if (keeps_spectra) slice.spectra += room_for(group);
   }
 }
 

@@ -16,6 +16,10 @@ constexpr std::size_t largest_fused_spectrum = std::size_t{16} * fused_points;
 /// A narrow row's hop spans at most so many knots.
 constexpr unsigned most_knots = 3840;
 
+/// A narrow group has few blocks. To fill a GPU, their spectra are found in parts of so many
+/// phases.
+constexpr unsigned phases_per_part = 4;
+
 /// Unlike cuFFT's, a block starts at its first column and has the margin before that at its end.
 struct FusedGroup : FilterGroup {
   /// Whether its rows are interpolated between knots, which then lie `phases()` columns apart.
@@ -24,6 +28,10 @@ struct FusedGroup : FilterGroup {
   [[nodiscard]] std::size_t phases() const { return blocking.size / fused_points; }
   /// A narrow group needs only the lowest frequencies.
   [[nodiscard]] std::size_t spectrum_size() const { return narrow ? fused_points : blocking.size; }
+  /// What a block's spectrum takes while it is found.
+  [[nodiscard]] std::size_t spectrum_room() const {
+    return narrow ? blocking.size / phases_per_part : blocking.size;
+  }
 };
 
 class FusedGroups {

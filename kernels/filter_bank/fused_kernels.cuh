@@ -189,7 +189,7 @@ __global__ void __launch_bounds__(block_threads)
   }
 }
 
-/// Only the first 4,096 bins.
+/// Part `blockIdx.x` of the first 4,096 bins.
 template <class Slice>
 __global__ void __launch_bounds__(block_threads, 2)
     narrow_spectra(const __grid_constant__ Slice slice) {
@@ -197,7 +197,7 @@ __global__ void __launch_bounds__(block_threads, 2)
   const BlockSamples samples(slice);
   if (samples.empty()) return;
   ThreadPoints sums[1]{};
-  for (unsigned phase = 0; phase < slice.phases; ++phase) {
+  for (unsigned phase = blockIdx.x; phase < slice.phases; phase += gridDim.x) {
     ThreadValues x;
     samples.load(threadIdx.x * slice.phases + phase, block_threads * slice.phases, x);
     ThreadPoints v;
@@ -205,11 +205,21 @@ __global__ void __launch_bounds__(block_threads, 2)
     for (unsigned j = 0; j < points_per_thread; ++j) v[j] = {x[j], 0};
     add_phase(v, sums, slice.turns[phase], &exchange[0].first, *slice.twiddles);
   }
-  Complex* out = slice.spectra + std::size_t{blockIdx.y} * fused_points;
+  Complex* out = slice.spectra + (std::size_t{blockIdx.x} * gridDim.y + blockIdx.y) * fused_points;
 #pragma unroll
   for (unsigned j = 0; j < points_per_thread; ++j) {
     out[column_in_piece<1>(j)] = conjugate(sums[0][j]);
   }
+}
+
+/// Adds the other parts to the first, with a thread for each of its values.
+template <class Value>
+__global__ void add_parts(Value* spectra, unsigned parts) {
+  Value* own = spectra + std::size_t{blockIdx.x} * block_threads + threadIdx.x;
+  Value sum = *own;
+  for (std::size_t part = 1; part < parts; ++part)
+    sum = sum + own[part * gridDim.x * block_threads];
+  *own = sum;
 }
 
 /// Blocks of one phase. A block of threads keeps its spectrum in registers for up to 32 rows.

@@ -163,7 +163,7 @@ class SumSink {
         is_power_(kind == Coefficients::power),
         epilogue_(epilogue),
         sums_(tile.columns, epilogue.resized_columns) {
-    team_bits_ = min(27 - __clz(static_cast<int>(1 / sums_.slope()) | 16), 5);
+    team_bits_ = min(26 - __clz(static_cast<int>(1 / sums_.slope()) | 32), 5);
     if (!epilogue.map.has_decibels) return;
     const DecibelScale& scale = epilogue.map.decibels;
     per_log2_ = scale.factor * std::numbers::ln2_v<float> * (is_power_ ? 1.0F : 0.5F);
@@ -296,7 +296,7 @@ class SumSink {
   bool is_power_;
   const Epilogue& epilogue_;
   RowSums sums_;
-  /// Gives each thread of a team 16 to 32 columns, where a warp is enough for that.
+  /// Gives each thread of a team 32 to 64 columns, where a warp is enough for that.
   int team_bits_ = 0;
   float per_log2_ = 0;
   float offset_ = 0;
