@@ -45,5 +45,8 @@ set(CPACK_PACKAGE_CONTACT "The planeflow maintainers")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libtbb-dev, libfmt-dev, libtomlplusplus-dev, libfftw3-dev, libsoxr-dev, libsndfile1-dev, libpng-dev")
+# What programs that link planeflow need, and then the libraries that are loaded when first used.
+string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
+  libtbb-dev libfmt-dev libtomlplusplus-dev libfftw3-dev libhwy-dev libsoxr-dev libsndfile1-dev
+  libpng-dev libedf-dev libhdf5-dev libmatio-dev libmpg123-dev libzip-dev)
 include(CPack)

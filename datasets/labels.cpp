@@ -6,19 +6,25 @@
 #include <set>
 #include <string_view>
 
+#include "readers/label_columns.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 
 Labels::Labels(const Planes& planes) : planes_(&planes) {
-  std::vector<std::string> given(planes.catalog().inputs().skip_columns);
+  const Inputs& inputs = planes.catalog().inputs();
+  std::vector<std::string> given(inputs.skip_columns);
+  for (const std::string& text : inputs.label_columns)
+    given.push_back(label_place(text) ? "" : text);
+  const std::size_t own = given.size();
   if (const Events* events = planes.events())
     given.insert(given.end(), events->label_names.begin(), events->label_names.end());
   // The index has these columns too.
-  std::set<std::string> taken{"plane", "output", "source", "row", "length", "start"};
+  std::set<std::string> taken{"plane", "output",  "source",      "row",    "length",
+                              "start", "channel", "sample_rate", "skipped"};
   for (std::string& name : given) {
     if (name.empty()) name = fmt::format("label_{}", names_.size() + 1);
-    while (!taken.insert(name).second) name.insert(0, "event_");
+    while (!taken.insert(name).second) name.insert(0, names_.size() < own ? "label_" : "event_");
     names_.push_back(name);
   }
 }
@@ -29,7 +35,8 @@ std::size_t Labels::column(const std::string& wanted) const {
   for (std::size_t column = 0; column < names_.size(); ++column) {
     if (wanted == std::to_string(column + 1)) return column;
   }
-  if (names_.empty()) refuse_usage("--group-by needs labels, from --skip-columns or --events");
+  if (names_.empty())
+    refuse_usage("--group-by needs labels, from --skip-columns, --label-columns or --events");
   refuse_usage("--group-by is {:?}; allowed: {:.200}, or a label's number from 1", wanted,
                fmt::to_string(fmt::join(names_, ", ")));
 }
@@ -40,7 +47,7 @@ std::vector<std::string> Labels::of(std::size_t plane) {
   if (file_ != file) of_file_ = catalog.files()[file].reader->labels();
   file_ = file;
   std::vector<std::string> own = of_file_.empty() ? std::vector<std::string>() : of_file_.at(row);
-  own.resize(catalog.inputs().skip_columns);
+  own.resize(catalog.inputs().skip_columns + catalog.inputs().label_columns.size());
   if (const Events* events = planes_->events())
     own.insert(own.end(), events->labels[plane].begin(), events->labels[plane].end());
   return own;

@@ -9,7 +9,7 @@
 
 namespace planeflow::datasets {
 
-/// The planes' labels: first the columns that were skipped in their tables, then their events'.
+/// The planes' labels: first the columns of labels in their tables, then their events'.
 class Labels {
  public:
   explicit Labels(const Planes& planes);

@@ -9,6 +9,7 @@
 #include <planeflow/detail/checked.hpp>
 
 #include "labels.hpp"
+#include "readers/derived.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
@@ -22,6 +23,7 @@ std::vector<std::optional<double>> checked_rates(const Chain& chain, const Catal
   for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal) {
     const std::optional<double> rate = catalog.sample_rate(signal);
     const std::string& file = catalog.file_of(signal).path.native();
+    if (catalog.is_complex(signal)) refuse_complex(catalog.describe(signal));
     if (!rate && needs_rate)
       refuse_usage("{} carries no sample rate; give it with --sample-rate", file);
     if (!rate) continue;
@@ -153,9 +155,12 @@ Lengths Planes::sizes(std::span<const std::size_t> chosen) const {
 }
 
 void Planes::refuse(const SignalError& error, std::span<const std::size_t> chosen) const {
-  const bool may_be_padding = error.problem().ends_with("NaN") && !catalog_->inputs().trim_nan;
-  refuse_data("{}: {}{}", describe(chosen[error.signal()]), error.problem(),
-              may_be_padding ? " or missing; if rows are padded with NaN, add --trim-nan" : "");
+  const Inputs& inputs = catalog_->inputs();
+  refuse_data("{}: {}{}{}", describe(chosen[error.signal()]), error.problem(),
+              error.problem().ends_with("NaN") ? " or missing" + advice_on_nan(inputs) : "",
+              catalog_->files().size() > 1 && !inputs.skip_bad
+                  ? "; --skip-bad goes on without files that have bad samples"
+                  : "");
 }
 
 }  // namespace planeflow::datasets

@@ -25,6 +25,13 @@ template <class... Parts>
   throw Error(Error::Kind::io, fmt::format(format, std::forward<Parts>(parts)...));
 }
 
+[[noreturn]] inline void refuse_complex(const std::string& signal) {
+  refuse_data(
+      "{} holds complex samples, which no transform takes; --raw with a real type and "
+      "--raw-channels 2 reads I and Q as two signals",
+      signal);
+}
+
 /// "1 file" or "2 files".
 inline std::string counted(std::size_t count, const std::string& noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

@@ -60,8 +60,9 @@ class Run {
             .ranks = ranks_->size(),
             .seconds = std::chrono::duration<double>(SteadyClock::now() - began).count(),
             .report = report,
-            .passed_over = planes_->catalog().passed_over(),
-            .warnings = gather_warnings()};
+            .passed_over = planes_->catalog().passed_over_paths(),
+            .warnings = gather_warnings(),
+            .skipped = planes_->catalog().skipped()};
   }
 
   /// After a failure. Returns whether planes have been kept for a later run.
@@ -87,8 +88,9 @@ class Run {
     const OutputPaths paths = OutputPaths::decode(
         on_first_rank(*ranks_, [&] { return OutputPaths::find(*outputs_).encode(); }));
     const std::vector<std::string> views = gather_results(*ranks_, [&] {
-      planes_.emplace(chain, std::make_shared<const Catalog>(inputs, config, paths.existing),
-                      *outputs_);
+      planes_.emplace(
+          chain, std::make_shared<const Catalog>(inputs, config, CatalogUse{paths.existing, chain}),
+          *outputs_);
       workspace_.emplace(paths.workspace);
       writer_ =
           (paths.is_folder ? file_for_each : one_array)(*planes_, *workspace_, outputs_->path);
@@ -211,6 +213,9 @@ class Run {
   /// Those of all ranks, each text once.
   std::vector<std::string> gather_warnings() {
     std::string own;
+    for (const std::string& warning :
+         output_ ? planes_->catalog().all_warnings() : std::vector<std::string>())
+      own += warning + '\0';
     for (std::size_t i = 0; output_ && i < output_->warnings().size(); ++i)
       own += output_->warnings()[i] + '\0';
     if (const Events* events = planes_->events(); events != nullptr && !events->warning.empty())

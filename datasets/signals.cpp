@@ -1,27 +1,30 @@
 #include <algorithm>
 #include <array>
-#include <iterator>
 #include <utility>
 
 #include <planeflow/datasets.hpp>
 
 #include "readers/catalog.hpp"
+#include "readers/derived.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-void read_from(const Reader& reader, std::span<const SignalPart> parts) { reader.read(parts); }
-
 void read_from(const Reader& reader, std::span<const Int16Part> parts) { reader.read_int16(parts); }
 
-void read_from(const Reader& reader, std::span<const WidePart> parts) {
-  if (reader.is_wide) return reader.read_wide(parts);
-  std::vector<float> narrow;
-  for (const WidePart& part : parts) {
-    narrow.resize(part.to.size());
-    reader.read(std::array{SignalPart{part.signal, part.first, narrow}});
-    std::ranges::copy(narrow, part.to.begin());
+void read_from(const Reader& reader, std::span<const ComplexPart> parts) {
+  if (std::ranges::all_of(parts, [&](const auto& part) { return reader.is_complex(part.signal); }))
+    return reader.read_complex(parts);
+  std::vector<float> real;
+  for (const ComplexPart& part : parts) {
+    if (reader.is_complex(part.signal)) {
+      reader.read_complex(std::span(&part, 1));
+      continue;
+    }
+    real.resize(part.to.size());
+    reader.read(std::array{SignalPart{part.signal, part.first, real}});
+    std::ranges::copy(real, part.to.begin());
   }
 }
 
@@ -78,32 +81,43 @@ std::shared_ptr<Source> exact_source_of(std::shared_ptr<const Catalog> catalog) 
 }
 
 Signals::Signals(const Inputs& inputs, const Config& config)
-    : catalog_(
-          std::make_shared<const Catalog>(inputs, config, std::vector<std::filesystem::path>())) {}
+    : catalog_(std::make_shared<const Catalog>(inputs, config)) {}
 
 std::size_t Signals::size() const { return catalog_->signals().size(); }
 
 SignalInfo Signals::operator[](std::size_t signal) const {
   if (signal >= size()) refuse_usage("there is no signal {} among {}", signal, size());
-  return {catalog_->file_of(signal).path, catalog_->signals()[signal].row, catalog_->name(signal),
-          catalog_->length(signal), catalog_->sample_rate(signal)};
+  return {catalog_->file_of(signal).path, catalog_->signals()[signal].row,
+          catalog_->name(signal),         catalog_->length(signal),
+          catalog_->sample_rate(signal),  catalog_->channel_name(signal),
+          catalog_->is_complex(signal)};
 }
 
 std::vector<std::vector<std::string>> Signals::labels() const {
   std::vector<std::vector<std::string>> all;
-  for (const InputFile& file : catalog_->files()) {
-    std::vector<std::vector<std::string>> own = file.reader->labels();
-    own.resize(file.reader->lengths.size());
-    std::ranges::move(own, std::back_inserter(all));
+  std::vector<std::vector<std::string>> own;
+  for (std::size_t signal = 0; signal < size(); ++signal) {
+    const auto [file, row] = catalog_->signals()[signal];
+    if (signal == 0 || catalog_->signals()[signal - 1].file != file)
+      own = catalog_->files()[file].reader->labels();
+    all.push_back(row < own.size() ? std::move(own[row]) : std::vector<std::string>());
   }
   return all;
 }
 
-const std::vector<std::filesystem::path>& Signals::passed_over() const {
-  return catalog_->passed_over();
+std::vector<std::filesystem::path> Signals::passed_over() const {
+  return catalog_->passed_over_paths();
 }
 
+const std::vector<LeftOut>& Signals::skipped() const { return catalog_->skipped(); }
+
+std::vector<std::string> Signals::warnings() const { return catalog_->all_warnings(); }
+
 std::shared_ptr<Source> Signals::source() const {
+  for (std::size_t signal = 0; signal < size(); ++signal) {
+    if (catalog_->is_complex(signal))
+      return std::make_shared<CatalogSource<std::complex<float>>>(catalog_);
+  }
   return std::make_shared<CatalogSource<float>>(catalog_);
 }
 

@@ -20,6 +20,7 @@ std::string Summary::text() const {
     if (ranks > 1) line += fmt::format(" and {}", counted(ranks - 1, "more rank"));
   }
   if (resumed > 0) line += fmt::format("; {} resumed", resumed);
+  if (!skipped.empty()) line += "; skipped " + counted(skipped.size(), "bad file");
   if (!passed_over.empty()) {
     line += fmt::format("; passed over {}, such as {}",
                         counted(passed_over.size(), "hidden or unrelated file"),

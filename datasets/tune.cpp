@@ -76,7 +76,8 @@ Config tune(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
             const TuneOptions& options) {
   const auto deadline = std::chrono::steady_clock::now() + options.time_limit;
   const Planes planes(
-      chain, std::make_shared<const Catalog>(inputs, options.config, std::vector{outputs.path}),
+      chain,
+      std::make_shared<const Catalog>(inputs, options.config, CatalogUse{{outputs.path}, chain}),
       {.dtype = outputs.dtype});
   if (std::error_code absent; std::filesystem::equivalent(outputs.path, inputs.events, absent))
     refuse_usage("{} is both an input and an output", outputs.path.string());

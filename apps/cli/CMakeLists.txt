@@ -1,6 +1,6 @@
 find_package(CLI11 2 REQUIRED)
 
-add_executable(planeflow chain_flags.cpp config_flags.cpp main.cpp terminal.cpp
+add_executable(planeflow chain_flags.cpp config_flags.cpp input_flags.cpp main.cpp terminal.cpp
   transform_command.cpp)
 planeflow_configure(planeflow)
 target_compile_definitions(planeflow PRIVATE PLANEFLOW_VERSION="${PROJECT_VERSION}")

@@ -8,6 +8,7 @@
 #include <planeflow/probe.hpp>
 
 #include "config_flags.hpp"
+#include "input_flags.hpp"
 #include "terminal.hpp"
 #include "transform_command.hpp"
 
@@ -36,6 +37,10 @@ int execute(int argc, char** argv) {
       "tune", "Find the fastest config for a transform, on a sample of the input");
   tune.require_subcommand(1);
   add_transforms(tune, true);
+  CLI::App& inspect = *app.add_subcommand(
+      "inspect", "Show each file's signals, lengths, rates and names, and what is passed over");
+  datasets::Inputs inputs;
+  add_input_flags(inspect, inputs);
   CLI::App& probe =
       *app.add_subcommand("probe", "Measure the rates that bound a job on this machine");
   bool as_json = false;
@@ -51,6 +56,11 @@ int execute(int argc, char** argv) {
   }
   for (TransformCommand& command : commands) {
     if (command.is_chosen()) return command.execute();
+  }
+  if (inspect.parsed()) {
+    const datasets::Inspection inspection = datasets::inspect(inputs);
+    fmt::print("{}", inspection.text);
+    return inspection.is_readable ? 0 : 1;
   }
   if (!probe.parsed()) refuse_usage("a subcommand is needed\n\n" + app.help());
   if (acts_for_all_ranks(probe)) {

@@ -47,6 +47,8 @@ void print_summary(const datasets::Summary& summary) {
     fmt::print(stderr, "planeflow: warning: {}\n", summary.warnings[i]);
   if (shown < summary.warnings.size())
     fmt::print(stderr, "planeflow: and {} more warnings\n", summary.warnings.size() - shown);
+  for (const datasets::LeftOut& each : summary.skipped)
+    fmt::print(stderr, "planeflow: skipped: {}\n", each.cause);
   fmt::print(stderr, "{}\n", summary.text());
 }
 

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "config_flags.hpp"
+#include "input_flags.hpp"
 #include "terminal.hpp"
 
 namespace planeflow::cli {
@@ -20,11 +21,14 @@ TransformCommand::TransformCommand(CLI::App& parent, const Declaration* transfor
                    : parent.add_subcommand("run", "The chain that a recipe holds")),
       tunes_(tunes),
       chain_flags_(*command_, transform) {
-  add_input_flags();
+  add_input_flags(*command_, inputs_);
+  add_events_flag();
   command_
       ->add_option("-o,--output", outputs_.path,
-                   tunes ? "The config file to write"
-                         : "OUT.npy for one array, or OUT/ for a file for each plane")
+                   tunes
+                       ? "The config file to write"
+                       : "OUT.npy for one array, OUT.h5 for one with its labels, axes and recipe, "
+                         "or OUT/ for a file for each plane")
       ->required()
       ->check(is_not_empty)
       ->type_name("OUT");
@@ -44,26 +48,15 @@ TransformCommand::TransformCommand(CLI::App& parent, const Declaration* transfor
   add_config_flags(*command_);
 }
 
-void TransformCommand::add_input_flags() {
-  const std::string group = "Inputs";
-  command_
-      ->add_option("IN", inputs_.paths, ".npy, WAV or FLAC files, text tables, or folders of them")
-      ->required()
-      ->type_name("");
-  command_->add_flag("--mono", inputs_.mono, "Take the mean of an audio file's channels")
-      ->group(group);
-  command_->add_option("--skip-columns", skip_columns_, "The first N columns are labels")
-      ->type_name("N")
-      ->group(group);
-  command_->add_flag("--trim-nan", inputs_.trim_nan, "Drop the NaN at the end of each row")
-      ->group(group);
+void TransformCommand::add_events_flag() {
   command_
       ->add_option("--events", inputs_.events,
                    "Start each --window at a row of this table, which has a column \"start\" "
-                   "(samples) or \"seconds\", \"file\" for several inputs, and any labels")
+                   "(samples) or \"seconds\", \"file\" for several inputs, and any labels; or at "
+                   "the inputs' own \"annotations\"")
       ->check(is_not_empty)
       ->type_name("FILE.csv")
-      ->group(group);
+      ->group("Inputs");
 }
 
 void TransformCommand::add_run_flags() {
@@ -84,7 +77,7 @@ void TransformCommand::add_run_flags() {
     command_->add_option(flag, path, help)->type_name(type)->group("Further outputs");
   };
   add("--index", outputs_.index, "FILE.csv",
-      "Each plane's source, row or channel, length, start and labels");
+      "Each plane's source, row or channel, length, start, labels and rate");
   add("--preview", outputs_.preview, "SHEET.png", "A contact sheet of up to 16 planes");
   add("--save-recipe", outputs_.save_recipe, "FILE.toml", "The chain, for planeflow run --recipe");
   add("--axes", outputs_.axes, "FILE.json", "Where the rows and columns lie, in Hz and seconds");
@@ -95,9 +88,6 @@ void TransformCommand::add_run_flags() {
 int TransformCommand::execute() {
   const Chain chain = chain_flags_.read();
   const Config config = read_config(*command_);
-  // CLI11 would read 010 as eight.
-  const Parameter columns{.name = "--skip-columns", .type = Parameter::Type::count};
-  inputs_.skip_columns = std::get<std::size_t>(columns.parse(skip_columns_));
   outputs_.dtype = DType::parse(dtype_);
   if (format_ == "png") outputs_.format = datasets::Outputs::Format::png;
   if (format_ == "png" && command_->count("--dtype") > 0 && dtype_ != "uint8")

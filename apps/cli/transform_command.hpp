@@ -22,7 +22,7 @@ class TransformCommand {
   int execute();
 
  private:
-  void add_input_flags();
+  void add_events_flag();
   void add_run_flags();
   [[nodiscard]] int run(const Chain& chain, const Config& config) const;
 
@@ -33,7 +33,6 @@ class TransformCommand {
   datasets::Outputs outputs_;
   std::string dtype_ = "float32";
   std::string format_ = "npy";
-  std::string skip_columns_ = "0";
   double seconds_ = 8;
 };
 

@@ -48,8 +48,11 @@ ArrayLayout::ArrayLayout(const std::string& what, std::vector<std::size_t> shape
     if (sideways == Sideways::likely && !inputs.channels.empty()) {
       time_axis_ = axes - 2;
     } else if (sideways == Sideways::likely) {
-      refuse_data("{}, which looks like signals in columns; give {}; --channels picks some columns",
-                  has_shape, flags);
+      throw NeedsTimeAxis(
+          fmt::format(
+              "{}, which looks like signals in columns; give {}; --channels picks some columns",
+              has_shape, flags),
+          axes == 2 ? 0 : -2);
     } else if (sideways == Sideways::perhaps && labels == 0) {
       warning_ = fmt::format("{}, and each row is read as a signal; give {}", has_shape, flags);
     }
@@ -85,6 +88,7 @@ void ArrayLayout::add_to(Reader& reader) const {
     refuse_data("the inputs pass the limit of {} signals", most_signals);
   reader.has_rows = has_rows() && (reader.has_rows || reader.lengths.empty());
   reader.has_channels = reader.has_channels || (!has_rows() && channels_ > 1);
+  reader.is_transposed = reader.is_transposed || time_axis_ + 1 < shape_.size();
   reader.lengths.insert(reader.lengths.end(), signals(), length());
   if (!warning_.empty()) reader.warnings.push_back(warning_);
 }

@@ -12,6 +12,18 @@
 
 namespace planeflow::datasets {
 
+/// What a catalog is made for.
+struct CatalogUse {
+  /// For `find_inputs`.
+  std::vector<std::filesystem::path> written{};
+  /// If there is one, its sample rate corrects a measured one, and `skip_bad` also leaves out the
+  /// files that do not suit it.
+  std::optional<Chain> chain{};
+  /// Nothing is refused. Bad files count as skipped, and one that lacks a flag is read with the
+  /// likeliest, which its warning names.
+  bool inspects = false;
+};
+
 /// All signals of some inputs, numbered file by file.
 class Catalog {
  public:
@@ -21,16 +33,18 @@ class Catalog {
     std::uint32_t row;
   };
 
-  /// Opens the files in parallel. Throws about the first that is bad. `written` is for
-  /// `find_inputs`.
-  Catalog(Inputs inputs, const Config& config, const std::vector<std::filesystem::path>& written);
+  /// Opens the files in parallel. Throws about the first that is bad.
+  Catalog(Inputs inputs, const Config& config, const CatalogUse& use = {});
 
   [[nodiscard]] const Inputs& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<InputFile>& files() const { return files_; }
   [[nodiscard]] const std::vector<Entry>& signals() const { return signals_; }
-  [[nodiscard]] const std::vector<std::filesystem::path>& passed_over() const {
-    return passed_over_;
-  }
+  [[nodiscard]] const std::vector<LeftOut>& passed_over() const { return passed_over_; }
+  [[nodiscard]] std::vector<std::filesystem::path> passed_over_paths() const;
+  [[nodiscard]] const std::vector<LeftOut>& skipped() const { return skipped_; }
+  /// About the inputs as a whole. Each reader has its own too.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+  [[nodiscard]] std::vector<std::string> all_warnings() const;
 
   [[nodiscard]] const InputFile& file_of(std::size_t signal) const {
     return files_[signals_[signal].file];
@@ -40,16 +54,36 @@ class Catalog {
   }
   [[nodiscard]] Lengths lengths() const;
   [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const {
-    return file_of(signal).reader->sample_rate(signals_[signal].row);
+    return rate_of(*file_of(signal).reader, signals_[signal].row);
   }
-  /// As `SignalInfo::name`.
+  [[nodiscard]] bool is_complex(std::size_t signal) const {
+    return file_of(signal).reader->is_complex(signals_[signal].row);
+  }
+  /// As `SignalInfo::channel` and `SignalInfo::name`.
+  [[nodiscard]] std::string channel_name(std::size_t signal) const {
+    return file_of(signal).reader->name(signals_[signal].row);
+  }
   [[nodiscard]] std::string name(std::size_t signal) const;
   /// For a message: "speech.npy, row 3".
-  [[nodiscard]] std::string describe(std::size_t signal) const;
+  [[nodiscard]] std::string describe(std::size_t signal) const {
+    return file_of(signal).describe(signals_[signal].row);
+  }
 
  private:
+  [[nodiscard]] std::optional<double> rate_of(const Reader& reader, std::size_t row) const;
+  void open(InputFile& file, const CatalogUse& use) const;
+  void require_suited(const InputFile& file, const Chain& chain) const;
+  void open_in_parallel(std::vector<InputFile>& files, const CatalogUse& use,
+                        std::size_t threads) const;
+  /// Adds the file to one of the lists.
+  void take(InputFile& file, const CatalogUse& use, bool has_others);
+  void require_signals() const;
+
   Inputs inputs_;
-  std::vector<std::filesystem::path> passed_over_;
+  std::optional<double> given_rate_;
+  std::vector<LeftOut> passed_over_;
+  std::vector<LeftOut> skipped_;
+  std::vector<std::string> warnings_;
   std::vector<InputFile> files_;
   std::vector<Entry> signals_;
 };

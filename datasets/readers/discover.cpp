@@ -1,12 +1,18 @@
 #include "readers/discover.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <fstream>
 #include <set>
 
 #include <planeflow/detail/file.hpp>
+#include <planeflow/detail/npy_header.hpp>
 
+#include "readers/known_formats.hpp"
+#include "readers/sniff.hpp"
 #include "refuse.hpp"
+#include "writers/marks.hpp"
 
 namespace planeflow::datasets {
 namespace {
@@ -23,17 +29,68 @@ bool is_index(const fs::path& path) {
          start.find("plane,output") != std::string::npos;
 }
 
-bool holds_signals(const fs::path& path, const Inputs& inputs) {
-  if (!has_input_extension(path, inputs) || !fs::is_regular_file(path) || is_index(path))
+/// An array of planes would read as trials, channels and samples. One that has no mark yet still
+/// has its workspace, which is among the `outputs`.
+bool holds_planes(const fs::path& path, const std::vector<fs::path>& outputs) {
+  if (path.extension() != ".npy") return false;
+  const fs::path workspace = path.filename() += ".partial";
+  if (std::ranges::none_of(outputs,
+                           [&](const fs::path& each) { return each.filename() == workspace; }) &&
+      !was_one_array(path))
     return false;
   try {
-    return open_reader(path, inputs) != nullptr;
+    return detail::read_npy_header(detail::File(path)).shape.size() > 2;
   } catch (const Error&) {
     return false;
   }
 }
 
+bool holds_signals(const fs::path& path, const Inputs& inputs) {
+  if (!has_input_extension(path, inputs) || !fs::is_regular_file(path) || is_index(path))
+    return false;
+  try {
+    return open_reader(path, inputs) != nullptr;
+  } catch (const NeedsFlag&) {
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// A pattern fits a name, or the whole path below the folder that was named.
+bool fits_any(const std::vector<std::string>& patterns, const fs::path& below) {
+  return std::ranges::any_of(patterns, [&](std::string pattern) {
+    if (pattern.ends_with('/')) pattern.pop_back();
+    return fnmatch(pattern.c_str(), below.filename().c_str(), 0) == 0 ||
+           fnmatch(pattern.c_str(), below.c_str(), FNM_LEADING_DIR) == 0;
+  });
+}
+
 struct Walk {
+  /// Empty unless a pattern leaves it out.
+  [[nodiscard]] std::string why_unwanted(const fs::path& below, bool is_folder) const {
+    if (fits_any(inputs.exclude, below)) return "--exclude leaves it out";
+    if (is_folder || inputs.include.empty() || fits_any(inputs.include, below)) return "";
+    return "--include does not name it";
+  }
+
+  /// Empty if it is taken. A pattern that names an extension takes files with any.
+  [[nodiscard]] std::string why_left_out(const fs::directory_entry& entry, const fs::path& below,
+                                         bool is_folder) const {
+    if (below.filename().native().starts_with('.')) return "it is hidden";
+    if (std::error_code error; entry.is_other(error)) return "it is no regular file";
+    if (std::string cause = why_unwanted(below, is_folder); !cause.empty()) return cause;
+    if (!is_folder && holds_planes(entry, {})) return "it holds planes that planeflow made";
+    if (is_folder || has_input_extension(below, inputs) ||
+        std::ranges::any_of(inputs.include, [&](const std::string& pattern) {
+          return fs::path(pattern).extension() == below.extension() &&
+                 (below.has_extension() || !pattern.ends_with("/*")) && fits_any({pattern}, below);
+        }))
+      return "";
+    if (!inputs.raw.empty()) return "--raw takes its extension only if --include names it";
+    return unread_format(entry).value_or("no reader has its extension");
+  }
+
   [[nodiscard]] bool is_written(const fs::path& path) const {
     const auto status = written.empty() ? std::nullopt : status_of(path);
     return status && written.contains(status->identity);
@@ -53,11 +110,10 @@ struct Walk {
       const fs::path name = entry.path().filename();
       const bool is_folder = entry.is_directory(error);
       if (is_written(entry)) {
-        if (holds_signals(entry, inputs))
+        if (!holds_planes(entry, outputs) && holds_signals(entry, inputs))
           refuse_usage("{} is both an input and an output", entry.path().string());
-      } else if (name.native().starts_with('.') || entry.is_other(error) ||
-                 (!is_folder && !has_input_extension(name, inputs))) {
-        passed_over.push_back(entry);
+      } else if (std::string cause = why_left_out(entry, below / name, is_folder); !cause.empty()) {
+        passed_over.push_back({entry, std::move(cause)});
       } else if (is_folder) {
         visit(entry, below / name);
       } else {
@@ -70,7 +126,8 @@ struct Walk {
   }
 
   const Inputs& inputs;
-  std::vector<fs::path>& passed_over;
+  const std::vector<fs::path>& outputs;
+  std::vector<LeftOut>& passed_over;
   std::set<FileIdentity> written{};
   std::vector<InputFile> files{};
   std::vector<fs::path> open{};
@@ -79,8 +136,8 @@ struct Walk {
 }  // namespace
 
 std::vector<InputFile> find_inputs(const Inputs& inputs, const std::vector<fs::path>& written,
-                                   std::vector<fs::path>& passed_over) {
-  Walk walk{inputs, passed_over};
+                                   std::vector<LeftOut>& passed_over) {
+  Walk walk{inputs, written, passed_over};
   for (const fs::path& path : written) {
     if (const auto status = status_of(path)) walk.written.insert(status->identity);
   }
@@ -88,16 +145,25 @@ std::vector<InputFile> find_inputs(const Inputs& inputs, const std::vector<fs::p
     if (walk.is_written(path)) refuse_usage("{} is both an input and an output", path.string());
     if (std::error_code error; fs::is_directory(path, error)) {
       walk.visit(path, {});
+    } else if (std::string cause = walk.why_unwanted(path, false); !cause.empty()) {
+      passed_over.push_back({path, std::move(cause)});
     } else {
       walk.files.push_back({path, path.stem()});
     }
   }
-  if (const auto events = status_of(inputs.events)) {
+  if (const auto events = status_of(inputs.events); events && !events_are_annotations(inputs)) {
     std::erase_if(walk.files, [&](const InputFile& file) {
       return status_of(file.path).value_or(FileStatus()).identity == events->identity;
     });
   }
   return std::move(walk.files);
+}
+
+bool events_are_annotations(const Inputs& inputs) {
+  const std::string extension = extension_of(inputs.events);
+  std::error_code absent;
+  return (inputs.events == "annotations" && !fs::is_regular_file(inputs.events, absent)) ||
+         extension == ".edf" || extension == ".bdf";
 }
 
 }  // namespace planeflow::datasets

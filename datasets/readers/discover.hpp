@@ -1,32 +1,22 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <vector>
 
-#include "file_status.hpp"
-#include "readers/reader.hpp"
+#include "readers/input_file.hpp"
 
 namespace planeflow::datasets {
 
-struct InputFile {
-  std::filesystem::path path;
-  /// Its path below the folder that was named, without the extension.
-  std::filesystem::path stem;
-  /// Whether it was found in a folder, rather than named.
-  bool found = false;
-  /// From before it was first read.
-  FileStatus status{};
-  std::unique_ptr<Reader> reader{};
-};
-
 /// The files that the paths stand for, each folder's sorted by path, and none of them opened.
-/// `passed_over` gets what is hidden or of another kind.
+/// `passed_over` gets what is hidden, of another kind, or left out by a pattern.
 ///
 /// `written` are paths that the run writes. One that lies among the inputs is left out if it can be
 /// an earlier run's output, and is refused if it holds signals.
 std::vector<InputFile> find_inputs(const Inputs& inputs,
                                    const std::vector<std::filesystem::path>& written,
-                                   std::vector<std::filesystem::path>& passed_over);
+                                   std::vector<LeftOut>& passed_over);
+
+/// Whether `inputs.events` stands for annotations, which lie in recordings, rather than a table.
+bool events_are_annotations(const Inputs& inputs);
 
 }  // namespace planeflow::datasets

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <span>
 #include <string_view>
@@ -30,21 +29,6 @@ constexpr auto samples_names =
 constexpr auto file_names =
     std::to_array<std::string_view>({"file", "filename", "file_name", "path", "source"});
 constexpr auto signal_names = std::to_array<std::string_view>({"row", "channel"});
-
-/// "Start (s)" gives "start_s".
-std::string plain_name(std::string_view cell) {
-  std::string name;
-  for (const char letter : cell) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (std::isalnum(byte) != 0 || byte > 127) {
-      name += static_cast<char>(std::tolower(byte));
-    } else if (!name.empty() && name.back() != '_') {
-      name += '_';
-    }
-  }
-  if (name.ends_with('_')) name.pop_back();
-  return name;
-}
 
 std::optional<std::size_t> find_column(const Cells& cells, Names names) {
   for (const std::string_view name : names) {

@@ -71,22 +71,28 @@ std::pair<std::size_t, std::size_t> signals_of(const Catalog& catalog, std::size
       catalog.signals(), file, {}, [](Catalog::Entry entry) { return std::size_t{entry.file}; });
   const auto first = static_cast<std::size_t>(own.begin() - catalog.signals().begin());
   if (!row.signal) return {first, first + own.size()};
-  if (*row.signal >= own.size()) {
+  const std::size_t count = catalog.files()[file].reader->lengths.size();
+  if (*row.signal >= count) {
     refuse_data("{}:{}: there is no row or channel {} in {}, which has {}, counted from 0",
                 catalog.inputs().events.string(), row.line, *row.signal,
-                catalog.files()[file].path.string(), own.size());
+                catalog.files()[file].path.string(), count);
   }
-  return {first + *row.signal, first + *row.signal + 1};
+  // It is empty if --channels has left that one out.
+  const auto one = std::ranges::equal_range(
+      own, *row.signal, {}, [](Catalog::Entry entry) { return std::size_t{entry.row}; });
+  const std::size_t begin = first + static_cast<std::size_t>(one.begin() - own.begin());
+  return {begin, begin + one.size()};
 }
 
 }  // namespace
 
 Events read_events(const Catalog& catalog) {
+  if (events_are_annotations(catalog.inputs())) return read_annotations(catalog);
   const std::string name = catalog.inputs().events;
   const EventTable table = read_event_table(name);
-  if (table.rows[0].file.empty() && catalog.files().size() > 1) {
+  if (table.rows[0].file.empty() && catalog.files().size() + catalog.skipped().size() > 1) {
     refuse_data("{} needs a column \"file\" that says which of the {} inputs each event is in",
-                name, catalog.files().size());
+                name, catalog.files().size() + catalog.skipped().size());
   }
   FileFinder finder(catalog);
   const std::vector<std::size_t> only{0};

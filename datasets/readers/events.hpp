@@ -21,11 +21,13 @@ struct Events {
   std::vector<std::string> label_names;
   /// Stands for what the table says, however it is saved and whichever of its files are inputs.
   std::string digest;
-  /// About events of files that are no inputs. Empty if there are none.
+  /// About events that are left out. Empty if there are none.
   std::string warning;
 };
 
 /// Reads `catalog.inputs().events`. Throws, with the line, about a row that is not clear.
 Events read_events(const Catalog& catalog);
+/// What `read_events` does if the events are annotations.
+Events read_annotations(const Catalog& catalog);
 
 }  // namespace planeflow::datasets

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -39,7 +40,7 @@ void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
   for (std::size_t next = begin; next < end;) {
     // What is left in the buffer is the start of a line.
     const std::size_t kept = buffer.size();
-    buffer.resize(kept + std::min(end - next, std::max(kept, 256 * detail::KiB)));
+    buffer.resize(kept + std::min(end - next, std::max(kept, 64 * detail::KiB)));
     file.read(next, std::as_writable_bytes(std::span(buffer).subspan(kept)));
     next += buffer.size() - kept;
     std::string_view rest = buffer;
@@ -48,12 +49,20 @@ void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
       line.offset += bytes;
     };
     if (line.offset == 0 && rest.starts_with(byte_order_mark)) skip(byte_order_mark.size());
+    // The next of each kind of line end, so that no byte is searched twice.
+    const char* lf = nullptr;
+    const char* cr = nullptr;
+    const auto advance = [&](const char*& found, char letter) {
+      if (found == nullptr || found < rest.data())
+        found = rest.data() + std::min(rest.find(letter), rest.size());
+      return found;
+    };
     while (!rest.empty()) {
       if (std::exchange(after_cr, false) && rest.front() == '\n') {
         skip(1);
         continue;
       }
-      const auto* stop = std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; });
+      const auto* stop = std::min(advance(lf, '\n'), advance(cr, '\r'));
       line.text = {rest.begin(), stop};
       if (line.text.size() > longest_line) {
         refuse_data("{}:{}: the line passes the limit of {}", file.name().string(), line.number + 1,
@@ -82,7 +91,7 @@ std::string separators_of(std::string_view line) {
   return found.empty() ? " " : found;
 }
 
-void split(std::string_view line, char separator, std::vector<std::string_view>& fields) {
+std::size_t split(std::string_view line, char separator, std::vector<std::string_view>& fields) {
   fields.clear();
   for (std::size_t at = 0, end = 0; at < line.size(); at = end + 1) {
     end = field_end(line, at, separator);
@@ -93,13 +102,56 @@ void split(std::string_view line, char separator, std::vector<std::string_view>&
     }
     fields.push_back(field);
   }
+  const std::size_t cells = fields.size() + (separator != ' ' && line.ends_with(separator) ? 1 : 0);
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
+  return cells;
+}
+
+bool split_plain(std::string_view line, char separator, std::vector<std::string_view>& fields) {
+  fields.clear();
+  const char* at = line.data();
+  const char* const end = at + line.size();
+  const auto skip = [&](char one, char other) {
+    const bool found = at != end && (*at == one || *at == other);
+    at += found ? 1 : 0;
+    return found;
+  };
+  const auto skip_digits = [&] {
+    const char* const first = at;
+    while (at != end && *at >= '0' && *at <= '9') ++at;
+    return at != first;
+  };
+  do {
+    const char* const first = at;
+    skip('-', '-');
+    if (!skip_digits() || (skip('.', '.') && !skip_digits())) return false;
+    if (skip('e', 'E')) {
+      skip('-', '+');
+      if (!skip_digits()) return false;
+    }
+    fields.emplace_back(first, at);
+  } while (skip(separator, separator));
+  return at == end;
+}
+
+std::string plain_name(std::string_view cell) {
+  std::string name;
+  for (const char letter : cell) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (std::isalnum(byte) != 0 || byte > 127) {
+      name += static_cast<char>(std::tolower(byte));
+    } else if (!name.empty() && name.back() != '_') {
+      name += '_';
+    }
+  }
+  if (name.ends_with('_')) name.pop_back();
+  return name;
 }
 
 std::optional<double> parse_value(std::string_view field) {
-  constexpr std::array<std::string_view, 8> missing{"",     "NA",   "N/A",  "n/a",
-                                                    "#N/A", "null", "NULL", "None"};
-  if (std::ranges::find(missing, field) != missing.end()) return NAN;
+  constexpr auto missing = std::to_array<std::string_view>(
+      {"", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "?", "<NA>"});
+  if ((field.empty() || field.back() > '9') && std::ranges::count(missing, field) > 0) return NAN;
   if (field.size() > 1 && field[0] == '+' && field[1] != '-') field.remove_prefix(1);
   double value = 0;
   const auto [end, error] = std::from_chars(field.begin(), field.end(), value);
@@ -131,6 +183,14 @@ void DecimalMarks::see(std::string_view field, std::size_t line) {
   if (comma_line_ > 0) return;
   comma_line_ = line;
   example_ = field.substr(0, 40);
+}
+
+void DecimalMarks::add(const DecimalMarks& other) {
+  point_line_ = std::max(point_line_, other.point_line_);
+  proven_ = proven_ || other.proven_;
+  if (comma_line_ > 0) return;
+  comma_line_ = other.comma_line_;
+  example_ = other.example_;
 }
 
 void DecimalMarks::check(const std::string& file) const {

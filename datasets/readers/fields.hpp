@@ -33,13 +33,21 @@ void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
 std::string separators_of(std::string_view line);
 
 /// Without the blanks and quotes around each, and without empty ones at the end. A quote inside a
-/// field stays doubled.
-void split(std::string_view line, char separator, std::vector<std::string_view>& fields);
+/// field stays doubled. Returns the number of cells, in which those empty ones count.
+std::size_t split(std::string_view line, char separator, std::vector<std::string_view>& fields);
+
+/// Splits a line that has nothing but plain numbers, such as -1.5e3, and single separators. Returns
+/// false for any other. It is several times as fast as `split` and `parse_value`.
+bool split_plain(std::string_view line, char separator, std::vector<std::string_view>& fields);
+
+/// In lower case, with one underscore between the words: "Start (s)" gives "start_s".
+std::string plain_name(std::string_view cell);
 
 /// A field as text, with each doubled quote single.
 std::string unquoted(std::string_view field);
 
-/// A comma may stand for the decimal point. A missing value (empty, NaN, NA, n/a, null) gives NaN.
+/// A comma may stand for the decimal point. A missing value (empty, NaN, NA, n/a, null, ?) gives
+/// NaN.
 std::optional<double> parse_value(std::string_view field);
 
 /// Tells "1,5" for one and a half from "1,500" for fifteen hundred, over a whole file.
@@ -47,6 +55,8 @@ class DecimalMarks {
  public:
   /// `field` is a value.
   void see(std::string_view field, std::size_t line);
+  /// Takes over what has been seen in another column.
+  void add(const DecimalMarks& other);
   /// Throws if nothing has shown what the commas mean.
   void check(const std::string& file) const;
 

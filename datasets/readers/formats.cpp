@@ -1,9 +1,11 @@
 // From a file's extension to its reader.
 
 #include <algorithm>
-#include <cctype>
 
+#include "readers/raw.hpp"
 #include "readers/reader.hpp"
+#include "readers/sniff.hpp"
+#include "refuse.hpp"
 
 namespace planeflow::datasets {
 
@@ -29,29 +31,32 @@ const Format* format_with(std::vector<std::string> Format::* list, const std::st
   return found == formats().end() ? nullptr : &*found;
 }
 
-std::string extension_of(const std::filesystem::path& path) {
-  std::string extension = path.extension();
-  for (char& letter : extension)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
-}
-
 }  // namespace
 
-std::vector<std::string> input_extensions() {
+std::vector<std::string> input_extensions(const Inputs& inputs) {
+  if (!inputs.raw.empty()) return raw_format().named_extensions;
   std::vector<std::string> all;
   for (const Format& format : formats())
     all.insert(all.end(), format.extensions.begin(), format.extensions.end());
   return all;
 }
 
-bool has_input_extension(const std::filesystem::path& path, const Inputs& /*inputs*/) {
-  return format_with(&Format::extensions, extension_of(path)) != nullptr;
+bool has_input_extension(const std::filesystem::path& path, const Inputs& inputs) {
+  const std::string extension = extension_of(path);
+  if (inputs.raw.empty()) return format_with(&Format::extensions, extension) != nullptr;
+  return std::ranges::count(input_extensions(inputs), extension) > 0;
 }
 
 std::unique_ptr<Reader> open_reader(const std::filesystem::path& path, const Inputs& inputs) {
   const std::string extension = extension_of(path);
   const Format* format = format_with(&Format::extensions, extension);
+  if (!inputs.raw.empty()) {
+    if (format == nullptr) return open_raw(path, inputs);
+    refuse_data(
+        "--raw is for files without a header, but {} is named as a {} file; if it has "
+        "none, rename it",
+        path.string(), extension);
+  }
   if (format == nullptr) format = format_with(&Format::named_extensions, extension);
   if (format == nullptr) format = format_with(&Format::named_extensions, "*");
   return format->open(path, inputs);

@@ -97,6 +97,10 @@ class Reader {
   bool has_channels = false;
   /// Whether NaN may stand for padding or a missing value, as in an array of floats.
   bool may_have_nan = false;
+  /// Whether time runs down the columns of a table or an array, rather than along its last axis.
+  bool is_transposed = false;
+  /// Whether the rate was worked out from time stamps, so that a given one near it may stand.
+  bool has_measured_rate = false;
   /// Whether float32 may lose some of a sample's digits, so that the reader has `read_wide` too.
   bool is_wide = false;
   /// Whether each sample is a 16-bit integer over 32768, so that the reader has `read_int16` too.
@@ -108,6 +112,25 @@ class Reader {
 class UnrelatedFile : public Error {
  public:
   explicit UnrelatedFile(const std::string& cause) : Error(Kind::invalid_data, cause) {}
+};
+
+/// What a reader throws for a sound file that can be read in several ways.
+class NeedsFlag : public Error {
+ public:
+  explicit NeedsFlag(const std::string& cause) : Error(Kind::invalid_data, cause) {}
+};
+
+class NeedsVariable : public NeedsFlag {
+ public:
+  using NeedsFlag::NeedsFlag;
+};
+
+class NeedsTimeAxis : public NeedsFlag {
+ public:
+  NeedsTimeAxis(const std::string& cause, int likely_axis)
+      : NeedsFlag(cause), likely(likely_axis) {}
+
+  int likely;
 };
 
 struct Format {
@@ -125,10 +148,12 @@ std::unique_ptr<Reader> open_with(const std::filesystem::path& path, const Input
   return std::make_unique<ReaderType>(path, inputs);
 }
 
-/// The extensions of the files that are taken from a folder.
-std::vector<std::string> input_extensions();
-/// `Inputs::raw` may add some.
+/// The extensions of the files that are taken from a folder. `Inputs::raw` has others.
+std::vector<std::string> input_extensions(const Inputs& inputs);
 bool has_input_extension(const std::filesystem::path& path, const Inputs& inputs);
+
+/// For a file of text under another format's extension.
+std::unique_ptr<Reader> open_table(const std::filesystem::path& path, const Inputs& inputs);
 
 /// With the reader that the extension or `Inputs::raw` picks.
 std::unique_ptr<Reader> open_reader(const std::filesystem::path& path, const Inputs& inputs);

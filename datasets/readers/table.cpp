@@ -1,167 +1,118 @@
-// A text table: one signal a row, or a single column as one signal. It is read once to find and
-// check its rows, and each row again when the pipeline asks for it.
+// A text table, and whether its signals lie in its rows or its columns.
+
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 
-#include "readers/reader.hpp"
-#include "readers/table_head.hpp"
+#include "readers/array_layout.hpp"
+#include "readers/table_body.hpp"
+#include "readers/time_column.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-using Fields = std::vector<std::string_view>;
+std::size_t values_in(const TableHead& head) {
+  const std::size_t width = head.cells - head.padding;
+  std::size_t values = 0;
+  for (std::size_t column = 0; column < width; ++column)
+    values += head.labels.has(column, width) ? 0U : 1U;
+  return values;
+}
 
-/// A single column's samples are found from the nearest of marks that lie so many rows apart.
-constexpr std::size_t rows_per_mark = 16'384;
-
-class TableReader final : public Reader {
- public:
-  TableReader(const std::filesystem::path& path, const Inputs& inputs)
-      : path_(path), skip_(inputs.skip_columns), trims_(inputs.trim_nan) {
-    has_columns = true;
-    is_wide = true;
-    const detail::File file(path);
-    size_ = file.size();
-    head_ = find_table_head(file, skip_);
-    scan(file);
+/// Not if the header only numbers the samples, as "s0,s1,s2" or "0.1s,0.2s,0.3s" does.
+bool names_channels(const TableHead& head) {
+  std::set<std::string> stems;
+  for (std::size_t column = 0; column < head.names.size(); ++column) {
+    if (head.labels.has(column, head.names.size()) || names_labels(head.names[column])) continue;
+    std::string stem = plain_name(head.names[column]);
+    std::erase_if(stem,
+                  [](char letter) { return letter == '_' || (letter >= '0' && letter <= '9'); });
+    stems.insert(stem);
   }
+  constexpr auto channel_words = std::to_array<std::string_view>(
+      {"ch", "chan", "channel", "sensor", "eeg", "emg", "ecg", "lead", "ai", "adc", "mic"});
+  return stems.size() > 2 || (stems.size() == 2 && head.names.size() < head.labels.count() + 5) ||
+         (stems.size() == 1 && std::ranges::count(channel_words, *stems.begin()) > 0);
+}
 
-  void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
-  void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
-
-  template <class Sample>
-  void read_parts(std::span<const PartOf<Sample>> parts) const {
-    const detail::File file(path_);
-    for (const PartOf<Sample>& part : parts) {
-      const std::size_t mark = is_column_ ? part.first / rows_per_mark : part.signal;
-      const std::size_t end =
-          is_column_ || mark + 1 == marks_.size() ? size_ : marks_[mark + 1].offset;
-      std::size_t sample = is_column_ ? mark * rows_per_mark : 0;
-      const std::size_t last = part.first + part.to.size();
-      for_each_row(file, marks_[mark], end, [&](const Line& line, const Fields& fields) {
-        for (std::size_t column = skip_; column < fields.size() && sample < last;
-             ++column, ++sample) {
-          if (sample < part.first) continue;
-          const double value = parse_value(fields[column]).value_or(NAN);
-          // Only here is the line of a single column's sample known.
-          if (is_column_ && std::isnan(value)) {
-            refuse_data("{}:{}: the value is NaN or missing{}", path_.string(), line.number,
-                        trims_ ? "" : "; if the column is padded with NaN, add --trim-nan");
-          }
-          part.to[sample - part.first] = static_cast<Sample>(value);
-        }
-        return sample < last;
-      });
-      if (sample < last) refuse_data("{} has changed during the run", path_.string());
+/// From the header, and from as many rows as can matter.
+Sideways how_sideways(const detail::File& file, const TableHead& head) {
+  const std::size_t columns = values_in(head);
+  const std::size_t enough = std::min(100 * columns, std::max<std::size_t>(25'600, 8 * columns));
+  std::vector<TimeColumn> times;
+  std::size_t rows = 0;
+  for_each_row(file, head, {head.offset, head.line}, file.size(), [&](const TableRow& row) {
+    if (row.is_comment || row.fields.empty()) return true;
+    if (rows == 0) times = TimeColumn::find(head, row.fields);
+    for (TimeColumn& time : times) {
+      if (time.column() < row.fields.size()) time.see(row.fields[time.column()], row.line.number);
     }
-  }
+    return ++rows < enough;
+  });
+  const bool has_time = std::ranges::any_of(times, [&](const TimeColumn& time) {
+    return time.is_time() &&
+           (time.is_marked() ? rows > columns || !time.has_dates() : rows >= 4 * columns);
+  });
+  const bool has_names = names_channels(head);
+  if ((has_time && rows > 1) || (has_names && rows >= 8 * columns)) return Sideways::likely;
+  const Sideways by_shape = datasets::how_sideways(rows, columns);
+  if (by_shape == Sideways::likely) return by_shape;
+  if (has_names && rows >= 2 * columns) return Sideways::perhaps;
+  return head.labels.count() > 0 || !head.names.empty() ? Sideways::no : by_shape;
+}
 
-  [[nodiscard]] std::string place(std::size_t signal) const override {
-    return is_column_ ? "" : fmt::format("line {}", marks_[signal].line);
-  }
+constexpr std::string_view both_flags =
+    "give --time-axis 0 if each column is a signal, or --time-axis 1 if each row is one";
 
-  [[nodiscard]] std::vector<std::vector<std::string>> labels() const override {
-    std::vector<std::vector<std::string>> all;
-    if (is_column_ || skip_ == 0) return all;
-    for_each_row(detail::File(path_), marks_[0], size_,
-                 [&](const Line& /*line*/, const Fields& fields) {
-                   auto& labels = all.emplace_back();
-                   for (const std::string_view field :
-                        std::span(fields).first(std::min(skip_, fields.size()))) {
-                     labels.push_back(unquoted(field));
-                   }
-                   return true;
-                 });
-    return all;
-  }
+[[noreturn]] void refuse_sideways(const detail::File& file, const TableHead& head) {
+  const std::string names = fmt::to_string(fmt::join(head.names, ", "));
+  throw NeedsTimeAxis(
+      fmt::format(
+          "{} looks like signals in {}{}; {}; --channels picks some columns", file.name().string(),
+          counted(values_in(head), "column"),
+          names.empty() ? "" : fmt::format(" ({:.200}{})", names, names.size() > 200 ? "..." : ""),
+          both_flags),
+      0);
+}
 
- private:
-  struct Mark {
-    std::size_t offset;
-    std::size_t line;
-  };
-
-  /// Passes over empty rows and comments.
-  void for_each_row(const detail::File& file, Mark from, std::size_t end,
-                    const std::function<bool(const Line&, const Fields&)>& visit) const {
-    Fields fields;
-    for_each_line(file, from.offset, end, [&](const Line& line) {
-      split(line.text, head_.separator, fields);
-      if (fields.empty() || is_comment(line.text, fields, skip_)) return true;
-      return visit({line.text, line.offset, line.number + from.line - 1}, fields);
-    });
-  }
-
-  /// The number of a row's values that come before any NaN padding.
-  std::size_t check_row(const detail::File& file, const Line& line, const Fields& fields,
-                        DecimalMarks& marks) const {
-    if (fields.size() <= skip_) {
-      refuse_data("{}:{}: the row has no value after --skip-columns {}", path_.string(),
-                  line.number, skip_);
+/// A table with dates or text beside its numbers has no rows of signals, but may have columns.
+TableHead head_of_rows(const detail::File& file, const Inputs& inputs) {
+  try {
+    return find_table_head(file, inputs);
+  } catch (const Error& error) {
+    if (inputs.time_axis || error.kind() != Error::Kind::invalid_data) throw;
+    std::optional<TableHead> head;
+    try {
+      head = find_head_of_columns(file, inputs);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first cause is told
     }
-    std::size_t unpadded = 0;
-    for (std::size_t column = skip_; column < fields.size(); ++column) {
-      const std::optional<double> value = parse_value(fields[column]);
-      if (!value) refuse_field(file, line.number, column, fields[column]);
-      marks.see(fields[column], line.number);
-      if (!std::isnan(*value)) unpadded = column - skip_ + 1;
-    }
-    return unpadded;
+    if (head && values_in(*head) > 1 && how_sideways(file, *head) == Sideways::likely)
+      refuse_sideways(file, *head);
+    throw;
   }
-
-  void scan(const detail::File& file) {
-    DecimalMarks marks;
-    // Whether every row could be one number with a decimal comma.
-    bool may_be_halves = head_.separator == ',' && skip_ == 0;
-    std::size_t rows = 0;
-    for_each_row(file, {head_.offset, head_.line}, size_,
-                 [&](const Line& line, const Fields& fields) {
-                   const std::size_t unpadded = check_row(file, line, fields, marks);
-                   const std::size_t values = fields.size() - skip_;
-                   may_be_halves = may_be_halves && values <= 2 &&
-                                   line.text.find_first_of(". \"") == std::string_view::npos;
-                   if (rows == 0) is_column_ = values == 1;
-                   if (is_column_ && values > 1) {
-                     refuse_data("{}:{}: the row has {} values, but line {} began a single column",
-                                 path_.string(), line.number, values, head_.line);
-                   }
-                   if (!is_column_ || rows % rows_per_mark == 0)
-                     marks_.push_back({line.offset, line.number});
-                   if (!is_column_ || rows == 0) lengths.push_back(trims_ ? unpadded : values);
-                   ++rows;
-                   if (is_column_ && (unpadded > 0 || !trims_)) lengths[0] = rows;
-                   if (lengths.size() > most_signals)
-                     refuse_data("{} passes the limit of {} signals", path_.string(), most_signals);
-                   return true;
-                 });
-    marks.check(path_.string());
-    if (may_be_halves && !is_column_) {
-      refuse_data(
-          "{}:{}: the rows may be single numbers with decimal commas, or signals of two samples; "
-          "write "
-          "decimal points in either case",
-          path_.string(), head_.line);
-    }
-  }
-
-  std::filesystem::path path_;
-  std::size_t skip_;
-  bool trims_;
-  std::size_t size_ = 0;
-  TableHead head_;
-  bool is_column_ = false;
-  /// Where each row starts; in a single column, each `rows_per_mark`-th.
-  std::vector<Mark> marks_;
-};
+}
 
 }  // namespace
 
+std::unique_ptr<Reader> open_table(const std::filesystem::path& path, const Inputs& inputs) {
+  const detail::File file(path);
+  if (inputs.time_axis ? given_time_axis(path.string(), 2, inputs) == 0 : !inputs.channels.empty())
+    return read_columns(file, find_head_of_columns(file, inputs), inputs);
+  TableHead head = head_of_rows(file, inputs);
+  if (values_in(head) == 0) head.padding = 0;
+  if (values_in(head) <= 1) return read_columns(file, std::move(head), inputs);
+  const Sideways sideways = inputs.time_axis ? Sideways::no : how_sideways(file, head);
+  if (sideways == Sideways::likely) refuse_sideways(file, head);
+  if (sideways == Sideways::perhaps)
+    head.warnings.push_back(
+        fmt::format("{}: each row is read as a signal; {}", path.string(), both_flags));
+  return read_rows(file, std::move(head), inputs);
+}
+
 Format table_format() {
-  return {.extensions = {".csv", ".tsv", ".txt"},
-          .open = open_with<TableReader>,
-          .named_extensions = {"*"}};
+  return {.extensions = {".csv", ".tsv", ".txt"}, .open = open_table, .named_extensions = {"*"}};
 }
 
 }  // namespace planeflow::datasets

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <variant>
 
@@ -49,6 +50,30 @@ Parameters from_version_1(Parameters typed, const Chain& chain) {
   return typed;
 }
 
+/// The flags that pick files are not among them, since the record lists the files.
+void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
+  const Inputs& inputs = catalog.inputs();
+  parameters["--skip-columns"] += std::to_string(inputs.skip_columns);
+  if (inputs.mono) parameters["--mono"];
+  if (inputs.trim_nan) parameters["--trim-nan"];
+  if (inputs.fill_gaps) parameters["--fill-gaps"];
+  if (!inputs.raw.empty()) parameters["--raw"] += inputs.raw;
+  if (inputs.raw_channels != 1) parameters["--raw-channels"] += std::to_string(inputs.raw_channels);
+  const auto add_list = [&](const std::string& flag, const std::vector<std::string>& list) {
+    if (!list.empty()) parameters[flag] += fmt::format("{:?}", fmt::join(list, ", "));
+  };
+  add_list("--variable", inputs.variables);
+  add_list("--channels", inputs.channels);
+  add_list("--label-columns", inputs.label_columns);
+  // A run that began with signals in rows may need the flag to go on, and then it changes nothing.
+  const bool is_as_by_default =
+      inputs.channels.empty() && std::ranges::none_of(catalog.files(), [](const InputFile& file) {
+        return file.reader->is_transposed;
+      });
+  if (inputs.time_axis && !is_as_by_default)
+    parameters["--time-axis"] += std::to_string(*inputs.time_axis);
+}
+
 std::string shown(const Parameters& parameters, const std::string& key) {
   const auto found = parameters.find(key);
   if (found == parameters.end()) return "not given";
@@ -59,7 +84,6 @@ std::string shown(const Parameters& parameters, const std::string& key) {
 
 Record record_of(const Planes& planes) {
   const Chain& chain = planes.chain();
-  const Inputs& inputs = planes.catalog().inputs();
   Record record{.id = "0"};
   for_each_key(chain, [&](const std::string& key, const Link& link, const Parameter* parameter) {
     if (parameter == nullptr) {
@@ -76,9 +100,7 @@ Record record_of(const Planes& planes) {
   if (chain.sample_rate())
     record.parameters["--sample-rate"] += fmt::to_string(*chain.sample_rate());
   record.parameters["--dtype"] += planes.dtype().name();
-  record.parameters["--skip-columns"] += std::to_string(inputs.skip_columns);
-  if (inputs.mono) record.parameters["--mono"];
-  if (inputs.trim_nan) record.parameters["--trim-nan"];
+  add_reading_flags(record.parameters, planes.catalog());
   if (const Events* events = planes.events()) record.parameters["--events"] += events->digest;
   if (planes.are_images()) record.parameters["--format"] += "png";
   if (!planes.group_by().empty()) record.parameters["--group-by"] += planes.group_by();

@@ -6,7 +6,8 @@
 
 namespace planeflow::datasets {
 
-/// A CSV table with each plane's source, row or channel, length, start and labels.
+/// A CSV table with each plane's source, row or channel, length, start, labels, name and rate,
+/// and with each file that was skipped.
 std::string make_index(const Planes& planes, bool with_names);
 
 /// The chain as TOML, with the files' sample rate if they share one.

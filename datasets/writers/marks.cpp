@@ -97,6 +97,11 @@ std::optional<std::vector<fs::path>> finished_extras(const Writer& writer, const
   return own;
 }
 
+bool was_one_array(const fs::path& path) {
+  if (attribute(path, job_attribute).empty()) return status_of(hidden_note(path)).has_value();
+  return attribute(path, source_attribute).empty();
+}
+
 void mark_source(const Planes& planes, std::size_t plane, const OutputFile& file,
                  const fs::path& folder) {
   // A relative path is short enough to lie in the inode, and survives a move of both folders.

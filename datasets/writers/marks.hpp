@@ -22,6 +22,9 @@ void mark_finished(const Writer& writer, const Record& record,
 std::optional<std::vector<std::filesystem::path>> finished_extras(
     const Writer& writer, const Record& record, const std::vector<std::filesystem::path>& extras);
 
+/// Whether a run has finished one array under this name. It may have changed since.
+bool was_one_array(const std::filesystem::path& path);
+
 /// Notes on a plane's unfinished file which input it is made of, where the file system can.
 void mark_source(const Planes& planes, std::size_t plane, const OutputFile& file,
                  const std::filesystem::path& folder);

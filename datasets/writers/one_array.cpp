@@ -1,4 +1,4 @@
-// OUT.npy: all planes in one array.
+// OUT.npy and OUT.h5: all planes in one array.
 
 #include <fcntl.h>
 
@@ -13,6 +13,7 @@
 #include <planeflow/detail/sizes.hpp>
 
 #include "refuse.hpp"
+#include "writers/hdf5_frame.hpp"
 #include "writers/writer.hpp"
 
 namespace planeflow::datasets {
@@ -27,7 +28,7 @@ constexpr std::size_t shared_page_bytes = 64 * detail::KiB;
 std::vector<std::size_t> stacked_shape(const Planes& planes) {
   if (const std::optional<std::size_t> other = planes.first_of_another_shape()) {
     refuse_data(
-        "{} has {} samples, but {} has {}, so their planes do not fit one .npy; give them one "
+        "{} has {} samples, but {} has {}, so their planes do not fit one array; give them one "
         "length with --length, or write to a folder with -o NAME/",
         planes.describe(*other), planes.length(*other), planes.describe(0), planes.length(0));
   }
@@ -38,14 +39,16 @@ std::vector<std::size_t> stacked_shape(const Planes& planes) {
 
 /// The header's size does not depend on the number of planes, so a plane's place follows from its
 /// number alone.
-class OneArray final : public Writer {
+class OneArray : public Writer {
  public:
-  OneArray(const Planes& planes, const Workspace& workspace, fs::path name)
+  OneArray(const Planes& planes, const Workspace& workspace, fs::path name,
+           std::optional<std::size_t> header_bytes = std::nullopt)
       : workspace_(&workspace),
         name_(std::move(name)),
         count_(planes.count()),
         plane_bytes_(planes.bytes(0)),
-        npy_(planes.dtype(), stacked_shape(planes)) {}
+        npy_(planes.dtype(), stacked_shape(planes)),
+        header_bytes_(header_bytes.value_or(npy_.header_bytes())) {}
 
   [[nodiscard]] std::size_t file_count() const override { return 1; }
   [[nodiscard]] OutputFile file(std::size_t /*index*/) const override {
@@ -53,13 +56,13 @@ class OneArray final : public Writer {
   }
   [[nodiscard]] bool has_file(std::size_t index) const override {
     std::error_code absent;
-    return fs::file_size(file(index).present_path(), absent) == npy_.file_bytes();
+    return fs::file_size(file(index).present_path(), absent) == planes_end();
   }
 
   void make_room() override {
     open(O_CREAT);
-    file_->reserve(npy_.file_bytes());
-    npy_.write_header(*file_);
+    file_->reserve(planes_end());
+    write_header(*file_);
     file_->sync();
   }
 
@@ -76,10 +79,10 @@ class OneArray final : public Writer {
         const std::span part =
             std::span(buffer).first(std::min(buffer.size(), plane_bytes_ - done));
         file_->read(start(from) + done, part);
-        npy_.write(*file_, to * plane_bytes_ + done, part);
+        put(to * plane_bytes_ + done, part);
       }
     });
-    if (file_->size() > npy_.file_bytes()) fs::resize_file(workspace_->planes(), npy_.file_bytes());
+    if (file_->size() > planes_end()) fs::resize_file(workspace_->planes(), planes_end());
     file_->sync();
   }
 
@@ -88,7 +91,7 @@ class OneArray final : public Writer {
       for (auto rest = std::as_bytes(std::span(each)); !rest.empty();) {
         Extent extent{};
         std::memcpy(extent.data(), rest.data(), sizeof extent);
-        npy_.write(*file_, extent[0], rest.subspan(sizeof extent, extent[1]));
+        put(extent[0], rest.subspan(sizeof extent, extent[1]));
         rest = rest.subspan(sizeof extent + extent[1]);
       }
     }
@@ -111,7 +114,7 @@ class OneArray final : public Writer {
     const std::size_t begin = std::clamp(own_begin_, in_file, in_file + bytes.size()) - in_file;
     const std::size_t end = std::clamp(own_end_, in_file + begin, in_file + bytes.size()) - in_file;
     const std::size_t in_array = plane * plane_bytes_ + offset;
-    npy_.write(*file_, in_array + begin, bytes.subspan(begin, end - begin));
+    put(in_array + begin, bytes.subspan(begin, end - begin));
     keep(in_array, bytes.first(begin));
     keep(in_array + end, bytes.subspan(end));
     return end - begin == bytes.size();
@@ -124,13 +127,28 @@ class OneArray final : public Writer {
     return leftovers_;
   }
 
+ protected:
+  /// Of the planes in the file.
+  [[nodiscard]] std::size_t planes_end() const { return start(count_); }
+  [[nodiscard]] const detail::File& opened() {
+    if (!file_) open(0);
+    return *file_;
+  }
+
  private:
+  virtual void write_header(const detail::File& file) const { npy_.write_header(file); }
+
+  /// `offset` counts from the first plane.
+  void put(std::size_t offset, std::span<const std::byte> bytes) const {
+    npy_.write(*file_, header_bytes_ - npy_.header_bytes() + offset, bytes);
+  }
+
   /// The offset in the array and the size of some leftover bytes, which follow it.
   using Extent = std::array<std::size_t, 2>;
 
   /// In the file.
   [[nodiscard]] std::size_t start(std::size_t plane) const {
-    return npy_.header_bytes() + plane * plane_bytes_;
+    return header_bytes_ + plane * plane_bytes_;
   }
 
   void open(int flags) {
@@ -152,6 +170,7 @@ class OneArray final : public Writer {
   std::size_t count_;
   std::size_t plane_bytes_;
   detail::NpyWriter npy_;
+  std::size_t header_bytes_;
   std::unique_ptr<detail::File> file_;
   /// The file's size as the earlier run left it.
   mutable std::optional<std::size_t> earlier_bytes_;
@@ -162,10 +181,42 @@ class OneArray final : public Writer {
   std::string leftovers_;
 };
 
+/// The same planes, around which the HDF5 library's part is put last.
+class Hdf5Output final : public OneArray {
+ public:
+  Hdf5Output(const Planes& planes, const Workspace& workspace, const fs::path& name)
+      : OneArray(planes, workspace, name, hdf5_planes_offset), planes_(&planes) {
+    require_hdf5(name);
+  }
+
+  [[nodiscard]] bool has_file(std::size_t index) const override {
+    return status_of(file(index).present_path()).value_or(FileStatus()).version.bytes >
+           planes_end();
+  }
+
+  void finish() override {
+    const fs::path unfinished = file(0).unfinished;
+    if (!fs::exists(unfinished)) return;
+    fs::resize_file(unfinished, planes_end());
+    write_hdf5_frame(*planes_, unfinished.parent_path() / "frame", opened());
+    opened().sync();
+  }
+
+ private:
+  void write_header(const detail::File& /*file*/) const override {}
+
+  const Planes* planes_;
+};
+
 }  // namespace
+
+bool names_hdf5(const fs::path& name) {
+  return name.extension() == ".h5" || name.extension() == ".hdf5";
+}
 
 std::unique_ptr<Writer> one_array(const Planes& planes, const Workspace& workspace,
                                   const fs::path& name) {
+  if (names_hdf5(name)) return std::make_unique<Hdf5Output>(planes, workspace, name);
   return std::make_unique<OneArray>(planes, workspace, name);
 }
 

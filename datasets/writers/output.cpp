@@ -134,6 +134,7 @@ void Output::publish(const Report& report) {
   add(outputs_->axes, [&] { return make_axes(*planes_); });
   add(outputs_->report, [&] { return report.json(); });
   add(outputs_->trace, [&] { return report.trace_json(); });
+  if (!was_finished_) writer_->finish();
   check_inputs_again();
 
   if (!was_finished_) {
@@ -151,9 +152,7 @@ void Output::check_inputs_again() {
   const std::vector<InputFile>& files = planes_->catalog().files();
   std::vector<std::size_t> changed;
   for (std::size_t index = 0; index < files.size(); ++index) {
-    const std::optional<FileStatus> status = status_of(files[index].path);
-    if (!status) detail::throw_io_error("read", files[index].path, errno);
-    if (status->version != files[index].status.version) changed.push_back(index);
+    if (files[index].present_version() != files[index].status.version) changed.push_back(index);
   }
   if (changed.empty()) return;
   bad_files_.insert(changed.begin(), changed.end());

@@ -26,11 +26,12 @@ void refuse_inside(const fs::path& workspace, const fs::path& path) {
 }
 
 bool is_folder_output(const fs::path& output) {
-  if (output.extension() == ".npy") return false;
+  if (output.extension() == ".npy" || names_hdf5(output)) return false;
   std::error_code error;
   if (!output.empty() && (!output.has_filename() || fs::is_directory(output, error))) return true;
   refuse_usage(
-      "-o {0} must end in .npy for one array, or in / for a folder with a file for each plane",
+      "-o {0} must end in .npy or .h5 for one array, or in / for a folder with a file for each "
+      "plane",
       output.string());
 }
 
@@ -85,6 +86,8 @@ OutputPaths OutputPaths::decode(const std::string& message) {
 ReadFiles::ReadFiles(const Catalog& catalog, std::vector<fs::path> others)
     : paths_(std::move(others)) {
   if (!catalog.inputs().events.empty()) paths_.push_back(catalog.inputs().events);
+  for (const InputFile& file : catalog.files())
+    paths_.insert(paths_.end(), file.reader->companions.begin(), file.reader->companions.end());
   for (const fs::path& path : paths_) {
     if (const auto status = status_of(path)) identities_.insert(status->identity);
   }

@@ -23,7 +23,7 @@ struct OutputPaths {
   /// Those of the outputs and the workspace that exist already.
   std::vector<std::filesystem::path> existing;
 
-  /// Throws if the output is neither a folder nor a .npy file, or if two outputs are one.
+  /// Throws if the output is neither a folder nor a file for one array, or if two outputs are one.
   static OutputPaths find(const Outputs& outputs);
 
   [[nodiscard]] std::string encode() const;

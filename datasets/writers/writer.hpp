@@ -43,6 +43,8 @@ class Writer {
   virtual void keep_only(const std::vector<Move>& kept) = 0;
   /// Writes and syncs what the ranks' `leftovers` gave.
   virtual void write_leftovers(const std::vector<std::string>& /*leftovers*/) {}
+  /// Writes and syncs what belongs around the planes, once all are there. It may be called again.
+  virtual void finish() {}
   /// From a whole output.
   virtual void read(std::size_t plane, std::size_t offset, std::span<std::byte> to) const = 0;
 
@@ -60,7 +62,11 @@ class Writer {
   virtual std::string leftovers() { return {}; }
 };
 
-/// Throws if the planes' shapes differ. The first two arguments must outlive the result.
+/// Whether an output of this name is an HDF5 file.
+bool names_hdf5(const std::filesystem::path& name);
+
+/// A .npy or an HDF5 file. Throws if the planes' shapes differ. The first two arguments must
+/// outlive the result.
 std::unique_ptr<Writer> one_array(const Planes& planes, const Workspace& workspace,
                                   const std::filesystem::path& name);
 /// Throws if two planes would have the same name.

@@ -1,6 +1,8 @@
 """Runs the built programs as a user would. PLANEFLOW_BIN names their folder."""
 
+import csv
 import os
+import resource
 import struct
 import subprocess
 import tempfile
@@ -39,6 +41,15 @@ def read_png(path):
     assert depth == 8 and (width == 1 or (lines[:, 0] == 1).all())
     pixels = np.cumsum(lines[:, 1:].reshape(height, width, -1), axis=1, dtype=np.uint8)
     return pixels[..., 0] if pixels.shape[2] == 1 else pixels
+
+
+def read_index(path):
+    with open(path, encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def column(index, name):
+    return [row[name] for row in index]
 
 
 def command(words):
@@ -85,6 +96,43 @@ class CommandTest(unittest.TestCase):
         for part in parts:
             self.assertIn(part, message)
         self.assertEqual(self.files(), before)
+
+    def refused_at_once(self, words, *parts, status=1):
+        """The same within 512 MiB and 10 s of processor time."""
+
+        def cap():
+            resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
+            resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+        words += " -o out.npy --backend host --host-threads 2"
+        self.refused(words, *parts, status=status, preexec_fn=cap)
+
+    def reads_as(self, words, signals, tolerance=0):
+        """The inputs give just these signals, as a linear transform shows that keeps signs.
+
+        Returns the messages and the index. The tolerance is a share of each plane's peak.
+        """
+        words = words.split() if isinstance(words, str) else words
+        linear = "scalogram --scales 1,4 --wavelet gaus1 --coefficients real --force".split()
+        with tempfile.TemporaryDirectory() as folder:
+            names = [f"{folder}/{number}.npy" for number in range(len(signals))]
+            for name, signal in zip(names, signals, strict=True):
+                np.save(name, np.asarray(signal, np.float32))
+            self.call([*linear, *names, "-o", f"{folder}/wanted/"])
+            done = self.call(
+                [*linear, *words, "-o", f"{folder}/got/", "--index", f"{folder}/i.csv"]
+            )
+            index = read_index(f"{folder}/i.csv")
+            outputs = [row["output"] for row in index if row["plane"]]
+            self.assertEqual(len(outputs), len(signals))
+            for number, output in enumerate(outputs):
+                got, wanted = (
+                    np.load(f"{folder}/got/{output}"),
+                    np.load(f"{folder}/wanted/{number}.npy"),
+                )
+                self.assertEqual(got.shape, wanted.shape)
+                np.testing.assert_allclose(got, wanted, 0, (tolerance + 2e-6) * abs(wanted).max())
+        return done.stderr, index
 
     def files(self, folder="."):
         return {

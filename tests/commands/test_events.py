@@ -24,9 +24,9 @@ class Events(CommandTest):
         self.assertEqual(
             self.index(),
             [
-                "plane,source,row,length,start,kind,event_length",
-                '0,a.wav,0,4000,1500,"a, ""b""",1',
-                "1,a.wav,0,4000,20,'=c,",
+                "plane,source,row,length,start,kind,event_length,sample_rate",
+                '0,a.wav,0,4000,1500,"a, ""b""",1,1000',
+                "1,a.wav,0,4000,20,'=c,,1000",
             ],
         )
 
@@ -102,7 +102,7 @@ class Events(CommandTest):
     def test_starts_are_in_the_files_samples_and_the_index_counts_after_resampling(self):
         self.write("e.csv", "start\n100\n")
         got = self.planes(f"{JOB} --resample 500 --index i.csv")
-        self.assertEqual(self.index()[1], "0,a.wav,0,4000,50")
+        self.assertEqual(self.index()[1], "0,a.wav,0,4000,50,1000")
         every = self.planes("recurrence a.wav --resample 500 --window 8 --step 50")
         self.assert_same(got[0], every[1])
 

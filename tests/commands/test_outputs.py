@@ -117,7 +117,8 @@ class Outputs(CommandTest):
         self.assert_same(np.load("in/out/b/two_1.npy"), distances(two)[1])
         lines = Path("in/out/index.csv").read_text().splitlines()
         self.assertEqual(
-            lines[::3], ["plane,output,source,row,length", "2,b/two_1.npy,in/b/two.WAV,1,20"]
+            lines[::3],
+            ["plane,output,source,row,length,sample_rate", "2,b/two_1.npy,in/b/two.WAV,1,20,8000"],
         )
 
     def test_steps_apply_in_their_own_order_and_a_windows_start_is_in_its_name(self):
@@ -192,7 +193,8 @@ class Outputs(CommandTest):
         self.assertIn("tried streams", done.stderr)
         self.assertIn("# tried streams", Path("my.toml").read_text())
         self.call(["gaf", "line\nbreak.npy", "-o", "out.npy", "--config", "my.toml"])
-        self.refused("tune gaf out.npy -o my.toml", "shape (5, 40, 40)")
+        np.save("out.npy", np.zeros((5, 4, 3, 2)))
+        self.refused("tune gaf out.npy -o my.toml", "shape (5, 4, 3, 2)")
 
     def test_probe_gives_the_hosts_part_and_the_gpus_or_why_there_is_none(self):
         found = json.loads(self.call("probe --json").stdout)

@@ -23,6 +23,11 @@ class Ranks(SlowRun):
         self.assertEqual(Path("out.npy").read_bytes(), Path("result.npy").read_bytes())
         self.assertEqual(done.stderr.count("150 planes"), 1)
 
+    def test_ranks_write_one_hdf5_file_equal_to_a_single_processs(self):
+        self.call("recurrence in.npy --dimension 400 -o out.h5", launcher=mpirun(2))
+        self.call("recurrence in.npy --dimension 400 -o alone.h5")
+        self.assertTrue(Path("out.h5").read_bytes() == Path("alone.h5").read_bytes())
+
     def test_there_may_be_more_ranks_than_signals(self):
         np.save("few.npy", noise(2, 30))
         self.call("scalogram few.npy --scales 1,2 -o few/ --preview sheet.png", launcher=mpirun(4))

@@ -109,6 +109,20 @@ TEST_F(Datasets, SignalsGiveTheirNamesLabelsAndSamples) {
   EXPECT_TRUE(refuses(Kind::invalid_argument, {}, [&] { source->read_items(2, 2, bytes); }));
 }
 
+TEST_F(Datasets, ComplexSamplesComeAsPairsAndRealOnesBesideThemGetAZero) {
+  folder.write("a.sigmf-meta", R"({"global": {"core:datatype": "ci8", "core:num_channels": 2}})");
+  folder.write("a.sigmf-data", "\x40\xc0\x20\x10\x80\x08\xe0\xf0");
+  const datasets::Signals signals(
+      {.paths = {folder / "a.sigmf-meta", folder.write("b.txt", "3\n4\n")}});
+  ASSERT_EQ(signals.size(), 3U);
+  EXPECT_TRUE(signals[1].is_complex);
+  EXPECT_FALSE(signals[2].is_complex);
+  std::vector<float> pairs(12);
+  signals.source()->read_items(0, 3, std::as_writable_bytes(std::span(pairs)));
+  EXPECT_EQ(pairs,
+            (std::vector<float>{0.5, -0.5, -1, 0.0625, 0.25, 0.125, -0.25, -0.125, 3, 0, 4, 0}));
+}
+
 TEST_F(Datasets, ARunReturnsWhatItDidAndASecondFindsItDone) {
   outputs.resume = true;
   const datasets::Summary summary = datasets::run(Recurrence{}, inputs, outputs);

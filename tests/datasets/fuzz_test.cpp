@@ -2,13 +2,18 @@
 // else: no crash, no other exception, no result that breaks its promises.
 // --gtest_random_seed=N gives other mutations.
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <random>
 
 #include <planeflow/detail/npy_reader.hpp>
 #include <planeflow/scalogram.hpp>
 
-#include "readers/reader.hpp"
+#include "readers/audio_container.hpp"
+#include "readers/input_file.hpp"
+#include "readers/matlab_elements.hpp"
+#include "readers/time_stamps.hpp"
 #include "resume/carry_over.hpp"
 #include "support/rig.hpp"
 
@@ -50,12 +55,18 @@ void fuzz(const std::vector<std::string>& seeds, int rounds,
   EXPECT_GT(accepted, rounds / 200);
 }
 
+/// ext4 would wait for the disk before it cut a file that has just been written.
+std::filesystem::path write_anew(const Folder& folder, const char* name, const std::string& bytes) {
+  std::filesystem::remove(folder / name);
+  return folder.write(name, bytes);
+}
+
 /// Every sample that a source promises can be read, but for a gap in a single column.
 void read_all(const datasets::Reader& source) {
   for (std::size_t signal = 0; signal < source.lengths.size(); ++signal) {
     ASSERT_LT(source.lengths[signal], 1000U);
     std::vector<float> samples(source.lengths[signal]);
-    if (samples.empty()) continue;
+    if (samples.empty() || source.is_complex(signal)) continue;
     try {
       source.read(std::array{datasets::SignalPart{signal, 0, samples}});
     } catch (const Error& error) {
@@ -67,17 +78,26 @@ void read_all(const datasets::Reader& source) {
   EXPECT_TRUE(labels.empty() || labels.size() == source.lengths.size());
 }
 
+void read_all(const std::filesystem::path& path, const datasets::Inputs& inputs) {
+  datasets::InputFile file{path};
+  file.open(inputs);
+  read_all(*file.reader);
+  for (const std::size_t signal : file.picked) {
+    const double rate = file.reader->sample_rate(signal).value_or(1);
+    EXPECT_TRUE(rate > 0 && std::isfinite(rate)) << rate;
+  }
+}
+
 TEST(Fuzz, NpyFiles) {
   const Folder folder;
   std::string fortran = detail::make_npy_header(dtype_of<std::int16_t>, {4, 3});
   fortran.replace(fortran.find("False"), 5, "True ");
   const std::string data(64, '\1');
-  fuzz<Error>(
-      {detail::make_npy_header({}, {2, 3}) + data, fortran + data}, 3000,
-      [&](const std::string& bytes) {
-        read_all(*datasets::open_reader(folder.write("in.npy", bytes),
-                                        {.skip_columns = bytes.size() % 2, .trim_nan = true}));
-      });
+  fuzz<Error>({detail::make_npy_header({}, {2, 3}) + data, fortran + data}, 3000,
+              [&](const std::string& bytes) {
+                read_all(write_anew(folder, "in.npy", bytes),
+                         {.skip_columns = bytes.size() % 2, .trim_nan = true});
+              });
   fuzz<std::invalid_argument>({"{'descr': '<f4', 'fortran_order': False, 'shape': (3L, 4), }"},
                               10'000, [](const std::string& text) {
                                 EXPECT_LE(detail::parse_npy_dictionary(text).data_bytes(),
@@ -88,13 +108,100 @@ TEST(Fuzz, NpyFiles) {
 TEST(Fuzz, Tables) {
   const Folder folder;
   std::size_t round = 0;
+  fuzz<Error>({"Title\r\na,b,c\r\n1,2.5,3\r\n\r\n4,5e-1,NaN\r\n", "\"x \"\"y\";1,5;2\nz;3;4,25\n",
+               "# c\n 1  2\t3\n4 5\n", "v\n1\n2\n\n3\nnan\n"},
+              6000, [&](const std::string& text) {
+                ++round;
+                read_all(write_anew(folder, "in.csv", text),
+                         {.skip_columns = round % 2, .trim_nan = round % 3 == 0});
+              });
+}
+
+TEST(Fuzz, TablesOfColumns) {
+  const Folder folder;
+  std::size_t round = 0;
+  fuzz<Error>({"Logger 7\ntime,x,kind\ns,g,\n0.0,1,a\n0.5,,a\n1.0,3,b\n",
+               "when;x;y\n1.2.2024 10:00;1,5;2\n1.2.2024 10:01;3;NA\n", "1.5 2 3\n\n4 5 6\n",
+               "date,x,y\n1/2/24,1,2\n1/3/24,3,4\n1/4/24,5,6\n"},
+              3000, [&](const std::string& text) {
+                datasets::Inputs inputs{
+                    .trim_nan = ++round % 3 == 0, .time_axis = 0, .fill_gaps = round % 2 == 0};
+                if (round % 5 == 0) inputs.label_columns = {"-1"};
+                read_all(write_anew(folder, "in.csv", text), inputs);
+              });
+}
+
+TEST(Fuzz, TimeStamps) {
+  fuzz<Error>({"2024-01-02T10:00:00.5+01:00", "1/2/24 3:04:05 PM", "02-Jan-2024", "01:02,5"}, 5000,
+              [](const std::string& text) {
+                const auto stamp = datasets::parse_stamp(text);
+                if (!stamp) throw Error(Error::Kind::invalid_data, "no time");
+                EXPECT_TRUE(stamp->fraction >= 0 && stamp->fraction <= 1);
+              });
+}
+
+TEST(Fuzz, EdfFiles) {
+  const Folder folder;
+  std::string edf =
+      fmt::format("{:184}{:8}{:44}{:8}{:8}{:4}", "0", "768", "EDF+D", "2", "0.5", "2");
+  edf += fmt::format("{:16}{:192}", "Fz", "EDF Annotations");
+  for (const char* field : {"-200", "300", "-32768", "32767"})
+    edf += fmt::format("{0:8}{0:8}", field);
+  edf += fmt::format("{:160}{:8}{:72}", "", "3", "4");
+  for (const char* start : {"+0\x14\x14", "+0.5\x14\x14"}) edf += fmt::format("abcdef{:8}", start);
+  // Most changes would shift every later field, so the file keeps its size and most of its bytes.
+  std::size_t round = 0;
+  fuzz<Error>({"0       ", "-1      ", "1e3     ", "0.0001  ", "99999999"}, 3000,
+              [&](const std::string& field) {
+                std::string bytes = edf;
+                const std::size_t at = 4 * (++round % (edf.size() / 4));
+                bytes.replace(at, field.size(), field);
+                read_all(write_anew(folder, "in.edf", bytes), {});
+              });
+}
+
+TEST(Fuzz, MatlabElements) {
+  const Folder folder;
+  // A matrix of class double, 1 x 2, named x, whose numbers are stored as int32.
+  const std::array<std::uint32_t, 16> words{14, 56, 6,       8,   6, 0, 5, 8,
+                                            1,  2,  0x10001, 'x', 5, 8, 3, 4};
+  const std::string matrix(reinterpret_cast<const char*>(words.data()), sizeof words);
+  // The same in a zlib stream of one stored block, without the stream's end.
+  const std::string compressed =
+      std::string("\x0f\0\0\0\x47\0\0\0\x78\1\0\x40\0\xbf\xff", 15) + matrix;
+  fuzz<Error>({matrix + matrix, compressed}, 2000, [&](const std::string& bytes) {
+    const detail::File file(write_anew(folder, "in.mat", std::string(128, ' ') + bytes));
+    for (const std::size_t offset : datasets::matlab_offsets(file)) {
+      EXPECT_LT(offset, file.size());
+      datasets::require_sound_variable(file, offset);
+    }
+  });
+}
+
+TEST(Fuzz, SigmfMetadata) {
+  const Folder folder;
+  folder.write("in.sigmf-data", std::string(200, '\1'));
+  fuzz<Error>({R"({"global":{"core:datatype":"ri16_le","core:num_channels":2,"core:sample_rate":8,)"
+               R"("core:offset":1,"core:trailing_bytes":4},"captures":[{"core:sample_start":1,)"
+               R"("core:header_bytes":3},{"core:sample_start":9,"core:header_bytes":5}]})"},
+              2000, [&](const std::string& text) {
+                read_all(write_anew(folder, "in.sigmf-meta", text), {});
+              });
+}
+
+TEST(Fuzz, AudioContainers) {
+  using namespace std::string_literals;
+  const Folder folder;
   fuzz<Error>(
-      {"Title\r\na,b,c\r\n1,2.5,3\r\n\r\n4,5e-1,NaN\r\n", "\"x \"\"y\";1,5;2\nz;3;4,25\n",
-       "# c\n 1  2\t3\n4 5\n", "v\n1\n2\n\n3\nnan\n"},
-      6000, [&](const std::string& text) {
-        ++round;
-        read_all(*datasets::open_reader(folder.write("in.csv", text),
-                                        {.skip_columns = round % 2, .trim_nan = round % 3 == 0}));
+      {"RIFF\0\0\0\0WAVEfmt \2\0\0\0\1\0data\0\0\0\0abcdefgh"s,
+       "OggS\0\2________1234________\1\2abOggS\0\4________1234________\1\1a"s,
+       "NIST_1A\nsample_count -i 4\nchannel_count -i 1\nsample_n_bytes -i 2\n"s,
+       "ID3\3\0\0\0\0\0\2ab\xff\xfb"s, "FORM\0\0\0\4AIFF"s},
+      2000, [&](const std::string& bytes) {
+        const auto samples =
+            datasets::examine_audio(detail::File(write_anew(folder, "in.wav", bytes))).samples;
+        EXPECT_TRUE(!samples || (samples->bytes <= bytes.size() &&
+                                 samples->offset + samples->bytes <= bytes.size()));
       });
 }
 

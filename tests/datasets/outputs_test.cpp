@@ -85,9 +85,7 @@ TEST_F(Resume, NoPageOfTheArrayIsWrittenByTwoRanks) {
   const auto input = folder.write("in.npy", detail::make_npy_header({}, {count, length}) +
                                                 std::string(count * length * 4, '\0'));
   const datasets::Planes planes(
-      Recurrence{},
-      std::make_shared<datasets::Catalog>(datasets::Inputs{{input}}, Config(),
-                                          std::vector<std::filesystem::path>()),
+      Recurrence{}, std::make_shared<datasets::Catalog>(datasets::Inputs{{input}}, Config()),
       datasets::Outputs());
   const auto first = one_array(planes, workspace, "out.npy");
   first->make_room();

@@ -76,8 +76,7 @@ class Parameters : public testing::Test {
 
   Folder folder;
   std::shared_ptr<const datasets::Catalog> catalog = std::make_shared<datasets::Catalog>(
-      datasets::Inputs{{folder.write("in.txt", "1\n3\n2\n5\n")}}, Config(),
-      std::vector<std::filesystem::path>());
+      datasets::Inputs{{folder.write("in.txt", "1\n3\n2\n5\n")}}, Config());
 };
 
 TEST_F(Parameters, OfVersionOneCountByTheirMeaningNotTheirSpelling) {

@@ -24,14 +24,14 @@ class Catalog;
 struct Inputs {
   /// Files, and folders whose files are taken in the order of their paths.
   std::vector<std::filesystem::path> paths{};
-  /// Take the mean of an audio file's channels.
+  /// Take the mean of a recording's channels.
   bool mono = false;
   /// So many columns of a table, or of an array with two axes, are labels.
   std::size_t skip_columns = 0;
-  /// Drop the NaN at the end of each row.
+  /// Drop the NaN at the end of each signal.
   bool trim_nan = false;
   /// A table of the positions at which the chain's `Window` starts, with their labels. It is never
-  /// taken for an input.
+  /// taken for an input. "annotations" stands for each input's own, and an EDF or BDF file for its.
   std::filesystem::path events{};
 
   /// The arrays to read from a file that holds several: names, patterns such as "X*_DE_time", or a
@@ -44,6 +44,8 @@ struct Inputs {
   std::optional<int> time_axis{};
   /// The type of the samples in files without a header, such as "int16".
   std::string raw{};
+  /// So many channels are interleaved in such a file.
+  std::size_t raw_channels = 1;
   /// Further columns of labels, each a name, a number from 0, or a number from -1 for the last.
   std::vector<std::string> label_columns{};
   /// Put a straight line through missing values.
@@ -51,8 +53,14 @@ struct Inputs {
 
   /// Patterns such as "*.wav" or "train/*" for the files to take from a folder, and to leave out.
   std::vector<std::string> include{}, exclude{};
-  /// Leave out a file that cannot be read, and go on.
+  /// Read every file through first, and go on without those that are bad.
   bool skip_bad = false;
+};
+
+/// A file that gives no signals.
+struct LeftOut {
+  std::filesystem::path file;
+  std::string cause;
 };
 
 /// What is known about a signal without reading its samples.
@@ -66,6 +74,9 @@ struct SignalInfo {
   std::size_t length = 0;
   /// In Hz, if the file states it.
   std::optional<double> sample_rate{};
+  /// What the file calls its channel, column or variable, if anything.
+  std::string channel{};
+  bool is_complex = false;
 };
 
 /// The signals in some paths. It holds no samples and no open file. Copies are cheap, and any
@@ -82,20 +93,39 @@ class Signals {
   /// Reads each signal's labels. A signal whose file has none gets an empty list.
   [[nodiscard]] std::vector<std::vector<std::string>> labels() const;
   /// The files in the folders that are hidden, or hold no signals.
-  [[nodiscard]] const std::vector<std::filesystem::path>& passed_over() const;
+  [[nodiscard]] std::vector<std::filesystem::path> passed_over() const;
+  /// The files that `skip_bad` has left out.
+  [[nodiscard]] const std::vector<LeftOut>& skipped() const;
+  /// What the user should know about the files, a sentence each.
+  [[nodiscard]] std::vector<std::string> warnings() const;
 
-  /// An item of float32 for each signal, decoded when it is read. It may outlive this object.
+  /// An item for each signal, decoded when it is read: of float32, or of complex64 if any signal is
+  /// complex. It may outlive this object.
   [[nodiscard]] std::shared_ptr<Source> source() const;
 
  private:
   std::shared_ptr<const Catalog> catalog_;
 };
 
+/// What would be read.
+struct Inspection {
+  /// Lines for people: each file's signals with their names, lengths and rates, what is passed
+  /// over, and each bad file with its cause.
+  std::string text;
+  /// Whether there are signals, and no bad file stands in their way.
+  bool is_readable = false;
+};
+
+/// Unlike `Signals`, it goes on after a bad file, and shows one that lacks a flag with the
+/// likeliest.
+Inspection inspect(const Inputs& inputs, const Config& config = {});
+
 /// What a run writes. Nothing gets its name before it is whole and synced.
 struct Outputs {
   enum class Format { npy, png };
 
-  /// "NAME.npy" for one array, or "NAME/" for a folder with a file for each plane.
+  /// "NAME.npy" for one array, "NAME.h5" for one with its labels, axes and recipe, or "NAME/" for a
+  /// folder with a file for each plane.
   std::filesystem::path path{};
   /// float32, float16 or uint8. Images are uint8 whatever this is.
   DType dtype = dtype_of<float>;
@@ -147,8 +177,10 @@ struct Summary {
   std::vector<std::filesystem::path> passed_over{};
   /// What the user should know, a sentence each.
   std::vector<std::string> warnings{};
+  /// The files that `Inputs::skip_bad` has left out.
+  std::vector<LeftOut> skipped{};
 
-  /// One line for people, without the warnings.
+  /// One line for people, without the warnings and the skipped files' causes.
   [[nodiscard]] std::string text() const;
 };
 

@@ -1,0 +1,29 @@
+# The libraries of the file formats are not linked. Each is loaded when a file first needs it, so
+# that a program starts as fast without them, and runs on a machine that lacks them.
+
+# Looks for `header` and a LIBRARY, and if both are there adds the SOURCES to planeflow_datasets.
+# `loaded_libraries` gets the macros PLANEFLOW_HAS_<NAME>, PLANEFLOW_<NAME>_PACKAGE and
+# PLANEFLOW_<NAME>_FILE, which is the library's path under its versioned name.
+function(planeflow_loaded_library name package header)
+  cmake_parse_arguments(PARSE_ARGV 3 its "" "" "LIBRARY;SOURCES")
+  find_path(PLANEFLOW_${name}_HEADERS ${header} PATH_SUFFIXES hdf5/serial)
+  find_library(PLANEFLOW_${name}_LIBRARY NAMES ${its_LIBRARY})
+  set(file "")
+  if(PLANEFLOW_${name}_HEADERS AND PLANEFLOW_${name}_LIBRARY)
+    file(REAL_PATH ${PLANEFLOW_${name}_LIBRARY} real)
+    execute_process(COMMAND ${CMAKE_OBJDUMP} -p ${real} OUTPUT_VARIABLE contents ERROR_QUIET)
+    if(contents MATCHES "SONAME +([^\n ]+)")
+      cmake_path(REPLACE_FILENAME real ${CMAKE_MATCH_1} OUTPUT_VARIABLE file)
+    endif()
+  endif()
+  if(file)
+    set(found 1)
+    target_sources(planeflow_datasets PRIVATE ${its_SOURCES})
+    target_include_directories(planeflow_datasets SYSTEM PRIVATE ${PLANEFLOW_${name}_HEADERS})
+  else()
+    set(found 0)
+    message(STATUS "planeflow: no ${package}, so the files that need it are refused")
+  endif()
+  set(loaded_libraries "${loaded_libraries}#define PLANEFLOW_HAS_${name} ${found}\n\
+#define PLANEFLOW_${name}_FILE \"${file}\"\n#define PLANEFLOW_${name}_PACKAGE \"${package}\"\n" PARENT_SCOPE)
+endfunction()

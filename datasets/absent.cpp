@@ -1,0 +1,62 @@
+// What stands in for the code of each library that the build did not find.
+
+#include "library.hpp"
+#include "readers/audio_decoder.hpp"
+#include "readers/edf_annotations.hpp"
+#include "readers/variables.hpp"
+#include "refuse.hpp"
+#include "writers/hdf5_frame.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+[[noreturn, maybe_unused]] void refuse_without(const char* package,
+                                               const std::filesystem::path& path) {
+  throw Error(Error::Kind::invalid_config,
+              fmt::format("{} needs a library that this planeflow was built without; install {} "
+                          "and build again",
+                          path.string(), package));
+}
+
+}  // namespace
+
+#if !PLANEFLOW_HAS_HDF5
+std::vector<Variable> hdf5_variables(const std::filesystem::path& path, bool /*is_matlab*/) {
+  refuse_without(PLANEFLOW_HDF5_PACKAGE, path);
+}
+
+void require_hdf5(const std::filesystem::path& path) {
+  refuse_without(PLANEFLOW_HDF5_PACKAGE, path);
+}
+
+void write_hdf5_frame(const Planes& /*planes*/, const std::filesystem::path& /*scratch*/,
+                      const detail::File& file) {
+  require_hdf5(file.name());
+}
+#endif
+
+#if !PLANEFLOW_HAS_MATIO
+std::vector<Variable> matlab_variables(const std::filesystem::path& path) {
+  refuse_without(PLANEFLOW_MATIO_PACKAGE, path);
+}
+#endif
+
+#if !PLANEFLOW_HAS_ZIP
+std::vector<Variable> npz_variables(const std::filesystem::path& path) {
+  refuse_without(PLANEFLOW_ZIP_PACKAGE, path);
+}
+#endif
+
+#if !PLANEFLOW_HAS_EDF
+std::vector<Annotation> read_edf_annotations(const std::filesystem::path& path) {
+  refuse_without(PLANEFLOW_EDF_PACKAGE, path);
+}
+#endif
+
+#if !PLANEFLOW_HAS_MPG123
+std::unique_ptr<AudioDecoder> open_mpeg(const std::filesystem::path& path) {
+  refuse_without(PLANEFLOW_MPG123_PACKAGE, path);
+}
+#endif
+
+}  // namespace planeflow::datasets

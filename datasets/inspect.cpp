@@ -1,0 +1,85 @@
+// What would be read, as text for people.
+
+#include <algorithm>
+#include <iterator>
+
+#include <planeflow/datasets.hpp>
+
+#include "readers/catalog.hpp"
+#include "refuse.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+/// Text from a file must not steer the terminal.
+std::string printable(const std::string& text) {
+  const bool is_plain =
+      std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 127; });
+  return is_plain ? text : fmt::format("{:?}", text);
+}
+
+std::string span_of(std::size_t least, std::size_t most) {
+  return least == most ? fmt::to_string(least) : fmt::format("{} to {}", least, most);
+}
+
+/// Neighbours that differ at most in length share a line. Returns the signal after them.
+std::size_t add_signals(std::string& text, const Catalog& catalog, std::size_t first) {
+  const std::string name = catalog.channel_name(first);
+  const std::optional<double> rate = catalog.sample_rate(first);
+  const Catalog::Entry entry = catalog.signals()[first];
+  std::size_t shortest = catalog.length(first);
+  std::size_t longest = shortest;
+  std::size_t end = first + 1;
+  for (; end < catalog.signals().size(); ++end) {
+    const Catalog::Entry next = catalog.signals()[end];
+    if (next.file != entry.file || next.row != entry.row + end - first ||
+        catalog.channel_name(end) != name || catalog.sample_rate(end) != rate ||
+        catalog.is_complex(end) != catalog.is_complex(first))
+      break;
+    shortest = std::min(shortest, catalog.length(end));
+    longest = std::max(longest, catalog.length(end));
+  }
+  const auto out = std::back_inserter(text);
+  fmt::format_to(out, "  {}{}: {} {}sample{}", span_of(entry.row, entry.row + end - first - 1),
+                 name.empty() ? "" : fmt::format(" {:?}", name), span_of(shortest, longest),
+                 catalog.is_complex(first) ? "complex " : "", longest == 1 ? "" : "s");
+  if (rate) fmt::format_to(out, " at {:.10g} Hz", *rate);
+  if (rate && shortest == longest)
+    fmt::format_to(out, ", {:.6g} s", static_cast<double>(longest) / *rate);
+  text += rate ? "\n" : ", no rate\n";
+  return end;
+}
+
+}  // namespace
+
+Inspection inspect(const Inputs& inputs, const Config& config) {
+  const Catalog catalog(inputs, config, {.inspects = true});
+  std::string text;
+  const auto add = [&](std::string_view start, const std::string& line) {
+    fmt::format_to(std::back_inserter(text), "{}{}\n", start, printable(line));
+  };
+  for (std::size_t signal = 0; signal < catalog.signals().size();) {
+    const InputFile& file = catalog.file_of(signal);
+    const auto own = std::ranges::equal_range(catalog.signals(), catalog.signals()[signal].file, {},
+                                              &Catalog::Entry::file);
+    add("", file.path.string() + ": " + counted(own.size(), "signal"));
+    for (const std::size_t end = signal + own.size(); signal < end;)
+      signal = add_signals(text, catalog, signal);
+    for (const std::string& part : file.reader->passed_over) add("  passed over: ", part);
+    for (const std::string& warning : file.reader->warnings) add("  warning: ", warning);
+  }
+  const auto with_name = [](const LeftOut& each) {
+    const bool has_name = each.cause.find(each.file.native()) != std::string::npos;
+    return has_name ? each.cause : each.file.string() + ": " + each.cause;
+  };
+  for (const LeftOut& each : catalog.passed_over()) add("passed over: ", with_name(each));
+  for (const LeftOut& each : catalog.skipped()) add("bad: ", with_name(each));
+  for (const std::string& warning : catalog.warnings()) add("warning: ", warning);
+  add("",
+      fmt::format("{} in {}; {} passed over, {} bad", counted(catalog.signals().size(), "signal"),
+                  counted(catalog.files().size(), "file"), catalog.passed_over().size(),
+                  catalog.skipped().size()));
+  return {text, !catalog.files().empty() && (inputs.skip_bad || catalog.skipped().empty())};
+}
+
+}  // namespace planeflow::datasets

@@ -1,0 +1,34 @@
+#pragma once
+
+// What an audio file's container says of its length, which libsndfile does not pass on.
+
+#include <cstddef>
+#include <optional>
+
+#include <planeflow/detail/file.hpp>
+
+namespace planeflow::datasets {
+
+struct AudioContainer {
+  struct Extent {
+    std::size_t offset = 0;
+    std::size_t bytes = 0;
+  };
+
+  /// Whether the frames are MPEG audio, bare, after tags or in a WAV file.
+  bool is_mpeg = false;
+  /// Whether the file ends before its header or its last Ogg page says.
+  bool is_cut = false;
+  /// Whether one Ogg stream follows another.
+  bool is_chained = false;
+  /// Whether there are more samples than the header can count, as in a WAV of over 4 GiB, or one
+  /// whose header was never finished.
+  bool is_longer = false;
+  /// Where the samples of such a WAV really lie.
+  std::optional<Extent> samples{};
+};
+
+/// Says nothing of a format that it does not know, and throws only if the file cannot be read.
+AudioContainer examine_audio(const detail::File& file);
+
+}  // namespace planeflow::datasets

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace planeflow::datasets {
+
+/// An open audio file, for one thread. Integer samples come scaled to -1..1 if read as floats.
+class AudioDecoder {
+ public:
+  virtual ~AudioDecoder() = default;
+
+  /// Fills `to` with whole frames, and returns how many. That is fewer only at the end.
+  virtual std::size_t read(std::span<float> to) = 0;
+  /// Called only if `is_int16`.
+  virtual std::size_t read(std::span<std::int16_t> /*to*/) { return 0; }
+  /// Called only if `can_seek`. After a failure the decoder is of no more use.
+  virtual bool seek(std::size_t /*frame*/) { return false; }
+  /// How many frames the file really has. Appends what the user should know. The decoder is of no
+  /// more use afterwards.
+  virtual std::size_t measure(std::vector<std::string>& warnings) = 0;
+
+  std::size_t channels = 0;
+  double rate = 0;
+  bool is_int16 = false;
+  /// Whether a seek gives the very samples that decoding from the start does.
+  bool can_seek = false;
+
+ protected:
+  /// Decodes all that is left, and returns its frames.
+  std::size_t count_frames() {
+    std::vector<float> buffer(4096 * channels);
+    std::size_t frames = 0;
+    while (const std::size_t got = read(std::span(buffer))) frames += got;
+    return frames;
+  }
+};
+
+/// The contents decide the format, whatever the extension.
+std::unique_ptr<AudioDecoder> open_audio(const std::filesystem::path& path);
+/// MP3, and the first two layers of MPEG audio.
+std::unique_ptr<AudioDecoder> open_mpeg(const std::filesystem::path& path);
+
+}  // namespace planeflow::datasets

@@ -1,0 +1,112 @@
+#include "readers/input_file.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <numeric>
+
+#include <planeflow/detail/file.hpp>
+#include <planeflow/transform.hpp>
+
+#include "readers/derived.hpp"
+#include "readers/known_formats.hpp"
+#include "refuse.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+FileStatus required_status(const std::filesystem::path& path) {
+  const std::optional<FileStatus> status = status_of(path);
+  if (!status) detail::throw_io_error("read", path, errno);
+  return *status;
+}
+
+FileVersion with_companions(FileVersion version, const Reader& reader) {
+  for (const std::filesystem::path& path : reader.companions) {
+    const FileVersion other = required_status(path).version;
+    version.bytes += other.bytes;
+    // Unlike the later of the two times, this changes whenever one of them does.
+    version.modified_ns ^= other.modified_ns / 2;
+  }
+  return version;
+}
+
+/// A file with a well-known extension is tried first, since it may be a plain table all the same.
+std::unique_ptr<Reader> open_or_name_format(const std::filesystem::path& path,
+                                            const Inputs& inputs) {
+  try {
+    if (!inputs.mono || inputs.channels.empty()) return open_reader(path, inputs);
+    Inputs all_channels = inputs;
+    all_channels.mono = false;
+    return open_reader(path, all_channels);
+  } catch (const Error& error) {
+    const std::optional<std::string> format = unread_format(path);
+    if (!format || error.kind() != Error::Kind::invalid_data || !inputs.raw.empty()) throw;
+    refuse_data("cannot read {}: {}", path.string(), *format);
+  }
+}
+
+bool has_complex(const Reader& reader) {
+  for (std::size_t signal = 0; signal < reader.lengths.size(); ++signal) {
+    if (reader.is_complex(signal)) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+void InputFile::open(const Inputs& inputs) {
+  reader.reset();
+  status = required_status(path);
+  std::unique_ptr<Reader> own = open_or_name_format(path, inputs);
+  if (own->lengths.empty()) throw UnrelatedFile(path.string() + " holds no signal");
+  status.version = with_companions(status.version, *own);
+
+  const bool is_real = !has_complex(*own);
+  const bool trims = inputs.trim_nan && own->may_have_nan && !own->has_columns;
+  if (is_real && own->has_rows && (inputs.skip_columns > 0 || !inputs.label_columns.empty()))
+    own = without_labels(std::move(own), path, inputs);
+  if (is_real && trims) trim_nan(*own);
+  if (is_real && inputs.fill_gaps && own->may_have_nan) own = with_gaps_filled(std::move(own));
+  picked = picked_signals(*own, path, inputs);
+  if (inputs.mono && picked.size() > 1 && (own->has_channels || !inputs.channels.empty())) {
+    if (!is_real)
+      refuse_data("{} holds complex samples, which --mono does not take", path.string());
+    own = mean_of_channels(std::move(own), path, picked);
+    picked.resize(own->lengths.size());
+    std::iota(picked.begin(), picked.end(), 0);
+  }
+
+  reader = std::move(own);
+  for (const std::size_t signal : picked) {
+    if (reader->lengths[signal] > 0) continue;
+    const std::string where = describe(signal);
+    reader.reset();
+    refuse_data("{}: the signal is empty", where);
+  }
+}
+
+FileVersion InputFile::present_version() const {
+  return with_companions(required_status(path).version, *reader);
+}
+
+void InputFile::check_samples() const {
+  if (has_complex(*reader)) return;
+  for_each_batch(*reader, picked, [this](std::span<const SignalPart> parts) {
+    for (const SignalPart& part : parts) {
+      const auto bad = std::ranges::find_if_not(
+          part.to, [](float sample) { return std::abs(sample) <= sample_limit; });
+      if (bad == part.to.end()) continue;
+      refuse_data("{}: sample {} is {}", describe(part.signal),
+                  part.first + static_cast<std::size_t>(bad - part.to.begin()),
+                  std::isnan(*bad) ? "NaN or missing" : "infinite, or too large");
+    }
+  });
+}
+
+std::string InputFile::describe(std::size_t signal) const {
+  const std::string place = reader->place(signal);
+  return path.string() + (place.empty() ? "" : ", " + place);
+}
+
+}  // namespace planeflow::datasets

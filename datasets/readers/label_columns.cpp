@@ -1,0 +1,63 @@
+#include "readers/label_columns.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+
+#include "readers/sniff.hpp"
+
+namespace planeflow::datasets {
+
+std::optional<long> label_place(std::string_view text) {
+  if (text == "last") return -1;
+  int place = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), place);
+  return error == std::errc{} && end == text.end() ? std::optional<long>(place) : std::nullopt;
+}
+
+LabelColumns::LabelColumns(const Inputs& inputs) : skipped_(inputs.skip_columns) {
+  for (const std::string& text : inputs.label_columns) wanted_.push_back({text, label_place(text)});
+}
+
+bool LabelColumns::find_names(std::span<const std::string_view> header) {
+  const auto is_named = [](const Wanted& each) { return !label_place(each.text); };
+  const auto place = [&](const Wanted& each) {
+    auto found = std::ranges::find(header, each.text);
+    if (found == header.end()) {
+      found = std::ranges::find(header, lower_case(each.text),
+                                [](auto cell) { return lower_case(std::string(cell)); });
+    }
+    return found - header.begin();
+  };
+  if (std::ranges::none_of(wanted_, is_named) ||
+      std::ranges::any_of(wanted_, [&](const Wanted& each) {
+        return is_named(each) && place(each) == std::ssize(header);
+      }))
+    return false;
+  for (Wanted& each : wanted_) {
+    if (is_named(each)) each.place = place(each);
+  }
+  return true;
+}
+
+std::optional<std::string> LabelColumns::unplaced() const {
+  const auto found = std::ranges::find_if(wanted_, [](const Wanted& each) { return !each.place; });
+  return found == wanted_.end() ? std::nullopt : std::optional(found->text);
+}
+
+std::size_t LabelColumns::column(std::size_t label, std::size_t width) const {
+  if (label < skipped_) return label;
+  const std::optional<long> place = wanted_[label - skipped_].place;
+  if (!place) return SIZE_MAX;
+  // A place before the row's start wraps round to a large number.
+  return (*place < 0 ? width : 0) + static_cast<std::size_t>(*place);
+}
+
+bool LabelColumns::has_further(std::size_t column, std::size_t width) const {
+  for (std::size_t label = skipped_; label < count(); ++label) {
+    if (this->column(label, width) == column) return true;
+  }
+  return false;
+}
+
+}  // namespace planeflow::datasets

@@ -1,0 +1,53 @@
+#pragma once
+
+// What a file's name and first bytes say of its format.
+
+#include <algorithm>
+#include <cctype>
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include <planeflow/detail/file.hpp>
+
+namespace planeflow::datasets {
+
+inline std::string lower_case(std::string text) {
+  for (char& letter : text)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
+}
+
+/// In lower case, with the dot.
+inline std::string extension_of(const std::filesystem::path& path) {
+  return lower_case(path.extension());
+}
+
+/// Fewer than `count` where the file ends.
+inline std::string bytes_at(const detail::File& file, std::size_t offset, std::size_t count) {
+  const std::size_t size = file.size();
+  std::string bytes(std::min(count, size - std::min(size, offset)), '\0');
+  file.read(offset, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
+inline std::string first_bytes(const detail::File& file) { return bytes_at(file, 0, 512); }
+
+/// An unsigned integer of up to `count` bytes, of which those past the end of `bytes` are left out.
+inline std::size_t number_at(std::string_view bytes, std::size_t offset, std::size_t count,
+                             bool big_endian = false) {
+  bytes = bytes.substr(std::min(offset, bytes.size()), count);
+  std::size_t value = 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i)
+    value = value << 8U | static_cast<unsigned char>(bytes[big_endian ? i : bytes.size() - 1 - i]);
+  return value;
+}
+
+/// Whether there are no control characters but blanks and line ends.
+inline bool is_text(std::string_view bytes) {
+  return std::ranges::all_of(
+      bytes, [](unsigned char byte) { return byte >= ' ' || std::isspace(byte) != 0; });
+}
+
+}  // namespace planeflow::datasets

@@ -1,0 +1,71 @@
+#pragma once
+
+// An array in a file of any format, from which boxes of elements can be read.
+
+#include <array>
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include <planeflow/detail/npy_header.hpp>
+#include <planeflow/dtype.hpp>
+
+namespace planeflow::datasets {
+
+/// A number for each of three axes in the file's own order, in which the last varies fastest. An
+/// array with fewer axes has further ones of extent 1 in front.
+using FileIndex = std::array<std::size_t, 3>;
+
+struct ArrayBox {
+  FileIndex start{};
+  FileIndex count{1, 1, 1};
+
+  [[nodiscard]] std::size_t size() const { return count[0] * count[1] * count[2]; }
+};
+
+using Samples = std::variant<std::span<float>, std::span<double>>;
+/// Reads a box's elements in the file's order. It holds the file open, and is for one thread.
+using ReadBox = std::function<void(const ArrayBox&, Samples)>;
+using ReadBytes = std::function<void(std::size_t offset, std::span<std::byte> to)>;
+
+struct StoredArray {
+  /// As the array's own program shows it.
+  std::vector<std::size_t> shape;
+  /// Whether the first of those axes varies fastest, as in MATLAB.
+  bool column_major = false;
+  DType type{};
+  /// The shape of the pieces that can only be decoded whole. Empty if there are none.
+  std::vector<std::size_t> chunk{};
+  /// In Hz, if the array itself states it.
+  std::optional<double> sample_rate{};
+  /// From any thread.
+  std::function<ReadBox()> open{};
+
+  /// Where one of at most three axes of `shape` is in a `FileIndex`.
+  [[nodiscard]] std::size_t file_axis(std::size_t axis) const {
+    return column_major ? 2 - axis : 3 - shape.size() + axis;
+  }
+  /// `shape` or `chunk` in the file's order.
+  [[nodiscard]] FileIndex in_file_order(const std::vector<std::size_t>& extents) const;
+};
+
+/// How plain elements lie in a file.
+struct Encoding {
+  DType type{};
+  bool big_endian = false;
+  /// Whether the range of an integer type stands for -1..1, as in audio.
+  bool is_scaled = false;
+};
+
+/// An array whose elements follow one another in the bytes that `open` gives, from 0 on.
+StoredArray plain_array(std::vector<std::size_t> shape, bool column_major, const Encoding& encoding,
+                        std::function<ReadBytes()> open);
+StoredArray plain_array(const detail::NpyHeader& header, std::function<ReadBytes()> open);
+
+/// Opens a file, and gives its bytes from `offset` on.
+ReadBytes bytes_of_file(const std::filesystem::path& path, std::size_t offset);
+
+}  // namespace planeflow::datasets

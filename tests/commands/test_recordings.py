@@ -1,0 +1,135 @@
+"""EDF and BDF, raw samples and SigMF."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+from common import CommandTest, column
+
+
+def counts(*shape, bits=16, seed=0):
+    return np.random.default_rng(seed).integers(-(2 ** (bits - 1)), 2 ** (bits - 1), shape)
+
+
+def physical(stored, bits=16):
+    return (stored.ravel() + 2 ** (bits - 1)) / (2**bits - 1) * 500 - 200
+
+
+def edf(channels, seconds=1, notes=None, kind="EDF+C", bits=16, records=None):
+    """Each channel has a row for each record. `notes` has the annotations' text for each."""
+    width, top = bits // 8, 2 ** (bits - 1)
+    blocks = {
+        name: rows.astype("<i4")[..., None].view("u1")[..., :width].reshape(len(rows), -1)
+        for name, rows in channels.items()
+    }
+    if notes:
+        text = b"".join(note.encode().ljust(120, b"\0") for note in notes)
+        blocks["EDF Annotations"] = np.frombuffer(text, "u1").reshape(-1, 120)
+    data, count = np.hstack(list(blocks.values())), len(blocks)
+    fields = [("X X X X", 80), ("Startdate X X X X", 80), ("01.01.20", 8), ("00.00.00", 8)]
+    fields += [(256 * (count + 1), 8), (kind if notes else "", 44), (records or len(data), 8)]
+    fields += [(seconds, 8), (count, 4), *((name, 16) for name in blocks)]
+    for field in [("", 80), ("", 8), (-200, 8), (300, 8), (-top, 8), (top - 1, 8), ("", 80)]:
+        fields += [field] * count
+    fields += [(block.shape[1] // width, 8) for block in blocks.values()] + [("", 32 * count)]
+    header = "".join(str(value).ljust(size) for value, size in fields).encode()
+    return (b"\xffBIOSEMI" if bits == 24 else b"0       ") + header + data.tobytes()
+
+
+def starts(*seconds):
+    return [f"+{second}\x14\x14\0" for second in seconds]
+
+
+class Edf(CommandTest):
+    def test_each_channel_has_physical_units_its_name_and_its_own_rate(self):
+        for name, bits in [("a.edf", 16), ("a.bdf", 24)]:
+            fast, slow = counts(7, 3000, bits=bits), counts(7, 5, bits=bits, seed=1)
+            self.write(name, edf({"EEG C3": fast, "Resp": slow}, seconds=0.1, bits=bits))
+            _, index = self.reads_as(name, [physical(fast, bits), physical(slow, bits)])
+            self.assertEqual(column(index, "channel"), ["EEG C3", "Resp"])
+            self.assertEqual(column(index, "sample_rate"), ["30000", "50"])
+            windows = [physical(fast, bits)[start : start + 4000] for start in (0, 8500, 17000)]
+            self.reads_as(f"{name} --channels EEG* --window 4000 --step 8500", windows)
+        self.refused("gaf a.edf --mono -o out.npy", "one length and rate", "--channels")
+        self.refused("gaf a.edf --channels C4 -o out.npy", '0 "EEG C3", 1 "Resp"')
+
+    def test_annotations_are_no_signal_and_serve_as_events(self):
+        stored = counts(3, 100)
+        # The recording starts a quarter of a second after the header's time.
+        notes = starts(0.25, 1.25, 2.25)
+        notes[0] += "+0.75\x150.2\x14blink\x14\0"
+        notes[2] += "+2.35\x14Sleep \u00e9\x14\0+9\x14late\x14\0"
+        self.write("a.edf", edf({"Fz": stored}, notes=notes))
+        self.reads_as("a.edf", [physical(stored)])
+        windows = [physical(stored)[start : start + 30] for start in (50, 210)]
+        self.write("notes.edf", edf({}, notes=notes))
+        for events in ("annotations", "a.edf", "notes.edf"):
+            messages, index = self.reads_as(f"a.edf --window 0.3s --events {events}", windows)
+            self.assertEqual(column(index, "annotation"), ["blink", "Sleep \u00e9"])
+            self.assertEqual(column(index, "duration"), ["0.2", ""])
+            self.assertIn('"late"', messages)
+        self.assertIn("notes.edf holds no signal", self.call("inspect .").stdout)
+
+    def test_records_with_a_gap_between_them_are_never_joined(self):
+        stored = counts(4, 50)
+        self.write("a.edf", edf({"Fz": stored}, notes=starts(0, 1, 2, 3), kind="EDF+D"))
+        self.reads_as("a.edf", [physical(stored)])
+        self.write("a.edf", edf({"Fz": stored}, notes=starts(0, 1, 7, 8), kind="EDF+D"))
+        self.refused("gaf a.edf -o out.npy", "a.edf", "gap of 5 s after 2 s")
+
+    def test_the_number_of_records_may_be_unknown_but_not_too_large(self):
+        stored = counts(4, 50)
+        self.write("a.edf", edf({"Fz": stored}, records=-1))
+        self.reads_as("a.edf", [physical(stored)])
+        self.write("a.edf", edf({"Fz": stored}, records=99_999_999))
+        self.refused_at_once("spectrogram a.edf", "claims 99999999 records", "holds 4")
+
+
+class Raw(CommandTest):
+    def test_each_type_with_integers_scaled_as_in_audio(self):
+        stored = counts(50, 2, bits=8)
+        for kind, data, scale in [
+            ("int16", stored.astype("<i2"), 2**15),
+            ("ri32_be", stored.astype(">i4"), 2**31),
+            ("uint8", (stored + 128).astype("u1"), 2**7),
+            ("float64", stored.astype("<f8"), 1),
+        ]:
+            self.write("d/a.bin", data.tobytes())
+            self.reads_as(f"d --raw {kind} --raw-channels 2", stored.T / scale)
+
+    def test_a_missing_or_wrong_type_is_named(self):
+        self.write("a.bin", bytes(101))
+        self.refused("gaf a.bin -o out.npy", "a.bin", "--raw int16")
+        self.refused("gaf a.bin --raw int12 -o out.npy", "allowed", status=2)
+        self.refused("gaf a.bin --raw-channels 2 -o out.npy", "needs --raw", status=2)
+        self.assertIn("1 byte of a sample", self.call("inspect a.bin --raw int16").stdout)
+        self.assertIn("50 complex samples", self.call("inspect a.bin --raw cu8").stdout)
+        self.refused("gaf a.bin --raw cu8 -o out.npy", "complex", "--raw-channels 2")
+        self.write_wav("a.wav", np.zeros(50))
+        self.refused("gaf a.wav --raw int16 -o out.npy", "without a header")
+
+    def write_sigmf(self, data, captures=(), annotations=()):
+        own = {"core:datatype": "ri16_le", "core:num_channels": 2, "core:sample_rate": 1e3}
+        meta = {"global": own, "captures": captures, "annotations": annotations}
+        self.write("d/a.sigmf-meta", json.dumps(meta))
+        self.write("d/a.sigmf-data", data)
+
+    def test_sigmf_leaves_out_header_bytes_and_scales_on_every_path(self):
+        stored = counts(90, 2).astype("<i2")
+        captures = [{"core:sample_start": at, "core:header_bytes": 7} for at in (0, 40)]
+        note = {"core:sample_start": 30, "core:label": "burst"}
+        data = b"header1" + stored[:40].tobytes() + b"header2" + stored[40:].tobytes()
+        self.write_sigmf(data, captures, [note])
+        for name in ("d", "d/a.sigmf-meta", "d/a.sigmf-data"):
+            messages, index = self.reads_as(name, stored.T / 32768)
+            self.assertEqual(column(index, "sample_rate"), ["1000", "1000"])
+            self.assertNotIn("passed over", messages)
+        _, index = self.reads_as("d --window 20 --events annotations", stored.T[:, 30:50] / 32768)
+        self.assertEqual(column(index, "annotation"), ["burst", "burst"])
+        self.refused("gaf d -o out.npy --index d/a.sigmf-data --force", "both an input", status=2)
+
+    def test_sigmf_that_places_more_than_it_holds_is_refused_at_once(self):
+        self.write_sigmf(bytes(400), [{"core:sample_start": 0, "core:header_bytes": 10**15}])
+        self.refused_at_once("gaf d", "cut short")
+        Path("d/a.sigmf-data").unlink()
+        self.refused_at_once("gaf d", "a.sigmf-data is missing")
