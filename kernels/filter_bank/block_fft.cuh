@@ -60,22 +60,23 @@ __device__ __forceinline__ void block_fft(ThreadPoints& v, Complex* exchange,
   for (unsigned i = 0; i < 16; ++i) exchange[i * exchange_pitch + threadIdx.x] = v[i];
   __syncthreads();
 
-  Complex* own = exchange + high * exchange_pitch + low;
+  const unsigned column = high * exchange_pitch + low;
+  Complex* own = exchange + column;
 #pragma unroll
-  for (unsigned i = 0; i < 16; i += 2) {
+  for (std::size_t i = 0; i < 16; i += 2) {
     const ComplexPair turns = load_cached(twiddles.second[high][i / 2]);
     v[i] = i == 0 ? own[0] : times(own[16 * i], turns.first);
     v[i + 1] = times(own[16 * i + 16], turns.second);
   }
   register_fft(v);
 #pragma unroll
-  for (unsigned i = 0; i < 16; ++i) own[16 * i] = v[i];
+  for (std::size_t i = 0; i < 16; ++i) own[16 * i] = v[i];
   const ComplexPair small = load_cached(twiddles.third[0][threadIdx.x]);
   const ComplexPair large = load_cached(twiddles.third[1][threadIdx.x]);
   __syncthreads();
 
-  const auto* pairs =
-      reinterpret_cast<const ComplexPair*>(exchange + low * exchange_pitch + 16 * high);
+  const unsigned run = low * exchange_pitch + 16 * high;
+  const auto* pairs = reinterpret_cast<const ComplexPair*>(exchange + run);
   const auto take_four = [&](std::size_t first, Complex turn) {
     const bool is_one = !scaled && first == 0;
     const Complex third = is_one ? small.second : times(turn, small.second);

@@ -26,11 +26,11 @@ std::size_t filter_cuda_scratch(const FilterBank& bank, const ScratchRequest& re
 /// What the fused kernels and cuFFT share of a batch.
 struct FilterJob {
   const FilterBank& bank;
-  Coefficients kind;
+  Coefficients kind{};
   const CudaChunk& chunk;
   const Batch<TransformWork>& batch;
   /// Each tile's `normalising_factor`.
-  const float* factors;
+  const float* factors = nullptr;
   Span<std::byte> scratch;
 
   /// Tiles that are not alike are whole planes, which may differ in their number of rows.

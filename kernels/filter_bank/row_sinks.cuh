@@ -58,6 +58,16 @@ __device__ inline float quick_log2(float value) {
 #endif
 }
 
+/// For values that no block reads again. Clang lacks the intrinsic.
+template <class T>
+__device__ __forceinline__ void store_streamed(T* to, T value) {
+#ifdef __NVCC__
+  __stcs(to, value);
+#else
+  *to = value;
+#endif
+}
+
 __device__ __forceinline__ void square_all(const ThreadPoints& v, ThreadValues& squares) {
 #pragma unroll
   for (unsigned j = 0; j < points_per_thread; ++j) {
@@ -136,8 +146,8 @@ class PlaneSink {
     if (run == 4 && count == fused_points && reinterpret_cast<std::uintptr_t>(to) % 16 == 0) {
 #pragma unroll
       for (unsigned j = 0; j < points_per_thread; j += 4) {
-        __stcs(reinterpret_cast<float4*>(to + column_in_piece<4>(j)),
-               float4{values[j], values[j + 1], values[j + 2], values[j + 3]});
+        store_streamed(reinterpret_cast<float4*>(to + column_in_piece<4>(j)),
+                       float4{values[j], values[j + 1], values[j + 2], values[j + 3]});
       }
       return;
     }
@@ -145,7 +155,7 @@ class PlaneSink {
 #pragma unroll
     for (unsigned j = 0; j < points_per_thread; ++j) {
       const unsigned offset = j / run * run * block_threads + j % run;
-      if (column_in_piece<run>(j) < count) __stcs(to + offset, values[j]);
+      if (column_in_piece<run>(j) < count) store_streamed(to + offset, values[j]);
     }
   }
 

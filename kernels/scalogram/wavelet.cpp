@@ -119,9 +119,11 @@ double Wavelet::core(std::size_t points, double negligible) const {
   const double spacing =
       step(points) * static_cast<double>(std::max<std::size_t>(points / 4096, 1));
   double edge = bound;
-  for (double mass = 0; edge > 0; edge -= spacing) {
+  double mass = 0;
+  while (edge > 0) {
     mass += (std::abs(at(edge)) + std::abs(at(-edge))) * spacing;
     if (!(mass <= negligible)) break;
+    edge -= spacing;
   }
   return edge + 2 * spacing;
 }

@@ -17,6 +17,13 @@
 #include "api/memory.hpp"
 #include "support/rig.hpp"
 
+// Clang, which lints this file, refuses what only nvcc can compile for the device alone.
+#ifdef __NVCC__
+#define ONLY_ON_DEVICE __device__
+#else
+#define ONLY_ON_DEVICE __host__ __device__
+#endif
+
 namespace planeflow::test {
 namespace {
 
@@ -41,12 +48,13 @@ Report add_on_both(Pipeline& pipeline, std::vector<int>& values, int step) {
 
 Report add_on_device(Pipeline& pipeline, const std::vector<int>& in, std::vector<int>& out,
                      int step) {
-  return pipeline.run(elementwise([step] __device__(int value) { return value + step; }), input(in),
-                      output(out));
+  return pipeline.run(elementwise([step] ONLY_ON_DEVICE(int value) { return value + step; }),
+                      input(in), output(out));
 }
 
 Report add_by_reference_on_device(Pipeline& pipeline, std::vector<int>& values, int step) {
-  return pipeline.run(elementwise([step] __device__(int& value) { value += step; }), inout(values));
+  return pipeline.run(elementwise([step] ONLY_ON_DEVICE(int& value) { value += step; }),
+                      inout(values));
 }
 
 std::vector<int> evens_twice(Pipeline& pipeline, const std::vector<int>& values, std::size_t room) {
@@ -61,7 +69,7 @@ std::vector<int> evens_twice(Pipeline& pipeline, const std::vector<int>& values,
 }
 
 struct DeviceOnly {
-  __device__ int operator()(int value) const { return value; }
+  ONLY_ON_DEVICE int operator()(int value) const { return value; }
 };
 
 TEST(Functor, ThatIsOnlyForTheDeviceIsNamedWhenItEndsTheProcess) {
