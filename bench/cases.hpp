@@ -7,6 +7,7 @@ namespace bench {
 // On any machine.
 void host_libraries(Suite& suite);
 void wav_folder(Suite& suite);
+void readers(Suite& suite);
 void large_file(Suite& suite);
 void two_ranks(Suite& suite);
 void growth(Suite& suite);

@@ -31,9 +31,10 @@ pf::Cwt morlet_cwt() {
           .cycles = 2 * std::numbers::pi};
 }
 
-void run_commands(Suite& suite, const std::string& name) {
+void run_commands(Suite& suite, const std::string& name,
+                  const std::string& script = "commands.py") {
   if (!suite.wants(name)) return;
-  suite.run_python("commands.py", {name, own_folder() / "planeflow", std::to_string(suite.scale)});
+  suite.run_python(script, {name, own_folder() / "planeflow", std::to_string(suite.scale)});
 }
 
 }  // namespace
@@ -76,6 +77,12 @@ void training_commands(Suite& suite) {
   run_commands(suite, "png");
   suite.figure("a recording to PNG windows on 2 cores, times faster than PyWavelets and Pillow",
                suite["png: pywt"] / suite["png: planeflow"]);
+}
+
+void readers(Suite& suite) {
+  for (const char* name : {"mp3", "opus", "edf", "hdf5", "csv"}) {
+    suite.attempt(name, [&] { run_commands(suite, name, "readers.py"); });
+  }
 }
 
 void growth(Suite& suite) { run_commands(suite, "growth"); }

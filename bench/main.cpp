@@ -47,6 +47,7 @@ std::vector<Case> all_cases() {
       {"training-commands", training_commands, false},
       {"host", host_libraries, false},
       {"wav", wav_folder, false},
+      {"readers", readers, false},
       {"file", large_file, false},
       {"ranks", two_ranks, false},
       {"growth", growth, false}};
