@@ -83,6 +83,9 @@ endfunction()
 find_program(PLANEFLOW_PYTHON python3 VALIDATOR imports_numpy REQUIRED DOC "A Python with NumPy")
 
 add_subdirectory(released)
+if(PLANEFLOW_PYTHON_PACKAGE)
+  add_subdirectory(python)
+endif()
 add_test(NAME Layers COMMAND ${PLANEFLOW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/layers.py)
 
 # A test of CTest's for each method of each class.

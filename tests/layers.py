@@ -8,7 +8,7 @@ import unittest
 from pathlib import Path, PurePosixPath
 
 # The programs are one layer, since the benchmark shares the probe's measurements.
-LEVELS = {"pipeline": 0, "kernels": 1, "datasets": 2, "apps": 3, "bench": 3}
+LEVELS = {"pipeline": 0, "kernels": 1, "datasets": 2, "apps": 3, "bench": 3, "python": 3}
 PROGRAMS = LEVELS["apps"]
 ENGINE = PurePosixPath("pipeline/src")
 SUFFIXES = {".cpp", ".hpp", ".cu", ".cuh", ".h", ".inc"}
@@ -123,6 +123,7 @@ class Layers(unittest.TestCase):
             ("datasets/a.cpp", "#include <plan/plan.hpp>", "private"),
             ("bench/a.cpp", "#include <planeflow/detail/b.hpp>", "not public"),
             ("bench/a.cpp", 'auto a = f("//") + pf::detail::b;', "names planeflow::detail"),
+            ("python/src/a.cpp", "#include <planeflow/detail/b.hpp>", "not public"),
             ("apps/a.cpp", "using namespace planeflow::detail;", "names planeflow::detail"),
             ("pipeline/src/a.cpp", "#include <planeflow/gaf.hpp>", "layer above"),
             ("pipeline/include/planeflow/c.hpp", "#include <fmt/format.h>", "neither"),

@@ -1,0 +1,235 @@
+"""Chains, and the base of the transforms and steps."""
+
+import numbers
+import os
+from collections.abc import Iterable
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._generator import Generator
+from ._pipeline import Pipeline
+from ._recordings import Recordings
+
+
+class Axis(NamedTuple):
+    """Where the rows, or the columns, of a plane lie."""
+
+    #: Such as "time", "frequency" or "scale".
+    name: str
+    #: Such as "s", "samples" or "Hz". Empty for a plain number.
+    unit: str
+    positions: NDArray[np.float64]
+
+
+class Axes(NamedTuple):
+    rows: Axis
+    columns: Axis
+
+
+def geometric(first: float, last: float, count: int) -> list[float]:
+    """`count` numbers in geometric steps, the very ones of "FIRST:LAST:COUNT" in a recipe."""
+    return _core.geometric(first, last, checked_count("count", count))
+
+
+def checked_count(name: str, count: int) -> int:
+    if count < 0:
+        raise ValueError(f"{name} is {count}, and cannot be negative")
+    return count
+
+
+def text_of(name: str, value: object) -> str | None:
+    """A parameter's value as a recipe or a flag would give it, for C++ to check."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, numbers.Integral):
+        return str(value)
+    listed = np.asarray(value)
+    if listed.dtype.kind not in "iuf" or listed.ndim > 1:
+        raise TypeError(f"{name} cannot be {value!r:.80}")
+    return ",".join(map(repr, listed.reshape(-1).tolist()))
+
+
+def make(links: Iterable[tuple[str, dict[str, Any]]], sample_rate: float | None) -> _core.Chain:
+    texts = [(name, {key: text_of(key, values[key]) for key in values}) for name, values in links]
+    return _core.Chain.make(texts, sample_rate)
+
+
+def restore(links: list[tuple[str, dict[str, Any]]], sample_rate: float | None) -> "Chain":
+    """Pickles name this function."""
+    return Chain._of(make(links, sample_rate))
+
+
+class Chain:
+    """Steps, one transform, and steps: `Standardize() | Cwt() | Decibels()`.
+
+    Call it on signals to get their planes. It never changes, any number of threads may use it, and
+    it can be pickled.
+    """
+
+    def __init__(self, *links: "Chain") -> None:
+        native = _core.Chain.make([], None) if not links else links[0]._native
+        for link in links[1:]:
+            native = native.join(link._native)
+        self._generator = Generator(native)
+
+    @staticmethod
+    def _of(native: _core.Chain) -> "Chain":
+        links = native.links()
+        chain: Chain = object.__new__(Link._by_name[links[0][0]] if len(links) == 1 else Chain)
+        chain._generator = Generator(native)
+        return chain
+
+    @property
+    def _native(self) -> _core.Chain:
+        return self._generator.chain
+
+    def __call__(
+        self,
+        signals: Any,
+        *,
+        sample_rate: float | None = None,
+        dtype: Any = None,
+        out: Any = None,
+        like: Any = None,
+        device: Any = None,
+        stack: bool = False,
+        pcm: bool = False,
+        pipeline: Pipeline | None = None,
+    ) -> Any:
+        """Makes the planes of signals.
+
+        Args:
+            signals: An array of NumPy, PyTorch, CuPy or JAX, whose last axis is time; a list of
+                those; or what `read` gives.
+            sample_rate: The signals' rate in Hz, unless the chain or their file states it.
+            dtype: float32, which is the default, float16 or uint8.
+            out: An array of the result's shape, to fill and to return.
+            like: The result's library, as "numpy", "torch", "cupy" or "jax", or an array whose
+                library and device it takes. The default is the signals' own.
+            device: The result's device: "cpu", "cuda" or "cuda:N".
+            stack: Give one array for a list of signals, and not a list.
+            pcm: The samples are int16, and stand for their value divided by 32768.
+            pipeline: Runs the job, in place of the default one.
+
+        Returns:
+            An array with the signals' leading axes, an axis of windows if the chain has a `Window`,
+            and then rows, columns, and channels if there are several.
+        """
+        generator = self._generator.at(sample_rate)
+        return generator(Recordings(signals, pcm), out, dtype, like, device, stack, pipeline)
+
+    def __or__(self, other: "Chain") -> "Chain":
+        return Chain(self, other) if isinstance(other, Chain) else NotImplemented
+
+    def __eq__(self, other: object) -> bool:
+        return self._native.equals(other._native) if isinstance(other, Chain) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash((*(name for name, _ in self._native.links()), self.sample_rate))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (self._native.links(), self.sample_rate)
+
+    def __repr__(self) -> str:
+        text = " | ".join(link._describe() for link in self.links) or "Chain()"
+        if self.sample_rate is None:
+            return text
+        return f"({text}).with_sample_rate({self.sample_rate!r})"
+
+    @property
+    def links(self) -> "tuple[Link, ...]":
+        """Each transform and step, without a sample rate."""
+        chains = (restore([link], None) for link in self._native.links())
+        return tuple(chain for chain in chains if isinstance(chain, Link))
+
+    @property
+    def sample_rate(self) -> float | None:
+        """Of the input signals, in Hz, if it has been stated."""
+        return self._native.sample_rate()
+
+    @property
+    def needs_sample_rate(self) -> bool:
+        """Whether a link cannot work until it is stated."""
+        return self._native.needs_sample_rate()
+
+    def with_sample_rate(self, hz: float) -> "Chain":
+        """The chain for signals of this rate. Raises ValueError if it has another one."""
+        return Chain._of(self._native.with_sample_rate(hz))
+
+    def count(self, length: int) -> int:
+        """How many planes a signal of this length gives: 1, unless a step cuts it into windows."""
+        return self._native.count(checked_count("length", length))
+
+    def shape(self, length: int) -> tuple[int, ...]:
+        """Of each of them: rows, columns, and channels if there are several."""
+        return tuple(self._native.shape(checked_count("length", length)))
+
+    def axes(self, length: int) -> Axes:
+        """The position of each row and column, in Hz and seconds where there is a rate."""
+        both = self._native.axes(checked_count("length", length))
+        return Axes(*(Axis(name, unit, np.array(positions)) for name, unit, positions in both))
+
+    def warnings(self, length: int) -> list[str]:
+        """What a user should know about the planes of signals of this length."""
+        return self._native.warnings(checked_count("length", length))
+
+    def recipe(self) -> str:
+        """The chain as TOML, which gives the same planes from the command line and from C++."""
+        return self._native.recipe()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the recipe. An earlier file is replaced in one step."""
+        self._native.save(path)
+
+    @staticmethod
+    def from_recipe(text: str) -> "Chain":
+        """The chain that a recipe's text describes."""
+        return Chain._of(_core.Chain.from_recipe(text))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Chain":
+        """Reads a recipe."""
+        os.stat(path)
+        return Chain._of(_core.Chain.load(path))
+
+
+class Link(Chain):
+    """A transform or a step, which is a chain of one."""
+
+    _by_name: ClassVar[dict[str, type["Link"]]] = {}
+    _name: ClassVar[str]
+
+    def __init_subclass__(cls, name: str | None = None) -> None:
+        if name is not None:
+            cls._name = name
+            Link._by_name[name] = cls
+
+    def _set(self, values: dict[str, Any], sample_rate: float | None = None) -> None:
+        self._generator = Generator(make([(self._name, values)], sample_rate))
+
+    @classmethod
+    def _preset(cls, name: str) -> Chain:
+        return Chain._of(_core.Chain.preset(cls._name, name))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """The value of each, by its keyword."""
+        return self._native.links()[0][1]
+
+    def _describe(self) -> str:
+        import inspect
+
+        defaults = inspect.signature(Link._by_name[self._name]).parameters
+        words = [
+            f"{key}=[{value[0]!r}, ..., {value[-1]!r}]"
+            if isinstance(value, list) and len(value) > 8
+            else f"{key}={value!r}"
+            for key, value in self.parameters.items()
+            if value != defaults[key].default
+        ]
+        return f"{type(self).__name__}({', '.join(words)})"

@@ -1,0 +1,388 @@
+"""The transforms and steps, written by scripts/write_python_links.py. Do not edit."""
+
+from typing import Literal
+
+from numpy.typing import ArrayLike
+
+from ._chain import Chain, Link
+
+__all__ = [
+    "Colormap",
+    "Cwt",
+    "Decibels",
+    "FixLength",
+    "Gaf",
+    "Range",
+    "Recurrence",
+    "Resample",
+    "Rescale",
+    "Resize",
+    "Scalogram",
+    "Spectrogram",
+    "Standardize",
+    "Window",
+]
+
+
+class Resample(Link, name="resample"):
+    """Resample each signal to this rate, as librosa's soxr_hq.
+
+    Args:
+        hz: The new sample rate.
+    """
+
+    def __init__(
+        self,
+        hz: float,
+    ) -> None:
+        values = {
+            "hz": hz,
+        }
+        self._set(values)
+
+
+class FixLength(Link, name="length"):
+    """Cut or zero-pad each signal to N samples, or to X seconds.
+
+    Args:
+        length: The length of every signal. Samples, or seconds such as "2.5s".
+        warn_if_cut: Name each signal that length cuts.
+    """
+
+    def __init__(
+        self,
+        length: int | str,
+        *,
+        warn_if_cut: bool = False,
+    ) -> None:
+        values = {
+            "length": length,
+            "warn_if_cut": warn_if_cut,
+        }
+        self._set(values)
+
+
+class Window(Link, name="window"):
+    """Cut each signal into windows of N samples, or of X seconds; a plane for each.
+
+    Args:
+        length: The length of a window. Samples, or seconds such as "2.5s".
+        step: From one window's start to the next [the window's length]. Samples, or seconds
+            such as "2.5s".
+        pad_last: Fill a last partial window with zeros, rather than drop it.
+    """
+
+    def __init__(
+        self,
+        length: int | str,
+        step: int | str | None = None,
+        *,
+        pad_last: bool = False,
+    ) -> None:
+        values = {
+            "length": length,
+            "step": step,
+            "pad_last": pad_last,
+        }
+        self._set(values)
+
+
+class Standardize(Link, name="standardize"):
+    """Give each signal or window a mean of 0 and a standard deviation of 1."""
+
+    def __init__(
+        self,
+    ) -> None:
+        self._set({})
+
+
+class Cwt(Link, name="cwt"):
+    """The continuous wavelet transform by frequencies, with an analytic wavelet.
+
+    Args:
+        frequencies: A row for each, in Hz: 10,20,50, or MIN:MAX:COUNT in geometric steps, or
+            MIN..MAX for every whole number [ten rows an octave]. Give such a text, or the
+            numbers.
+        wavelet: The wavelet.
+        gamma: The Morse wavelet's symmetry.
+        beta: The Morse wavelet's decay; more is sharper in frequency.
+        cycles: The Morlet wavelet's length; more is sharper in frequency.
+        edge: What lies beyond the signal's ends.
+        coefficients: What to keep of each coefficient.
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        frequencies: ArrayLike | None = None,
+        *,
+        wavelet: Literal["morse", "morlet"] = "morse",
+        gamma: float = 3.0,
+        beta: float = 20.0,
+        cycles: float = 6.0,
+        edge: Literal["zeros", "nearest", "reflect"] = "reflect",
+        coefficients: Literal["magnitude", "power", "real", "complex"] = "magnitude",
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "frequencies": frequencies,
+            "wavelet": wavelet,
+            "gamma": gamma,
+            "beta": beta,
+            "cycles": cycles,
+            "edge": edge,
+            "coefficients": coefficients,
+        }
+        self._set(values, sample_rate)
+
+
+class Scalogram(Link, name="scalogram"):
+    """The continuous wavelet transform by scales, as PyWavelets' cwt.
+
+    Args:
+        scales: A row for each: 2,4,8, or MIN:MAX:COUNT in geometric steps, or MIN..MAX for
+            every whole number. Give such a text, or the numbers.
+        wavelet: mexh, morl, gausN, cgauN, cmorB-C, shanB-C or fbspM-B-C.
+        precision: Sample the wavelet at 2^N points.
+        coefficients: What to keep of each coefficient.
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        scales: ArrayLike,
+        *,
+        wavelet: str = "cmor1.5-1.0",
+        precision: int = 12,
+        coefficients: Literal["magnitude", "power", "real", "complex"] = "magnitude",
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "scales": scales,
+            "wavelet": wavelet,
+            "precision": precision,
+            "coefficients": coefficients,
+        }
+        self._set(values, sample_rate)
+
+
+class Spectrogram(Link, name="spectrogram"):
+    """The short-time spectrum, as librosa's stft and melspectrogram.
+
+    Args:
+        n_fft: Samples in a frame.
+        hop: Samples from one frame to the next.
+        power: The magnitude, or its square.
+        mels: Give N mel bands.
+        window_kind: What each frame is multiplied by.
+        win_length: Samples under that window [n_fft].
+        framing: Where the frames lie; librosa's center=False is uncentered.
+        edge: The padding beyond the signal's ends.
+        remove_dc: Subtract each frame's mean.
+        preemphasis: Within a frame, subtract X times the sample before.
+        fmin: Where the mel bands start.
+        fmax: Where they end [half the rate].
+        mel_scale: Their spacing.
+        mel_norm: An area of 1 for each, or a height of 1.
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        n_fft: int = 2048,
+        *,
+        hop: int = 512,
+        power: int = 2,
+        mels: int | None = None,
+        window_kind: Literal["hann", "hamming", "blackman", "rectangular", "povey"] = "hann",
+        win_length: int | None = None,
+        framing: Literal["centered", "uncentered", "whisper", "kaldi"] = "centered",
+        edge: Literal["zeros", "nearest", "reflect"] = "zeros",
+        remove_dc: bool = False,
+        preemphasis: float = 0.0,
+        fmin: float = 0.0,
+        fmax: float | None = None,
+        mel_scale: Literal["slaney", "htk", "kaldi"] = "slaney",
+        mel_norm: Literal["slaney", "none"] = "slaney",
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "n_fft": n_fft,
+            "hop": hop,
+            "power": power,
+            "mels": mels,
+            "window_kind": window_kind,
+            "win_length": win_length,
+            "framing": framing,
+            "edge": edge,
+            "remove_dc": remove_dc,
+            "preemphasis": preemphasis,
+            "fmin": fmin,
+            "fmax": fmax,
+            "mel_scale": mel_scale,
+            "mel_norm": mel_norm,
+        }
+        self._set(values, sample_rate)
+
+    @classmethod
+    def preset(cls, name: Literal["whisper", "whisper-v3", "torchaudio", "kaldi"]) -> Chain:
+        """A chain that is known by a name.
+
+        Names:
+            whisper: Whisper's features: 80 mels of 30 s at 16 kHz.
+            whisper-v3: The same with 128 mels.
+            torchaudio: torchaudio's MelSpectrogram with its defaults.
+            kaldi: Kaldi's fbank at 16 kHz, with 80 mels and no dither.
+        """
+        return cls._preset(name)
+
+
+class Gaf(Link, name="gaf"):
+    """The Gramian angular field, as pyts' GramianAngularField.
+
+    Args:
+        size: Average each signal down to N points [its length].
+        method: The kind of field.
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        size: int | None = None,
+        *,
+        method: Literal["summation", "difference"] = "summation",
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "size": size,
+            "method": method,
+        }
+        self._set(values, sample_rate)
+
+
+class Recurrence(Link, name="recurrence"):
+    """The distances between all states, as pyts' RecurrencePlot.
+
+    Args:
+        dimension: Samples in a state.
+        delay: Their distance.
+        threshold: Give 1 where the distance is below X, and 0 elsewhere.
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        dimension: int = 1,
+        *,
+        delay: int = 1,
+        threshold: float | None = None,
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "dimension": dimension,
+            "delay": delay,
+            "threshold": threshold,
+        }
+        self._set(values, sample_rate)
+
+
+class Decibels(Link, name="db"):
+    """Give decibels: 10 log10 of a power, and 20 log10 of any other plane's magnitude.
+
+    Args:
+        reference: The value that gives 0 dB, or max for each plane's own. None stands for
+            "max".
+        floor: Smaller values count as X [1e-10 for a power, else 1e-5].
+        range: Go at most X dB below the plane's maximum.
+    """
+
+    def __init__(
+        self,
+        reference: float | Literal["max"] | None = 1.0,
+        floor: float | None = None,
+        range: float | None = 80.0,
+    ) -> None:
+        values = {
+            "reference": reference,
+            "floor": floor,
+            "range": range,
+        }
+        self._set(values)
+
+
+class Rescale(Link, name="rescale"):
+    """Multiply each value by FACTOR, and add OFFSET.
+
+    Args:
+        factor: What each value is multiplied by.
+        offset: What is then added.
+    """
+
+    def __init__(
+        self,
+        factor: float,
+        offset: float,
+    ) -> None:
+        values = {
+            "factor": factor,
+            "offset": offset,
+        }
+        self._set(values)
+
+
+class Resize(Link, name="resize"):
+    """Resize each plane, as Pillow's BILINEAR, which averages when it shrinks.
+
+    Args:
+        rows: The new height.
+        columns: The new width.
+    """
+
+    def __init__(
+        self,
+        rows: int,
+        columns: int,
+    ) -> None:
+        values = {
+            "rows": rows,
+            "columns": columns,
+        }
+        self._set(values)
+
+
+class Range(Link, name="range"):
+    """Clip to this range, which uint8 and a colour map then span.
+
+    Args:
+        min: The least value.
+        max: The greatest value.
+    """
+
+    def __init__(
+        self,
+        min: float,
+        max: float,
+    ) -> None:
+        values = {
+            "min": min,
+            "max": max,
+        }
+        self._set(values)
+
+
+class Colormap(Link, name="colormap"):
+    """Give red, green and blue from 0 to 255, as a last axis: viridis, magma, turbo, jet or
+    gray.
+
+    Args:
+        name: The map.
+    """
+
+    def __init__(
+        self,
+        name: Literal["viridis", "magma", "turbo", "jet", "gray"],
+    ) -> None:
+        values = {
+            "name": name,
+        }
+        self._set(values)

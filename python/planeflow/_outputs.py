@@ -1,0 +1,73 @@
+"""Memory for a job to write: a new array, or the caller's."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ._libraries import JAX, Array, Shape, name_of
+from ._pipeline import Pipeline
+from ._places import Place, address_of, place_of
+
+PLANE_TYPES = ("float32", "float16", "uint8")
+# Smaller arrays cost few page faults, and would each take one of the process's memory mappings.
+SMALLEST_POOLED = 256 << 10
+
+
+def plane_type(dtype: Any) -> str:
+    """Takes a type of NumPy's, PyTorch's or JAX's, or its name."""
+    if dtype is None:
+        return "float32"
+    text = str(dtype)
+    name = text.removeprefix("torch.") if text.startswith("torch.") else name_of(np.dtype(dtype))
+    if name not in PLANE_TYPES:
+        raise TypeError(f"planes cannot be of {name}; allowed: {', '.join(PLANE_TYPES)}")
+    return name
+
+
+class NewArray:
+    """On the host, its memory comes from the pipeline's pool."""
+
+    def __init__(
+        self, shape: Shape, dtype: str, place: Place, stream: int, pipeline: Pipeline
+    ) -> None:
+        self._place = place
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if place.gpu is not None:
+            self._array = place.library.empty(shape, dtype, place.gpu)
+            self.address = address_of(self._array, place, stream)
+            return
+        if size < SMALLEST_POOLED:
+            self._array = np.empty(shape, dtype)
+        else:
+            self._array = pipeline.pool._native().lend(size).view(dtype).reshape(shape)
+        self.address = self._array.ctypes.data
+
+    def finish(self) -> Array:
+        library, gpu = self._place
+        return library.from_numpy(self._array, None) if gpu is None else self._array
+
+
+class GivenArray:
+    """An `out`. One with gaps is filled from a packed array when the job has ended."""
+
+    def __init__(self, out: Array, stream: int, inputs: Iterable[Array]) -> None:
+        library, gpu = place = place_of(out)
+        if library is JAX:
+            raise TypeError("out cannot be a JAX array, since those never change")
+        if gpu is None:
+            view = library.to_numpy(out)
+            if not view.flags.writeable:
+                raise ValueError("out is read-only")
+            if any(isinstance(x, np.ndarray) and np.may_share_memory(view, x) for x in inputs):
+                raise ValueError("out overlaps an input")
+        self._out = self._packed = out
+        if not library.is_packed(out) or not getattr(out.dtype, "isnative", True):
+            self._packed = library.empty(tuple(out.shape), library.dtype_of(out), gpu)
+        self.address = address_of(self._packed, place, stream)
+
+    def finish(self) -> Array:
+        if self._packed is not self._out:
+            self._out[...] = self._packed
+        return self._out

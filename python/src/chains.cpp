@@ -1,0 +1,192 @@
+// Declarations, chains, and their steps on the signal.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+#include <planeflow/preparation.hpp>
+#include <planeflow/spectrogram.hpp>
+
+#include "parts.hpp"
+
+namespace planeflow::python {
+namespace {
+
+/// A link's name, and the text of each value that is set.
+using LinkText = std::pair<std::string, std::map<std::string, std::optional<std::string>>>;
+
+nb::object to_python(const Parameter& parameter, const Value& value) {
+  return std::visit(
+      [&]<class T>(const T& held) -> nb::object {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          return nb::none();
+        } else if constexpr (std::is_same_v<T, Duration>) {
+          if (held.in_seconds) return nb::cast(parameter.format(value));
+          return nb::cast(static_cast<std::size_t>(held.amount));
+        } else {
+          return nb::cast(held);
+        }
+      },
+      value);
+}
+
+nb::list declarations() {
+  nb::list all;
+  for (const Declaration& each : built_in_declarations()) {
+    nb::list parameters;
+    for (const Parameter& one : each.parameters) {
+      const ParameterRules& rules = one.rules;
+      parameters.append(nb::make_tuple(one.name, static_cast<int>(one.type), one.optional,
+                                       rules.required, to_python(one, one.default_value), one.help,
+                                       rules.choices, rules.unset));
+    }
+    nb::dict presets;
+    for (const auto& preset : each.presets) presets[preset.name.c_str()] = preset.help;
+    all.append(nb::make_tuple(each.name, each.kind == Declaration::Kind::transform, each.help,
+                              parameters, presets));
+  }
+  return all;
+}
+
+Declaration declaration_of(const std::string& name) {
+  const std::vector<Declaration> known = built_in_declarations();
+  const auto found = std::ranges::find(known, name, &Declaration::name);
+  if (found == known.end()) throw Error(Error::Kind::invalid_argument, name + " is no link");
+  return *found;
+}
+
+Chain make_chain(const std::vector<LinkText>& texts, std::optional<double> sample_rate) {
+  std::vector<Link> links;
+  for (const auto& [name, given] : texts) {
+    Values values;
+    for (const auto& [key, text] : given) values[key] = text ? Value(*text) : Value();
+    links.emplace_back(declaration_of(name), values);
+  }
+  return Chain(std::move(links), sample_rate);
+}
+
+Chain preset(const std::string& link, const std::string& name) {
+  const std::vector<Declaration::Preset> presets = declaration_of(link).presets;
+  Parameter choice{.name = "preset"};
+  for (const auto& each : presets) choice.rules.choices.push_back(each.name);
+  const std::string chosen = std::get<std::string>(choice.parse(name));
+  return std::ranges::find(presets, chosen, &Declaration::Preset::name)->make();
+}
+
+nb::list links_of(const Chain& chain) {
+  nb::list all;
+  for (const Link& link : chain.links()) {
+    nb::dict values;
+    for (const Parameter& parameter : link.declaration().parameters) {
+      values[parameter.name.c_str()] = to_python(parameter, link.values().at(parameter.name));
+    }
+    all.append(nb::make_tuple(link.name(), values));
+  }
+  return all;
+}
+
+std::vector<std::size_t> shape_of(const Chain& chain, std::size_t length) {
+  const Shape shape = chain.shape(length);
+  if (shape.channels > 1) return {shape.rows, shape.columns, shape.channels};
+  return {shape.rows, shape.columns};
+}
+
+auto axes_of(const Chain& chain, std::size_t length) {
+  const auto listed = [](const Axis& axis, std::size_t count) {
+    std::vector<double> positions(count);
+    for (std::size_t i = 0; i < count; ++i) positions[i] = axis.at(i);
+    return std::tuple(axis.name, axis.unit, positions);
+  };
+  const Axes axes = chain.axes(length);
+  const Shape shape = chain.shape(length);
+  return std::pair(listed(axes.rows, shape.rows), listed(axes.columns, shape.columns));
+}
+
+/// What each step makes of a signal: so many parts, so far apart, and so long. That is all there is
+/// to the built-in steps that a `Preparation` applies, unless one resamples.
+auto cuts_of(const Chain& chain, std::size_t length) {
+  std::vector<std::tuple<std::size_t, std::size_t, std::size_t>> cuts;
+  for (const Link& link : chain.links()) {
+    if (link.declaration().kind != Declaration::Kind::signal_step) break;
+    const auto step = std::get<std::shared_ptr<const SignalStep>>(
+        link.declaration().make(link.values(), {chain.sample_rate()}));
+    if (step->new_sample_rate() && step->new_sample_rate() != chain.sample_rate()) {
+      throw Error(Error::Kind::invalid_argument,
+                  "Resample works on the host, and these signals are on a GPU; give them from the "
+                  "host, or resample them first");
+    }
+    if (step->new_sample_rate() || link.name() == "standardize") continue;
+    const std::size_t count = step->count(length);
+    length = step->apply({.length = length}, 0).length;
+    cuts.emplace_back(count, count > 1 ? step->start(1) : 0, length);
+  }
+  return cuts;
+}
+
+void add_preparation(nb::module_& core) {
+  nb::class_<Preparation>(core, "Preparation")
+      .def(nb::init<const Chain&, const Lengths&, const std::vector<std::optional<double>>&>(),
+           ReleaseGil())
+      .def("chain", [](const Preparation& self) { return self.chain(); })
+      .def("signals",
+           [](const Preparation& self) {
+             std::vector<std::size_t> recordings;
+             std::vector<std::size_t> lengths;
+             for (std::size_t i = 0; i < self.lengths().count(); ++i) {
+               recordings.push_back(self.origin(i).recording);
+               lengths.push_back(self.lengths()[i]);
+             }
+             return std::pair(recordings, lengths);
+           })
+      .def("warnings",
+           [](const Preparation& self) {
+             nb::list all;
+             for (const Warning& each : self.warnings()) {
+               all.append(nb::make_tuple(each.message, each.signal));
+             }
+             return all;
+           })
+      .def(
+          "select",
+          [](const Preparation& self, const AnyBinding& recordings,
+             const std::optional<std::vector<std::size_t>>& chosen) {
+            return input(self.source(recordings.source(), chosen));
+          },
+          nb::arg(), nb::arg().none(), ReleaseGil());
+}
+
+}  // namespace
+
+void add_chains(nb::module_& core) {
+  core.def("declarations", declarations);
+  core.def("geometric", geometric);
+  nb::class_<Chain>(core, "Chain")
+      .def_static("make", make_chain, nb::arg(), nb::arg().none())
+      .def_static("preset", preset)
+      .def_static("from_recipe", [](const std::string& text) { return Chain::from_recipe(text); })
+      .def_static("load", [](const std::filesystem::path& path) { return Chain::load(path); })
+      .def("save", &Chain::save)
+      .def("recipe", &Chain::recipe)
+      .def("links", links_of)
+      .def("name", &Chain::name)
+      .def("sample_rate", &Chain::sample_rate)
+      .def("needs_sample_rate", &Chain::needs_sample_rate)
+      .def("with_sample_rate", &Chain::with_sample_rate)
+      .def("count", &Chain::count)
+      .def("shape", shape_of)
+      .def("axes", axes_of)
+      .def("cuts", cuts_of)
+      .def("warnings", &Chain::warnings)
+      .def("rows_rise", &Chain::rows_rise)
+      .def("join", [](const Chain& first, const Chain& second) { return first | second; })
+      .def("equals", [](const Chain& first, const Chain& second) { return first == second; });
+  add_preparation(core);
+}
+
+}  // namespace planeflow::python
