@@ -132,4 +132,5 @@ class Recordings:
             parts = [library.xp.concatenate([part.reshape(-1) for part in parts])]
         self._packed = library.packed(parts[0], self.dtype)
         address = address_of(self._packed, self.place, stream)
-        return _core.Binding.input(address, self.dtype, lengths)
+        # JAX gives float32 for float64, unless that has been enabled.
+        return _core.Binding.input(address, library.dtype_of(self._packed), lengths)
