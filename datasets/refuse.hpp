@@ -32,6 +32,10 @@ template <class... Parts>
       signal);
 }
 
+[[noreturn]] inline void refuse_without_rate(const std::string& file) {
+  refuse_usage("{} carries no sample rate; give it with --sample-rate", file);
+}
+
 /// "1 file" or "2 files".
 inline std::string counted(std::size_t count, const std::string& noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

@@ -39,6 +39,13 @@ class UntidyFolders(CommandTest):
             self.assertIn(row["skipped"], messages)
         self.refused("gaf d/b.wav --skip-bad -o out.npy", "leaves no input")
 
+    def test_skip_bad_leaves_out_a_file_without_the_rate_that_is_needed(self):
+        self.write_wav("d/a.wav", noise(4000))
+        np.save("d/b.npy", noise(4000))
+        done = self.call("spectrogram d --mels 8 --skip-bad -o out.npy")
+        self.assertIn("d/b.npy carries no sample rate", done.stderr)
+        self.assert_same(np.load("out.npy"), self.planes("spectrogram d/a.wav --mels 8"))
+
     def test_a_known_format_without_a_reader_is_named_with_the_way_round(self):
         for name, data, parts in [
             (
