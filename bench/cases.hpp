@@ -13,6 +13,8 @@ void two_ranks(Suite& suite);
 void growth(Suite& suite);
 /// With a GPU it has more rows.
 void training(Suite& suite);
+/// What `python_package.py overhead` times from Python.
+void small_calls(Suite& suite);
 void training_commands(Suite& suite);
 /// What the process that `main_case` times from outside does.
 void cold_process(Suite& suite);

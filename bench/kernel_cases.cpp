@@ -3,7 +3,6 @@
 #include <vector>
 
 #include <planeflow/cwt.hpp>
-#include <planeflow/preparation.hpp>
 #include <planeflow/scalogram.hpp>
 #include <planeflow/spectrogram.hpp>
 
@@ -63,10 +62,7 @@ void kernels(Suite& suite) {
             65'536, "torch");
   on_device(suite, "mel kernels", pf::Spectrogram{.mels = 128, .sample_rate = 22'050}, 2000,
             262'144, "torchaudio");
-  // The clips have Whisper's rate and length, so the steps that see to those are left out.
-  const pf::Preparation whisper(pf::Spectrogram::preset("whisper").with_sample_rate(16'000),
-                                pf::Lengths(1, 480'000));
-  on_device(suite, "whisper kernels", whisper.chain(), 1000, 480'000, "torch");
+  on_device(suite, "whisper kernels", whisper_of_whole_clips(), 1000, whisper_clip, "torch");
 }
 
 }  // namespace bench

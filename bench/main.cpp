@@ -45,6 +45,7 @@ std::vector<Case> all_cases() {
 #endif
       {"training", training, false},
       {"training-commands", training_commands, false},
+      {"calls", small_calls, false},
       {"host", host_libraries, false},
       {"wav", wav_folder, false},
       {"readers", readers, false},

@@ -5,7 +5,9 @@
 #include <random>
 #include <utility>
 
+#include <planeflow/preparation.hpp>
 #include <planeflow/scalogram.hpp>
+#include <planeflow/spectrogram.hpp>
 
 namespace bench {
 namespace {
@@ -95,6 +97,11 @@ double PlaneJob::time_rival(Suite& suite, const std::string& script, const std::
 PlaneJob main_job(const Suite& suite, std::size_t signals) {
   return {"scalogram", pf::Scalogram{pf::Scalogram::geometric_scales(2, 2048, 206)},
           suite.scaled(signals), 65'536};
+}
+
+pf::Chain whisper_of_whole_clips() {
+  const pf::Chain preset = pf::Spectrogram::preset("whisper").with_sample_rate(16'000);
+  return pf::Preparation(preset, pf::Lengths(1, whisper_clip)).chain();
 }
 
 }  // namespace bench

@@ -84,4 +84,8 @@ class PlaneJob {
 /// 200 signals of 65,536 samples to 206 scales: 10.8 GB.
 PlaneJob main_job(const Suite& suite, std::size_t signals = 200);
 
+constexpr std::size_t whisper_clip = 480'000;
+/// The preset, without the steps that give a clip Whisper's rate and length.
+pf::Chain whisper_of_whole_clips();
+
 }  // namespace bench

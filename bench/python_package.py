@@ -53,13 +53,13 @@ def import_time(share: float) -> str:
 
 
 def overhead(share: float) -> str:
-    """What a call takes beside the engine's own job. C++ spends some of that too, on planning."""
-    results = []
+    """What a call takes beside the engine's own job. `planeflow-bench calls` times it from C++."""
+    results, pipeline = [], pf.Pipeline(pf.Config(backend=pf.Pipeline().backend))
     for chain, signals in ((pf.Gaf(), noise(1, 32)), (WHISPER, noise(1, CLIP))):
         whole, beside = [], []
         for _ in range(max(int(500 * share), 20)):
             began = time.perf_counter()
-            chain(signals)
+            chain(signals, pipeline=pipeline)
             whole.append(time.perf_counter() - began)
             beside.append(whole[-1] - pf.last_report().wall_seconds)
         medians = [f"{statistics.median(times) * 1e6:.0f} us" for times in (beside, whole)]

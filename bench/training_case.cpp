@@ -5,6 +5,7 @@
 #include <string>
 
 #include <planeflow/cwt.hpp>
+#include <planeflow/gaf.hpp>
 #include <planeflow/spectrogram.hpp>
 #include <planeflow/steps.hpp>
 
@@ -69,6 +70,28 @@ void long_recording(Suite& suite, PlaneJob& job, pf::Backend backend, const std:
 }
 
 }  // namespace
+
+void small_calls(Suite& suite) {
+  pf::Pipeline pipeline(
+      suite.config_for(pf::visible_gpus().empty() ? pf::Backend::host : pf::Backend::cuda));
+  const auto time = [&](PlaneJob job) {
+    pf::HostPool pool(job.bytes());
+    suite.time_warm(
+        job.name, job.bytes(),
+        [&] {
+          pf::HostArray<float> plane;
+          const double seconds = seconds_of([&] {
+            plane = pool.lend<float>(job.size());
+            job.run(pipeline, std::span(plane));
+          });
+          job.check(std::span(plane));
+          return seconds;
+        },
+        500);
+  };
+  time({"calls: gaf of 32 samples", pf::Gaf{}, 1, 32});
+  time({"calls: one Whisper clip", whisper_of_whole_clips(), 1, whisper_clip});
+}
 
 void training(Suite& suite) {
   const bool has_gpu = !pf::visible_gpus().empty();
