@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from . import _core
 from ._config import Config
@@ -83,7 +83,7 @@ class Pipeline:
         return self._pool or default_pool()
 
     @property
-    def backend(self) -> str:
+    def backend(self) -> Literal["cuda", "host"]:
         """Where a long job runs: "cuda" or "host". To find out, it starts CUDA."""
         return "cuda" if self._native().has_gpu() else "host"
 
