@@ -24,7 +24,7 @@ std::vector<std::optional<double>> checked_rates(const Chain& chain, const Catal
     const std::optional<double> rate = catalog.sample_rate(signal);
     const std::string& file = catalog.file_of(signal).path.native();
     if (catalog.is_complex(signal)) refuse_complex(catalog.describe(signal));
-    if (!rate && needs_rate) refuse_without_rate(file);
+    if (!rate && needs_rate) refuse_usage("{}", lacks_rate(file));
     if (!rate) continue;
     if (given && rate != given)
       refuse_data(

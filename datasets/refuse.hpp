@@ -32,8 +32,8 @@ template <class... Parts>
       signal);
 }
 
-[[noreturn]] inline void refuse_without_rate(const std::string& file) {
-  refuse_usage("{} carries no sample rate; give it with --sample-rate", file);
+inline std::string lacks_rate(const std::string& file) {
+  return file + " carries no sample rate; give it with --sample-rate";
 }
 
 /// "1 file" or "2 files".

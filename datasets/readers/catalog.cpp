@@ -107,7 +107,7 @@ void Catalog::require_suited(const InputFile& file, const Chain& chain) const {
     const std::optional<double> rate = rate_of(*file.reader, row);
     if (file.reader->is_complex(row)) refuse_complex(file.describe(row));
     if (!tried.emplace(length, rate).second) continue;
-    if (!rate && chain.needs_sample_rate()) refuse_without_rate(file.path.native());
+    if (!rate && chain.needs_sample_rate()) refuse_data("{}", lacks_rate(file.path.native()));
     if (rate && given_rate_ && rate != given_rate_)
       refuse_data("--sample-rate is {}, but {} has {} Hz", *given_rate_, file.describe(row), *rate);
     try {
