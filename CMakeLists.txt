@@ -5,7 +5,7 @@ project(planeflow VERSION 0.1.0 LANGUAGES CXX
 include(CMakeDependentOption)
 set(PLANEFLOW_CUDA AUTO CACHE STRING "Build the CUDA back end: AUTO, ON or OFF")
 option(PLANEFLOW_KERNELS "Build the transforms" ON)
-set(PLANEFLOW_FFTW AUTO CACHE STRING "Give the spectrogram a host path for every n_fft, with FFTW (GPL): AUTO, ON or OFF")
+set(PLANEFLOW_FFTW AUTO CACHE STRING "Give the host FFTs of every size, with FFTW (GPL): AUTO, ON or OFF")
 cmake_dependent_option(PLANEFLOW_APPS "Build the command line and the examples"
                        ${PROJECT_IS_TOP_LEVEL} PLANEFLOW_KERNELS OFF)
 cmake_dependent_option(PLANEFLOW_DATASETS "Build planeflow::datasets, which the command line needs"
@@ -35,7 +35,7 @@ if(PLANEFLOW_FFTW AND PLANEFLOW_KERNELS)
   if(TARGET planeflow::fftw)
     set(PLANEFLOW_HAS_FFTW ON)
   elseif(PLANEFLOW_FFTW STREQUAL "AUTO")
-    message(STATUS "planeflow: no FFTW, so a spectrogram with an unusual n_fft runs only on a GPU")
+    message(STATUS "planeflow: no FFTW, so wigner, ambiguity and some spectrograms run only on a GPU")
   else()
     message(FATAL_ERROR "PLANEFLOW_FFTW is on, but fftw3f and fftw3f_threads were not found")
   endif()

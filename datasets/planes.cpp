@@ -15,6 +15,23 @@
 namespace planeflow::datasets {
 namespace {
 
+/// A real signal does not give the plane that it would with an imaginary part of 0, so the two
+/// kinds do not share a run.
+Chain for_samples_of(const Chain& chain, const Catalog& catalog) {
+  const bool is_complex = catalog.is_complex(0);
+  for (std::size_t signal = 1; signal < catalog.signals().size(); ++signal) {
+    if (catalog.is_complex(signal) == is_complex) continue;
+    refuse_data(
+        "{} holds complex samples, but {} real ones; --include or --variable picks one kind",
+        catalog.describe(is_complex ? 0 : signal), catalog.describe(is_complex ? signal : 0));
+  }
+  try {
+    return chain.for_samples(is_complex ? dtype_of<std::complex<float>> : dtype_of<float>);
+  } catch (const Error& error) {
+    refuse_data("{}: {}", catalog.describe(0), error.what());
+  }
+}
+
 /// Each signal's rate, or nothing if no file states one. Throws if they do not suit the chain.
 std::vector<std::optional<double>> checked_rates(const Chain& chain, const Catalog& catalog) {
   const std::optional<double> given = chain.sample_rate();
@@ -23,7 +40,6 @@ std::vector<std::optional<double>> checked_rates(const Chain& chain, const Catal
   for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal) {
     const std::optional<double> rate = catalog.sample_rate(signal);
     const std::string& file = catalog.file_of(signal).path.native();
-    if (catalog.is_complex(signal)) refuse_complex(catalog.describe(signal));
     if (!rate && needs_rate) refuse_usage("{}", lacks_rate(file));
     if (!rate) continue;
     if (given && rate != given)
@@ -57,8 +73,9 @@ Preparation prepare(const Chain& chain, const Catalog& catalog, const Events* ev
   // A chain without a transform throws here, where no signal gets the blame.
   static_cast<void>(chain.name());
   const std::vector<std::optional<double>> rates = checked_rates(chain, catalog);
+  const Chain suited = for_samples_of(chain, catalog);
   try {
-    return {chain, catalog.lengths(), rates,
+    return {suited, catalog.lengths(), rates,
             events != nullptr ? std::optional(events->windows) : std::nullopt};
   } catch (const SignalError& error) {
     refuse_data("{}: {}", catalog.describe(error.signal()), error.problem());

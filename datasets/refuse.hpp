@@ -25,13 +25,6 @@ template <class... Parts>
   throw Error(Error::Kind::io, fmt::format(format, std::forward<Parts>(parts)...));
 }
 
-[[noreturn]] inline void refuse_complex(const std::string& signal) {
-  refuse_data(
-      "{} holds complex samples, which no transform takes; --raw with a real type and "
-      "--raw-channels 2 reads I and Q as two signals",
-      signal);
-}
-
 inline std::string lacks_rate(const std::string& file) {
   return file + " carries no sample rate; give it with --sample-rate";
 }

@@ -73,6 +73,8 @@ class CatalogSource final : public Source {
 }  // namespace
 
 std::shared_ptr<Source> exact_source_of(std::shared_ptr<const Catalog> catalog) {
+  if (catalog->is_complex(0))
+    return std::make_shared<CatalogSource<std::complex<float>>>(std::move(catalog));
   if (std::ranges::any_of(catalog->files(), [](const auto& file) { return file.reader->is_wide; }))
     return std::make_shared<CatalogSource<double>>(std::move(catalog));
   if (std::ranges::all_of(catalog->files(), [](const auto& file) { return file.reader->is_int16; }))

@@ -47,6 +47,7 @@ endfunction()
 
 planeflow_kernel_folder(common)
 planeflow_kernel_folder(chain)
+planeflow_kernel_folder(lines)
 planeflow_kernel_folder(steps)
 planeflow_kernel_folder(filter_bank)
 planeflow_kernel_folder(cwt)
@@ -54,6 +55,10 @@ planeflow_kernel_folder(scalogram)
 planeflow_kernel_folder(spectrogram)
 planeflow_kernel_folder(gaf)
 planeflow_kernel_folder(recurrence)
+planeflow_kernel_folder(mtf)
+planeflow_kernel_folder(synchrosqueeze)
+planeflow_kernel_folder(wigner)
+planeflow_kernel_folder(ambiguity)
 
 # Without errno and traps the host loops can use vector instructions. No product is fused into a sum,
 # since some results have to round as NumPy's do.

@@ -1,9 +1,13 @@
+#include <planeflow/ambiguity.hpp>
 #include <planeflow/cwt.hpp>
 #include <planeflow/gaf.hpp>
+#include <planeflow/mtf.hpp>
 #include <planeflow/recurrence.hpp>
 #include <planeflow/scalogram.hpp>
 #include <planeflow/spectrogram.hpp>
 #include <planeflow/steps.hpp>
+#include <planeflow/synchrosqueeze.hpp>
+#include <planeflow/wigner.hpp>
 
 namespace planeflow {
 
@@ -18,11 +22,16 @@ std::vector<Declaration> built_in_declarations() {
       Cwt::declaration(),
       Scalogram::declaration(),
       Spectrogram::declaration(),
+      Synchrosqueeze::declaration(),
+      Wigner::declaration(),
+      Ambiguity::declaration(),
       Gaf::declaration(),
+      Mtf::declaration(),
       Recurrence::declaration(),
 
       Decibels::declaration(),
       Rescale::declaration(),
+      Mfcc::declaration(),
       Resize::declaration(),
       Range::declaration(),
       Colormap::declaration(),

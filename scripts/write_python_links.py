@@ -55,6 +55,8 @@ class Parameter(NamedTuple):
 
 
 def literal(value: object) -> str:
+    if isinstance(value, list):
+        return repr(tuple(value))
     return json.dumps(value) if isinstance(value, str) else repr(value)
 
 

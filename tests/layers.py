@@ -71,6 +71,13 @@ def fault_of_include(source, name, header):
     return "is private to its layer" if header and level(header) != level(source) else None
 
 
+def leaves_the_public_interface(source, header):
+    """These transforms show that one can be written on the installed headers alone."""
+    folder = source.parts[:2]
+    is_bound = folder in {("kernels", name) for name in ("synchrosqueeze", "wigner", "ambiguity")}
+    return is_bound and header and not installed_name(header) and header.parts[:2] != folder
+
+
 def findings(root):
     sources = Sources(root)
     found = [
@@ -82,6 +89,8 @@ def findings(root):
     for source, name, header in sources.includes():
         if fault := fault_of_include(source, name, header):
             found.append(f"{source} includes {name}, which {fault}")
+        if leaves_the_public_interface(source, header):
+            found.append(f"{source} includes {name}, which is of another folder")
         in_engine = header and source.is_relative_to(ENGINE) and header.is_relative_to(ENGINE)
         if in_engine and engine_part(source) != engine_part(header):
             order.add(engine_part(header), engine_part(source))
@@ -99,6 +108,7 @@ class Layers(unittest.TestCase):
         "pipeline/src/plan/plan.hpp": "#include <planeflow/a.hpp>",
         "pipeline/src/schedule/lane.hpp": '#include "plan/plan.hpp"',
         "kernels/gaf/include/planeflow/gaf.hpp": "#include <planeflow/detail/b.hpp>",
+        "kernels/gaf/field.hpp": "",
         "datasets/ranks/include/planeflow/mpi.hpp": "#include <mpi.h>",
         "apps/probe/rates.hpp": "#include <planeflow/gaf.hpp>  // Not detail::b.",
         "bench/main.cpp": '#include <fmt/format.h>\n#include "probe/rates.hpp"',
@@ -120,6 +130,7 @@ class Layers(unittest.TestCase):
         for name, text, finding in (
             ("apps/cli/a.cpp", '#include "plan/plan.hpp"', "private"),
             ("kernels/a.cu", '#include "../pipeline/src/plan/plan.hpp"', "private"),
+            ("kernels/wigner/a.cpp", '#include "gaf/field.hpp"', "another folder"),
             ("datasets/a.cpp", "#include <plan/plan.hpp>", "private"),
             ("bench/a.cpp", "#include <planeflow/detail/b.hpp>", "not public"),
             ("bench/a.cpp", 'auto a = f("//") + pf::detail::b;', "names planeflow::detail"),

@@ -10,10 +10,12 @@ void ArrayReader::add(const std::filesystem::path& path, const std::string& name
   const ArrayLayout layout(path.string() + (name.empty() ? "" : ", " + name), array.shape, inputs);
   const std::size_t first_signal = lengths.size();
   layout.add_to(*this);
-  is_wide = is_wide || (array.type.bytes >= sizeof(float) && array.type != dtype_of<float>);
+  const bool complex = array.type.kind == DType::Kind::complex;
+  is_wide =
+      is_wide || (!complex && array.type.bytes >= sizeof(float) && array.type != dtype_of<float>);
   may_have_nan = may_have_nan || array.type.kind == DType::Kind::floating;
   const std::optional<double> rate = array.sample_rate;
-  arrays_.push_back({name, first_signal, layout, rate,
+  arrays_.push_back({name, first_signal, layout, rate, complex,
                      std::make_unique<ArraySignals>(path, std::move(array), layout.time_axis())});
 }
 

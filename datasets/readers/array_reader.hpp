@@ -20,6 +20,10 @@ class ArrayReader final : public Reader {
 
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
   void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
+  void read_complex(std::span<const ComplexPart> parts) const override { read_parts(parts); }
+  [[nodiscard]] bool is_complex(std::size_t signal) const override {
+    return array_of(signal).is_complex;
+  }
   [[nodiscard]] std::string place(std::size_t signal) const override;
   [[nodiscard]] std::string name(std::size_t signal) const override {
     return array_of(signal).name;
@@ -35,6 +39,7 @@ class ArrayReader final : public Reader {
     std::size_t first_signal;
     ArrayLayout layout;
     std::optional<double> sample_rate;
+    bool is_complex;
     std::unique_ptr<const ArraySignals> signals;
   };
 

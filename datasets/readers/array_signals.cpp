@@ -158,5 +158,6 @@ void ArraySignals::decode(const ArrayBox& box, std::span<Sample> to) const {
 
 template void ArraySignals::read(std::span<const SignalPart>, std::size_t) const;
 template void ArraySignals::read(std::span<const WidePart>, std::size_t) const;
+template void ArraySignals::read(std::span<const ComplexPart>, std::size_t) const;
 
 }  // namespace planeflow::datasets

@@ -21,7 +21,8 @@ class ArraySignals {
  public:
   ArraySignals(std::filesystem::path path, StoredArray array, std::size_t time_axis);
 
-  /// `Sample` is float or double. The parts count this array's signals from `first_signal`.
+  /// `Sample` is complex if the array is, and else float or double. The parts count this array's
+  /// signals from `first_signal`.
   template <class Sample>
   void read(std::span<const PartOf<Sample>> parts, std::size_t first_signal = 0) const;
 

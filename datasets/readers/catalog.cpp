@@ -9,6 +9,7 @@
 #include <atomic>
 #include <cmath>
 #include <set>
+#include <tuple>
 
 #include <planeflow/preparation.hpp>
 
@@ -101,17 +102,18 @@ void Catalog::open(InputFile& file, const CatalogUse& use) const {
 
 /// A missing sample rate is left to the run, since it is a flag that is missing.
 void Catalog::require_suited(const InputFile& file, const Chain& chain) const {
-  std::set<std::pair<std::size_t, std::optional<double>>> tried;
+  std::set<std::tuple<std::size_t, std::optional<double>, bool>> tried;
   for (const std::size_t row : file.picked) {
     const std::size_t length = file.reader->lengths[row];
     const std::optional<double> rate = rate_of(*file.reader, row);
-    if (file.reader->is_complex(row)) refuse_complex(file.describe(row));
-    if (!tried.emplace(length, rate).second) continue;
+    const bool is_complex = file.reader->is_complex(row);
+    if (!tried.emplace(length, rate, is_complex).second) continue;
     if (!rate && chain.needs_sample_rate()) refuse_data("{}", lacks_rate(file.path.native()));
     if (rate && given_rate_ && rate != given_rate_)
       refuse_data("--sample-rate is {}, but {} has {} Hz", *given_rate_, file.describe(row), *rate);
     try {
-      const Preparation preparation(chain, Lengths(1, length), {rate});
+      const DType samples = is_complex ? dtype_of<std::complex<float>> : dtype_of<float>;
+      const Preparation preparation(chain.for_samples(samples), Lengths(1, length), {rate});
       if (preparation.lengths().count() > 0)
         static_cast<void>(preparation.chain().shape(preparation.lengths()[0]));
     } catch (const SignalError& error) {

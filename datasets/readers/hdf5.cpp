@@ -21,8 +21,8 @@ namespace {
 struct Hdf5Place {
   std::filesystem::path path;
   std::string dataset;
-  /// Of a dataset of records.
-  std::optional<std::string> field{};
+  /// Of a dataset of records: the one that is read, or the two parts of a complex number.
+  std::vector<std::string> fields{};
   bool is_matlab = false;
 };
 
@@ -137,13 +137,16 @@ void read_through_library(const Hdf5Place& place, const std::vector<std::size_t>
                                          nullptr));
   }
   const Hdf5Id to = file.own(HDF5(H5Screate_simple)(static_cast<int>(rank), count.data(), nullptr));
-  const hid_t number = std::holds_alternative<std::span<float>>(samples)
-                           ? HDF5(H5T_NATIVE_FLOAT_g)
-                           : HDF5(H5T_NATIVE_DOUBLE_g);
+  const hid_t number = std::holds_alternative<std::span<double>>(samples)
+                           ? HDF5(H5T_NATIVE_DOUBLE_g)
+                           : HDF5(H5T_NATIVE_FLOAT_g);
+  const std::size_t bytes = HDF5(H5Tget_size)(number);
+  const std::vector<std::string>& fields = place.fields;
   const Hdf5Id type =
-      file.own(place.field ? HDF5(H5Tcreate)(H5T_COMPOUND, HDF5(H5Tget_size)(number))
-                           : HDF5(H5Tcopy)(number));
-  if (place.field) file.check(HDF5(H5Tinsert)(type, place.field->c_str(), 0, number));
+      file.own(fields.empty() ? HDF5(H5Tcopy)(number)
+                              : HDF5(H5Tcreate)(H5T_COMPOUND, fields.size() * bytes));
+  for (std::size_t i = 0; i < fields.size(); ++i)
+    file.check(HDF5(H5Tinsert)(type, fields[i].c_str(), i * bytes, number));
   void* memory = std::visit([](auto span) -> void* { return span.data(); }, samples);
   file.check(HDF5(H5Dread)(dataset, type, to, from, H5P_DEFAULT, memory));
 }
@@ -235,7 +238,8 @@ class Hdf5Array {
   [[nodiscard]] std::optional<StoredArray> in_place() const {
     const Hdf5Id type = file_.own(HDF5(H5Dget_type)(dataset_));
     const haddr_t offset = HDF5(H5Dget_offset)(dataset_);
-    if (place_->field || offset == HADDR_UNDEF || type_.bytes > sizeof(double)) return std::nullopt;
+    if (!place_->fields.empty() || offset == HADDR_UNDEF || type_.bytes > sizeof(double))
+      return std::nullopt;
     const bool is_ordinary =
         type_.kind == DType::Kind::floating
             ? type_.bytes == sizeof(float) || type_.bytes == sizeof(double)
@@ -255,9 +259,10 @@ class Hdf5Array {
   DType type_;
 };
 
-/// `variable` with what a dataset or a field of this type holds.
+/// `variable` with what a dataset, or its fields, of this type hold.
 Variable typed(Variable variable, const Hdf5Place& place, hid_t type) {
-  if (const std::optional<DType> dtype = dtype_of_hdf5(type)) {
+  if (std::optional<DType> dtype = dtype_of_hdf5(type)) {
+    if (place.fields.size() == 2) dtype = DType{DType::Kind::complex, 2 * dtype->bytes};
     variable.array = [=](std::vector<std::string>& warnings) {
       return Hdf5Array(place, *dtype).stored(warnings);
     };
@@ -295,11 +300,14 @@ void add_dataset(const Hdf5File& file, hid_t dataset, Hdf5Place place, Variable 
   const Hdf5Id type = file.own(HDF5(H5Dget_type)(dataset));
   const std::vector<std::string> fields = field_names(file, type);
   using Names = std::vector<std::string>;
-  if (fields == Names{"r", "i"} || fields == Names{"real", "imag"}) variable.other = "complex";
   if (!variable.other.empty()) return all.push_back(variable);
   if (fields.empty()) return all.push_back(typed(variable, place, type));
+  if (fields == Names{"r", "i"} || fields == Names{"real", "imag"}) {
+    place.fields = fields;
+    return all.push_back(typed(variable, place, file.own(HDF5(H5Tget_member_type)(type, 0))));
+  }
   for (unsigned index = 0; index < fields.size(); ++index) {
-    place.field = fields[index];
+    place.fields = {fields[index]};
     all.push_back(typed({variable.name + '.' + fields[index], variable.shape}, place,
                         file.own(HDF5(H5Tget_member_type)(type, index))));
   }
@@ -328,7 +336,7 @@ std::vector<Variable> hdf5_variables(const std::filesystem::path& path, bool is_
       variable.other = other_in_matlab(file, object);
     }
     if (HDF5(H5Iget_type)(object) == H5I_DATASET) {
-      add_dataset(file, object, {path, name, std::nullopt, is_matlab}, variable, all);
+      add_dataset(file, object, {path, name, {}, is_matlab}, variable, all);
     } else if (!variable.other.empty()) {
       all.push_back(variable);
       hidden = name + '/';

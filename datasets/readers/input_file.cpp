@@ -1,6 +1,7 @@
 #include "readers/input_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cmath>
 #include <numeric>
@@ -91,16 +92,29 @@ FileVersion InputFile::present_version() const {
 }
 
 void InputFile::check_samples() const {
-  if (has_complex(*reader)) return;
-  for_each_batch(*reader, picked, [this](std::span<const SignalPart> parts) {
-    for (const SignalPart& part : parts) {
-      const auto bad = std::ranges::find_if_not(
-          part.to, [](float sample) { return std::abs(sample) <= sample_limit; });
-      if (bad == part.to.end()) continue;
-      refuse_data("{}: sample {} is {}", describe(part.signal),
-                  part.first + static_cast<std::size_t>(bad - part.to.begin()),
-                  std::isnan(*bad) ? "NaN or missing" : "infinite, or too large");
+  const auto check = [this](const SignalPart& part, std::size_t numbers_in_a_sample) {
+    const auto bad = std::ranges::find_if_not(
+        part.to, [](float sample) { return std::abs(sample) <= sample_limit; });
+    if (bad == part.to.end()) return;
+    refuse_data("{}: sample {} is {}", describe(part.signal),
+                part.first + static_cast<std::size_t>(bad - part.to.begin()) / numbers_in_a_sample,
+                std::isnan(*bad) ? "NaN or missing" : "infinite, or too large");
+  };
+  std::vector<std::size_t> real;
+  std::vector<std::complex<float>> samples;
+  for (const std::size_t signal : picked) {
+    if (!reader->is_complex(signal)) {
+      real.push_back(signal);
+      continue;
     }
+    for (std::size_t first = 0; first < reader->lengths[signal]; first += derived_batch) {
+      samples.resize(std::min(derived_batch, reader->lengths[signal] - first));
+      reader->read_complex(std::array{ComplexPart{signal, first, samples}});
+      check({signal, first, {reinterpret_cast<float*>(samples.data()), 2 * samples.size()}}, 2);
+    }
+  }
+  for_each_batch(*reader, real, [&](std::span<const SignalPart> parts) {
+    for (const SignalPart& part : parts) check(part, 1);
   });
 }
 

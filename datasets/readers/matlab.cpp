@@ -94,6 +94,24 @@ std::optional<DType> type_of_class(matio_classes kind) {
   return types.at(kind - MAT_C_DOUBLE);
 }
 
+/// Empty unless it holds real numbers, or complex ones of floating point.
+std::optional<DType> type_of(const matvar_t& variable) {
+  const std::optional<DType> type = type_of_class(variable.class_type);
+  if (!type || variable.isComplex == 0) return type;
+  if (type->kind != DType::Kind::floating) return std::nullopt;
+  return DType{DType::Kind::complex, 2 * type->bytes};
+}
+
+/// matio keeps the real parts apart from the imaginary ones. `size` is that of one part.
+void interleave(const mat_complex_split_t& parts, std::size_t size, std::size_t offset,
+                std::span<std::byte> to) {
+  for (std::size_t at = 0; at < to.size(); at += size) {
+    const std::size_t number = (offset + at) / size;
+    const auto* from = static_cast<const std::byte*>(number % 2 == 0 ? parts.Re : parts.Im);
+    std::memcpy(&to[at], from + number / 2 * size, size);
+  }
+}
+
 std::vector<std::size_t> shape_of(const matvar_t& variable) {
   if (variable.dims == nullptr) return {0};
   return {variable.dims, variable.dims + variable.rank};
@@ -157,8 +175,14 @@ class MatlabFile {
       variable = member < members.size() ? members[member] : nullptr;
     }
     require_same(variable, type, count);
-    if (variable->data == nullptr || variable->nbytes != count * type.bytes)
+    const std::size_t size = type.bytes / (variable->isComplex != 0 ? 2 : 1);
+    if (variable->data == nullptr || variable->nbytes != count * size)
       refuse_data("cannot read {}: {} is damaged", path_.string(), place.variable);
+    if (variable->isComplex != 0) {
+      return
+          [whole, size, parts = *static_cast<const mat_complex_split_t*>(variable->data)](
+              std::size_t offset, std::span<std::byte> to) { interleave(parts, size, offset, to); };
+    }
     return [whole, data = static_cast<const std::byte*>(variable->data)](std::size_t offset,
                                                                          std::span<std::byte> to) {
       std::memcpy(to.data(), data + offset, to.size());
@@ -172,8 +196,7 @@ class MatlabFile {
   }
 
   void require_same(const matvar_t* variable, DType type, std::size_t count) const {
-    if (variable == nullptr || type_of_class(variable->class_type) != type ||
-        variable->isComplex != 0 || element_count(*variable) != count)
+    if (variable == nullptr || type_of(*variable) != type || element_count(*variable) != count)
       refuse_data("{} has changed during the run", path_.string());
   }
 
@@ -207,10 +230,10 @@ struct MatWalk {
   }
 
   void add(const matvar_t& variable, const std::string& name) {
-    const std::optional<DType> type = type_of_class(variable.class_type);
+    const std::optional<DType> type = type_of(variable);
     Variable& added = all.emplace_back(Variable{name, shape_of(variable)});
-    if (!type || variable.isComplex != 0) {
-      added.other = type                                  ? "complex"
+    if (!type) {
+      added.other = type_of_class(variable.class_type)    ? "complex integers"
                     : variable.class_type == MAT_C_CHAR   ? "text"
                     : variable.class_type == MAT_C_SPARSE ? "sparse"
                     : element_count(variable) == 0        ? "empty"
@@ -224,8 +247,8 @@ struct MatWalk {
                   file->path().string(), name);
     }
     *whole_bytes += count * type->bytes;
-    const bool in_parts = place.members.empty() && !is_compressed && count <= INT_MAX &&
-                          count * type->bytes > Recent::largest_small;
+    const bool in_parts = place.members.empty() && !is_compressed && variable.isComplex == 0 &&
+                          count <= INT_MAX && count * type->bytes > Recent::largest_small;
     const auto open = [=, from = file, at = place, bytes = whole_bytes] {
       return in_parts ? from->open_in_parts(at, *type, count)
                       : from->open_whole(at, *type, count, *bytes);

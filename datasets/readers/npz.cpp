@@ -159,7 +159,7 @@ class NpzFile {
   Recent recent_;
 };
 
-/// Throws `std::invalid_argument` with the cause, unless it is that of an array of real numbers.
+/// Throws `std::invalid_argument` with the cause, unless it is that of an array of numbers.
 detail::NpyHeader header_of_member(const std::shared_ptr<Archive>& archive,
                                    const zip_stat_t& member) {
   MemberStream stream(archive, member);
@@ -189,8 +189,7 @@ Variable variable_of_member(const std::shared_ptr<const NpzFile>& file,
     header = header_of_member(archive, member);
   } catch (const std::invalid_argument& error) {
     const std::string_view cause = error.what();
-    variable.other =
-        cause.starts_with("it holds complex") ? "complex" : cause.substr(0, cause.find(';'));
+    variable.other = cause.substr(0, cause.find(';'));
     return variable;
   }
   variable.shape = header.shape;

@@ -72,6 +72,10 @@ struct PlainBoxes {
     }
   }
 
+  void read_run(std::size_t first, std::span<std::complex<float>> to) {
+    read_run(2 * first, std::span(reinterpret_cast<float*>(to.data()), 2 * to.size()));
+  }
+
   template <class To>
   void read_run(std::size_t first, std::span<To> to) {
     const std::size_t bytes = encoding.type.bytes;
@@ -87,6 +91,7 @@ struct PlainBoxes {
   }
 
   FileIndex extents;
+  /// Of each part, if the elements are complex.
   Encoding encoding;
   ReadBytes read;
   std::vector<std::byte> buffer{};
@@ -106,8 +111,11 @@ StoredArray plain_array(std::vector<std::size_t> shape, bool column_major, const
   StoredArray array{std::move(shape), column_major, encoding.type};
   // Such an array is refused by its layout.
   if (array.shape.size() > FileIndex().size()) return array;
-  array.open = [extents = array.in_file_order(array.shape), encoding, open = std::move(open)] {
-    return PlainBoxes{extents, encoding, open()};
+  Encoding numbers = encoding;
+  if (array.type.kind == DType::Kind::complex)
+    numbers.type = {DType::Kind::floating, array.type.bytes / 2};
+  array.open = [extents = array.in_file_order(array.shape), numbers, open = std::move(open)] {
+    return PlainBoxes{extents, numbers, open()};
   };
   return array;
 }

@@ -3,6 +3,7 @@
 // An array in a file of any format, from which boxes of elements can be read.
 
 #include <array>
+#include <complex>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -26,7 +27,8 @@ struct ArrayBox {
   [[nodiscard]] std::size_t size() const { return count[0] * count[1] * count[2]; }
 };
 
-using Samples = std::variant<std::span<float>, std::span<double>>;
+/// Complex if the array is.
+using Samples = std::variant<std::span<float>, std::span<double>, std::span<std::complex<float>>>;
 /// Reads a box's elements in the file's order. It holds the file open, and is for one thread.
 using ReadBox = std::function<void(const ArrayBox&, Samples)>;
 using ReadBytes = std::function<void(std::size_t offset, std::span<std::byte> to)>;

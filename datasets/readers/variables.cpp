@@ -65,10 +65,8 @@ std::vector<std::size_t> matching(const std::string& path, const std::vector<Var
                                   std::string wanted) {
   if (wanted.size() > 1 && wanted.starts_with('/')) wanted.erase(0, 1);
   if (const auto named = std::ranges::find(all, wanted, &Variable::name); named != all.end()) {
-    if (!can_be_signals(*named)) {
-      refuse_data("{}: {} is no array of real samples{}", path, with_shape(*named),
-                  named->other == "complex" ? "; save its real part or its magnitude" : "");
-    }
+    if (!can_be_signals(*named))
+      refuse_data("{}: {} is no array of samples", path, with_shape(*named));
     return {static_cast<std::size_t>(named - all.begin())};
   }
   std::vector<std::size_t> found;
@@ -87,7 +85,7 @@ std::vector<std::size_t> choose_variables(const std::string& path, const std::ve
     const auto count = std::ranges::count_if(all, can_be_signals);
     if (count == 0) {
       throw UnrelatedFile(
-          fmt::format("{} has no array of real samples; it holds {}", path, listing(all)));
+          fmt::format("{} has no array of samples; it holds {}", path, listing(all)));
     }
     if (count > 1) {
       throw NeedsVariable(fmt::format("{} holds several arrays; choose with --variable among {}",
@@ -134,7 +132,8 @@ class StatedRates {
     for (const Variable* variable : by_holder_.at(name)) {
       std::vector<std::string> ignored;
       double rate = 0;
-      variable->array(ignored).open()({}, std::span(&rate, 1));
+      const StoredArray number = variable->array(ignored);
+      if (number.type.kind != DType::Kind::complex) number.open()({}, std::span(&rate, 1));
       if (rate > 0 && std::isfinite(rate)) rates.insert(rate);
     }
     return rates.size() == 1 ? std::optional(*rates.begin()) : std::nullopt;

@@ -17,9 +17,9 @@ struct Variable {
   std::string name;
   /// As its own program shows it.
   std::vector<std::size_t> shape{};
-  /// What it holds in place of real numbers, such as "text". Else empty.
+  /// What it holds in place of numbers, such as "text". Else empty.
   std::string other{};
-  /// Only for real numbers, and only for the few that are wanted. Throws if they cannot be read,
+  /// Only for numbers, and only for the few that are wanted. Throws if they cannot be read,
   /// and appends what the user should know to its argument.
   std::function<StoredArray(std::vector<std::string>& warnings)> array{};
 };

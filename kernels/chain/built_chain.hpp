@@ -33,6 +33,7 @@ struct BuiltChain {
   [[nodiscard]] std::vector<Shape> shapes(std::size_t length) const;
 
   std::vector<Link> links;
+  bool is_complex = false;
   std::optional<double> sample_rate;
   /// Why a link could not be built. The objects of that link and of all after it are absent.
   std::optional<std::string> missing_rate;

@@ -51,14 +51,30 @@ void add_signal_step(BuiltChain& built, const Link& link, std::shared_ptr<const 
   if (!built.standardize) built.signal_steps.push_back(std::move(step));
 }
 
+void add_transform(BuiltChain& built, const Link& link,
+                   std::shared_ptr<const Transform> transform) {
+  if (built.is_complex && !transform->takes_complex()) {
+    refuse_parameter(link.name() +
+                     " takes no complex samples, as spectrogram, wigner and ambiguity do; give it "
+                     "their real part or their magnitude");
+  }
+  // The stage standardises the samples after they have been checked.
+  if (built.standardize && transform->largest_sample() <= 1) {
+    refuse_parameter(fmt::format("standardize gives samples beyond 1, where {}",
+                                 transform->beyond_largest_sample()));
+  }
+  built.meaning = transform->meaning();
+  built.transform = std::move(transform);
+}
+
 void add(BuiltChain& built, const Link& link) {
   check_rate(link.sample_rate(), built.prepared_rate);
-  auto made = link.declaration().make(link.values(), {built.prepared_rate, built.meaning});
+  auto made = link.declaration().make(link.values(),
+                                      {built.prepared_rate, built.meaning, built.is_complex});
   if (auto* before = std::get_if<std::shared_ptr<const SignalStep>>(&made)) {
     add_signal_step(built, link, std::move(*before));
   } else if (auto* transform = std::get_if<std::shared_ptr<const Transform>>(&made)) {
-    built.transform = std::move(*transform);
-    built.meaning = built.transform->meaning();
+    add_transform(built, link, std::move(*transform));
   } else {
     built.steps.push_back(std::get<std::shared_ptr<const PlaneStep>>(made));
     built.meaning = built.steps.back()->meaning(built.meaning);
@@ -66,17 +82,18 @@ void add(BuiltChain& built, const Link& link) {
 }
 
 /// The first rate that a link states is that of the input, unless a link before it resamples.
-BuiltChain build(const std::vector<Link>& links, bool take_stated_rate = true) {
+BuiltChain build(const std::vector<Link>& links, bool is_complex, bool take_stated_rate = true) {
   const auto stating =
       std::ranges::find_if(links, [](const Link& link) { return link.sample_rate().has_value(); });
-  BuiltChain built{.links = links};
+  BuiltChain built{.links = links, .is_complex = is_complex};
   if (take_stated_rate && stating != links.end()) {
     check_rate(stating->sample_rate(), std::nullopt);
     built.sample_rate = built.prepared_rate = stating->sample_rate();
   }
   try {
     for (auto link = links.begin(); link != links.end(); ++link) {
-      if (link == stating && built.resamples && take_stated_rate) return build(links, false);
+      if (link == stating && built.resamples && take_stated_rate)
+        return build(links, is_complex, false);
       add(built, *link);
     }
   } catch (const detail::MissingRate& error) {
@@ -135,14 +152,14 @@ std::vector<Shape> BuiltChain::shapes(std::size_t length) const {
 
 Chain::Chain() : built_(std::make_shared<const BuiltChain>()) {}
 
-Chain::Chain(std::vector<Link> links, std::optional<double> sample_rate) {
+Chain::Chain(std::vector<Link> links, std::optional<double> sample_rate, bool is_complex) {
   check_order(links);
   check_rate(sample_rate, std::nullopt);
   if (sample_rate && !links.empty()) {
     check_rate(links.front().sample_rate_, sample_rate);
     links.front().sample_rate_ = sample_rate;
   }
-  BuiltChain built = build(links);
+  BuiltChain built = build(links, is_complex);
   if (sample_rate) built.sample_rate = sample_rate;
   built_ = std::make_shared<const BuiltChain>(std::move(built));
 }
@@ -158,7 +175,14 @@ const std::string& Chain::name() const {
 
 std::optional<double> Chain::sample_rate() const { return built_->sample_rate; }
 bool Chain::needs_sample_rate() const { return built_->missing_rate.has_value(); }
-Chain Chain::with_sample_rate(double hz) const { return Chain(links(), hz); }
+Chain Chain::with_sample_rate(double hz) const { return Chain(links(), hz, is_complex()); }
+
+bool Chain::is_complex() const { return built_->is_complex; }
+
+Chain Chain::for_samples(DType dtype) const {
+  const bool wanted = dtype.kind == DType::Kind::complex;
+  return wanted == is_complex() ? *this : Chain(links(), sample_rate(), wanted);
+}
 
 std::size_t Chain::count(std::size_t length) const {
   std::size_t planes = 1;
@@ -214,7 +238,7 @@ bool Chain::runs_on(Backend backend) const {
 Chain operator|(const Chain& first, const Chain& second) {
   std::vector<Link> links = first.links();
   links.insert(links.end(), second.links().begin(), second.links().end());
-  return Chain(std::move(links), first.sample_rate());
+  return Chain(std::move(links), first.sample_rate(), first.is_complex() || second.is_complex());
 }
 
 }  // namespace planeflow

@@ -5,10 +5,11 @@
 #include <utility>
 #include <vector>
 
+#include <planeflow/scratch.hpp>
+
 #include "chain/cuda_values.hpp"
 #include "chain/stage.hpp"
 #include "common/cuda_check.hpp"
-#include "common/scratch.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -118,14 +119,14 @@ class CudaLane {
     const float* rounded = buffers_.samples;
     float* values = values_of(0);
     const std::size_t stride =
-        router_.rounds() ? pieces_[0].route->samples.count : stride_ / sizeof(float);
+        router_.rounds() ? router_.floats(*pieces_[0].route) : stride_ / sizeof(float);
     return list(transforms_, stride, [&](const TilePiece& piece) {
       const TileRoute& route = *piece.route;
       const TransformWork work{
           {route.length, route.samples,
            router_.rounds() ? rounded : reinterpret_cast<const float*>(piece.samples)},
           {route.tiles[0], values}};
-      if (router_.rounds()) rounded += route.samples.count;
+      if (router_.rounds()) rounded += router_.floats(route);
       values += work.out.size();
       return work;
     });
@@ -212,7 +213,7 @@ class CudaLane {
   Batch<LoadWork> loads() {
     std::size_t done = 0;
     return list(loads_, stride_, [&](const TilePiece& piece) {
-      const std::size_t count = piece.route->samples.count;
+      const std::size_t count = router_.floats(*piece.route);
       return LoadWork{{piece.samples},
                       {buffers_.samples + std::exchange(done, done + count), count}};
     });
@@ -236,14 +237,10 @@ class CudaLane {
         }));
   }
 
-  /// Waits for the stream.
   template <class T>
   T download(const T* on_device) const {
     T value;
-    check_cuda(
-        cudaMemcpyAsync(&value, on_device, sizeof value, cudaMemcpyDeviceToHost, chunk_.stream),
-        "downloading a tile's measurements");
-    check_cuda(cudaStreamSynchronize(chunk_.stream), "work on the GPU");
+    download_now(on_device, std::span(&value, 1), chunk_.stream);
     return value;
   }
 

@@ -21,35 +21,39 @@ __global__ void unpack_parcel(const __grid_constant__ Parcel parcel, std::uint64
 }
 
 /// A block for each tile. Counted from the first sample, the mean of a constant is exact.
-template <class Sample>
+template <class Number, std::size_t parts>
 __global__ void __launch_bounds__(widest_block)
     sum_moments(Batch<LoadWork> batch, Moments* moments) {
   const LoadWork work = batch[blockIdx.x];
-  const auto* samples = reinterpret_cast<const Sample*>(work.in.data);
-  const auto count = static_cast<double>(work.out.count);
-  const double first = sample_value(samples[0]);
-  double sum = 0;
+  const std::size_t count = work.out.count / parts;
+  Moments found{static_cast<double>(count)};
+  for (std::size_t part = 0; part < parts; ++part) {
+    const Number* numbers = reinterpret_cast<const Number*>(work.in.data) + part;
+    const double first = sample_value(numbers[0]);
+    double sum = 0;
 #pragma unroll 4
-  for (std::size_t i = threadIdx.x; i < work.out.count; i += blockDim.x) {
-    sum += sample_value(samples[i]) - first;
-  }
-  const double mean = first + block_sum(sum) / count;
-  double squares = 0;
+    for (std::size_t i = threadIdx.x; i < count; i += blockDim.x) {
+      sum += sample_value(numbers[i * parts]) - first;
+    }
+    found.mean[part] = first + block_sum(sum) / found.count;
+    double squares = 0;
 #pragma unroll 4
-  for (std::size_t i = threadIdx.x; i < work.out.count; i += blockDim.x) {
-    const double distance = sample_value(samples[i]) - mean;
-    squares += distance * distance;
+    for (std::size_t i = threadIdx.x; i < count; i += blockDim.x) {
+      const double distance = sample_value(numbers[i * parts]) - found.mean[part];
+      squares += distance * distance;
+    }
+    found.squares += block_sum(squares);
   }
-  squares = block_sum(squares);
-  if (threadIdx.x == 0) moments[blockIdx.x] = {count, mean, squares};
+  if (threadIdx.x == 0) moments[blockIdx.x] = found;
 }
 
-template <class Sample>
+template <class Number, std::size_t parts>
 __global__ void round_to_floats(Batch<LoadWork> batch, const Moments* moments) {
   const LoadWork work = batch[blockIdx.x];
-  const auto* samples = reinterpret_cast<const Sample*>(work.in.data);
+  const auto* numbers = reinterpret_cast<const Number*>(work.in.data);
   const Scaling scaling = moments != nullptr ? Scaling(moments[blockIdx.x]) : Scaling();
-  for_each_in_line(work.out.count, [&](std::size_t i) { work.out.data[i] = scaling(samples[i]); });
+  for_each_in_line(work.out.count,
+                   [&](std::size_t i) { work.out.data[i] = scaling(numbers[i], i % parts); });
 }
 
 __global__ void raise_keys(Batch<StepWork> batch, ExtremeKeys* keys) {
@@ -105,17 +109,19 @@ std::size_t most_samples(const Batch<LoadWork>& batch) {
   return largest_in(batch, [](const LoadWork& work) { return work.out.count; });
 }
 
-template <class Sample>
+template <class Parts>
 void launch_moments(const Batch<LoadWork>& batch, Moments* moments, cudaStream_t stream) {
   const unsigned threads =
       most_samples(batch) > std::size_t{16} * widest_block ? widest_block : 128;
-  sum_moments<Sample><<<static_cast<unsigned>(batch.count()), threads, 0, stream>>>(batch, moments);
+  sum_moments<typename Parts::Number, Parts::count>
+      <<<static_cast<unsigned>(batch.count()), threads, 0, stream>>>(batch, moments);
 }
 
-template <class Sample>
+template <class Parts>
 void launch_rounding(const Batch<LoadWork>& batch, const Moments* moments, cudaStream_t stream) {
   const dim3 grid = grid_for_lines(batch.count(), most_samples(batch));
-  round_to_floats<Sample><<<grid, block_threads, 0, stream>>>(batch, moments);
+  round_to_floats<typename Parts::Number, Parts::count>
+      <<<grid, block_threads, 0, stream>>>(batch, moments);
 }
 
 }  // namespace
@@ -132,14 +138,16 @@ void upload_by_launch(std::span<const std::byte> bytes, void* to, cudaStream_t s
 
 void find_moments(DType dtype, const Batch<LoadWork>& batch, Moments* moments,
                   cudaStream_t stream) {
-  with_sample_type(dtype,
-                   [&](auto type) { launch_moments<decltype(type)>(batch, moments, stream); });
+  with_sample_type(dtype, [&](auto type) {
+    launch_moments<SampleParts<decltype(type)>>(batch, moments, stream);
+  });
 }
 
 void round_samples(DType dtype, const Batch<LoadWork>& batch, const Moments* moments,
                    cudaStream_t stream) {
-  with_sample_type(dtype,
-                   [&](auto type) { launch_rounding<decltype(type)>(batch, moments, stream); });
+  with_sample_type(dtype, [&](auto type) {
+    launch_rounding<SampleParts<decltype(type)>>(batch, moments, stream);
+  });
 }
 
 void find_extremes(const Batch<StepWork>& batch, ExtremeKeys* keys, Extremes* extremes,

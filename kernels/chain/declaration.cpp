@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 
 #include "chain/built_chain.hpp"
 #include "chain/samples.hpp"
@@ -71,6 +72,11 @@ Axis Axis::time(std::optional<double> sample_rate, double first, double step) {
   return {"time", sample_rate ? "s" : "samples", first / rate, step / rate};
 }
 
+Axis Axis::frequency(std::optional<double> sample_rate, double first, double step) {
+  const double rate = sample_rate.value_or(1);
+  return {"frequency", sample_rate ? "Hz" : "cycles per sample", first * rate, step * rate};
+}
+
 void Transform::on_host(const HostChunk& /*chunk*/, const TransformWork& /*work*/,
                         Span<std::byte> /*scratch*/) const {
   refuse_parameter("a transform says that it runs on the host, but has no on_host");
@@ -90,10 +96,44 @@ void Signal::read(std::size_t first, std::span<double> samples) const {
   std::ranges::fill(samples.subspan(count), 0);
   if (count == 0) return;
   detail::with_sample_type(dtype, [&]<class Sample>(Sample /*type*/) {
-    std::vector<Sample> stored(count);
-    read_bytes(first, std::as_writable_bytes(std::span(stored)));
-    std::ranges::transform(stored, samples.begin(), detail::sample_value<Sample>);
+    if constexpr (detail::SampleParts<Sample>::count > 1) {
+      refuse_parameter("a step of the chain takes no complex samples");
+    } else {
+      std::vector<Sample> stored(count);
+      read_bytes(first, std::as_writable_bytes(std::span(stored)));
+      std::ranges::transform(stored, samples.begin(), detail::sample_value<Sample>);
+    }
   });
+}
+
+Signal Signal::part(std::size_t which) const {
+  if (which > 1 || detail::parts_of(dtype) == 1) {
+    refuse_parameter(fmt::format("a signal of {} has no part {}", dtype.name(), which));
+  }
+  const DType number = detail::number_type(dtype);
+  return {number, length,
+          [read = read_bytes, size = number.bytes, which](std::size_t first,
+                                                          std::span<std::byte> bytes) {
+            std::vector<std::byte> both(2 * bytes.size());
+            read(first, both);
+            for (std::size_t at = 0; at < bytes.size(); at += size) {
+              std::memcpy(&bytes[at], &both[2 * at + which * size], size);
+            }
+          }};
+}
+
+Signal Signal::from_parts(const Signal& real, const Signal& imaginary) {
+  using Sample = std::complex<float>;
+  return {dtype_of<Sample>, real.length, [=](std::size_t first, std::span<std::byte> bytes) {
+            std::vector<double> re(bytes.size() / sizeof(Sample));
+            std::vector<double> im(re.size());
+            real.read(first, re);
+            imaginary.read(first, im);
+            for (std::size_t i = 0; i < re.size(); ++i) {
+              const Sample sample(static_cast<float>(re[i]), static_cast<float>(im[i]));
+              std::memcpy(&bytes[i * sizeof sample], &sample, sizeof sample);
+            }
+          }};
 }
 
 }  // namespace planeflow

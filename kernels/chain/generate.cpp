@@ -124,6 +124,7 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyB
   if (!signals.is_input()) refuse_parameter("the signals must be an input");
   if (signals.has_halo()) refuse_parameter("signals take no halo");
   if (!planes.is_output()) refuse_parameter("the planes must be an output, not inout");
+  chain = chain.for_samples(signals.dtype());
   if (signals.is_flat()) signals = signals.cut(Lengths(1, signals.lengths().total()));
   if (!BuiltChain::of(chain).signal_steps.empty()) {
     if (pipeline.is_on_device(signals)) {
@@ -233,7 +234,8 @@ void run_stage(const CudaChunk& /*chunk*/, const StageWork& /*work*/) {
 
 std::size_t enqueue_scratch_bytes(const Chain& chain, std::size_t count, std::size_t longest) {
   // These types need the most.
-  const detail::Router router(chain, dtype_of<double>, dtype_of<std::uint8_t>);
+  const DType signals = chain.is_complex() ? dtype_of<std::complex<double>> : dtype_of<double>;
+  const detail::Router router(chain, signals, dtype_of<std::uint8_t>);
   detail::JobPlan plan(router, Lengths(count, longest));
   plan.keep_whole(Backend::cuda, detail::enqueue_allowance);
   return plan.scratch().bytes(Backend::cuda);

@@ -51,19 +51,20 @@ HostTrial::HostTrial(const Router& router, std::size_t length, std::size_t threa
   scratch_.transform_bytes = router.chain().transform->scratch_bytes({Backend::host, 1, length, 0});
   make_samples(samples);
   // What the passes over the whole plane would have found.
-  findings_.add(0, Moments{1, 0, 1});
+  findings_.add(0, Moments{.count = 1, .squares = 1});
   for (std::size_t level = 0; level <= router.last(); ++level) findings_.add(0, level, {0, 1});
 }
 
 void HostTrial::make_samples(std::size_t count) {
   samples_ = HostArray<std::byte>(count * router_->signals().bytes);
   with_sample_type(router_->signals(), [&]<class Sample>(Sample /*type*/) {
-    auto* samples = reinterpret_cast<Sample*>(samples_.data());
-    for (std::size_t i = 0; i < count; ++i) {
+    using Number = typename SampleParts<Sample>::Number;
+    auto* numbers = reinterpret_cast<Number*>(samples_.data());
+    for (std::size_t i = 0; i < count * SampleParts<Sample>::count; ++i) {
       // Quiet noise, so that no plane overflows.
       const int level =
           static_cast<int>(static_cast<std::uint32_t>(i * i * 2654435761U) >> 24U) - 128;
-      samples[i] = static_cast<Sample>(std::is_integral_v<Sample> ? level : level / 32768.0);
+      numbers[i] = static_cast<Number>(std::is_integral_v<Number> ? level : level / 32768.0);
     }
   });
 }

@@ -63,8 +63,8 @@ std::vector<double> whole_numbers(const std::string& name, std::string_view text
   return numbers;
 }
 
-std::vector<double> parse_numbers(const std::string& name, std::string_view text) {
-  if (text.find("..") != std::string_view::npos) return whole_numbers(name, text);
+std::vector<double> parse_numbers(const std::string& name, std::string_view text, bool is_range) {
+  if (!is_range && text.find("..") != std::string_view::npos) return whole_numbers(name, text);
   const char separator = text.find(':') == std::string_view::npos ? ',' : ':';
   std::vector<std::string_view> fields;
   for (std::size_t start = 0, end = 0; start <= text.size(); start = end + 1) {
@@ -74,7 +74,7 @@ std::vector<double> parse_numbers(const std::string& name, std::string_view text
   const auto number = [&](std::string_view field) {
     return parse_as<double>(name, field, Type::number);
   };
-  if (separator == ',') {
+  if (separator == ',' || is_range) {
     std::vector<double> numbers(fields.size());
     std::ranges::transform(fields, numbers.begin(), number);
     return numbers;
@@ -112,7 +112,7 @@ Value parse_unchecked(const Parameter& parameter, std::string_view text) {
     case Type::number:
       return parse_as<double>(name, text, Type::number);
     case Type::numbers:
-      return parse_numbers(name, text);
+      return parse_numbers(name, text, parameter.rules.is_range);
     case Type::duration:
       return parse_duration(name, text);
     case Type::text:
@@ -149,6 +149,9 @@ void check_rules(const Parameter& parameter, const Value& value) {
   if (const auto* numbers = std::get_if<std::vector<double>>(&value)) {
     if (numbers->size() > longest_list) {
       refuse_parameter(fmt::format("{} has more than {} numbers", parameter.name, longest_list));
+    }
+    if (parameter.rules.is_range && (numbers->size() != 2 || numbers->front() >= numbers->back())) {
+      refuse_text(parameter.name, parameter.format(value), "MIN:MAX with MIN below MAX");
     }
     for (const double number : *numbers) {
       if (number >= parameter.rules.least && number <= parameter.rules.most) continue;
@@ -194,7 +197,7 @@ std::string Parameter::format(const Value& value) const {
         if constexpr (std::is_same_v<T, std::monostate>) {
           return rules.unset;
         } else if constexpr (std::is_same_v<T, std::vector<double>>) {
-          return fmt::format("{}", fmt::join(held, ","));
+          return fmt::format("{}", fmt::join(held, rules.is_range ? ":" : ","));
         } else if constexpr (std::is_same_v<T, Duration>) {
           return held.in_seconds ? fmt::format("{}s", held.amount)
                                  : fmt::format("{:.0f}", held.amount);

@@ -40,7 +40,7 @@ Chain with_a_window_at_each_sample(const Chain& chain, std::size_t window) {
   Values values = links[window].values();
   values["step"] = Duration(1);
   links[window] = Link(links[window].declaration(), values);
-  return Chain(std::move(links), chain.sample_rate());
+  return Chain(std::move(links), chain.sample_rate(), chain.is_complex());
 }
 
 }  // namespace
@@ -135,7 +135,8 @@ void PreparationPlan::keep_rest(const Chain& chain) {
     return link.declaration().kind == Declaration::Kind::signal_step &&
            link.name() != "standardize";
   });
-  rest = Chain(std::move(links), rates.size() == 1 ? *rates.begin() : std::nullopt);
+  rest = Chain(std::move(links), rates.size() == 1 ? *rates.begin() : std::nullopt,
+               chain.is_complex());
   rates.erase(std::nullopt);
   if (rates.size() < 2) return;
   mixed_rates = fmt::format(

@@ -62,7 +62,9 @@ class PreparedSource final : public Source {
     for (const auto& [key, treatment] : plan.treatments) {
       Signal signal = unread_signal(key.second, stored);
       for (const auto& step : treatment.chain->signal_steps) signal = step->apply(signal, 0);
-      if (common && *common != signal.dtype) return dtype_of<float>;
+      if (common && *common != signal.dtype) {
+        return parts_of(stored) > 1 ? dtype_of<std::complex<float>> : dtype_of<float>;
+      }
       common = signal.dtype;
     }
     return common.value_or(stored);
@@ -114,6 +116,9 @@ class PreparedSource final : public Source {
 
   void read_as_own_type(const Signal& signal, std::size_t first, std::span<std::byte> to) const {
     if (signal.dtype == dtype()) return signal.read_bytes(first, to);
+    if (parts_of(dtype()) > 1) {
+      return Signal::from_parts(signal.part(0), signal.part(1)).read_bytes(first, to);
+    }
     std::vector<double> exact(to.size() / sizeof(float));
     signal.read(first, exact);
     const std::vector<float> rounded(exact.begin(), exact.end());

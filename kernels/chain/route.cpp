@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "chain/samples.hpp"
 #include "common/refuse.hpp"
 #include "steps/row_sums.hpp"
 
@@ -36,7 +35,7 @@ void TileFootprint::raise_to(const TileFootprint& other) {
 }
 
 Router::Router(const Chain& chain, DType signals, DType planes)
-    : owner_(chain),
+    : owner_(chain.for_samples(signals)),
       built_(&BuiltChain::of(owner_)),
       signals_(signals),
       planes_(planes),
@@ -109,7 +108,7 @@ std::size_t Router::place(Purpose purpose, std::size_t level) const {
 
 TileFootprint Router::footprint(const TileRoute& route) const {
   TileFootprint footprint;
-  if (rounds() && route.purpose != Purpose::moments) footprint.samples = route.samples.count;
+  if (rounds() && route.purpose != Purpose::moments) footprint.samples = floats(route);
   for (std::size_t level = 0; level < route.tiles.size(); ++level) {
     const std::size_t buffer = place(route.purpose, level);
     if (buffer == in_output) continue;

@@ -10,6 +10,7 @@
 #include <planeflow/dtype.hpp>
 
 #include "chain/built_chain.hpp"
+#include "chain/samples.hpp"
 #include "steps/fusion.hpp"
 
 namespace planeflow::detail {
@@ -55,7 +56,13 @@ class Router {
   [[nodiscard]] std::size_t last() const { return built_->steps.size(); }
 
   /// Whether the transform cannot take the samples as they are stored.
-  [[nodiscard]] bool rounds() const { return built_->standardize || signals_ != dtype_of<float>; }
+  [[nodiscard]] bool rounds() const {
+    return built_->standardize || number_type(signals_) != dtype_of<float>;
+  }
+  /// The floats that a route's samples are to the transform.
+  [[nodiscard]] std::size_t floats(const TileRoute& route) const {
+    return route.samples.count * parts_of(signals_);
+  }
   /// Whether what follows this level needs the whole plane's extremes there.
   [[nodiscard]] bool needs_extremes(std::size_t level) const;
   /// The levels whose extremes take a pass. The others' follow from those of an earlier level.

@@ -45,22 +45,24 @@ void SampleCheck::refuse(std::size_t signal, std::size_t first, Span<const Sampl
   const Sample* bad = std::find_if_not(samples.begin(), samples.end(), [&](Sample x) {
     return static_cast<float>(std::abs(x)) <= limit_;
   });
-  std::string fault =
-      fmt::format("{}, and beyond {:.2g} the plane could overflow float32", *bad, limit_);
+  std::string fault = fmt::format("{}, and beyond {:.2g} {}", *bad, limit_,
+                                  router_->chain().transform->beyond_largest_sample());
   if (std::isnan(*bad)) fault = "NaN";
   if (std::isinf(static_cast<float>(*bad))) fault = "infinite, or too large for float32";
+  const std::size_t index =
+      static_cast<std::size_t>(bad - samples.begin()) / parts_of(router_->signals());
   throw SignalError(Error::Kind::invalid_data, signal,
-                    fmt::format("sample {} is {}",
-                                first + static_cast<std::size_t>(bad - samples.begin()), fault));
+                    fmt::format("sample {} is {}", first + index, fault));
 }
 
 void SampleCheck::inspect(std::size_t signal, std::size_t first, std::span<const std::byte> bytes) {
   if (bytes.empty()) return;
   double peak = 0;
-  if (router_->signals() == dtype_of<float>) {
+  const DType numbers = number_type(router_->signals());
+  if (numbers == dtype_of<float>) {
     peak = peak_of(as_samples<float>(bytes));
     if (!(peak <= limit_)) refuse(signal, first, as_samples<float>(bytes));
-  } else if (router_->signals() == dtype_of<double>) {
+  } else if (numbers == dtype_of<double>) {
     const Span<const double> samples = as_samples<double>(bytes);
     const SampleBounds bounds = bounds_of(samples);
     peak = std::max(-bounds.least, bounds.greatest);

@@ -3,6 +3,7 @@
 // From samples as they are stored to the float32 that a transform sees, for both back ends.
 
 #include <cmath>
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -19,8 +20,29 @@ void with_sample_type(DType dtype, const Visit& visit) {
   if (dtype == dtype_of<float>) return visit(float{});
   if (dtype == dtype_of<double>) return visit(double{});
   if (dtype == dtype_of<std::int16_t>) return visit(std::int16_t{});
+  if (dtype == dtype_of<std::complex<float>>) return visit(std::complex<float>{});
+  if (dtype == dtype_of<std::complex<double>>) return visit(std::complex<double>{});
   throw Error(Error::Kind::invalid_argument,
-              "the signals are of " + dtype.name() + "; allowed: float32, float64 or int16");
+              "the signals are of " + dtype.name() +
+                  "; allowed: float32, float64 or int16, or complex64 or complex128");
+}
+
+/// A sample is stored as so many real numbers.
+template <class Sample>
+struct SampleParts {
+  using Number = Sample;
+  static constexpr std::size_t count = 1;
+};
+template <class Real>
+struct SampleParts<std::complex<Real>> {
+  using Number = Real;
+  static constexpr std::size_t count = 2;
+};
+
+inline std::size_t parts_of(DType dtype) { return dtype.kind == DType::Kind::complex ? 2 : 1; }
+/// The type of each of them.
+inline DType number_type(DType dtype) {
+  return parts_of(dtype) == 1 ? dtype : DType{DType::Kind::floating, dtype.bytes / 2};
 }
 
 template <class Sample>
@@ -31,32 +53,37 @@ PLANEFLOW_HOST_DEVICE double sample_value(Sample sample) {
 /// Enough about some samples to standardise them.
 struct Moments {
   double count = 0;
-  double mean = 0;
+  /// Its real part, and its imaginary part.
+  double mean[2] = {};
   /// The sum of the squared distances from the mean.
   double squares = 0;
 
   void merge(const Moments& other) {
-    const double distance = other.mean - mean;
     const double share = other.count / (count + other.count);
-    squares += other.squares + distance * distance * count * share;
-    mean += distance * share;
+    double between = 0;
+    for (const std::size_t part : {0U, 1U}) {
+      const double distance = other.mean[part] - mean[part];
+      between += distance * distance;
+      mean[part] += distance * share;
+    }
+    squares += other.squares + between * count * share;
     count += other.count;
   }
 };
 
 /// What is done to a sample, in double, before it is rounded.
 struct Scaling {
-  double offset = 0;
+  double offset[2] = {};
   double factor = 1;
 
   Scaling() = default;
   PLANEFLOW_HOST_DEVICE explicit Scaling(const Moments& moments)
-      : offset(moments.mean),
+      : offset{moments.mean[0], moments.mean[1]},
         factor(moments.squares > 0 ? 1 / sqrt(moments.squares / moments.count) : 0) {}
 
-  template <class Sample>
-  PLANEFLOW_HOST_DEVICE float operator()(Sample sample) const {
-    return static_cast<float>((sample_value(sample) - offset) * factor);
+  template <class Number>
+  PLANEFLOW_HOST_DEVICE float operator()(Number number, std::size_t part) const {
+    return static_cast<float>((sample_value(number) - offset[part]) * factor);
   }
 };
 
@@ -67,6 +94,7 @@ struct LoadWork {
   };
   struct Rounded {
     float* data = nullptr;
+    /// Of floats, which is two for each complex sample.
     std::size_t count = 0;
 
     [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t size() const { return count; }

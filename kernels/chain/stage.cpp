@@ -1,6 +1,6 @@
 #include "chain/stage.hpp"
 
-#include "common/scratch.hpp"
+#include <planeflow/scratch.hpp>
 
 namespace planeflow::detail {
 

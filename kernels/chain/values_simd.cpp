@@ -40,45 +40,57 @@ void store_bytes(Span<const float> values, ByteScale scale, std::uint8_t* __rest
 }
 
 /// In several sums, which can be added side by side.
-template <class Sample, class Term>
-double sum_of(Span<const Sample> samples, const Term& term) {
+template <std::size_t stride, class Number, class Term>
+double sum_of(const Number* numbers, std::size_t count, const Term& term) {
   constexpr std::size_t ways = 8;
   std::array<double, ways> sums{};
   std::size_t i = 0;
-  for (; i + ways <= samples.size(); i += ways) {
-    for (std::size_t way = 0; way < ways; ++way) sums[way] += term(sample_value(samples[i + way]));
+  for (; i + ways <= count; i += ways) {
+    for (std::size_t way = 0; way < ways; ++way)
+      sums[way] += term(sample_value(numbers[(i + way) * stride]));
   }
   double sum = 0;
-  for (; i < samples.size(); ++i) sum += term(sample_value(samples[i]));
+  for (; i < count; ++i) sum += term(sample_value(numbers[i * stride]));
   for (const double part : sums) sum += part;
   return sum;
 }
 
 /// Counted from the first sample, the mean of a constant is exact.
-template <class Sample>
-Moments typed_moments(Span<const Sample> samples) {
-  const auto count = static_cast<double>(samples.size());
-  const double first = sample_value(samples[0]);
-  const double mean = first + sum_of(samples, [=](double x) { return x - first; }) / count;
-  return {count, mean, sum_of(samples, [=](double x) { return (x - mean) * (x - mean); })};
+template <class Parts>
+Moments typed_moments(const StoredSamples& samples) {
+  Moments found{static_cast<double>(samples.count)};
+  for (std::size_t part = 0; part < Parts::count; ++part) {
+    const auto* numbers = reinterpret_cast<const typename Parts::Number*>(samples.data) + part;
+    const auto sum = [&](const auto& term) {
+      return sum_of<Parts::count>(numbers, samples.count, term);
+    };
+    const double first = sample_value(numbers[0]);
+    const double mean = first + sum([=](double x) { return x - first; }) / found.count;
+    found.mean[part] = mean;
+    found.squares += sum([=](double x) { return (x - mean) * (x - mean); });
+  }
+  return found;
 }
 
 Moments moments_of(const StoredSamples& samples) {
   Moments result;
   with_sample_type(samples.dtype, [&]<class Sample>(Sample /*type*/) {
-    result = typed_moments(Span(reinterpret_cast<const Sample*>(samples.data), samples.count));
+    result = typed_moments<SampleParts<Sample>>(samples);
   });
   return result;
 }
 
-template <class Sample>
-HWY_NOINLINE void round_typed(Span<const Sample> samples, Scaling scaling, float* __restrict out) {
-  for (std::size_t i = 0; i < samples.size(); ++i) out[i] = scaling(samples[i]);
+template <class Parts>
+HWY_NOINLINE void round_typed(StoredSamples samples, Scaling scaling, float* __restrict out) {
+  const auto* numbers = reinterpret_cast<const typename Parts::Number*>(samples.data);
+  for (std::size_t i = 0; i < samples.count * Parts::count; ++i) {
+    out[i] = scaling(numbers[i], i % Parts::count);
+  }
 }
 
 void round_samples(const StoredSamples& samples, Scaling scaling, float* out) {
   with_sample_type(samples.dtype, [&]<class Sample>(Sample /*type*/) {
-    round_typed(Span(reinterpret_cast<const Sample*>(samples.data), samples.count), scaling, out);
+    round_typed<SampleParts<Sample>>(samples, scaling, out);
   });
 }
 

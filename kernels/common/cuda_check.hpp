@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <span>
 #include <string>
 
 #include <planeflow/error.hpp>
@@ -22,6 +23,14 @@ inline void check_cuda(cudaError_t status, const char* call) {
       status == cudaErrorMemoryAllocation ? Error::Kind::out_of_memory : Error::Kind::device,
       std::string(call) + " failed with " + cudaGetErrorName(status) + ": " +
           cudaGetErrorString(status));
+}
+
+/// Waits for the stream.
+template <class T>
+void download_now(const T* on_device, std::span<T> to, cudaStream_t stream) {
+  check_cuda(cudaMemcpyAsync(to.data(), on_device, to.size_bytes(), cudaMemcpyDeviceToHost, stream),
+             "downloading a tile's measurements");
+  check_cuda(cudaStreamSynchronize(stream), "work on the GPU");
 }
 
 }  // namespace planeflow::detail

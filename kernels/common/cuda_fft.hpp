@@ -3,9 +3,8 @@
 #include <cstddef>
 
 #include <planeflow/chunk.hpp>
+#include <planeflow/complex.hpp>
 #include <planeflow/items.hpp>
-
-#include "common/complex.hpp"
 
 namespace planeflow::detail {
 
@@ -18,6 +17,16 @@ class CudaFft {
   /// A plan fixes its batch, so batches are rounded up, by a quarter at most, to few sizes. Arrays
   /// must hold this many transforms, the spare ones filled with zeros.
   static std::size_t padded(std::size_t batch);
+
+  /// For each transform. It is far more for a size with a large prime factor.
+  static constexpr std::size_t most_work_bytes_per_value = 12 * sizeof(Complex);
+  static std::size_t work_bytes(std::size_t size) {
+    std::size_t rest = size;
+    for (const std::size_t factor : {2U, 3U, 5U, 7U}) {
+      while (rest % factor == 0) rest /= factor;
+    }
+    return size * (rest == 1 ? 2 * sizeof(Complex) : most_work_bytes_per_value);
+  }
 
   /// In place.
   void forward(Complex* data, std::size_t size, std::size_t batch);

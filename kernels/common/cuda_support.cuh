@@ -7,11 +7,11 @@
 #include <memory>
 #include <span>
 
+#include <planeflow/complex.hpp>
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/tile.hpp>
 
 #include "chain/values.hpp"
-#include "common/complex.hpp"
 #include "common/cuda_check.hpp"
 
 namespace planeflow::detail {

@@ -15,14 +15,21 @@ namespace planeflow::detail {
 /// would need all of it.
 inline ParameterRules edge_rules() { return {.choices = {"zeros", "nearest", "reflect"}}; }
 
-/// A sample of the extended signal. An index before the start has wrapped around.
-PLANEFLOW_HOST_DEVICE inline float extended(const Samples& samples, std::size_t index, Edge edge) {
-  if (index < samples.length || edge == Edge::zeros) return samples[index];
+/// `read` of the sample that stands at an index of the extended signal. An index before the start
+/// has wrapped around.
+template <class Read>
+PLANEFLOW_HOST_DEVICE inline auto extended(std::size_t length, std::size_t index, Edge edge,
+                                           const Read& read) {
+  if (index < length || edge == Edge::zeros) return read(index);
   const bool before = static_cast<std::ptrdiff_t>(index) < 0;
-  const std::size_t last = samples.length - 1;
-  if (edge == Edge::nearest || last == 0) return samples[before ? 0 : last];
+  const std::size_t last = length - 1;
+  if (edge == Edge::nearest || last == 0) return read(before ? 0 : last);
   const std::size_t phase = (before ? 0 - index : index) % (2 * last);
-  return samples[phase <= last ? phase : 2 * last - phase];
+  return read(phase <= last ? phase : 2 * last - phase);
+}
+
+PLANEFLOW_HOST_DEVICE inline float extended(const Samples& samples, std::size_t index, Edge edge) {
+  return extended(samples.length, index, edge, [&](std::size_t at) { return samples[at]; });
 }
 
 /// The samples that `extended` reads for `count` indices from `first` on.

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <memory>
 
-#include "common/complex.hpp"
+#include <planeflow/complex.hpp>
 
 struct fftwf_plan_s;
 
 namespace planeflow::detail {
+
+using HostPlan = std::unique_ptr<fftwf_plan_s, void (*)(fftwf_plan_s*)>;
 
 /// FFTW's unscaled FFT of real values, for the sizes that `OctetFft` does not have. Any number of
 /// threads may run it at once.
@@ -19,7 +21,18 @@ class HostFft {
   void run(float* in, Complex* out) const;
 
  private:
-  std::unique_ptr<fftwf_plan_s, void (*)(fftwf_plan_s*)> plan_;
+  HostPlan plan_;
+};
+
+/// The same of complex values, which gives all bins.
+class ComplexHostFft {
+ public:
+  explicit ComplexHostFft(std::size_t size);
+
+  void run(Complex* in, Complex* out) const;
+
+ private:
+  HostPlan plan_;
 };
 
 }  // namespace planeflow::detail

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "common/complex.hpp"
+#include <planeflow/complex.hpp>
 
 namespace planeflow::detail {
 

@@ -8,13 +8,10 @@
 #include <type_traits>
 #include <utility>
 
-#include "common/complex.hpp"
+#include <planeflow/complex.hpp>
 
 namespace planeflow::detail {
 
-__device__ inline Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
-__device__ inline Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
-__device__ inline Complex conjugate(Complex z) { return {z.re, -z.im}; }
 __device__ inline Complex times_i(Complex z) { return {-z.im, z.re}; }
 
 /// The library is compiled so that no product is fused into a sum unless it is written so.

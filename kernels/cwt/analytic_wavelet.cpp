@@ -61,26 +61,15 @@ double morse_reach(double gamma, double beta) {
 }  // namespace
 
 AnalyticWavelet::AnalyticWavelet(const Cwt& parameters)
-    : kind_(parameters.wavelet),
-      gamma_(parameters.gamma),
-      beta_(parameters.beta),
-      cycles_(parameters.cycles),
+    : parameters_(parameters),
       lowest_(crossing(negligible_level, 1, 0)),
       highest_(crossing(negligible_level, 1, far_frequency)),
-      reach_(kind_ == Cwt::Wavelet::morse ? morse_reach(gamma_, beta_)
-                                          : gaussian_reach * duration()) {
+      reach_(parameters.wavelet == Cwt::Wavelet::morse
+                 ? morse_reach(parameters.gamma, parameters.beta)
+                 : gaussian_reach * duration()) {
+  parameters_.frequencies.reset();
   // A Morlet wavelet whose spectrum reaches 0 has a small, negative lobe beyond it.
-  if (kind_ == Cwt::Wavelet::morlet && lowest_ < 0.01) lowest_ = -highest_;
-}
-
-double AnalyticWavelet::at(double frequency) const {
-  const double u = frequency;
-  if (kind_ == Cwt::Wavelet::morse) {
-    if (u <= 0) return 0;
-    return 2 * std::exp(beta_ * std::log(u) + beta_ / gamma_ * (1 - std::pow(u, gamma_)));
-  }
-  const double scale = cycles_ * cycles_ / 2;
-  return 2 * std::exp(-scale * (u - 1) * (u - 1)) - 2 * std::exp(-scale * (u * u + 1));
+  if (parameters.wavelet == Cwt::Wavelet::morlet && lowest_ < 0.01) lowest_ = -highest_;
 }
 
 double AnalyticWavelet::crossing(double level, double inside, double outside) const {
@@ -94,7 +83,9 @@ double AnalyticWavelet::half_peak_frequency() const {
 }
 
 double AnalyticWavelet::duration() const {
-  return (kind_ == Cwt::Wavelet::morse ? std::sqrt(beta_ * gamma_) : cycles_) / (2 * pi);
+  const bool is_morse = parameters_.wavelet == Cwt::Wavelet::morse;
+  return (is_morse ? std::sqrt(parameters_.beta * parameters_.gamma) : parameters_.cycles) /
+         (2 * pi);
 }
 
 // Sampling folds what lies beyond half the rate back into the spectrum.
@@ -104,24 +95,33 @@ void AnalyticWavelet::write_spectrum(double frequency, std::span<Complex> block)
   const double own_bin = frequency * static_cast<double>(size);
   const auto last = static_cast<std::ptrdiff_t>(highest_ * own_bin);
   for (auto bin = static_cast<std::ptrdiff_t>(lowest_ * own_bin); bin <= last; ++bin) {
-    block[static_cast<std::size_t>((bin % size + size) % size)].re +=
-        static_cast<float>(at(static_cast<double>(bin) / own_bin) / static_cast<double>(size));
+    Complex& folded = block[static_cast<std::size_t>((bin % size + size) % size)];
+    const double height = at(static_cast<double>(bin) / own_bin) / static_cast<double>(size);
+    if (parameters_.derivative) {
+      folded.im += static_cast<float>(2 * pi * static_cast<double>(bin) /
+                                      static_cast<double>(size) * height);
+    } else {
+      folded.re += static_cast<float>(height);
+    }
   }
 }
 
-Filters AnalyticWavelet::filters(std::vector<double> frequencies, Edge edge) const {
-  Filters filters{
-      .form = Filters::Form::spectrum,
-      .edge = edge,
-      .parameter = "frequencies",
-      .key = fmt::format("{} {} {} {} ", static_cast<int>(kind_), gamma_, beta_, cycles_)};
+Filters AnalyticWavelet::filters(std::vector<double> frequencies) const {
+  Filters filters{.form = Filters::Form::spectrum,
+                  .edge = parameters_.edge,
+                  .parameter = "frequencies",
+                  .key = fmt::format("{} {} {} {} {} ", static_cast<int>(parameters_.wavelet),
+                                     parameters_.gamma, parameters_.beta, parameters_.cycles,
+                                     parameters_.derivative)};
   filters.key.append(reinterpret_cast<const char*>(frequencies.data()),
                      frequencies.size() * sizeof(double));
   for (const double frequency : frequencies) {
     filters.reaches.push_back(static_cast<std::size_t>(std::ceil(reach_ / frequency)));
   }
-  filters.envelopes.emplace([self = *this](double frequency) { return self.at(frequency); },
-                            lowest_, highest_, frequencies);
+  if (!parameters_.derivative) {
+    filters.envelopes.emplace([self = *this](double frequency) { return self.at(frequency); },
+                              lowest_, highest_, frequencies);
+  }
   filters.make_writer = [self = *this, frequencies = std::move(frequencies)]() -> FilterWriter {
     return [self, frequencies](std::size_t row, const Blocking& /*blocking*/,
                                std::span<Complex> block) {

@@ -17,7 +17,7 @@ class AnalyticWavelet {
   explicit AnalyticWavelet(const Cwt& parameters);
 
   /// Its spectrum, which is real and peaks at about 2.
-  [[nodiscard]] double at(double frequency) const;
+  [[nodiscard]] double at(double frequency) const { return parameters_.spectrum(frequency); }
   /// Where the spectrum, above its peak, has fallen to half of that.
   [[nodiscard]] double half_peak_frequency() const;
   /// The standard deviation of the Gaussian that its envelope resembles.
@@ -26,17 +26,15 @@ class AnalyticWavelet {
   [[nodiscard]] double reach() const { return reach_; }
 
   /// The sampled wavelets of rows with these frequencies, in cycles per sample.
-  [[nodiscard]] Filters filters(std::vector<double> frequencies, Edge edge) const;
+  [[nodiscard]] Filters filters(std::vector<double> frequencies) const;
 
  private:
   /// Where the spectrum falls to `level`, between `inside` and `outside`.
   [[nodiscard]] double crossing(double level, double inside, double outside) const;
   void write_spectrum(double frequency, std::span<Complex> block) const;
 
-  Cwt::Wavelet kind_;
-  double gamma_;
-  double beta_;
-  double cycles_;
+  /// Without the frequencies.
+  Cwt parameters_;
   /// The spectrum is negligible outside these.
   double lowest_;
   double highest_;

@@ -97,13 +97,11 @@ class CwtTransform final : public detail::WaveletTransform {
     if (const auto found = banks_.find(rows(length)); found != banks_.end()) return found->second;
     std::vector<double> per_sample = frequencies(length);
     for (double& frequency : per_sample) frequency /= parameters_.sample_rate.value_or(1);
-    return banks_
-        .try_emplace(rows(length), wavelet_.filters(std::move(per_sample), parameters_.edge))
-        .first->second;
+    return banks_.try_emplace(rows(length), wavelet_.filters(std::move(per_sample))).first->second;
   }
 
   /// The integral of a wavelet's magnitude is 2 if its envelope is a Gaussian, and else near that.
-  [[nodiscard]] double largest_gain() const override { return 8; }
+  [[nodiscard]] double largest_gain() const override { return parameters_.derivative ? 64 : 8; }
 
   Cwt parameters_;
   detail::AnalyticWavelet wavelet_;
@@ -115,6 +113,16 @@ class CwtTransform final : public detail::WaveletTransform {
 };
 
 }  // namespace
+
+double Cwt::spectrum(double multiple) const {
+  const double u = multiple;
+  if (wavelet == Wavelet::morse) {
+    if (u <= 0) return 0;
+    return 2 * std::exp(beta * std::log(u) + beta / gamma * (1 - std::pow(u, gamma)));
+  }
+  const double scale = cycles * cycles / 2;
+  return 2 * std::exp(-scale * (u - 1) * (u - 1)) - 2 * std::exp(-scale * (u * u + 1));
+}
 
 Declaration Cwt::declaration() {
   return declare<Cwt, CwtTransform>(
@@ -132,7 +140,8 @@ Declaration Cwt::declaration() {
         "The Morlet wavelet's length; more is sharper in frequency",
         {1, 1000}},
        {"edge", &Cwt::edge, "What lies beyond the signal's ends", detail::edge_rules()},
-       detail::coefficients_field<Cwt>()});
+       detail::coefficients_field<Cwt>(),
+       {"derivative", &Cwt::derivative, "Use the coefficients' derivative in time, per sample"}});
 }
 
 }  // namespace planeflow

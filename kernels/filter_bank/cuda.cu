@@ -5,9 +5,10 @@
 #include <bit>
 #include <vector>
 
+#include <planeflow/scratch.hpp>
+
 #include "common/cuda_fft.hpp"
 #include "common/cuda_support.cuh"
-#include "common/scratch.hpp"
 #include "filter_bank/paths.hpp"
 
 namespace planeflow::detail {

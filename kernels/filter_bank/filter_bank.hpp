@@ -14,8 +14,8 @@
 #include <vector>
 
 #include <planeflow/coefficients.hpp>
+#include <planeflow/complex.hpp>
 
-#include "common/complex.hpp"
 #include "common/edge.hpp"
 #include "filter_bank/envelopes.hpp"
 

@@ -6,11 +6,11 @@
 #include <mutex>
 
 #include <planeflow/memory.hpp>
+#include <planeflow/scratch.hpp>
 
 #include "chain/values_simd.hpp"
 #include "common/host_support.hpp"
 #include "common/octet_fft.hpp"
-#include "common/scratch.hpp"
 #include "filter_bank/host_blocks.hpp"
 #include "filter_bank/paths.hpp"
 #include "filter_bank/rows_simd.hpp"

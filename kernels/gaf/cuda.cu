@@ -1,5 +1,6 @@
+#include <planeflow/scratch.hpp>
+
 #include "common/cuda_support.cuh"
-#include "common/scratch.hpp"
 #include "gaf/field.hpp"
 
 namespace planeflow::detail {
@@ -30,7 +31,7 @@ __global__ void find_angles(Batch<TransformWork> batch, std::size_t first, Angle
     greatest = fmax(greatest, mean);
   }
   least = -block_max(-least);
-  const AngleScale scale(least, block_max(greatest));
+  const AngleScale scale(angles.parameters, least, block_max(greatest));
   for (std::size_t p = start + threadIdx.x; p < start + points; p += blockDim.x) {
     scale.store(angles.means[p], angles.cosines[p], angles.sines[p]);
   }

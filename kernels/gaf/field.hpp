@@ -9,37 +9,44 @@
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/gaf.hpp>
 
+#include "common/point_windows.hpp"
+
 namespace planeflow::detail {
 
 struct FieldParameters {
   /// 0 for the signal's length.
   std::size_t size = 0;
   bool difference = false;
+  /// Of the range that the means are mapped onto. With no width, they stay as they are.
+  double lowest = 0;
+  double width = 0;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t points(std::size_t length) const {
     return size > 0 ? size : length;
   }
 };
 
-/// The windows' bounds are a truncated `numpy.linspace`, whose rounding can move one by a sample.
 PLANEFLOW_HOST_DEVICE inline double window_mean(Span<const float> signal, std::size_t points,
                                                 std::size_t point) {
-  const double step = static_cast<double>(signal.size()) / static_cast<double>(points);
-  const auto begin = static_cast<std::size_t>(static_cast<double>(point) * step);
-  const std::size_t end = point + 1 == points
-                              ? signal.size()
-                              : static_cast<std::size_t>(static_cast<double>(point + 1) * step);
+  const Interval window = point_window(signal.size(), points, point);
   double sum = 0;
-  for (std::size_t i = begin; i < end; ++i) sum += signal[i];
-  return sum / static_cast<double>(end - begin);
+  for (std::size_t i = window.first; i < window.end(); ++i) sum += signal[i];
+  return sum / static_cast<double>(window.count);
 }
 
-/// Maps the means onto -1 to 1, in scikit-learn's steps: the root below magnifies their last bit.
+/// Maps the means onto the range, in scikit-learn's steps: the root below magnifies their last bit.
 class AngleScale {
  public:
-  PLANEFLOW_HOST_DEVICE AngleScale(double least, double greatest)
-      : factor_(2 / (greatest - least < 10 * DBL_EPSILON ? 1 : greatest - least)),
-        offset_(-1 - least * factor_) {}
+  PLANEFLOW_HOST_DEVICE AngleScale(const FieldParameters& parameters, double least,
+                                   double greatest) {
+    if (parameters.width == 0) {
+      // Samples in a GPU's memory have not been checked.
+      if (least < -1 || greatest > 1) factor_ = NAN;
+      return;
+    }
+    factor_ = parameters.width / (greatest - least < 10 * DBL_EPSILON ? 1 : greatest - least);
+    offset_ = parameters.lowest - least * factor_;
+  }
 
   PLANEFLOW_HOST_DEVICE void store(double mean, float& cosine, float& sine) const {
     const double value = mean * factor_ + offset_;
@@ -49,8 +56,8 @@ class AngleScale {
   }
 
  private:
-  double factor_;
-  double offset_;
+  double factor_ = 1;
+  double offset_ = 0;
 };
 
 struct Field {

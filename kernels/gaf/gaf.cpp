@@ -13,7 +13,11 @@ class GafTransform final : public Transform {
   GafTransform(const Gaf& parameters, const Incoming& incoming)
       : parameters_(parameters),
         field_{parameters.size.value_or(0), parameters.method == Gaf::Method::difference},
-        sample_rate_(incoming.sample_rate) {}
+        sample_rate_(incoming.sample_rate) {
+    if (!parameters.sample_range) return;
+    field_.lowest = parameters.sample_range->front();
+    field_.width = parameters.sample_range->back() - field_.lowest;
+  }
 
   [[nodiscard]] Shape shape(std::size_t length) const override { return parameters_.shape(length); }
   [[nodiscard]] bool runs_on(Backend /*backend*/) const override { return true; }
@@ -42,11 +46,17 @@ class GafTransform final : public Transform {
     return 4 * static_cast<double>(length + tile.size());
   }
 
-  /// Each point stands at the middle of the samples that it averages.
+  [[nodiscard]] float largest_sample() const override {
+    return parameters_.sample_range ? sample_limit : 1;
+  }
+
+  [[nodiscard]] std::string beyond_largest_sample() const override {
+    return parameters_.sample_range ? Transform::beyond_largest_sample()
+                                    : "gaf needs a sample_range";
+  }
+
   [[nodiscard]] Axes axes(std::size_t length) const override {
-    const double step = static_cast<double>(length) / static_cast<double>(field_.points(length));
-    const Axis time = Axis::time(sample_rate_, (step - 1) / 2, step);
-    return {time, time};
+    return detail::point_axes(length, field_.points(length), sample_rate_);
   }
 
  private:
@@ -71,7 +81,11 @@ Declaration Gaf::declaration() {
   return declare<Gaf, GafTransform>(
       "gaf", "The Gramian angular field, as pyts' GramianAngularField",
       {{"size", &Gaf::size, "Average each signal down to N points [its length]", {2, 0x1p30}},
-       {"method", &Gaf::method, "The kind of field", {.choices = {"summation", "difference"}}}});
+       {"method", &Gaf::method, "The kind of field", {.choices = {"summation", "difference"}}},
+       {"sample_range",
+        &Gaf::sample_range,
+        "Scale each signal to this range, or take it as it is",
+        {.least = -1, .most = 1, .placeholder = "MIN:MAX|none"}}});
 }
 
 }  // namespace planeflow

@@ -1,7 +1,8 @@
 #include <algorithm>
 
+#include <planeflow/scratch.hpp>
+
 #include "common/host_support.hpp"
-#include "common/scratch.hpp"
 #include "gaf/field.hpp"
 
 #define HWY_TARGET_INCLUDE "gaf/simd.cpp"
@@ -27,7 +28,7 @@ void field_on_host(FieldParameters parameters, const TransformWork& work, Span<s
   auto* sines = carve<float>(scratch, points);
   for (std::size_t p = 0; p < points; ++p) means[p] = window_mean(work.in.values(), points, p);
   const auto [least, greatest] = std::minmax_element(means, means + points);
-  const AngleScale scale(*least, *greatest);
+  const AngleScale scale(parameters, *least, *greatest);
   for (std::size_t p = 0; p < points; ++p) scale.store(means[p], cosines[p], sines[p]);
   PLANEFLOW_SIMD(fill_field)(work.out, {cosines, sines, parameters.difference});
 }

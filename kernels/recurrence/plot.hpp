@@ -11,8 +11,8 @@ namespace planeflow::detail {
 struct Embedding {
   std::size_t dimension = 1;
   std::size_t delay = 1;
-  /// 0 for none.
-  double threshold = 0;
+  /// Negative for none.
+  double threshold = -1;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t states(std::size_t length) const {
     return length - (dimension - 1) * delay;
@@ -25,8 +25,15 @@ struct Embedding {
     return difference * difference;
   }
 
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE double squared_distance(const float* signal, std::size_t row,
+                                                              std::size_t column) const {
+    double sum = 0;
+    for (std::size_t axis = 0; axis < dimension; ++axis) sum += term(signal, row, column, axis);
+    return sum;
+  }
+
   [[nodiscard]] PLANEFLOW_HOST_DEVICE float value(double distance) const {
-    return static_cast<float>(threshold > 0 ? (distance < threshold ? 1.0 : 0.0) : distance);
+    return static_cast<float>(threshold >= 0 ? (distance < threshold ? 1.0 : 0.0) : distance);
   }
 };
 

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "common/refuse.hpp"
-#include "recurrence/plot.hpp"
+#include "recurrence/percentile.hpp"
 
 namespace planeflow {
 namespace {
@@ -14,13 +14,30 @@ void check(const Recurrence& parameters) {
   if (parameters.threshold && !(*parameters.threshold > 0)) {
     detail::refuse_parameter(fmt::format("threshold {} is not positive", *parameters.threshold));
   }
+  if (parameters.threshold && parameters.percentage) {
+    detail::refuse_parameter(
+        "threshold and percentage both say what counts as near; give one of them");
+  }
+}
+
+double threshold_on_host(const detail::Percentile& percentile, const HostChunk& chunk) {
+  const auto [in, out] = percentile.batch[0];
+  // A cancelled job ends between two workers.
+  const std::size_t workers = 1 + (out.plane.size() * percentile.embedding.dimension >> 26U);
+  const auto find = [&] {
+    detail::SearchOn<Backend::host> search{};
+    detail::select_keys(chunk, 1, workers, 64, percentile, &search);
+    return detail::DistanceKeys::distance_of(search.key);
+  };
+  return out.size() == out.plane.size() ? find()
+                                        : percentile.of_tiled_plane(chunk, in.values(), find);
 }
 
 class RecurrenceTransform final : public Transform {
  public:
   RecurrenceTransform(const Recurrence& parameters, const Incoming& incoming)
       : parameters_(parameters),
-        embedding_{parameters.dimension, parameters.delay, parameters.threshold.value_or(0)},
+        embedding_{parameters.dimension, parameters.delay, parameters.threshold.value_or(-1)},
         sample_rate_(incoming.sample_rate) {
     check(parameters);
   }
@@ -28,24 +45,35 @@ class RecurrenceTransform final : public Transform {
   [[nodiscard]] Shape shape(std::size_t length) const override { return parameters_.shape(length); }
   [[nodiscard]] bool runs_on(Backend /*backend*/) const override { return true; }
 
-  void on_host(const HostChunk& /*chunk*/, const TransformWork& work,
+  void on_host(const HostChunk& chunk, const TransformWork& work,
                Span<std::byte> /*scratch*/) const override {
-    detail::plot_on_host(embedding_, work);
+    detail::Embedding embedding = embedding_;
+    if (const auto percentage = parameters_.percentage) {
+      embedding.threshold = threshold_on_host({embedding_, *percentage, as_batch(work)}, chunk);
+    }
+    detail::plot_on_host(embedding, work);
   }
 
 #if PLANEFLOW_HAS_CUDA
   void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
-               Span<std::byte> /*scratch*/) const override {
-    detail::plot_on_cuda(embedding_, chunk, batch);
+               Span<std::byte> scratch) const override {
+    if (!parameters_.percentage) return detail::plot_on_cuda(embedding_, chunk, batch);
+    detail::plot_on_cuda({embedding_, *parameters_.percentage, batch}, chunk, scratch);
   }
 #endif
 
+  [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const override {
+    const bool searches = parameters_.percentage && request.backend == Backend::cuda;
+    return searches ? carved_bytes<detail::SearchOn<Backend::cuda>>(request.tiles) : 0;
+  }
+
   [[nodiscard]] double cost(std::size_t /*length*/, const Tile& tile) const override {
-    return 4 * static_cast<double>(embedding_.dimension) * static_cast<double>(tile.size());
+    return (parameters_.percentage ? 60 : 4) * static_cast<double>(embedding_.dimension) *
+           static_cast<double>(tile.size());
   }
 
   [[nodiscard]] Meaning meaning() const override {
-    if (parameters_.threshold) return {.span = Extremes{0, 1}};
+    if (parameters_.threshold || parameters_.percentage) return {.span = Extremes{0, 1}};
     return {Meaning::Quantity::magnitude};
   }
 
@@ -79,7 +107,11 @@ Declaration Recurrence::declaration() {
       {{"dimension", &Recurrence::dimension, "Samples in a state", {1, widest}},
        {"delay", &Recurrence::delay, "Their distance", {1, widest}},
        {"threshold", &Recurrence::threshold,
-        "Give 1 where the distance is below X, and 0 elsewhere"}});
+        "Give 1 where the distance is below X, and 0 elsewhere"},
+       {"percentage",
+        &Recurrence::percentage,
+        "The same, where X percent of the plane's distances set the threshold",
+        {0, 100}}});
 }
 
 }  // namespace planeflow

@@ -2,10 +2,11 @@
 
 #include <bit>
 
+#include <planeflow/scratch.hpp>
+
 #include "common/cuda_fft.hpp"
 #include "common/cuda_support.cuh"
-#include "common/scratch.hpp"
-#include "spectrogram/frames.hpp"
+#include "spectrogram/complex_frames.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -77,27 +78,31 @@ __global__ void store_rows(FrameSlice slice, const Complex* __restrict__ spectra
   }
 }
 
-/// A frame's samples, its spectrum and cuFFT's work area, which is far larger for a size with a
-/// large prime factor.
+/// A frame's samples, its spectrum and cuFFT's work area.
 std::size_t bytes_per_frame(const Framing& framing) {
-  std::size_t rest = framing.size;
-  for (const std::size_t factor : {2U, 3U, 5U, 7U}) {
-    while (rest % factor == 0) rest /= factor;
-  }
-  const std::size_t work = (rest == 1 ? 2 : 12) * framing.size * sizeof(Complex);
-  return framing.size * sizeof(float) + framing.bins() * sizeof(Complex) + work;
+  return framing.size * sizeof(float) + framing.bins() * sizeof(Complex) +
+         CudaFft::work_bytes(framing.size);
 }
 
-}  // namespace
-
-void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
-                    const Batch<TransformWork>& batch, Span<std::byte> scratch) {
-  const Framing framing = tables.framing;
-  const auto& on_device = chunk.state<DeviceTables>(tables.key, [&] {
+const DeviceTables& device_tables(const FrameTables& tables, const CudaChunk& chunk) {
+  return chunk.state<DeviceTables>(tables.key, [&] {
     return DeviceTables{{tables.window, chunk.stream},
                         {tables.mels.bands, chunk.stream},
                         {tables.mels.weights, chunk.stream}};
   });
+}
+
+}  // namespace
+
+void complex_frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
+                            const Batch<TransformWork>& batch, Span<std::byte> scratch) {
+  complex_frames(tables.framing, device_tables(tables, chunk).window.data(), chunk, batch, scratch);
+}
+
+void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
+                    const Batch<TransformWork>& batch, Span<std::byte> scratch) {
+  const Framing framing = tables.framing;
+  const DeviceTables& on_device = device_tables(tables, chunk);
   // A power of two, which no batch's padding can pass.
   const std::size_t most =
       std::bit_floor((scratch.size() - alignment_slack) / bytes_per_frame(framing));

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include <planeflow/complex.hpp>
 #include <planeflow/spectrogram.hpp>
 
-#include "common/complex.hpp"
 #include "common/edge.hpp"
 #include "spectrogram/mel_bands.hpp"
 #include "steps/fusion.hpp"

@@ -6,7 +6,7 @@
 #include <planeflow/steps.hpp>
 
 #include "common/refuse.hpp"
-#include "spectrogram/frames.hpp"
+#include "spectrogram/complex_frames.hpp"
 #include "spectrogram/presets.hpp"
 
 namespace planeflow {
@@ -42,6 +42,11 @@ void check_band_limits(const Spectrogram& parameters, double rate) {
 
 Spectrogram checked(const Spectrogram& parameters, const Incoming& incoming) {
   check(parameters);
+  if (incoming.is_complex &&
+      (parameters.mels || parameters.remove_dc || parameters.preemphasis != 0)) {
+    detail::refuse_parameter(
+        "mels, remove_dc and preemphasis are for real samples, and these are complex");
+  }
   if (parameters.mels) check_band_limits(parameters, incoming.required_rate("mels"));
   return parameters;
 }
@@ -49,40 +54,58 @@ Spectrogram checked(const Spectrogram& parameters, const Incoming& incoming) {
 class SpectrogramTransform final : public Transform, public detail::FusingTransform {
  public:
   SpectrogramTransform(const Spectrogram& parameters, const Incoming& incoming)
-      : parameters_(checked(parameters, incoming)), tables_(parameters) {}
+      : parameters_(checked(parameters, incoming)),
+        tables_(parameters),
+        is_complex_(incoming.is_complex) {}
 
-  [[nodiscard]] Shape shape(std::size_t length) const override { return parameters_.shape(length); }
+  [[nodiscard]] Shape shape(std::size_t length) const override {
+    const Shape real = parameters_.shape(length);
+    return is_complex_ ? Shape{parameters_.n_fft, real.columns} : real;
+  }
+
+  [[nodiscard]] bool takes_complex() const override { return true; }
 
   [[nodiscard]] bool runs_on(Backend backend) const override {
+    if (is_complex_) return has_fft(backend);
     return backend == Backend::cuda || detail::has_frames_on_host(tables_.framing);
   }
 
   void on_host(const HostChunk& chunk, const TransformWork& work,
-               Span<std::byte> /*scratch*/) const override {
-    detail::frames_on_host(tables_, chunk, work);
+               Span<std::byte> scratch) const override {
+    if (!is_complex_) return detail::frames_on_host(tables_, chunk, work);
+    detail::complex_frames(tables_.framing, tables_.window.data(), chunk, as_batch(work), scratch);
   }
 
 #if PLANEFLOW_HAS_CUDA
   void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
                Span<std::byte> scratch) const override {
+    if (is_complex_) return detail::complex_frames_on_cuda(tables_, chunk, batch, scratch);
     if (fuses(0)) return on_cuda_with({}, chunk, batch, scratch);
     detail::frames_on_cuda(tables_, chunk, batch, scratch);
   }
 
   [[nodiscard]] bool fuses(std::size_t /*length*/) const override {
-    return detail::has_fused_frames(tables_.framing);
+    return !is_complex_ && detail::has_fused_frames(tables_.framing);
   }
 
   void on_cuda_with(const detail::Epilogue& epilogue, const CudaChunk& chunk,
                     const Batch<TransformWork>& batch, Span<std::byte> /*scratch*/) const override {
     detail::fused_frames_on_cuda(tables_, epilogue, chunk, batch);
   }
+#endif
 
   [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const override {
-    if (request.backend == Backend::host || fuses(0)) return 0;
-    return detail::frames_cuda_scratch(tables_.framing, request);
-  }
+    const detail::Framing& framing = tables_.framing;
+    if (is_complex_) {
+      return fft_scratch_bytes(request, framing.size,
+                               request.tiles * framing.frames(request.longest));
+    }
+#if PLANEFLOW_HAS_CUDA
+    if (request.backend == Backend::cuda && !fuses(0))
+      return detail::frames_cuda_scratch(framing, request);
 #endif
+    return 0;
+  }
 
   [[nodiscard]] Interval samples(std::size_t length, const Tile& tile) const override {
     return tables_.framing.samples(tile.columns, length);
@@ -99,8 +122,8 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
   [[nodiscard]] float largest_sample() const override {
     const double largest_bin =
         std::pow(1e38 / tables_.mels.largest_gain, 1.0 / static_cast<double>(parameters_.power));
-    // Removing the mean may double a sample, and so may the pre-emphasis.
-    const double growth = tables_.framing.filters() ? 4 : 1;
+    // Removing the mean may double a sample, and so may the pre-emphasis or an imaginary part.
+    const double growth = tables_.framing.filters() || is_complex_ ? 4 : 1;
     return static_cast<float>(largest_bin / growth / static_cast<double>(parameters_.n_fft));
   }
 
@@ -110,11 +133,12 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
 
   [[nodiscard]] Axes axes(std::size_t /*length*/) const override {
     const std::optional<double> rate = parameters_.sample_rate;
-    return {{.name = "frequency",
-             .unit = rate ? "Hz" : "cycles per sample",
-             .step = rate.value_or(1) / static_cast<double>(parameters_.n_fft),
-             .positions = tables_.mels.centres},
-            Axis::time(rate, first_middle(), static_cast<double>(parameters_.hop))};
+    const auto size = static_cast<double>(parameters_.n_fft);
+    Axis rows = Axis::frequency(rate, is_complex_ ? -std::floor(size / 2) : 0, 1);
+    rows.first /= size;
+    rows.step /= size;
+    rows.positions = tables_.mels.centres;
+    return {rows, Axis::time(rate, first_middle(), static_cast<double>(parameters_.hop))};
   }
 
   [[nodiscard]] bool rows_rise() const override { return true; }
@@ -138,6 +162,7 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
 
   Spectrogram parameters_;
   detail::FrameTables tables_;
+  bool is_complex_;
 };
 
 }  // namespace

@@ -67,6 +67,9 @@ struct DecibelScale {
   }
 };
 
+/// For a plane of this quantity.
+DecibelScale decibel_scale(const Decibels& parameters, Meaning::Quantity quantity);
+
 struct LinearMap {
   float factor = 1;
   float offset = 0;

@@ -1,4 +1,8 @@
+#include <set>
+#include <string>
+
 #include "common/cuda_support.cuh"
+#include "steps/cepstrum.hpp"
 #include "steps/fusion.hpp"
 #include "steps/row_sums.hpp"
 
@@ -123,6 +127,25 @@ __global__ void resize_sums(Batch<StepWork> batch, ValueMap map, const Extremes*
   });
 }
 
+/// Only tiles whose planes have so many `rows` are made, since `weights` are for those.
+__global__ void sum_cosines(Batch<StepWork> batch, Cepstrum cepstrum, std::size_t rows,
+                            const float* __restrict__ weights) {
+  const StepWork work = batch[blockIdx.x];
+  if (work.in.rows.count != rows) return;
+  const DecibelScale decibels = cepstrum.decibels.for_plane(work.extremes);
+  const std::size_t width = work.out.columns.count;
+  for_each_in_line(work.out.size(), [&](std::size_t i) {
+    const float* own = weights + (work.out.rows.first + i / width) * rows;
+    const float* values = &work.in(0, work.out.columns.first + i % width);
+    float sum = 0;
+    for (std::size_t row = 0; row < rows; ++row) {
+      const float value = values[row * work.in.columns.count];
+      sum += own[row] * (cepstrum.takes_decibels ? decibels(value) : value);
+    }
+    work.out.data[i] = sum;
+  });
+}
+
 dim3 grid_for_maps(const Batch<StepWork>& batch) {
   const dim3 grid = grid_for_tiles(batch);
   return {grid.x, (grid.y + 3) / 4};
@@ -141,6 +164,21 @@ void map_on_cuda(const ValueMap& map, const CudaChunk& chunk, const Batch<StepWo
 
 void color_on_cuda(const ColorTable& table, const CudaChunk& chunk, const Batch<StepWork>& batch) {
   color_values<<<grid_for_tiles(batch), block_threads, 0, chunk.stream>>>(batch, table);
+}
+
+void cepstrum_on_cuda(const Cepstrum& cepstrum, const CudaChunk& chunk,
+                      const Batch<StepWork>& batch) {
+  const std::size_t count = batch[0].out.plane.rows;
+  std::set<std::size_t> heights;
+  for (std::size_t i = 0; i < (batch.alike() ? 1 : batch.count()); ++i)
+    heights.insert(batch[i].in.rows.count);
+  for (const std::size_t rows : heights) {
+    const auto& weights = chunk.state<DeviceArray<float>>(
+        "cosines " + std::to_string(count) + ' ' + std::to_string(rows),
+        [&] { return DeviceArray<float>(cosine_weights({0, count}, rows), chunk.stream); });
+    sum_cosines<<<grid_for_tiles(batch), block_threads, 0, chunk.stream>>>(batch, cepstrum, rows,
+                                                                           weights.data());
+  }
 }
 
 void resize_on_cuda(const CudaChunk& chunk, const Batch<StepWork>& batch) {

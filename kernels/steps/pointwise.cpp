@@ -55,26 +55,10 @@ class PointwiseStep : public PlaneStep, public detail::FusibleStep {
   Map map_;
 };
 
-detail::DecibelScale decibel_scale(const Decibels& parameters, Quantity quantity) {
-  if (quantity == Quantity::decibels) refuse_parameter("db: the plane is in decibels already");
-  const double per_decade = quantity == Quantity::power ? 10 : 20;
-  const double floor = parameters.floor.value_or(quantity == Quantity::power ? 1e-10 : 1e-5);
-  const auto level = [&](double value) {
-    return static_cast<float>(per_decade * std::log10(std::max(value, floor)));
-  };
-  return {.factor = static_cast<float>(per_decade / std::log(10.0)),
-          .floor = static_cast<float>(floor),
-          .floor_level = level(floor),
-          .is_signed = quantity == Quantity::other,
-          .from_maximum = !parameters.reference,
-          .reference_level = level(parameters.reference.value_or(1)),
-          .range = static_cast<float>(parameters.range.value_or(INFINITY))};
-}
-
 class DecibelStep final : public PointwiseStep<detail::DecibelScale> {
  public:
   DecibelStep(const Decibels& parameters, const Incoming& incoming)
-      : PointwiseStep(decibel_scale(parameters, incoming.meaning.quantity)) {}
+      : PointwiseStep(detail::decibel_scale(parameters, incoming.meaning.quantity)) {}
 
   [[nodiscard]] Traits traits() const override {
     return {.pointwise = true,
@@ -132,6 +116,22 @@ class RangeStep final : public PointwiseStep<detail::Clip> {
 };
 
 }  // namespace
+
+detail::DecibelScale detail::decibel_scale(const Decibels& parameters, Quantity quantity) {
+  if (quantity == Quantity::decibels) refuse_parameter("db: the plane is in decibels already");
+  const double per_decade = quantity == Quantity::power ? 10 : 20;
+  const double floor = parameters.floor.value_or(quantity == Quantity::power ? 1e-10 : 1e-5);
+  const auto level = [&](double value) {
+    return static_cast<float>(per_decade * std::log10(std::max(value, floor)));
+  };
+  return {.factor = static_cast<float>(per_decade / std::log(10.0)),
+          .floor = static_cast<float>(floor),
+          .floor_level = level(floor),
+          .is_signed = quantity == Quantity::other,
+          .from_maximum = !parameters.reference,
+          .reference_level = level(parameters.reference.value_or(1)),
+          .range = static_cast<float>(parameters.range.value_or(INFINITY))};
+}
 
 Declaration Decibels::declaration() {
   return declare<Decibels, DecibelStep>(

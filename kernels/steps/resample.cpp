@@ -151,8 +151,11 @@ class ResampleStep final : public SignalStep {
   ResampleStep(const Resample& parameters, const Incoming& incoming)
       : rates_(rates_for(incoming.required_rate("resample"), parameters.hz)) {}
 
-  [[nodiscard]] Signal apply(const Signal& in, std::size_t /*index*/) const override {
+  [[nodiscard]] Signal apply(const Signal& in, std::size_t index) const override {
     if (rates_.from == rates_.to) return in;
+    if (in.dtype.kind == DType::Kind::complex) {
+      return Signal::from_parts(apply(in.part(0), index), apply(in.part(1), index));
+    }
     return {dtype_of<float>, rates_.period.scaled(in.length, rates_.period.in - 1),
             [signal = std::make_shared<ResampledSignal>(in, rates_)](
                 std::size_t first, std::span<std::byte> bytes) { signal->read(first, bytes); }};

@@ -130,7 +130,9 @@ class batches:
         self._side_stream = self._place.library.side_stream(self._place.gpu)
         self.epoch = 0
         count = sum(math.prod(shape[:-1]) for shape in recordings.shapes)
-        self._prepare(chain._generator.at(sample_rate).chain, count)
+        self._prepare(
+            chain._generator.at(sample_rate).for_samples(recordings.is_complex).chain, count
+        )
         self._labels, self.classes = None, None
         if labels is not None:
             self._labels, self.classes = number_labels(labels, signals, count)

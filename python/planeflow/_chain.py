@@ -120,8 +120,9 @@ class Chain:
             An array with the signals' leading axes, an axis of windows if the chain has a `Window`,
             and then rows, columns, and channels if there are several.
         """
-        generator = self._generator.at(sample_rate)
-        return generator(Recordings(signals, pcm), out, dtype, like, device, stack, pipeline)
+        recordings = Recordings(signals, pcm)
+        generator = self._generator.at(sample_rate).for_samples(recordings.is_complex)
+        return generator(recordings, out, dtype, like, device, stack, pipeline)
 
     def __or__(self, other: "Chain") -> "Chain":
         return Chain(self, other) if isinstance(other, Chain) else NotImplemented
@@ -165,13 +166,14 @@ class Chain:
         """How many planes a signal of this length gives: 1, unless a step cuts it into windows."""
         return self._native.count(checked_count("length", length))
 
-    def shape(self, length: int) -> tuple[int, ...]:
+    def shape(self, length: int, *, is_complex: bool = False) -> tuple[int, ...]:
         """Of each of them: rows, columns, and channels if there are several."""
-        return tuple(self._native.shape(checked_count("length", length)))
+        native = self._generator.for_samples(is_complex).chain
+        return tuple(native.shape(checked_count("length", length)))
 
-    def axes(self, length: int) -> Axes:
+    def axes(self, length: int, *, is_complex: bool = False) -> Axes:
         """The position of each row and column, in Hz and seconds where there is a rate."""
-        both = self._native.axes(checked_count("length", length))
+        both = self._generator.for_samples(is_complex).chain.axes(checked_count("length", length))
         return Axes(*(Axis(name, unit, np.array(positions)) for name, unit, positions in both))
 
     def warnings(self, length: int) -> list[str]:
@@ -230,6 +232,6 @@ class Link(Chain):
             if isinstance(value, list) and len(value) > 8
             else f"{key}={value!r}"
             for key, value in self.parameters.items()
-            if value != defaults[key].default
+            if (tuple(value) if isinstance(value, list) else value) != defaults[key].default
         ]
         return f"{type(self).__name__}({', '.join(words)})"

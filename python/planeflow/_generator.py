@@ -74,6 +74,7 @@ class Generator:
         self._prepares = not names.isdisjoint(("resample", "length", "window"))
         self._prepared: Prepared | None = None
         self._by_rate: dict[float, Generator] = {}
+        self._for_complex: Generator | None = None
         self._by_length: dict[int, tuple[Shape | None, list[str]]] = {}
         self._quick: tuple[weakref.ref[Pipeline], int, int] | None = None
 
@@ -86,6 +87,13 @@ class Generator:
                 self._by_rate.clear()
             found = self._by_rate[rate] = Generator(self.chain.with_sample_rate(rate))
         return found
+
+    def for_samples(self, is_complex: bool) -> "Generator":
+        if not is_complex:
+            return self
+        if self._for_complex is None:
+            self._for_complex = Generator(self.chain.for_complex())
+        return self._for_complex
 
     def planes_of(self, length: int) -> tuple[Shape | None, list[str]]:
         """The shape of a signal's planes, unless it gives none, and the warnings."""

@@ -7,11 +7,14 @@ from numpy.typing import ArrayLike
 from ._chain import Chain, Link
 
 __all__ = [
+    "Ambiguity",
     "Colormap",
     "Cwt",
     "Decibels",
     "FixLength",
     "Gaf",
+    "Mfcc",
+    "Mtf",
     "Range",
     "Recurrence",
     "Resample",
@@ -20,6 +23,8 @@ __all__ = [
     "Scalogram",
     "Spectrogram",
     "Standardize",
+    "Synchrosqueeze",
+    "Wigner",
     "Window",
 ]
 
@@ -109,6 +114,7 @@ class Cwt(Link, name="cwt"):
         cycles: The Morlet wavelet's length; more is sharper in frequency.
         edge: What lies beyond the signal's ends.
         coefficients: What to keep of each coefficient.
+        derivative: Use the coefficients' derivative in time, per sample.
         sample_rate: The rate of the samples that reach it, in Hz.
     """
 
@@ -122,6 +128,7 @@ class Cwt(Link, name="cwt"):
         cycles: float = 6.0,
         edge: Literal["zeros", "nearest", "reflect"] = "reflect",
         coefficients: Literal["magnitude", "power", "real", "complex"] = "magnitude",
+        derivative: bool = False,
         sample_rate: float | None = None,
     ) -> None:
         values = {
@@ -132,6 +139,7 @@ class Cwt(Link, name="cwt"):
             "cycles": cycles,
             "edge": edge,
             "coefficients": coefficients,
+            "derivative": derivative,
         }
         self._set(values, sample_rate)
 
@@ -237,12 +245,102 @@ class Spectrogram(Link, name="spectrogram"):
         return cls._preset(name)
 
 
+class Synchrosqueeze(Link, name="synchrosqueeze"):
+    """The cwt, with each coefficient moved to its instantaneous frequency.
+
+    Args:
+        frequencies: A row for each, in Hz: MIN:MAX:COUNT in geometric steps [ten rows an
+            octave]. Give such a text, or the numbers.
+        wavelet: The wavelet.
+        gamma: The Morse wavelet's symmetry.
+        beta: The Morse wavelet's decay; more is sharper in frequency.
+        cycles: The Morlet wavelet's length; more is sharper in frequency.
+        edge: What lies beyond the signal's ends.
+        threshold: Drop coefficients up to X times the signal's peak.
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        frequencies: ArrayLike | None = None,
+        *,
+        wavelet: Literal["morse", "morlet"] = "morse",
+        gamma: float = 3.0,
+        beta: float = 20.0,
+        cycles: float = 6.0,
+        edge: Literal["zeros", "nearest", "reflect"] = "reflect",
+        threshold: float = 0.0001,
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "frequencies": frequencies,
+            "wavelet": wavelet,
+            "gamma": gamma,
+            "beta": beta,
+            "cycles": cycles,
+            "edge": edge,
+            "threshold": threshold,
+        }
+        self._set(values, sample_rate)
+
+
+class Wigner(Link, name="wigner"):
+    """The Wigner-Ville distribution, plain or smoothed.
+
+    Args:
+        bins: Rows from 0 to half the sample rate [the signal's length].
+        lag_window: Smooth along frequency, with a Hamming window over an odd number of lags.
+        time_window: Smooth along time, with a Hamming window of an odd number of samples.
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        bins: int | None = None,
+        *,
+        lag_window: int | None = None,
+        time_window: int | None = None,
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "bins": bins,
+            "lag_window": lag_window,
+            "time_window": time_window,
+        }
+        self._set(values, sample_rate)
+
+
+class Ambiguity(Link, name="ambiguity"):
+    """The narrow-band ambiguity function, by Doppler shift and delay.
+
+    Args:
+        bins: Doppler shifts, which span the sample rate [the signal's length].
+        max_delay: The delays run from -N to N samples [one less than the length].
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        bins: int | None = None,
+        *,
+        max_delay: int | None = None,
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "bins": bins,
+            "max_delay": max_delay,
+        }
+        self._set(values, sample_rate)
+
+
 class Gaf(Link, name="gaf"):
     """The Gramian angular field, as pyts' GramianAngularField.
 
     Args:
         size: Average each signal down to N points [its length].
         method: The kind of field.
+        sample_range: Scale each signal to this range, or take it as it is. Give such a text, or
+            the numbers.
         sample_rate: The rate of the samples that reach it, in Hz.
     """
 
@@ -251,11 +349,39 @@ class Gaf(Link, name="gaf"):
         size: int | None = None,
         *,
         method: Literal["summation", "difference"] = "summation",
+        sample_range: ArrayLike | None = (-1.0, 1.0),
         sample_rate: float | None = None,
     ) -> None:
         values = {
             "size": size,
             "method": method,
+            "sample_range": sample_range,
+        }
+        self._set(values, sample_rate)
+
+
+class Mtf(Link, name="mtf"):
+    """The Markov transition field, as pyts' MarkovTransitionField.
+
+    Args:
+        size: Average the field down to N rows and columns [the signal's length].
+        bins: The bins that the samples fall into.
+        strategy: Where their edges lie.
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        size: int | None = None,
+        *,
+        bins: int = 8,
+        strategy: Literal["quantile", "uniform", "normal"] = "quantile",
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "size": size,
+            "bins": bins,
+            "strategy": strategy,
         }
         self._set(values, sample_rate)
 
@@ -267,6 +393,7 @@ class Recurrence(Link, name="recurrence"):
         dimension: Samples in a state.
         delay: Their distance.
         threshold: Give 1 where the distance is below X, and 0 elsewhere.
+        percentage: The same, where X percent of the plane's distances set the threshold.
         sample_rate: The rate of the samples that reach it, in Hz.
     """
 
@@ -276,12 +403,14 @@ class Recurrence(Link, name="recurrence"):
         *,
         delay: int = 1,
         threshold: float | None = None,
+        percentage: float | None = None,
         sample_rate: float | None = None,
     ) -> None:
         values = {
             "dimension": dimension,
             "delay": delay,
             "threshold": threshold,
+            "percentage": percentage,
         }
         self._set(values, sample_rate)
 
@@ -326,6 +455,24 @@ class Rescale(Link, name="rescale"):
         values = {
             "factor": factor,
             "offset": offset,
+        }
+        self._set(values)
+
+
+class Mfcc(Link, name="mfcc"):
+    """Give the first N cepstral coefficients of each column in decibels, as librosa's mfcc of
+    mels.
+
+    Args:
+        count: The number of coefficients.
+    """
+
+    def __init__(
+        self,
+        count: int,
+    ) -> None:
+        values = {
+            "count": count,
         }
         self._set(values)
 

@@ -20,12 +20,16 @@ WIDE_TYPES = ("float64", "float128", "int32", "int64", "uint32", "uint64")
 def sample_type(dtypes: set[str], pcm: bool) -> str:
     """The type in which the engine gets samples of these."""
     for dtype in dtypes:
-        if not dtype.startswith(("float", "bfloat", "int", "uint", "bool")):
-            raise TypeError(f"samples must be real numbers, and these are of {dtype}")
+        if not dtype.startswith(("float", "bfloat", "int", "uint", "bool", "complex")):
+            raise TypeError(f"samples must be numbers, and these are of {dtype}")
         if pcm and dtype != "int16":
             raise TypeError(f"pcm is for samples of int16, and these are of {dtype}")
     if pcm:
         return "int16"
+    if any(dtype.startswith("complex") for dtype in dtypes):
+        if not all(dtype.startswith("complex") for dtype in dtypes):
+            raise TypeError("the signals of a call must be all real, or all complex")
+        return "complex64" if dtypes <= {"complex32", "complex64"} else "complex128"
     return "float32" if dtypes.isdisjoint(WIDE_TYPES) else "float64"
 
 
@@ -51,11 +55,12 @@ def cut(array: Array, cuts: list[tuple[int, int, int]], place: Place) -> Array:
     return array
 
 
-def are_real_and_read_together(parts: Sequence[Any]) -> bool:
+def are_read_together(parts: Sequence[Any]) -> bool:
+    """Whether one binding gives them all, each as the kind of number that it is."""
     return all(
         isinstance(part, Signal)
         and part._signals is parts[0]._signals
-        and not part._signals._is_complex
+        and part.is_complex == part._signals._is_complex
         for part in parts
     )
 
@@ -75,9 +80,7 @@ class Recordings:
         parts = given if self.is_list else [given]
         self.rates = [part.sample_rate if isinstance(part, Signal) else None for part in parts]
         #: The parts, if they are to be decoded while the job runs.
-        self.files: list[Signal] = list(parts) if are_real_and_read_together(parts) else []
-        if any(isinstance(part, Signal) and part.is_complex for part in parts):
-            raise TypeError("samples must be real numbers, and these files hold complex ones")
+        self.files: list[Signal] = list(parts) if are_read_together(parts) else []
         self.arrays: list[Array] = [] if self.files else [as_array(part) for part in parts]
         places = {place_of(array) for array in self.arrays}
         if len(places) > 1:
@@ -87,8 +90,9 @@ class Recordings:
         dtypes = {self.place.library.dtype_of(array) for array in self.arrays}
         if self.files:
             self.shapes = [(signal.length,) for signal in self.files]
-            dtypes = {"float32"}
+            dtypes = {"complex64" if self.files[0].is_complex else "float32"}
         self.dtype = sample_type(dtypes, pcm)
+        self.is_complex = self.dtype.startswith("complex")
         if () in self.shapes:
             raise ValueError("a signal needs an axis of time, and this is a single number")
         if self.place.gpu is None:
@@ -96,7 +100,8 @@ class Recordings:
 
     def _readable(self, array: Array) -> NDArray[Any]:
         view = self.place.library.to_numpy(array)
-        return view.astype(np.float64) if view.itemsize > 8 else view
+        widest = np.dtype(np.complex128 if self.is_complex else np.float64)
+        return view.astype(widest) if view.itemsize > widest.itemsize else view
 
     def each_rate(self) -> list[float | None]:
         """For each signal, or none at all if no rate is known."""

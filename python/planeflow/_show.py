@@ -45,18 +45,24 @@ def label(side: Any, axis: Axis) -> None:
 
 
 def show(
-    planes: Any, chain: Chain | None = None, length: int | None = None, *, cmap: str = "viridis"
+    planes: Any,
+    chain: Chain | None = None,
+    length: int | None = None,
+    *,
+    is_complex: bool = False,
+    cmap: str = "viridis",
 ) -> Any:
     """Draws a plane, or the first 16 of many, and returns Matplotlib's figure.
 
     Given the `chain` that made them and the signals' `length`, the axes are in Hz and seconds, and
-    high frequencies are at the top. Of complex planes it draws the magnitude.
+    high frequencies are at the top. `is_complex` says that the signals were. Of complex planes it
+    draws the magnitude.
     """
     from matplotlib import pyplot
 
     if (chain is None) != (length is None):
         raise TypeError("the axes need both the chain and the length of the signals")
-    shape = chain.shape(length) if chain is not None and length is not None else None
+    shape = None if chain is None or length is None else chain.shape(length, is_complex=is_complex)
     shown = first_planes(planes, len(shape) if shape else 2)
     if not shown:
         raise ValueError("there are no planes")
@@ -76,7 +82,7 @@ def show(
         if plane.ndim == 2:
             figure.colorbar(image, ax=panel)
         if chain is not None and length is not None:
-            axes = chain.axes(length)
+            axes = chain.axes(length, is_complex=is_complex)
             label(panel.yaxis, axes.rows)
             label(panel.xaxis, axes.columns)
     return figure

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <complex>
 #include <cstdint>
 #include <cstring>
 #include <functional>
@@ -33,6 +34,28 @@ void convert(const std::byte* from, std::ptrdiff_t stride, std::span<std::byte> 
   }
 }
 
+/// Each part of a complex number has its bytes in the array's order.
+template <class From, class To, bool swapped>
+void convert_complex(const std::byte* from, std::ptrdiff_t stride, std::span<std::byte> to) {
+  constexpr std::size_t size = 2 * sizeof(To);
+  if (stride == 2 * sizeof(From)) return convert<From, To, swapped>(from, sizeof(From), to);
+  for (std::size_t i = 0; i < to.size() / size; ++i) {
+    convert<From, To, swapped>(from + static_cast<std::ptrdiff_t>(i) * stride, sizeof(From),
+                               to.subspan(i * size, size));
+  }
+}
+
+template <class To>
+Convert complex_converter_to(const StridedArray& array) {
+  if (array.dtype == dtype_of<std::complex<float>>) {
+    return array.swapped ? convert_complex<float, To, true> : convert_complex<float, To, false>;
+  }
+  if (array.dtype == dtype_of<std::complex<double>>) {
+    return array.swapped ? convert_complex<double, To, true> : convert_complex<double, To, false>;
+  }
+  throw Error(Error::Kind::invalid_argument, "complex samples cannot be of " + array.dtype.name());
+}
+
 template <class To, class From, class... Others>
 Convert find_converter(const StridedArray& array) {
   if (array.dtype == dtype_of<From>) {
@@ -54,6 +77,8 @@ Convert converter_to(const StridedArray& array) {
 
 Convert converter(const StridedArray& array, DType to) {
   if (to == dtype_of<std::int16_t>) return find_converter<std::int16_t, std::int16_t>(array);
+  if (to == dtype_of<std::complex<float>>) return complex_converter_to<float>(array);
+  if (to == dtype_of<std::complex<double>>) return complex_converter_to<double>(array);
   return to == dtype_of<float> ? converter_to<float>(array) : converter_to<double>(array);
 }
 

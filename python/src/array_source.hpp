@@ -19,7 +19,7 @@ struct StridedArray {
   std::vector<std::ptrdiff_t> strides{};
 };
 
-/// The signals of all arrays as items of `dtype`, which is int16, float32 or float64. Samples are
+/// The signals of all arrays as items of `dtype`, which is one that `generate` takes. Samples are
 /// converted as they are read, so no array is ever copied whole.
 std::shared_ptr<Source> array_source(std::vector<StridedArray> arrays, DType dtype);
 

@@ -178,6 +178,8 @@ void add_chains(nb::module_& core) {
       .def("sample_rate", &Chain::sample_rate)
       .def("needs_sample_rate", &Chain::needs_sample_rate)
       .def("with_sample_rate", &Chain::with_sample_rate)
+      .def("for_complex",
+           [](const Chain& self) { return self.for_samples(dtype_of<std::complex<float>>); })
       .def("count", &Chain::count)
       .def("shape", shape_of)
       .def("axes", axes_of)

@@ -26,7 +26,9 @@ class Outputs(CommandTest):
         cases = json.loads((reference / "cases.json").read_text())["cases"]
         for case in [case for case in cases if case["gain"] == 1 and case["offset"] == 0][::9]:
             with self.subTest(case=case):
-                np.save("one.npy", signal[: case["length"]])
+                one = signal[: case["length"]]
+                is_real = case["flags"].pop("--iq", None) is None
+                np.save("one.npy", one if is_real else one + 1j * one[::-1])
                 flags = " ".join(f"{flag} {value}" for flag, value in case["flags"].items())
                 planes = self.planes(f"{case['transform']} one.npy {flags}")
                 self.assertEqual(planes.shape, (1, *case["shape"]))

@@ -104,7 +104,7 @@ class Raw(CommandTest):
         self.refused("gaf a.bin --raw-channels 2 -o out.npy", "needs --raw", status=2)
         self.assertIn("1 byte of a sample", self.call("inspect a.bin --raw int16").stdout)
         self.assertIn("50 complex samples", self.call("inspect a.bin --raw cu8").stdout)
-        self.refused("gaf a.bin --raw cu8 -o out.npy", "complex", "--raw-channels 2")
+        self.refused("gaf a.bin --raw cu8 -o out.npy", "a.bin", "gaf takes no complex samples")
         self.write_wav("a.wav", np.zeros(50))
         self.refused("gaf a.wav --raw int16 -o out.npy", "without a header")
 

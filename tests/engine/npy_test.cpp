@@ -104,7 +104,7 @@ TEST_F(Npy, ABadFileIsRefusedByNameAndCause) {
   EXPECT_TRUE(refused(npy(header("'<f4'", "(4294967296, 4294967296)"), ""), "impossibly large"));
   EXPECT_TRUE(refused(npy(header("'<f4'", "(-2, 3)"), ""), "damaged"));
   EXPECT_TRUE(refused(npy(header("'|O'", "(2, 3)"), ""), "pickled"));
-  EXPECT_TRUE(refused(npy(header("'<c8'", "(2, 3)"), ""), "complex"));
+  EXPECT_TRUE(refused(npy(header("'<c8'", "(3,)"), bytes_of(clean)), "complex"));
   EXPECT_TRUE(refused(npy(header("'<U3'", "(2, 3)"), ""), "not real numbers"));
   EXPECT_TRUE(refused(npy(header("[('a', '<f4')]", "(2,)"), ""), "named fields"));
   EXPECT_TRUE(refused(npy(header("'<f4'", "(2, 3)"), bytes_of(clean), 4), "version 4"));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <numbers>
@@ -37,6 +38,9 @@ Chain chain_of(const json& example) {
   Chain chain({Link(*declaration, values)});
   if (flags.contains("--preset")) chain = Spectrogram::preset(flags["--preset"].get<std::string>());
   if (flags.contains("--db")) chain = chain | Decibels{};
+  if (flags.contains("--mfcc"))
+    chain = chain | Mfcc{std::stoul(flags["--mfcc"].get<std::string>())};
+  if (flags.contains("--iq")) chain = chain.for_samples(dtype_of<std::complex<float>>);
   if (!flags.contains("--sample-rate")) return chain;
   return chain.with_sample_rate(std::stod(flags["--sample-rate"].get<std::string>()));
 }
@@ -53,11 +57,19 @@ void check_example(Pipeline& pipeline, const json& example, const std::vector<fl
   const std::vector<std::size_t> sizes = example["shape"];
   ASSERT_EQ(shape, (Shape{sizes[0], sizes[1], sizes.size() > 2 ? sizes[2] : 1}));
   std::vector<float> plane(shape.size(), NAN);
-  generate(pipeline, chain, input(signal), plane);
+  if (chain.is_complex()) {
+    std::vector<std::complex<float>> pairs;
+    for (std::size_t i = 0; i < signal.size(); ++i)
+      pairs.emplace_back(signal[i], signal[signal.size() - 1 - i]);
+    generate(pipeline, chain, input(pairs), plane);
+  } else {
+    generate(pipeline, chain, input(signal), plane);
+  }
 
   // The tolerance holds before a logarithm, so that is undone. Whisper's is absolute.
   const std::string preset = example["flags"].value("--preset", "");
-  const bool db = example["flags"].contains("--db");
+  const bool is_cepstral = example["flags"].contains("--mfcc");
+  const bool db = example["flags"].contains("--db") && !is_cepstral;
   const bool logarithmic = db || preset == "kaldi";
   const auto linear = [&](double value) {
     return logarithmic ? std::exp(db ? value * std::numbers::ln10 / 10 : value) : value;
@@ -66,9 +78,16 @@ void check_example(Pipeline& pipeline, const json& example, const std::vector<fl
   if (chain.name() == "scalogram" || chain.name() == "cwt") {
     for (const float x : signal) scale = std::max<double>(scale, std::abs(x));
   }
+  // A coefficient near the boundary between two rows may move to either.
+  const bool is_squeezed = chain.name() == "synchrosqueeze";
+  if (is_cepstral || is_squeezed) scale *= 10;
+  std::size_t strays = 0;
   const std::size_t step = example["step"];
   const float* wanted = &expected[example["start"]];
   for (std::size_t i = 0; i < plane.size(); i += step, ++wanted) {
+    if (is_squeezed && std::abs(plane[i] - *wanted) > 1e-5 * scale &&
+        100 * ++strays * step <= plane.size())
+      continue;
     ASSERT_NEAR(linear(plane[i]), linear(*wanted), 1e-5 * scale) << "element " << i;
     ASSERT_NEAR(plane[i], *wanted, logarithmic ? 0.05 : INFINITY) << "element " << i;
   }
@@ -99,9 +118,15 @@ TEST_P(Reference, TheSpectrogramEqualsLibrosaAndEachPresetItsModel) {
 }
 TEST_P(Reference, TheAngularFieldEqualsPyts) { check_all(GetParam(), {}, "gaf"); }
 TEST_P(Reference, TheRecurrencePlotEqualsPyts) { check_all(GetParam(), {}, "recurrence"); }
+TEST_P(Reference, TheTransitionFieldEqualsPyts) { check_all(GetParam(), {}, "mtf"); }
+TEST_P(Reference, TheHeavyPlanesEqualTheirFormulas) {
+  for (const char* transform : {"synchrosqueeze", "wigner", "ambiguity"})
+    check_all(GetParam(), {}, transform);
+}
 
 TEST_P(Reference, AllHoldInTinyChunksOnThreeStreamsWithLittleMemory) {
-  for (const char* transform : {"cwt", "scalogram", "spectrogram", "gaf", "recurrence"}) {
+  for (const char* transform : {"cwt", "scalogram", "spectrogram", "gaf", "recurrence", "mtf",
+                                "synchrosqueeze", "wigner", "ambiguity"}) {
     check_all(
         GetParam(),
         {.streams = 3, .chunk_size = 1000, .pinned_budget = 64 * KiB, .device_budget = 4 * MiB},

@@ -52,9 +52,9 @@ TEST_P(VectorSets, AnFftOfEachRadixFindsEveryBinOfTwoPulsesAndIsUndoneByItsInver
     for (std::size_t i = 0; i < size; ++i) {
       const double turns = -double(i) / double(size);
       const auto right = turned(turns * 10) + 2.0 * turned(0.25 + turns * double(late));
-      const detail::Complex bin = detail::number_at(spectrum.data(), fft.place(i));
+      const Complex bin = detail::number_at(spectrum.data(), fft.place(i));
       ASSERT_LE(std::abs(std::complex<double>(bin.re, bin.im) - right), 2e-6) << size << ' ' << i;
-      const detail::Complex back = detail::number_at(values.data(), i);
+      const Complex back = detail::number_at(values.data(), i);
       ASSERT_NEAR(back.re / double(size), i == 10 ? 1 : 0, 1e-6) << size << ' ' << i;
       ASSERT_NEAR(back.im / double(size), i == late ? 2 : 0, 1e-6) << size << ' ' << i;
     }
@@ -63,7 +63,7 @@ TEST_P(VectorSets, AnFftOfEachRadixFindsEveryBinOfTwoPulsesAndIsUndoneByItsInver
 
 /// Whether the rows of this transform have knots of every spacing, and some have none.
 bool has_every_spacing(const Cwt& cwt, std::size_t length) {
-  const detail::FilterBank bank(detail::AnalyticWavelet(cwt).filters(*cwt.frequencies, cwt.edge));
+  const detail::FilterBank bank(detail::AnalyticWavelet(cwt).filters(*cwt.frequencies));
   std::size_t spacings = 0;
   for (const auto& [blocking, rows] :
        detail::host_groups(bank, Coefficients::magnitude, bank.length_class(length))) {

@@ -103,12 +103,26 @@ class Arrays(Case):
         levels = plot(signals, dtype=np.uint8)
         self.assertEqual((levels.dtype, levels.min(), levels.max()), (np.uint8, 0, 255))
 
+    def test_complex_samples_give_all_bins_in_every_layout(self):
+        chain = pf.Spectrogram(8, hop=8, framing="uncentered", window_kind="rectangular", power=1)
+        signals = (noise(3, 32) + 1j * noise(3, 32)[::-1]).astype(np.complex64)
+        spectra = np.fft.fftshift(np.fft.fft(signals.reshape(3, 4, 8)), axes=2)
+        expected = np.abs(spectra).transpose(0, 2, 1)
+        self.assertEqual((chain.shape(32), chain.shape(32, is_complex=True)), ((5, 4), (8, 4)))
+        for kind in ("c8", ">c8", "c16", ">c16", np.clongdouble):
+            for order in "CF":
+                self.assert_close(chain(np.asarray(signals, kind, order=order)), expected)
+        windows = pf.Window(16) | chain
+        self.assert_close(windows(signals)[:, 1], expected[..., 2:])
+        self.assert_close(next(iter(pf.batches(signals, chain, 3))).planes, expected)
+
     def test_what_cannot_be_right_is_refused(self):
         signal, out = noise(4), np.zeros((4, 4), np.float32)
         for kind, words, given, options in (
-            (TypeError, "complex64", signal * 1j, {}),
-            (TypeError, "real numbers", ["a", "b"], {}),
-            (TypeError, "real numbers", None, {}),
+            (ValueError, "takes no complex", signal * 1j, {}),
+            (TypeError, "all real, or all complex", [signal, signal * 1j], {}),
+            (TypeError, "must be numbers", ["a", "b"], {}),
+            (TypeError, "must be numbers", None, {}),
             (TypeError, "pf.read", "clip.wav", {}),
             (TypeError, "int16", signal, {"pcm": True}),
             (TypeError, "float64", signal, {"dtype": float}),

@@ -47,7 +47,7 @@ class Files(Case):
         for last in (signals[1], pf.read(self.clips / "dog/c.wav")[0], self.samples[2]):
             self.assert_close(chain([signals[1], signals[0], last], stack=True), expected)
 
-    def test_complex_signals_are_read_but_give_no_planes(self):
+    def test_complex_signals_give_planes_apart_from_real_ones(self):
         (noise(8) * 1j).astype("<c8").tofile(self.clips / "radio.sigmf-data")
         meta = '{"global": {"core:datatype": "cf32_le"}, "captures": [], "annotations": []}'
         (self.clips / "radio.sigmf-meta").write_text(meta)
@@ -55,6 +55,7 @@ class Files(Case):
             signals = pf.read(self.clips)
         self.assert_close(signals[3].read(), noise(8) * 1j)
         self.assert_close(plot(signals[0]), distances(self.samples[0]))
+        self.assert_close(pf.Wigner()(signals[3]), pf.Wigner()(noise(8) * 1j))
         with self.assertRaisesRegex(TypeError, "complex"):
             plot(signals)
 

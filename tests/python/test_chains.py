@@ -15,6 +15,11 @@ CHAINS = [
     pf.Spectrogram(64, hop=16, mels=8, sample_rate=1000) | pf.Decibels(None) | pf.Rescale(2, -1),
     pf.FixLength(100) | pf.Gaf(16, method="difference") | pf.Range(-1, 1) | pf.Colormap("magma"),
     (pf.Resample(500) | pf.Window("0.1s", 20) | pf.Recurrence(2)).with_sample_rate(1000),
+    pf.Synchrosqueeze("50:400:6", sample_rate=1000) | pf.Mfcc(5),
+    pf.Wigner(16, lag_window=9),
+    pf.Ambiguity(16, max_delay=5),
+    pf.Mtf(8, bins=4, strategy="uniform"),
+    pf.Gaf(8, sample_range=(0, 1)),
 ]
 
 

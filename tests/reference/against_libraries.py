@@ -48,6 +48,10 @@ def of_peak_or_signal(got, wanted, x):
     return np.abs(got - wanted).max() / max(np.abs(wanted).max(), np.abs(x).max())
 
 
+def most_of_plane(got, wanted, x):
+    return np.quantile(np.abs(got - wanted), 0.99) / np.abs(wanted).max()
+
+
 def absolute(got, wanted, x):
     return np.abs(got - wanted).max()
 
@@ -199,6 +203,37 @@ def wavelet_cases():
     yield rows + " --db --range=-60:0 --colormap=viridis", 5000, absolute, 4, references
 
 
+def tftb_wigner(x, flags):
+    distribution = library("tftb.processing").WignerVilleDistribution
+    return distribution(library("scipy.signal").hilbert(x)).run()[0]
+
+
+def heavy_cases():
+    for command in ("synchrosqueeze", "synchrosqueeze --frequencies=0.001:0.5:90 --wavelet=morlet"):
+        yield command, 20000, most_of_plane, 1e-4, {"NumPy": formulas.synchrosqueeze}
+    yield "wigner", 1024, of_peak, 1e-5, {"NumPy": formulas.wigner, "tftb": tftb_wigner}
+    command = "wigner --bins=300 --lag-window=201 --time-window=31"
+    yield command, 10007, of_peak, 1e-5, {"NumPy": formulas.wigner}
+    for command, length in (("ambiguity", 1024), ("ambiguity --bins=200 --max-delay=99", 10007)):
+        yield command, length, of_peak, 1e-5, {"NumPy": formulas.ambiguity}
+
+    def pyts(name, *arguments):
+        return {
+            "pyts": lambda x, _: getattr(library("pyts.image"), name)(*arguments).transform([x])[0]
+        }
+
+    yield "mtf", 2000, of_peak, 1e-5, pyts("MarkovTransitionField")
+    yield (
+        "recurrence --dimension=2 --percentage=10",
+        2000,
+        absolute,
+        0,
+        pyts("RecurrencePlot", 2, 1, "point"),
+    )
+    references = {"librosa": lambda x, _: library("librosa").feature.mfcc(y=x)}
+    yield "spectrogram --sample-rate=22050 --mels=128 --mfcc=20", 50001, of_peak, 1e-4, references
+
+
 def run(program, command, source, backend):
     """The planes, or else the message of the failure."""
     target = source.with_name(f"{source.stem}-{backend}.npy")
@@ -239,7 +274,7 @@ def compare(case, planes):
 
 
 def main(program, folder):
-    cases = [*preset_cases(), *wavelet_cases()]
+    cases = [*preset_cases(), *wavelet_cases(), *heavy_cases()]
     np.save(folder / "probe.npy", signal(100))
     backends = ["host", "cuda"]
     probed = run(program, "spectrogram", folder / "probe.npy", "cuda")

@@ -54,6 +54,10 @@ def cwt_rows(flags, length):
 
 
 def cwt(x, flags):
+    return kept(cwt_coefficients(x, flags, "--derivative" in flags), flags)
+
+
+def cwt_coefficients(x, flags, derivative):
     spectrum, deviation = wavelet(flags)
     # With a small beta, a Morse wavelet dies away slowly.
     deviations = 4000 if float(flags.get("--beta", 20)) < 10 else 12
@@ -64,9 +68,60 @@ def cwt(x, flags):
         mode = PAD_MODES[flags.get("--edge", "reflect")]
         padded = np.pad(x, (margin, size - len(x) - margin), mode)
         folds = int(20 * row) + 1
-        response = sum(spectrum((np.fft.fftfreq(size) + m) / row) for m in range(-folds, folds + 1))
+        aliases = (np.fft.fftfreq(size) + m for m in range(-folds, folds + 1))
+        response = sum(spectrum(f / row) * (2j * np.pi * f if derivative else 1) for f in aliases)
         plane.append(np.fft.ifft(np.fft.fft(padded) * response)[margin : margin + len(x)])
-    return kept(np.array(plane), flags)
+    return np.array(plane)
+
+
+def synchrosqueeze(x, flags):
+    rows = cwt_rows(flags, len(x))
+    step = np.log(rows[1] / rows[0]) if len(rows) > 1 else np.log(2) / 10
+    w, d = (cwt_coefficients(x, flags, derivative) for derivative in (False, True))
+    with np.errstate(all="ignore"):
+        place = np.floor(np.log((d / w).imag / (2 * np.pi * rows[0])) / step + 0.5)
+    loud = np.abs(w) > float(flags.get("--threshold", 1e-4)) * np.abs(x).max()
+    moved = loud & (place >= 0) & (place < len(rows))
+    plane = np.zeros_like(w)
+    np.add.at(plane, (place[moved].astype(int), np.nonzero(moved)[1]), w[moved])
+    u = np.linspace(1e-9, 64, 2**21)
+    return np.abs(plane) * abs(step) / np.sum(wavelet(flags)[0](u) / (2 * u) * (u[1] - u[0]))
+
+
+def analytic(x):
+    if np.iscomplexobj(x):
+        return x
+    k = np.arange(len(x))
+    return np.fft.ifft(np.fft.fft(x) * np.where(k == 0, 1, 1 + np.sign(len(x) - 2 * k)))
+
+
+def shifted(z, by):
+    """z[n + by], with zeros outside."""
+    at = np.arange(len(z)) + by
+    return np.where((at >= 0) & (at < len(z)), z[np.clip(at, 0, len(z) - 1)], 0)
+
+
+def wigner(x, flags):
+    z, bins = analytic(x), int(flags.get("--bins", len(x)))
+    lags = np.arange(-((bins - 1) // 2), (bins - 1) // 2 + 1)
+    weights = np.ones(len(lags))
+    if "--lag-window" in flags:
+        window = np.hamming(int(flags["--lag-window"]))
+        weights = np.interp(lags, np.arange(len(window)) - len(window) // 2, window, 0, 0)
+    mean = np.hamming(int(flags.get("--time-window", 1)))
+    products = np.zeros((bins, len(z)), complex)
+    for lag, weight in zip(lags, weights, strict=True):
+        smoothed = np.convolve(shifted(z, lag) * shifted(z, -lag).conj(), mean / mean.sum())
+        products[lag] = weight * smoothed[len(mean) // 2 :][: len(z)]
+    return np.fft.fft(products, axis=0).real
+
+
+def ambiguity(x, flags):
+    z, bins = analytic(x), int(flags.get("--bins", len(x)))
+    most = int(flags.get("--max-delay", len(z) - 1))
+    products = np.array([z * shifted(z, -delay).conj() for delay in range(-most, most + 1)])
+    turns = np.outer(np.arange(bins) - bins // 2, np.arange(len(z))) % bins / bins
+    return np.abs(np.exp(-2j * np.pi * turns) @ products.T) / (np.sum(np.abs(z) ** 2) or 1)
 
 
 def frames(x, length, hop):

@@ -3,6 +3,7 @@
     pip install PyWavelets librosa pyts transformers && python tests/reference/make.py
 
 A case is a command line and a signal: signal.npy, cut or repeated, times a gain, plus an offset.
+With --iq it is complex, and its imaginary part is the same samples backwards.
 Of a large plane, only every `step`-th element is kept. formulas.py stands in for torchaudio,
 and against_libraries.py compares with torchaudio itself.
 """
@@ -16,7 +17,8 @@ import formulas
 import librosa
 import numpy as np
 import pywt
-from pyts.image import GramianAngularField, RecurrencePlot
+import scipy.signal
+from pyts.image import GramianAngularField, MarkovTransitionField, RecurrencePlot
 from transformers import WhisperFeatureExtractor
 
 HERE = Path(__file__).parent
@@ -56,30 +58,55 @@ def spectrogram(flags, x):
             htk=flags.get("--mel-scale") == "htk",
             norm=None if flags.get("--mel-norm") == "none" else "slaney",
         )
+    if "--mfcc" in flags:
+        return librosa.feature.mfcc(S=librosa.power_to_db(plane), n_mfcc=int(flags["--mfcc"]))
     return librosa.power_to_db(plane) if "--db" in flags else plane
+
+
+def complex_spectrogram(flags, x):
+    n_fft = int(flags["--n-fft"])
+    padded = np.pad(x, n_fft // 2, formulas.PAD_MODES[flags.get("--edge", "zeros")])
+    window = scipy.signal.get_window("hann", int(flags.get("--win-length", n_fft)))
+    window = librosa.util.pad_center(window, size=n_fft)
+    spectra = np.fft.fft(formulas.frames(padded, n_fft, int(flags["--hop"])) * window)
+    return np.abs(np.fft.fftshift(spectra, axes=1).T) ** int(flags.get("--power", 2))
+
+
+def pyts_image(transform, flags, length):
+    size = int(flags.get("--size", length))
+    if transform == "gaf":
+        span = flags.get("--sample-range", "-1:1")
+        span = None if span == "none" else tuple(map(float, span.split(":")))
+        return GramianAngularField(size, span, flags.get("--method", "summation"))
+    if transform == "mtf":
+        bins = int(flags.get("--bins", 8))
+        return MarkovTransitionField(size, bins, flags.get("--strategy", "quantile"))
+    embedding = int(flags.get("--dimension", 1)), int(flags.get("--delay", 1))
+    if "--percentage" in flags:
+        return RecurrencePlot(*embedding, "point", float(flags["--percentage"]))
+    return RecurrencePlot(
+        *embedding, float(flags["--threshold"]) if "--threshold" in flags else None
+    )
 
 
 def reference(transform, flags, signal):
     """The library's plane, for a signal of float32 samples."""
     x = signal.astype(np.float32).astype(np.float64)
+    if "--iq" in flags:
+        x = x + 1j * x[::-1]
     if transform == "scalogram":
         scales = formulas.numbers(flags["--scales"])
         wavelet = flags.get("--wavelet", "cmor1.5-1.0")
         precision = int(flags.get("--precision", 12))
         coefficients = pywt.cwt(x, scales, wavelet, method="fft", precision=precision)[0]
         return formulas.kept(coefficients, flags)
-    if transform == "cwt":
-        return formulas.cwt(x, flags)
+    if transform in ("cwt", "synchrosqueeze", "wigner", "ambiguity"):
+        return getattr(formulas, transform)(x, flags)
+    if transform == "spectrogram" and "--iq" in flags:
+        return complex_spectrogram(flags, x)
     if transform == "spectrogram":
         return preset(flags, x) if "--preset" in flags else spectrogram(flags, x)
-    if transform == "gaf":
-        size = int(flags.get("--size", len(x)))
-        return GramianAngularField(size, method=flags.get("--method", "summation")).transform([x])[
-            0
-        ]
-    threshold = float(flags["--threshold"]) if "--threshold" in flags else None
-    plot = RecurrencePlot(int(flags.get("--dimension", 1)), int(flags.get("--delay", 1)), threshold)
-    return plot.transform([x])[0]
+    return pyts_image(transform, flags, len(x)).transform([x])[0]
 
 
 def cases():
@@ -128,6 +155,8 @@ def cases():
         yield f"scalogram --scales=1..9 --coefficients={kind}", 2000
     yield from cwt_cases()
     yield from framing_cases()
+    yield from heavy_cases()
+    yield from image_cases()
 
 
 def cwt_cases():
@@ -168,6 +197,64 @@ def framing_cases():
         yield "spectrogram --preset=kaldi --sample-rate=16000", length, gain, offset
 
 
+def heavy_cases():
+    for length in (1, 2, 100, 1025, 20011):
+        yield "synchrosqueeze --frequencies=0.002:0.5:19", length
+    for length in (1, 700):
+        yield "synchrosqueeze --sample-rate=8000", length
+    rows = "synchrosqueeze --frequencies=4000:100:12 --sample-rate=8000"
+    for flags in ("--wavelet=morlet --cycles=2", "--gamma=2 --beta=12", "--threshold=0.2"):
+        yield f"{rows} {flags} --edge=zeros", 3000
+    yield "cwt --frequencies=0.03,0.2,0.5 --coefficients=complex --derivative", 3000
+    yield "cwt --frequencies=0.001,0.2 --derivative", 9001
+    for name, smoothings in (
+        ("wigner", ("--lag-window=15", "--time-window=9", "--lag-window=301 --time-window=301")),
+        ("ambiguity", ("--max-delay=0", "--max-delay=9", "--max-delay=150")),
+    ):
+        for iq in ("", "--iq"):
+            for length in (1, 2, 3, 64, 97):
+                yield f"{name} {iq}", length
+            for bins in (1, 2, 31, 256):
+                yield f"{name} --bins={bins} {iq}", 101
+            for flags in smoothings:
+                yield f"{name} --bins=50 {flags} {iq}", 120, 1.0, 3.0
+    yield "wigner --bins=64", 20011
+    yield "ambiguity --bins=16 --max-delay=5", 20011
+    for gain in (0.0, 1e-25, 1e25):
+        yield "synchrosqueeze --frequencies=0.02:0.3:6", 300, gain
+        yield "ambiguity", 50, gain
+    for gain in (0.0, 1e-15, 1e12):
+        yield "wigner", 50, gain
+    for flags in ("--power=1", "--edge=reflect", "--edge=nearest --win-length=41"):
+        for n_fft in (63, 64):
+            yield f"spectrogram --iq --n-fft={n_fft} --hop=9 {flags}", 200, 1.0, 0.5
+    for flags in ("--mels=128 --mfcc=20", "--n-fft=400 --hop=9 --mels=40 --mfcc=40"):
+        yield f"spectrogram --sample-rate=16000 {flags}", 9001
+    yield "spectrogram --sample-rate=16000 --mels=23 --db --mfcc=1", 9001, 0.0
+
+
+def image_cases():
+    # Beside this offset, float32 has few values, so many samples are equal.
+    steps = (1.0, 2.0**23)
+    for strategy in ("quantile", "uniform", "normal"):
+        for length in (1, 2, 9, 97):
+            yield f"mtf --strategy={strategy}", length
+        for size, length, bins in ((1, 50, 2), (14, 122, 3), (20, 100, 256), (77, 20011, 11)):
+            yield f"mtf --strategy={strategy} --size={size} --bins={bins}", length
+        yield f"mtf --strategy={strategy} --size=19 --bins=6", 301, *steps
+        yield f"mtf --strategy={strategy}", 20, 0.0
+    yield "mtf --size=19", 300, 2e-8
+    for percentage in (0, 0.7, 10, 50, 100):
+        yield f"recurrence --percentage={percentage}", 19
+        yield f"recurrence --percentage={percentage}", 20, *steps
+    for length in (15, 33, 1031):
+        yield "recurrence --dimension=3 --delay=7 --percentage=25", length
+    for span in ("0:1", "-0.5:0.25", "none"):
+        yield f"gaf --sample-range={span}", 97, 0.2
+        yield f"gaf --sample-range={span} --size=9 --method=difference", 97, 0.2
+        yield f"gaf --sample-range={span}", 10, 0.0, 0.5
+
+
 def make_case(base, start, command, length, gain=1.0, offset=0.0):
     transform, flags = formulas.split(command)
     plane = reference(transform, flags, np.resize(base, length).astype(np.float64) * gain + offset)
@@ -176,7 +263,7 @@ def make_case(base, start, command, length, gain=1.0, offset=0.0):
         step += 1
     case = {"transform": transform, "flags": flags, "length": length, "gain": gain}
     case |= {"offset": offset, "shape": plane.shape, "peak": np.abs(plane).max()}
-    if "--db" in flags or "--preset" in flags:
+    if ("--db" in flags and "--mfcc" not in flags) or "--preset" in flags:
         case["peak"] = plane.max()
     return case | {"start": start, "step": step}, plane.ravel()[::step]
 

@@ -88,12 +88,11 @@ void parse_type(Scanner& scanner, NpyHeader& header) {
   if (text.find_first_of("<>|=") == 0) text.remove_prefix(1);
   if (text.starts_with('O'))
     refuse_header("it holds pickled Python objects; save a numeric array instead");
-  if (text.starts_with('c'))
-    refuse_header("it holds complex numbers; save the real part or the magnitude");
-  constexpr std::array<std::string_view, 13> real{"f2", "f4", "f8", "f16", "i1", "i2", "i4",
-                                                  "i8", "u1", "u2", "u4",  "u8", "b1"};
-  if (std::ranges::find(real, text) == real.end()) {
-    refuse_header(fmt::format("its elements, of type '{}', are not real numbers", whole));
+  constexpr std::array<std::string_view, 15> known{"f2", "f4", "f8", "f16", "i1", "i2", "i4", "i8",
+                                                   "u1", "u2", "u4", "u8",  "b1", "c8", "c16"};
+  if (std::ranges::find(known, text) == known.end()) {
+    refuse_header(fmt::format(
+        "its elements, of type '{}', are not real numbers, complex64 or complex128", whole));
   }
   header.type = {static_cast<DType::Kind>(kind_letters.find(text.front())),
                  Scanner(text.substr(1)).number()};

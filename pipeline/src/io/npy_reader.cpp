@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <planeflow/detail/sizes.hpp>
+#include <planeflow/error.hpp>
 
 namespace planeflow::detail {
 namespace {
@@ -39,6 +40,11 @@ void convert(DType type, std::span<const std::byte> from, To* to) {
 
 NpyReader::NpyReader(const std::filesystem::path& path)
     : file_(path), header_(read_npy_header(file_)) {
+  if (header_.type.kind == DType::Kind::complex) {
+    throw Error(Error::Kind::invalid_data,
+                "cannot read " + path.string() +
+                    ": it holds complex numbers; save the real part or the magnitude");
+  }
   const auto long_axes = std::ranges::count_if(header_.shape, [](auto axis) { return axis > 1; });
   if (long_axes <= 1) header_.fortran_order = false;
 }

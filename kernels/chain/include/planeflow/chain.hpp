@@ -60,7 +60,8 @@ class Link {
 class Chain {
  public:
   Chain();
-  explicit Chain(std::vector<Link> links, std::optional<double> sample_rate = std::nullopt);
+  explicit Chain(std::vector<Link> links, std::optional<double> sample_rate = std::nullopt,
+                 bool is_complex = false);
 
   /// A struct whose members also stand for steps adds them in `Chain with_steps(Chain) const`.
   template <Declared T>
@@ -78,6 +79,12 @@ class Chain {
   [[nodiscard]] bool needs_sample_rate() const;
   /// Throws an `Error` if the chain has another one.
   [[nodiscard]] Chain with_sample_rate(double hz) const;
+
+  /// Whether the shapes and axes are those for complex signals. `generate` goes by the signals'
+  /// type, and a recipe does not record it.
+  [[nodiscard]] bool is_complex() const;
+  /// The chain for samples of this type. Throws an `Error` if its transform cannot take them.
+  [[nodiscard]] Chain for_samples(DType dtype) const;
 
   /// How many planes a signal of this length gives: 1, unless a step cuts it into windows.
   [[nodiscard]] std::size_t count(std::size_t length) const;
@@ -103,9 +110,10 @@ class Chain {
   static Chain load(const std::filesystem::path& path,
                     const std::vector<Declaration>& known = built_in_declarations());
 
-  /// By links and sample rate.
+  /// By links, sample rate and kind of samples.
   friend bool operator==(const Chain& a, const Chain& b) {
-    return a.links() == b.links() && a.sample_rate() == b.sample_rate();
+    return a.links() == b.links() && a.sample_rate() == b.sample_rate() &&
+           a.is_complex() == b.is_complex();
   }
 
  private:

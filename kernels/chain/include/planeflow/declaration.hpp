@@ -4,6 +4,7 @@
 // help, recipes and the resume record all come from that.
 
 #include <algorithm>
+#include <array>
 #include <concepts>
 #include <functional>
 #include <memory>
@@ -29,6 +30,8 @@ struct Incoming {
   std::optional<double> sample_rate{};
   /// For a step after the transform.
   Meaning meaning{};
+  /// Whether the signal's samples are complex.
+  bool is_complex = false;
 
   /// The rate, for a constructor that cannot do without. If there is none, this throws, and the
   /// chain then says that it `needs_sample_rate`. `asker` is the parameter to name.
@@ -86,23 +89,32 @@ struct WithoutOptional : std::type_identity<T> {};
 template <class T>
 struct WithoutOptional<std::optional<T>> : std::type_identity<T> {};
 
+/// What a `Value` holds for a member of this type.
+template <class T>
+using StoredAs = std::conditional_t<
+    std::is_enum_v<T>, std::string,
+    std::conditional_t<std::is_same_v<T, std::array<double, 2>>, std::vector<double>, T>>;
+
 }  // namespace detail
 
 /// Ties a parameter to a member of the struct `T`, which gives its type and its default. A member
-/// is a `bool`, `std::size_t`, `double`, `std::string`, `std::vector<double>`, `Duration` or enum,
-/// or a `std::optional` of one.
+/// is a `bool`, `std::size_t`, `double`, `std::string`, `std::vector<double>`, `Duration`, enum or
+/// `std::array<double, 2>`, which is a range, or a `std::optional` of one.
 template <class T>
 struct Field {
   template <class Member>
   Field(std::string name, Member T::* member, std::string help, ParameterRules rules = {}) {
     using Plain = typename detail::WithoutOptional<Member>::type;
-    using Stored = std::conditional_t<std::is_enum_v<Plain>, std::string, Plain>;
+    using Stored = detail::StoredAs<Plain>;
+    rules.is_range = std::is_same_v<Plain, std::array<double, 2>>;
     get = [member, choices = rules.choices](const T& declared) -> Value {
       const std::optional<Plain> value = declared.*member;
       if (!value) return {};
       if constexpr (std::is_enum_v<Plain>) {
         const auto index = static_cast<std::size_t>(*value);
         return index < choices.size() ? choices[index] : std::to_string(index);
+      } else if constexpr (!std::is_same_v<Plain, Stored>) {
+        return Stored(value->begin(), value->end());
       } else {
         return *value;
       }
@@ -114,6 +126,8 @@ struct Field {
       } else if constexpr (std::is_enum_v<Plain>) {
         const auto found = std::find(choices.begin(), choices.end(), *stored);
         declared.*member = static_cast<Plain>(found - choices.begin());
+      } else if constexpr (!std::is_same_v<Plain, Stored>) {
+        declared.*member = Plain{stored->front(), stored->back()};
       } else {
         declared.*member = *stored;
       }

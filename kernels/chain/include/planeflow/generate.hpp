@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
@@ -24,7 +25,8 @@ void enqueue(const CudaChunk& chunk, const Chain& chain, const AnyItems& signals
 
 template <class T>
 constexpr bool is_sample =
-    std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, std::int16_t>;
+    std::is_same_v<T, float> || std::is_same_v<T, double> || std::is_same_v<T, std::int16_t> ||
+    std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
 template <class T>
 constexpr bool is_plane_element =
     std::is_same_v<T, float> || std::is_same_v<T, Float16> || std::is_same_v<T, std::uint8_t>;
@@ -34,7 +36,7 @@ inline AnyBinding as_signals(AnyBinding signals) { return signals; }
 template <class T>
 AnyBinding as_signals(ItemBinding<T> signals) {
   static_assert(std::is_const_v<T> && is_sample<std::remove_const_t<T>>,
-                "the signals are an input of float, double or std::int16_t");
+                "the signals are an input of float, double or std::int16_t, or of std::complex");
   return signals;
 }
 
@@ -57,7 +59,8 @@ AnyBinding as_planes(Planes&& planes) {
 /// Turns each signal into `chain.count(length)` planes of `chain.shape(length)`.
 ///
 /// `signals` is any input binding of `float`, `double` or `std::int16_t`, which stands for its
-/// value divided by 32768. `input(range)` on plain values is one signal. `planes` is any output
+/// value divided by 32768. It may be of `std::complex`, and the shape then is that of
+/// `chain.for_samples(dtype)`. `input(range)` on plain values is one signal. `planes` is any output
 /// binding, a range that holds all planes one after another, or a range of ranges. Either may be an
 /// `AnyBinding`. A large plane is made in tiles, which then are the job's items. Of `options`,
 /// those that describe a stage's needs do not apply.
@@ -106,7 +109,7 @@ template <class ChunkType, class Sample, class Element>
 void enqueue(const ChunkType& chunk, const Chain& chain, Items<Sample> signals,
              Span<Element> planes) {
   static_assert(detail::is_sample<std::remove_const_t<Sample>>,
-                "the signals are items of float, double or std::int16_t");
+                "the signals are items of float, double or std::int16_t, or of std::complex");
   static_assert(detail::is_plane_element<Element>,
                 "the planes are of float, pf::Float16 or std::uint8_t");
   detail::enqueue(chunk, chain, AnyItems(signals), dtype_of<Element>, planes.data(), planes.size());
@@ -119,7 +122,8 @@ void enqueue(const ChunkType& chunk, const Chain& chain, Items<Sample> signals,
 }
 
 /// The most of `chunk.scratch` that one `enqueue` takes on a GPU, for up to `count` signals of up
-/// to this length. Add it to `JobOptions::scratch_bytes_per_chunk`.
+/// to this length. Add it to `JobOptions::scratch_bytes_per_chunk`. For complex signals, give
+/// `chain.for_samples(dtype)`.
 std::size_t enqueue_scratch_bytes(const Chain& chain, std::size_t count, std::size_t longest);
 
 }  // namespace planeflow

@@ -54,6 +54,8 @@ struct ParameterRules {
   std::string placeholder{};
   /// Its name on a command line, without dashes, if the plain name would be unclear there.
   std::string flag{};
+  /// The list is two rising numbers, written as `MIN:MAX`.
+  bool is_range = false;
 };
 
 /// One parameter of a transform or a step. Every failure is an `Error` that names it.

@@ -17,14 +17,19 @@ namespace planeflow {
 
 /// A signal of which any part can be read, on the host.
 struct Signal {
-  /// `int16`, which stands for its value divided by 32768, `float32` or `float64`.
+  /// `int16`, which stands for its value divided by 32768, `float32`, `float64`, `complex64` or
+  /// `complex128`.
   DType dtype = dtype_of<float>;
   std::size_t length = 0;
   /// Fills `bytes` with the samples from `first` on, all of which lie within the signal.
   std::function<void(std::size_t first, std::span<std::byte> bytes)> read_bytes{};
 
-  /// The same as numbers. Samples beyond the end are 0.
+  /// The same as numbers. Samples beyond the end are 0. Throws an `Error` if they are complex.
   void read(std::size_t first, std::span<double> samples) const;
+  /// The real (0) or the imaginary (1) parts of a complex signal.
+  [[nodiscard]] Signal part(std::size_t which) const;
+  /// The `complex64` signal with these parts, which are equally long.
+  static Signal from_parts(const Signal& real, const Signal& imaginary);
 };
 
 /// Changes a signal before the transform, or cuts it into several. It runs on the host, as the

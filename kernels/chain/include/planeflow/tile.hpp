@@ -90,7 +90,8 @@ struct TileView : Tile {
   [[nodiscard]] PLANEFLOW_HOST_DEVICE Span<T> values() const { return {data, size()}; }
 };
 
-/// The part of a signal that a tile needs.
+/// The part of a signal that a tile needs. Complex samples are pairs of floats, which only
+/// `complex_sample` in complex.hpp reads.
 struct Samples {
   /// Of the whole signal.
   std::size_t length = 0;
@@ -143,6 +144,14 @@ class Batch {
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t count() const { return count_; }
   /// Whether all differ only in their pointers.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE bool alike() const { return on_host_ == nullptr; }
+
+  /// Up to `most` tiles from `first` on that are alike, and at least that one. For the host.
+  [[nodiscard]] Batch alike_from(std::size_t first, std::size_t most) const {
+    const std::size_t left = alike() ? count_ - first : 1;
+    return {left < most ? left : most, (*this)[first], in_stride_};
+  }
+  /// Of tiles that are alike.
+  [[nodiscard]] std::size_t in_stride() const { return in_stride_; }
 
   PLANEFLOW_HOST_DEVICE Work operator[](std::size_t index) const {
 #ifdef __CUDA_ARCH__

@@ -39,6 +39,8 @@ struct Axis {
 
   /// Positions `step` samples apart from sample `first` on, in seconds if there is a rate.
   static Axis time(std::optional<double> sample_rate, double first = 0, double step = 1);
+  /// Positions that are given in cycles per sample, in Hz if there is a rate.
+  static Axis frequency(std::optional<double> sample_rate, double first, double step);
 
   [[nodiscard]] double at(std::size_t index) const {
     return positions.empty() ? first + step * static_cast<double>(index) : positions[index];
@@ -94,8 +96,14 @@ class Transform {
     return 16 * static_cast<double>(tile.size());
   }
 
+  /// Whether it can read complex samples. `Incoming::is_complex` tells it when it has to.
+  [[nodiscard]] virtual bool takes_complex() const { return false; }
   /// Lowers `sample_limit`, for a transform whose plane would overflow sooner.
   [[nodiscard]] virtual float largest_sample() const { return sample_limit; }
+  /// Why, for the message that refuses a larger one.
+  [[nodiscard]] virtual std::string beyond_largest_sample() const {
+    return "the plane could overflow float32";
+  }
   [[nodiscard]] virtual Meaning meaning() const { return {}; }
   [[nodiscard]] virtual Axes axes(std::size_t /*length*/) const { return {}; }
   /// Whether a picture has row 0 at the bottom, so that the highest frequency is at the top.

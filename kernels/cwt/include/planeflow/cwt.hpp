@@ -27,7 +27,11 @@ struct Cwt {
   /// How the signal goes on beyond its ends. Any but `Edge::wrap`.
   Edge edge = Edge::reflect;
   Coefficients coefficients = Coefficients::magnitude;
+  /// Whether the coefficients are their derivative in time, per sample.
+  bool derivative = false;
 
+  /// The wavelet's spectrum at a multiple of its row's frequency. It peaks at about 2.
+  [[nodiscard]] double spectrum(double multiple) const;
   static Declaration declaration();
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <optional>
 
@@ -14,6 +15,9 @@ struct Gaf {
   /// The signal is averaged down to so many points, from 2 to its length. Empty: its length.
   std::optional<std::size_t> size{};
   Method method = Method::summation;
+  /// The averaged signal is scaled to span this part of -1 to 1. Empty: it is taken as it is, and
+  /// a sample beyond 1 in magnitude is refused.
+  std::optional<std::array<double, 2>> sample_range = std::array{-1.0, 1.0};
 
   [[nodiscard]] Shape shape(std::size_t length) const;
   static Declaration declaration();

@@ -14,6 +14,9 @@ struct Recurrence {
   std::size_t delay = 1;
   /// If given, the plane is 1 where the distance is strictly below it, and 0 elsewhere.
   std::optional<double> threshold{};
+  /// In place of that: the threshold is this percentile of each plane's distances, as with pyts's
+  /// `threshold="point"`.
+  std::optional<double> percentage{};
 
   [[nodiscard]] Shape shape(std::size_t length) const;
   static Declaration declaration();

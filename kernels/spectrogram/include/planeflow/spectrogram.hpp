@@ -9,7 +9,8 @@
 namespace planeflow {
 
 /// The short-time spectrum: a row for each frequency and a column for each frame. With the
-/// defaults it is `abs(librosa.stft(x, n_fft=n_fft, hop_length=hop)) ** power`.
+/// defaults it is `abs(librosa.stft(x, n_fft=n_fft, hop_length=hop)) ** power`. Complex
+/// samples give all `n_fft` rows, with 0 Hz in the middle.
 struct Spectrogram {
   /// Each is periodic, except under `Framing::kaldi`. `povey` is `hann` to the power of 0.85.
   enum class WindowKind { hann, hamming, blackman, rectangular, povey };
@@ -59,6 +60,7 @@ struct Spectrogram {
   /// still needs the signals' rate: `preset("whisper").with_sample_rate(44100)`.
   static Chain preset(std::string_view name);
 
+  /// For real samples.
   [[nodiscard]] Shape shape(std::size_t length) const;
   static Declaration declaration();
   /// Adds the step that `db` stands for.

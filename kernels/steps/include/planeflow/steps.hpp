@@ -57,6 +57,14 @@ struct Decibels {
   static Declaration declaration();
 };
 
+/// The first coefficients of an orthonormal DCT-II down each column, as `librosa.feature.mfcc` has
+/// them of mels. A plane of powers or magnitudes is first turned into decibels, as by `Decibels{}`.
+struct Mfcc {
+  std::size_t count = 20;
+
+  static Declaration declaration();
+};
+
 /// Pillow's `resize` with `BILINEAR`, which averages when it shrinks.
 struct Resize {
   std::size_t rows = 0;

@@ -23,7 +23,7 @@ struct NpyHeader {
 };
 
 /// Reads the header's Python dictionary. Throws `std::invalid_argument` with the cause, unless it
-/// describes an array of real numbers.
+/// describes an array of numbers.
 NpyHeader parse_npy_dictionary(std::string_view text);
 
 /// Reads any version's header, and checks that the file holds what it promises.

@@ -1,17 +1,19 @@
 #pragma once
 
+// Arrays in the scratch that a transform has asked for.
+
 #include <cstddef>
 #include <stdexcept>
 
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/items.hpp>
 
-namespace planeflow::detail {
+namespace planeflow {
 
 /// What `carve` takes for an array.
 template <class T>
 constexpr std::size_t carved_bytes(std::size_t elements) {
-  return round_up(elements * sizeof(T), buffer_alignment);
+  return detail::round_up(elements * sizeof(T), detail::buffer_alignment);
 }
 
 /// Cuts an aligned array from the front of some scratch.
@@ -26,4 +28,4 @@ T* carve(Span<std::byte>& scratch, std::size_t elements) {
   return array;
 }
 
-}  // namespace planeflow::detail
+}  // namespace planeflow

@@ -1,0 +1,261 @@
+#pragma once
+
+// Loops and FFTs for a transform that is written once for both back ends. Each function takes
+// either kind of chunk. On the host it has ended when it returns. On a GPU it is enqueued on the
+// chunk's stream, and its caller has to be compiled by nvcc.
+//
+// The work is given as structs whose functions are `PLANEFLOW_HOST_DEVICE`. They are copied to the
+// GPU, and hold pointers into the back end's memory.
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <vector>
+
+#include <planeflow/complex.hpp>
+#include <planeflow/scratch.hpp>
+#include <planeflow/transform.hpp>
+
+namespace planeflow {
+
+template <class ChunkType>
+inline constexpr Backend backend_of =
+    std::is_same_v<ChunkType, HostChunk> ? Backend::host : Backend::cuda;
+
+/// A tile on the host, for code that takes a batch.
+inline Batch<TransformWork> as_batch(const TransformWork& work) { return {1, work, 0}; }
+
+/// Calls `visit(line, index)` for each of `lines` times `count` places, in no order and perhaps all
+/// at once. Neighbouring indices should touch neighbouring memory.
+template <class Visit>
+void for_each_index(const HostChunk& /*chunk*/, std::size_t lines, std::size_t count,
+                    const Visit visit) {
+  for (std::size_t line = 0; line < lines; ++line) {
+    for (std::size_t index = 0; index < count; ++index) visit(line, index);
+  }
+}
+
+/// For a counter that several of those calls share.
+PLANEFLOW_HOST_DEVICE inline void add_count(std::uint64_t& counter, std::uint64_t amount) {
+#ifdef __CUDA_ARCH__
+  atomicAdd(reinterpret_cast<unsigned long long*>(&counter), amount);
+#else
+  counter += amount;
+#endif
+}
+
+namespace detail {
+
+constexpr std::size_t line_block = 256;
+/// Each row of a plane then gets a cache line's worth at once.
+constexpr std::size_t host_fft_lines = 16;
+
+/// Whole cache lines, and no power of two, so that the lines do not displace each other.
+constexpr std::size_t host_fft_pitch(std::size_t size) { return round_up(size, 16) + 8; }
+/// The arrays are distinct, and 64-byte aligned.
+void run_host_fft(const HostChunk& chunk, Complex* in, Complex* out, std::size_t size);
+
+/// How many lines `room` takes at a time, and how many the FFTs of so many need.
+std::size_t fitting_cuda_lines(std::size_t size, std::size_t room);
+std::size_t padded_cuda_lines(std::size_t lines);
+void run_cuda_ffts(const CudaChunk& chunk, Complex* data, std::size_t size, std::size_t lines,
+                   Span<std::byte> work_area);
+
+#ifdef __CUDACC__
+
+inline unsigned blocks_for(std::size_t count, std::size_t each, std::size_t most) {
+  return static_cast<unsigned>(std::min(divide_up(count, each), most));
+}
+
+template <class Visit>
+__global__ void visit_indices(std::size_t lines, std::size_t count, Visit visit) {
+  for (std::size_t line = blockIdx.y; line < lines; line += gridDim.y) {
+    for (std::size_t index = blockIdx.x * line_block + threadIdx.x; index < count;
+         index += gridDim.x * line_block) {
+      visit(line, index);
+    }
+  }
+}
+
+/// A line for each `blockIdx.x`. The spare ones get zeros.
+template <class LineOf>
+__global__ void load_lines(Interval lines, std::size_t size, LineOf line_of, Complex* data) {
+  Complex* out = data + blockIdx.x * size;
+  const bool is_spare = blockIdx.x >= lines.count;
+  const auto line = line_of(lines.first + (is_spare ? 0 : blockIdx.x));
+  for (std::size_t i = blockIdx.y * line_block + threadIdx.x; i < size;
+       i += gridDim.y * line_block) {
+    out[i] = is_spare ? Complex{} : line.load(i);
+  }
+}
+
+/// Neighbouring threads have neighbouring lines, since those are a plane's columns.
+template <class LineOf>
+__global__ void store_lines(Interval lines, std::size_t size, LineOf line_of, const Complex* data) {
+  const std::size_t own = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (own >= lines.count) return;
+  const auto line = line_of(lines.first + own);
+  for (std::size_t bin = std::size_t{blockIdx.y} * blockDim.y + threadIdx.y; bin < size;
+       bin += std::size_t{gridDim.y} * blockDim.y) {
+    line.store(bin, data[own * size + bin]);
+  }
+}
+
+#endif
+
+}  // namespace detail
+
+/// Whether this build has `fft_lines` on a back end. The host's needs FFTW.
+bool has_fft(Backend backend);
+/// The scratch that `fft_lines` wants for about so many lines of this size or a smaller one.
+std::size_t fft_scratch_bytes(const ScratchRequest& request, std::size_t size, std::size_t lines);
+
+/// Takes the unscaled forward FFT of `lines` lines of any `size`. `line_of(number)` gives a line,
+/// whose `load(index)` returns each `Complex` value, and whose `store(bin, value)` then gets each
+/// bin. All values of a line are loaded before any of its bins is stored.
+template <class LineOf>
+void fft_lines(const HostChunk& chunk, std::size_t lines, std::size_t size, Span<std::byte> scratch,
+               const LineOf& line_of) {
+  const std::size_t pitch = detail::host_fft_pitch(size);
+  auto* values = carve<Complex>(scratch, size);
+  const std::size_t at_once = std::clamp<std::size_t>(
+      detail::round_down(scratch.size(), detail::buffer_alignment) / (pitch * sizeof(Complex)), 1,
+      detail::host_fft_lines);
+  auto* spectra = carve<Complex>(scratch, at_once * pitch);
+  std::vector<decltype(line_of(0))> some;
+  for (std::size_t first = 0; first < lines && !chunk.cancelled(); first += at_once) {
+    some.clear();
+    for (std::size_t own = 0; own < std::min(at_once, lines - first); ++own) {
+      const auto line = line_of(first + own);
+      for (std::size_t i = 0; i < size; ++i) values[i] = line.load(i);
+      detail::run_host_fft(chunk, values, spectra + own * pitch, size);
+      some.push_back(line);
+    }
+    for (std::size_t bin = 0; bin < size; ++bin) {
+      for (std::size_t own = 0; own < some.size(); ++own) {
+        some[own].store(bin, spectra[own * pitch + bin]);
+      }
+    }
+  }
+}
+
+#ifdef __CUDACC__
+
+template <class Visit>
+void for_each_index(const CudaChunk& chunk, std::size_t lines, std::size_t count,
+                    const Visit visit) {
+  if (lines == 0 || count == 0) return;
+  const dim3 grid(detail::blocks_for(count, detail::line_block, 1U << 20U),
+                  detail::blocks_for(lines, 1, 65535));
+  detail::visit_indices<<<grid, detail::line_block, 0, chunk.stream>>>(lines, count, visit);
+}
+
+template <class LineOf>
+void fft_lines(const CudaChunk& chunk, std::size_t lines, std::size_t size, Span<std::byte> scratch,
+               const LineOf& line_of) {
+  constexpr std::size_t each_thread = 8;
+  const std::size_t at_once = detail::fitting_cuda_lines(size, scratch.size());
+  auto* data = carve<Complex>(scratch, at_once * size);
+  for (std::size_t first = 0; first < lines && !chunk.cancelled(); first += at_once) {
+    const Interval some{first, std::min(at_once, lines - first)};
+    const dim3 loads(static_cast<unsigned>(detail::padded_cuda_lines(some.count)),
+                     detail::blocks_for(size, each_thread * detail::line_block, 65535));
+    detail::load_lines<<<loads, detail::line_block, 0, chunk.stream>>>(some, size, line_of, data);
+    detail::run_cuda_ffts(chunk, data, size, some.count, scratch);
+    const unsigned across = some.count >= 16 ? 32 : 1;
+    const dim3 block(across, static_cast<unsigned>(detail::line_block) / across);
+    const dim3 stores(detail::blocks_for(some.count, across, some.count),
+                      detail::blocks_for(size, each_thread * block.y, 65535));
+    detail::store_lines<<<stores, block, 0, chunk.stream>>>(some, size, line_of, data);
+  }
+}
+
+#endif
+
+namespace detail {
+
+template <class Term, class Combine>
+struct PartialFold {
+  std::size_t count;
+  std::size_t ways;
+  Term term;
+  Combine combine;
+  double* partial;
+
+  PLANEFLOW_HOST_DEVICE void operator()(std::size_t line, std::size_t way) const {
+    double result = term(line, way);
+    for (std::size_t i = way + ways; i < count; i += ways) result = combine(result, term(line, i));
+    partial[line * ways + way] = result;
+  }
+};
+
+struct PartialResult {
+  std::size_t ways;
+  const double* partial;
+
+  PLANEFLOW_HOST_DEVICE double operator()(std::size_t line, std::size_t way) const {
+    return partial[line * ways + way];
+  }
+};
+
+}  // namespace detail
+
+/// The doubles that `fold_lines` needs for each line.
+inline constexpr std::size_t fold_room = 1 + detail::line_block;
+
+/// Sets `results[line]` to all `term(line, index)`, of which there is at least one, joined by
+/// `combine(a, b)`. `results` has `fold_room` doubles for each line.
+template <class ChunkType, class Term, class Combine>
+void fold_lines(const ChunkType& chunk, std::size_t lines, std::size_t count, const Term& term,
+                const Combine& combine, double* results) {
+  const std::size_t ways =
+      backend_of<ChunkType> == Backend::host ? 1 : std::min(count, detail::line_block);
+  double* partial = results + lines;
+  for_each_index(chunk, lines, ways,
+                 detail::PartialFold<Term, Combine>{count, ways, term, combine, partial});
+  for_each_index(chunk, lines, 1,
+                 detail::PartialFold<detail::PartialResult, Combine>{
+                     ways, 1, {ways, partial}, combine, results});
+}
+
+/// The most signals that `with_analytic_signals` gives at a time.
+inline constexpr std::size_t most_analytic_signals = 256;
+
+/// Throws an `Error` for a signal that is too long for it: one of more than 2^24 samples.
+void require_analytic_length(std::size_t length);
+
+namespace detail {
+
+constexpr std::size_t analytic_samples_at_once = 256 * KiB;
+
+void analytic_signals(const HostChunk& chunk, const Batch<TransformWork>& batch, bool is_complex,
+                      Complex* out, Span<std::byte> scratch);
+void analytic_signals(const CudaChunk& chunk, const Batch<TransformWork>& batch, bool is_complex,
+                      Complex* out, Span<std::byte> scratch);
+
+}  // namespace detail
+
+/// The scratch that `with_analytic_signals` needs, if `use` needs `own_bytes`.
+std::size_t analytic_scratch_bytes(const ScratchRequest& request, bool is_complex,
+                                   std::size_t own_bytes);
+
+/// Calls `use(tiles, signals, scratch)` for some alike tiles at a time, which hold whole signals.
+/// `signals` has `scipy.signal.hilbert` of each, one after another, or a copy if it `is_complex`.
+template <class ChunkType, class Use>
+void with_analytic_signals(const ChunkType& chunk, const Batch<TransformWork>& batch,
+                           bool is_complex, Span<std::byte> scratch, const Use& use) {
+  for (std::size_t first = 0; first < batch.count();) {
+    const std::size_t length = batch[first].in.length;
+    const Batch<TransformWork> tiles =
+        batch.alike_from(first, std::clamp<std::size_t>(detail::analytic_samples_at_once / length,
+                                                        1, most_analytic_signals));
+    Span<std::byte> rest = scratch;
+    auto* signals = carve<Complex>(rest, tiles.count() * length);
+    detail::analytic_signals(chunk, tiles, is_complex, signals, rest);
+    use(tiles, signals, rest);
+    first += tiles.count();
+  }
+}
+
+}  // namespace planeflow

@@ -1,0 +1,220 @@
+#pragma once
+
+// Synchrosqueezing, for both back ends. Two wavelet transforms put some columns of coefficients and
+// of their derivatives into the scratch. The real parts are summed in the plane itself.
+
+#include <cmath>
+#include <memory>
+
+#include <planeflow/lines.hpp>
+
+namespace planeflow::synchrosqueeze {
+
+struct SampleMagnitude {
+  const float* samples;
+  std::size_t stride;
+
+  PLANEFLOW_HOST_DEVICE double operator()(std::size_t tile, std::size_t index) const {
+    return fabsf(samples[tile * stride + index]);
+  }
+};
+
+struct Greater {
+  PLANEFLOW_HOST_DEVICE double operator()(double a, double b) const { return a > b ? a : b; }
+};
+
+/// Coefficients are multiplied by `factor`, so that their squares stay within float32's range.
+struct Level {
+  float factor;
+  float squared_threshold;
+};
+
+struct LevelOfPeak {
+  const double* peaks;
+  double threshold;
+  Level* levels;
+
+  PLANEFLOW_HOST_DEVICE void operator()(std::size_t /*line*/, std::size_t tile) const {
+    const float factor = normalising_factor(static_cast<float>(peaks[tile]));
+    const double least = threshold * peaks[tile] * factor;
+    levels[tile] = {factor, static_cast<float>(least * least)};
+  }
+};
+
+/// The sums of some columns of some alike tiles. A line is a row, counted through all the tiles.
+struct Sums {
+  Interval rows;
+  std::size_t columns;
+  /// Of the tiles.
+  std::size_t width;
+  float* real;
+  float* imaginary;
+  const Level* levels;
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE float& re(std::size_t line, std::size_t column) const {
+    return real[line * width + column];
+  }
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE float& im(std::size_t line, std::size_t column) const {
+    return imaginary[line * columns + column];
+  }
+};
+
+struct Clear {
+  Sums sums;
+
+  PLANEFLOW_HOST_DEVICE void operator()(std::size_t line, std::size_t column) const {
+    sums.re(line, column) = 0;
+    sums.im(line, column) = 0;
+  }
+};
+
+/// Where the rows lie.
+struct Rows {
+  /// In radians per sample.
+  float first;
+  /// Rows for each factor of e. It is negative if they fall.
+  float density;
+};
+
+/// Adds the coefficients of so many rows. One call owns a column, so no sum needs an atomic.
+struct Reassign {
+  Sums sums;
+  Rows rows;
+  std::size_t count;
+  const Complex* coefficients;
+  const Complex* derivatives;
+
+  PLANEFLOW_HOST_DEVICE void operator()(std::size_t tile, std::size_t column) const {
+    const Level level = sums.levels[tile];
+    const auto least = static_cast<float>(sums.rows.first);
+    const auto end = static_cast<float>(sums.rows.end());
+    for (std::size_t row = 0; row < count; ++row) {
+      const std::size_t at = (tile * count + row) * sums.columns + column;
+      const Complex w = level.factor * coefficients[at];
+      const Complex d = level.factor * derivatives[at];
+      const float square = squared_magnitude(w);
+      if (!(square > level.squared_threshold)) continue;
+      const float ratio = (d.im * w.re - d.re * w.im) / (square * rows.first);
+      if (!(ratio > 0)) continue;
+      const float place = logf(ratio) * rows.density + 0.5F;
+      if (!(place >= least && place < end)) continue;
+      const std::size_t line =
+          tile * sums.rows.count + static_cast<unsigned>(place) - sums.rows.first;
+      sums.re(line, column) += w.re;
+      sums.im(line, column) += w.im;
+    }
+  }
+};
+
+struct Finish {
+  Sums sums;
+  float gain;
+
+  PLANEFLOW_HOST_DEVICE void operator()(std::size_t line, std::size_t column) const {
+    const float square = squared_magnitude({sums.re(line, column), sums.im(line, column)});
+    sums.re(line, column) = sqrtf(square) * gain / sums.levels[line / sums.rows.count].factor;
+  }
+};
+
+struct Reassignment {
+  static constexpr std::size_t most_tiles = 128;
+
+  /// Both give complex coefficients, on the same rows.
+  std::shared_ptr<const Transform> coefficients;
+  std::shared_ptr<const Transform> derivatives;
+  double threshold = 0;
+  /// From one row to the next, of the logarithm of the frequency.
+  double step = 0;
+  double gain = 0;
+  /// In Hz, or 1.
+  double sample_rate = 1;
+
+  /// The rows whose coefficients are in the scratch together. On the host few of them stay in a
+  /// cache, and a GPU needs all of them to be busy.
+  static std::size_t band(Backend backend, std::size_t rows) {
+    return backend == Backend::host ? std::min<std::size_t>(rows, 8) : rows;
+  }
+  static std::size_t bytes_per_column(Backend backend, std::size_t rows) {
+    return rows * sizeof(float) + band(backend, rows) * 2 * sizeof(Complex);
+  }
+  /// The scratch that does not grow with the columns: the peaks, the gaps between arrays, and the
+  /// least that the wavelet transforms need. Those also get a fifth of the rest.
+  [[nodiscard]] std::size_t fixed_bytes(Backend backend, std::size_t length) const {
+    return carved_bytes<double>(most_tiles * fold_room) + carved_bytes<Level>(most_tiles) +
+           3 * carved_bytes<float>(1) +
+           coefficients->scratch_bytes({backend, most_tiles, length, 0});
+  }
+
+  [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const;
+  [[nodiscard]] Rows rows_of(std::size_t length) const;
+
+  template <class ChunkType>
+  void run(const ChunkType& chunk, const Batch<TransformWork>& batch, Span<std::byte> all) const {
+    constexpr Backend backend = backend_of<ChunkType>;
+    for (std::size_t first = 0; first < batch.count();) {
+      const auto [in, out] = batch[first];
+      const std::size_t room = (all.size() - fixed_bytes(backend, in.length)) / 5 * 4 /
+                               bytes_per_column(backend, out.plane.rows);
+      const Batch<TransformWork> tiles =
+          batch.alike_from(first, std::clamp<std::size_t>(room / out.columns.count, 1, most_tiles));
+      Span<std::byte> scratch = all;
+      auto* peaks = carve<double>(scratch, tiles.count() * fold_room);
+      auto* levels = carve<Level>(scratch, tiles.count());
+      fold_lines(chunk, tiles.count(), in.length, SampleMagnitude{in.data, tiles.in_stride()},
+                 Greater{}, peaks);
+      for_each_index(chunk, 1, tiles.count(), LevelOfPeak{peaks, threshold, levels});
+      for (std::size_t column = out.columns.first; column < out.columns.end(); column += room) {
+        run_columns(chunk, tiles, {column, std::min(room, out.columns.end() - column)}, levels,
+                    scratch);
+      }
+      first += tiles.count();
+    }
+  }
+
+  void run_on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
+                   Span<std::byte> scratch) const;
+
+  template <class ChunkType>
+  void run_columns(const ChunkType& chunk, const Batch<TransformWork>& tiles, Interval columns,
+                   const Level* levels, Span<std::byte> scratch) const {
+    const Samples in = tiles[0].in;
+    const TileView<float> out = tiles[0].out;
+    const Rows rows = rows_of(in.length);
+    const std::size_t lines = tiles.count() * out.rows.count;
+    const Sums sums{out.rows,
+                    columns.count,
+                    out.columns.count,
+                    &out(out.rows.first, columns.first),
+                    carve<float>(scratch, lines * columns.count),
+                    levels};
+    const std::size_t at_once = band(backend_of<ChunkType>, out.plane.rows);
+    auto* w = carve<Complex>(scratch, tiles.count() * at_once * columns.count);
+    auto* d = carve<Complex>(scratch, tiles.count() * at_once * columns.count);
+    for_each_index(chunk, lines, columns.count, Clear{sums});
+    for (std::size_t row = 0; row < out.plane.rows && !chunk.cancelled(); row += at_once) {
+      const Tile part{
+          {out.plane.rows, in.length, 2}, {row, std::min(at_once, out.plane.rows - row)}, columns};
+      const Interval held = coefficients->samples(in.length, part);
+      const Samples samples{in.length, held, in.data + held.first};
+      if constexpr (backend_of<ChunkType> == Backend::host) {
+        coefficients->on_host(chunk, {samples, {part, &w->re}}, scratch);
+        derivatives->on_host(chunk, {samples, {part, &d->re}}, scratch);
+        for (std::size_t at = 0; at < part.rows.count * columns.count; at += columns.count) {
+          for_each_index(chunk, 1, columns.count, Reassign{sums, rows, 1, w + at, d + at});
+        }
+      } else {
+        const auto into = [&](Complex* values) {
+          return Batch<TransformWork>(tiles.count(), {samples, {part, &values->re}},
+                                      tiles.in_stride());
+        };
+        coefficients->on_cuda(chunk, into(w), scratch);
+        derivatives->on_cuda(chunk, into(d), scratch);
+        for_each_index(chunk, tiles.count(), columns.count,
+                       Reassign{sums, rows, part.rows.count, w, d});
+      }
+    }
+    for_each_index(chunk, lines, columns.count, Finish{sums, static_cast<float>(gain)});
+  }
+};
+
+}  // namespace planeflow::synchrosqueeze
