@@ -31,6 +31,8 @@ void automatic_backend(Suite& suite);
 void automatic_backend_of_main_job(Suite& suite);
 /// Device to device.
 void kernels(Suite& suite);
+/// Device to device, and into host memory.
+void heavy_planes(Suite& suite);
 void huge_vector(Suite& suite);
 void transfer_modes(Suite& suite);
 void sparse_products(Suite& suite);

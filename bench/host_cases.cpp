@@ -5,6 +5,7 @@
 
 #include <planeflow/cwt.hpp>
 #include <planeflow/gaf.hpp>
+#include <planeflow/mtf.hpp>
 #include <planeflow/recurrence.hpp>
 #include <planeflow/spectrogram.hpp>
 
@@ -49,6 +50,10 @@ void host_libraries(Suite& suite) {
       "librosa");
   against_library(suite, {"gaf", pf::Gaf{}, suite.scaled(100), 1024}, "pyts");
   against_library(suite, {"recurrence", pf::Recurrence{}, suite.scaled(100), 1024}, "pyts");
+  against_library(suite, {"mtf", pf::Mtf{}, suite.scaled(100), 1024}, "pyts");
+  against_library(suite, {"mtf of 32", pf::Mtf{32}, suite.scaled(1000), 1024}, "pyts");
+  against_library(suite, {"synchrosqueeze", squeezed_main_job(), suite.scaled(8), 65'536},
+                  "ssqueezepy", "squeeze_rival.py");
 }
 
 void wav_folder(Suite& suite) {

@@ -63,6 +63,15 @@ def recurrence(signals: Floats) -> Floats:
     return np.asarray(RecurrencePlot().transform(signals))
 
 
+def mtf(size: float) -> Callable[[Floats], Floats]:
+    def run(signals: Floats) -> Floats:
+        from pyts.image import MarkovTransitionField
+
+        return np.asarray(MarkovTransitionField(size).transform(signals))
+
+    return run
+
+
 if __name__ == "__main__":
     serve(
         {
@@ -71,5 +80,7 @@ if __name__ == "__main__":
             ("mel", "librosa"): warmed(mel),
             ("gaf", "pyts"): warmed(gaf),
             ("recurrence", "pyts"): warmed(recurrence),
+            ("mtf", "pyts"): warmed(mtf(1.0)),
+            ("mtf of 32", "pyts"): warmed(mtf(32)),
         }
     )

@@ -2,9 +2,11 @@
 
 #include <vector>
 
+#include <planeflow/ambiguity.hpp>
 #include <planeflow/cwt.hpp>
 #include <planeflow/scalogram.hpp>
 #include <planeflow/spectrogram.hpp>
+#include <planeflow/wigner.hpp>
 
 #include "cases.hpp"
 #include "plain_cuda.hpp"
@@ -14,7 +16,8 @@ namespace bench {
 namespace {
 
 void on_device(Suite& suite, const std::string& name, const pf::Chain& chain, std::size_t count,
-               std::size_t length, const std::string& rival) {
+               std::size_t length, const std::string& rival,
+               const std::string& script = "kernel_rivals.py") {
   const std::string ours = name + ": planeflow";
   const std::string floor = name + ": one pass over its memory";
   if (!suite.wants(ours)) return;
@@ -50,10 +53,32 @@ void on_device(Suite& suite, const std::string& name, const pf::Chain& chain, st
   }
   suite.figure(name + ", share of the memory's rate", suite[floor] / suite[ours]);
   suite.figure(name + ", times faster than " + rival,
-               job.time_rival(suite, "kernel_rivals.py", rival) / suite[ours]);
+               job.time_rival(suite, script, rival) / suite[ours]);
+}
+
+void into_host_memory(Suite& suite, PlaneJob job) {
+  const std::string ours = job.name + ": reused pageable memory";
+  if (!suite.wants(ours)) return;
+  pf::Pipeline pipeline(suite.config_for(pf::Backend::cuda));
+  pf::HostArray<float> planes = touched_array(job.size());
+  const auto times = suite.time_in_turn(
+      {{ours, job.into_reused(pipeline, planes)},
+       {job.name + ": the download alone", link_alone(Direction::down, job.bytes())}},
+      job.bytes(), suite.runs);
+  suite.figure(job.name + " into pageable memory, share of the download rate", times[1] / times[0]);
 }
 
 }  // namespace
+
+void heavy_planes(Suite& suite) {
+  on_device(suite, "synchrosqueeze kernels", squeezed_main_job(), 200, 65'536, "ssqueezepy",
+            "squeeze_rival.py");
+  on_device(suite, "wigner kernels", pf::Wigner{}, 200, 4096, "torch");
+  on_device(suite, "ambiguity kernels", pf::Ambiguity{}, 200, 4096, "torch");
+  into_host_memory(suite, {"synchrosqueeze", squeezed_main_job(), suite.scaled(200), 65'536});
+  into_host_memory(suite, {"wigner", pf::Wigner{}, suite.scaled(200), 4096});
+  into_host_memory(suite, {"ambiguity", pf::Ambiguity{}, suite.scaled(200), 4096});
+}
 
 void kernels(Suite& suite) {
   on_device(suite, "scalogram kernels", pf::Scalogram{pf::geometric(2, 2048, 206)}, 200, 65'536,

@@ -81,9 +81,50 @@ def whisper(signals: Floats) -> Callable[[], Batches]:
     return in_best_batches(signals, (8, 100, 1000), kernel)
 
 
+def analytic(x: Any) -> Any:
+    """Of signals of an even length."""
+    spectrum = torch.fft.rfft(x)
+    spectrum[:, 1:-1] *= 2
+    return torch.fft.ifft(spectrum, x.shape[1])
+
+
+def wigner(signals: Floats) -> Callable[[], Batches]:
+    """The shifted signals are views, and a column's Hermitian products take half an FFT."""
+    length = signals.shape[1]
+    reach = (length - 1) // 2
+
+    def kernel(x: Any) -> Any:
+        z = analytic(x)
+        after = torch.nn.functional.pad(z, (0, reach)).unfold(1, reach + 1, 1)
+        backwards = torch.nn.functional.pad(z.flip(1).conj_physical(), (0, reach))
+        before = backwards.unfold(1, reach + 1, 1).flip(1)
+        return torch.fft.hfft(after * before, length).transpose(1, 2)
+
+    return in_best_batches(signals, (1, 4, 10), kernel)
+
+
+def ambiguity(signals: Floats) -> Callable[[], Batches]:
+    """The delayed signals are views, and signs in the signal spare the shift of the rows."""
+    length = signals.shape[1]
+    signs = torch.tensor([1.0, -1.0]).repeat(length // 2).cuda()
+
+    def kernel(x: Any) -> Any:
+        z = analytic(x)
+        z = z / torch.linalg.vector_norm(z, dim=1, keepdim=True)
+        padded = torch.nn.functional.pad(z, (length - 1, length - 1))
+        # Rising delays of one factor are rising advances of the other.
+        products = padded.unfold(1, length, 1) * (z.conj_physical() * signs)[:, None]
+        return torch.fft.fft(products).abs().transpose(1, 2)
+
+    return in_best_batches(signals, (1, 4, 10), kernel)
+
+
 def sample_of(planes: Batches, stride: int) -> tuple[Floats, int]:
-    values = torch.cat(planes).flatten()
-    return np.asarray(values[::stride].cpu()), len(values)
+    parts, count = [], 0
+    for batch in planes:
+        parts.append(batch.flatten()[-count % stride :: stride].cpu())
+        count += batch.numel()
+    return np.concatenate(parts), count
 
 
 if __name__ == "__main__":
@@ -93,6 +134,8 @@ if __name__ == "__main__":
             ("cwt kernels", "torch"): cwt,
             ("mel kernels", "torchaudio"): mels,
             ("whisper kernels", "torch"): whisper,
+            ("wigner kernels", "torch"): wigner,
+            ("ambiguity kernels", "torch"): ambiguity,
         },
         sample_of=sample_of,
     )

@@ -34,6 +34,7 @@ std::vector<Case> all_cases() {
       {"auto-main", automatic_backend_of_main_job, true},
       {"vector", huge_vector, true},
       {"kernels", kernels, true},
+      {"heavy", heavy_planes, true},
       {"modes", transfer_modes, true},
       {"sparse", sparse_products, true},
       {"frame", one_frame, true},

@@ -8,6 +8,7 @@
 #include <planeflow/preparation.hpp>
 #include <planeflow/scalogram.hpp>
 #include <planeflow/spectrogram.hpp>
+#include <planeflow/synchrosqueeze.hpp>
 
 namespace bench {
 namespace {
@@ -98,6 +99,8 @@ PlaneJob main_job(const Suite& suite, std::size_t signals) {
   return {"scalogram", pf::Scalogram{pf::Scalogram::geometric_scales(2, 2048, 206)},
           suite.scaled(signals), 65'536};
 }
+
+pf::Chain squeezed_main_job() { return pf::Synchrosqueeze{pf::geometric(1.0 / 2048, 0.5, 206)}; }
 
 pf::Chain whisper_of_whole_clips() {
   const pf::Chain preset = pf::Spectrogram::preset("whisper").with_sample_rate(16'000);

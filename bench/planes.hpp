@@ -51,9 +51,12 @@ class PlaneJob {
   template <class T>
   void check_sample(std::span<T> values, std::size_t step = 1) {
     const float tolerance = (sizeof(T) == 2 ? 1e-3F : 1e-4F) * peak();
+    double wrong = 0;
     for (std::size_t i = 0; i < values.size(); i += step) {
-      require(std::abs(float(values[i]) - expected_[i / step]) <= tolerance, name);
+      if (!(std::abs(float(values[i]) - expected_[i / step]) <= tolerance)) wrong += double(step);
     }
+    // A squeezed coefficient near the boundary between two rows may move to either.
+    require(wrong <= (chain.name() == "synchrosqueeze" ? 0.01 * double(values.size()) : 0), name);
   }
 
   Trial into_reused(pf::Pipeline& pipeline, pf::HostArray<float>& planes,
@@ -83,6 +86,9 @@ class PlaneJob {
 
 /// 200 signals of 65,536 samples to 206 scales: 10.8 GB.
 PlaneJob main_job(const Suite& suite, std::size_t signals = 200);
+
+/// The main job's scales, as periods.
+pf::Chain squeezed_main_job();
 
 constexpr std::size_t whisper_clip = 480'000;
 /// The preset, without the steps that give a clip Whisper's rate and length.

@@ -23,10 +23,15 @@ def sample_of_array(planes: Floats, stride: int) -> tuple[Floats, int]:
     return planes.flat[::stride], planes.size
 
 
+def is_close(sample: Floats, expected: Floats) -> bool:
+    return bool(np.abs(sample - expected).max() <= 1e-4 * np.abs(expected).max())
+
+
 def serve(
     rivals: Mapping[tuple[str, str], Rival],
     before_run: Callable[[str], None] = lambda job: None,
     sample_of: Callable[[Any, int], tuple[Floats, int]] = sample_of_array,
+    is_right: Callable[[Floats, Floats], bool] = is_close,
 ) -> None:
     """Times the rival that the arguments name: FOLDER RUNS JOB LIBRARY STRIDE."""
     folder, runs, job, library, stride = sys.argv[1:]
@@ -39,7 +44,7 @@ def serve(
         planes = run()
         seconds.append(time.perf_counter() - began)
         sample, count = sample_of(planes, int(stride))
-        if not np.abs(sample - expected).max() <= 1e-4 * np.abs(expected).max():
+        if not is_right(sample, expected):
             sys.exit(f"{library} gave a wrong result")
         del planes
     print(json.dumps([{"name": f"{job}: {library}", "bytes": count * 4, "seconds": seconds}]))
