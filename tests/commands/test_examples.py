@@ -87,6 +87,16 @@ class Examples(CommandTest):
         for name, code in quotes:
             self.assertIn(" ".join(code.split()), " ".join((ROOT / name).read_text().split()), name)
 
+    def test_the_gallery_has_a_working_command_for_each_transform(self):
+        subprocess.run([sys.executable, ROOT / "scripts/gallery.py", "."], check=True)
+        commands = re.findall(r"^planeflow (.+)", (ROOT / "docs/gallery.md").read_text(), re.M)
+        for words in commands:
+            self.call(f"{words} --force")
+            self.assertGreater(np.load("plane.npy").std(), 0, words)
+        listed = set(re.findall(r"^  ([a-z]+)  ", self.call("--help").stdout, re.M))
+        shown = {words.split()[0] for words in commands}
+        self.assertEqual(listed - {"run", "tune", "inspect", "probe"}, shown)
+
     def test_the_overlap_script_counts_the_time_with_two_kinds_of_work(self):
         with sqlite3.connect("capture.sqlite") as database:
             database.executescript("""
