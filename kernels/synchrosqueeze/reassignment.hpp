@@ -1,12 +1,13 @@
 #pragma once
 
 // Synchrosqueezing, for both back ends. Two wavelet transforms put some columns of coefficients and
-// of their derivatives into the scratch. The real parts are summed in the plane itself.
+// of their derivatives into the scratch, where they are also summed.
 
 #include <cmath>
 #include <memory>
 
 #include <planeflow/lines.hpp>
+#include <planeflow/logarithm.hpp>
 
 namespace planeflow::synchrosqueeze {
 
@@ -45,38 +46,57 @@ struct LevelOfPeak {
 struct Sums {
   Interval rows;
   std::size_t columns;
-  /// Of the tiles.
-  std::size_t width;
-  float* real;
-  float* imaginary;
+  /// From one line to the next.
+  std::size_t pitch;
+  Complex* values;
   const Level* levels;
 
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE float& re(std::size_t line, std::size_t column) const {
-    return real[line * width + column];
-  }
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE float& im(std::size_t line, std::size_t column) const {
-    return imaginary[line * columns + column];
-  }
+  /// No power of two, so that the rows of a column do not displace each other in a cache.
+  static std::size_t pitch_of(std::size_t columns) { return columns < 512 ? columns : columns | 8; }
 };
 
 struct Clear {
   Sums sums;
 
   PLANEFLOW_HOST_DEVICE void operator()(std::size_t line, std::size_t column) const {
-    sums.re(line, column) = 0;
-    sums.im(line, column) = 0;
+    sums.values[line * sums.pitch + column] = {};
   }
 };
 
 /// Where the rows lie.
 struct Rows {
+  static constexpr int dropped = -1;
+
   /// In radians per sample.
   float first;
   /// Rows for each factor of e. It is negative if they fall.
   float density;
+  /// Those of the tile.
+  float begin;
+  float end;
+
+  /// A coefficient's frequency, as a multiple of the first row's. Neither this nor `target` has a
+  /// branch, so that the host's loops vectorise.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE float ratio(Level level, Complex coefficient,
+                                                  Complex derivative) const {
+    constexpr float below_all_rows = 1e-30F;
+    const Complex w = level.factor * coefficient;
+    const Complex d = level.factor * derivative;
+    const float square = squared_magnitude(w);
+    const float found = (d.im * w.re - d.re * w.im) / (square * first);
+    const float loud = square > level.squared_threshold ? found : 0;
+    return loud > below_all_rows ? loud : below_all_rows;
+  }
+
+  /// The tile's row for it.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE int target(float ratio) const {
+    const float place = natural_log(ratio) * density + 0.5F;
+    const float from_begin = place >= begin ? place - begin : float{dropped};
+    return static_cast<int>(place < end ? from_begin : float{dropped});
+  }
 };
 
-/// Adds the coefficients of so many rows. One call owns a column, so no sum needs an atomic.
+/// Adds the coefficients of `count` rows to the sums.
 struct Reassign {
   Sums sums;
   Rows rows;
@@ -84,35 +104,41 @@ struct Reassign {
   const Complex* coefficients;
   const Complex* derivatives;
 
+  /// On a GPU one thread owns a column, so no sum needs an atomic. Neighbouring rows often move to
+  /// the same one, and are then added in a register.
   PLANEFLOW_HOST_DEVICE void operator()(std::size_t tile, std::size_t column) const {
     const Level level = sums.levels[tile];
-    const auto least = static_cast<float>(sums.rows.first);
-    const auto end = static_cast<float>(sums.rows.end());
+    Complex* own = sums.values + tile * sums.rows.count * sums.pitch + column;
+    std::size_t held = 0;
+    Complex sum = own[0];
     for (std::size_t row = 0; row < count; ++row) {
       const std::size_t at = (tile * count + row) * sums.columns + column;
-      const Complex w = level.factor * coefficients[at];
-      const Complex d = level.factor * derivatives[at];
-      const float square = squared_magnitude(w);
-      if (!(square > level.squared_threshold)) continue;
-      const float ratio = (d.im * w.re - d.re * w.im) / (square * rows.first);
-      if (!(ratio > 0)) continue;
-      const float place = logf(ratio) * rows.density + 0.5F;
-      if (!(place >= least && place < end)) continue;
-      const std::size_t line =
-          tile * sums.rows.count + static_cast<unsigned>(place) - sums.rows.first;
-      sums.re(line, column) += w.re;
-      sums.im(line, column) += w.im;
+      const int target = rows.target(rows.ratio(level, coefficients[at], derivatives[at]));
+      if (target == Rows::dropped) continue;
+      if (const std::size_t next = static_cast<std::size_t>(target) * sums.pitch; next != held) {
+        own[held] = sum;
+        held = next;
+        sum = own[held];
+      }
+      sum = sum + level.factor * coefficients[at];
     }
+    own[held] = sum;
   }
+
+  /// The same for all columns of one tile.
+  void on_host() const;
 };
 
 struct Finish {
   Sums sums;
   float gain;
+  float* out;
+  /// Of the tiles.
+  std::size_t width;
 
   PLANEFLOW_HOST_DEVICE void operator()(std::size_t line, std::size_t column) const {
-    const float square = squared_magnitude({sums.re(line, column), sums.im(line, column)});
-    sums.re(line, column) = sqrtf(square) * gain / sums.levels[line / sums.rows.count].factor;
+    const float square = squared_magnitude(sums.values[line * sums.pitch + column]);
+    out[line * width + column] = sqrtf(square) * gain / sums.levels[line / sums.rows.count].factor;
   }
 };
 
@@ -135,7 +161,8 @@ struct Reassignment {
     return backend == Backend::host ? std::min<std::size_t>(rows, 8) : rows;
   }
   static std::size_t bytes_per_column(Backend backend, std::size_t rows) {
-    return rows * sizeof(float) + band(backend, rows) * 2 * sizeof(Complex);
+    // One more byte for each row covers the sums' pitch.
+    return rows * (sizeof(Complex) + 1) + band(backend, rows) * 2 * sizeof(Complex);
   }
   /// The scratch that does not grow with the columns: the peaks, the gaps between arrays, and the
   /// least that the wavelet transforms need. Those also get a fifth of the rest.
@@ -146,15 +173,16 @@ struct Reassignment {
   }
 
   [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const;
-  [[nodiscard]] Rows rows_of(std::size_t length) const;
+  [[nodiscard]] Rows rows_of(const Tile& tile) const;
 
   template <class ChunkType>
   void run(const ChunkType& chunk, const Batch<TransformWork>& batch, Span<std::byte> all) const {
     constexpr Backend backend = backend_of<ChunkType>;
     for (std::size_t first = 0; first < batch.count();) {
       const auto [in, out] = batch[first];
-      const std::size_t room = (all.size() - fixed_bytes(backend, in.length)) / 5 * 4 /
-                               bytes_per_column(backend, out.plane.rows);
+      const std::size_t bytes = (all.size() - fixed_bytes(backend, in.length)) / 5 * 4;
+      const std::size_t room =
+          std::max<std::size_t>(bytes / bytes_per_column(backend, out.plane.rows), 1);
       const Batch<TransformWork> tiles =
           batch.alike_from(first, std::clamp<std::size_t>(room / out.columns.count, 1, most_tiles));
       Span<std::byte> scratch = all;
@@ -179,14 +207,10 @@ struct Reassignment {
                    const Level* levels, Span<std::byte> scratch) const {
     const Samples in = tiles[0].in;
     const TileView<float> out = tiles[0].out;
-    const Rows rows = rows_of(in.length);
+    const Rows rows = rows_of(out);
     const std::size_t lines = tiles.count() * out.rows.count;
-    const Sums sums{out.rows,
-                    columns.count,
-                    out.columns.count,
-                    &out(out.rows.first, columns.first),
-                    carve<float>(scratch, lines * columns.count),
-                    levels};
+    const std::size_t pitch = Sums::pitch_of(columns.count);
+    const Sums sums{out.rows, columns.count, pitch, carve<Complex>(scratch, lines * pitch), levels};
     const std::size_t at_once = band(backend_of<ChunkType>, out.plane.rows);
     auto* w = carve<Complex>(scratch, tiles.count() * at_once * columns.count);
     auto* d = carve<Complex>(scratch, tiles.count() * at_once * columns.count);
@@ -196,12 +220,11 @@ struct Reassignment {
           {out.plane.rows, in.length, 2}, {row, std::min(at_once, out.plane.rows - row)}, columns};
       const Interval held = coefficients->samples(in.length, part);
       const Samples samples{in.length, held, in.data + held.first};
+      const Reassign reassign{sums, rows, part.rows.count, w, d};
       if constexpr (backend_of<ChunkType> == Backend::host) {
         coefficients->on_host(chunk, {samples, {part, &w->re}}, scratch);
         derivatives->on_host(chunk, {samples, {part, &d->re}}, scratch);
-        for (std::size_t at = 0; at < part.rows.count * columns.count; at += columns.count) {
-          for_each_index(chunk, 1, columns.count, Reassign{sums, rows, 1, w + at, d + at});
-        }
+        reassign.on_host();
       } else {
         const auto into = [&](Complex* values) {
           return Batch<TransformWork>(tiles.count(), {samples, {part, &values->re}},
@@ -209,11 +232,12 @@ struct Reassignment {
         };
         coefficients->on_cuda(chunk, into(w), scratch);
         derivatives->on_cuda(chunk, into(d), scratch);
-        for_each_index(chunk, tiles.count(), columns.count,
-                       Reassign{sums, rows, part.rows.count, w, d});
+        for_each_index(chunk, tiles.count(), columns.count, reassign);
       }
     }
-    for_each_index(chunk, lines, columns.count, Finish{sums, static_cast<float>(gain)});
+    for_each_index(chunk, lines, columns.count,
+                   Finish{sums, static_cast<float>(gain), &out(out.rows.first, columns.first),
+                          out.columns.count});
   }
 };
 

@@ -60,10 +60,11 @@ Peak peak_of_rows(Pipeline& pipeline, Chain chain, const std::vector<Sample>& si
 
 /// The share of the values that differ by more than 1e-4 of the peak.
 double strays_of(const std::vector<float>& got, const std::vector<float>& expected) {
-  const auto [least, greatest] = std::ranges::minmax(expected);
+  float peak = 0;
+  for (const float value : expected) peak = std::fmax(peak, std::abs(value));
   std::size_t strays = 0;
   for (std::size_t i = 0; i < got.size(); ++i) {
-    strays += std::abs(got[i] - expected[i]) <= 1e-4F * std::max(greatest, -least) ? 0 : 1;
+    strays += std::abs(got[i] - expected[i]) <= 1e-4F * peak ? 0 : 1;
   }
   return double(strays) / double(got.size());
 }
