@@ -150,8 +150,10 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyB
                      .time_steps = asked.time_steps};
   const auto [backend, why] = choose_backend(pipeline, chain, job->router, job->plan.signals());
   const Capacity capacity = pipeline.capacity(backend);
-  job->plan.fit({backend, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes},
-                options);
+  const bool to_sink = std::holds_alternative<place::ToSink>(BindingAccess::spec(planes).place);
+  job->plan.fit(
+      {backend, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes, to_sink},
+      options);
 
   if (signals.dtype() != dtype_of<std::int16_t>) {
     signals = signals.inspect(

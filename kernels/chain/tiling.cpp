@@ -39,7 +39,7 @@ class LevelCutter {
 
   /// Column after column, so that a long signal is read from its start to its end.
   void cut(const TileLimits& limits, std::vector<TileRoute>& routes) const {
-    const Shape size = grown(shrunk(grain(), limits.most), limits);
+    const Shape size = widened(grown(shrunk(grain(), limits.most), limits), limits);
     for (std::size_t column = 0; column < plane().columns; column += size.columns) {
       for (std::size_t row = 0; row < plane().rows; row += size.rows) {
         routes.push_back(route({row, std::min(size.rows, plane().rows - row)},
@@ -118,6 +118,23 @@ class LevelCutter {
                          [&](std::size_t count) { return effort(rows, count).within(limit); })};
   }
 
+  /// Rows of a few KiB take a file twice as long as the disk needs. Fewer writes pay where the
+  /// plane is most of a tile's bytes. The width is not evened out, so that the memory does not
+  /// depend on the signal's length.
+  [[nodiscard]] Shape widened(Shape size, const TileLimits& limits) const {
+    constexpr std::size_t long_write = 64 * KiB;
+    const std::size_t value_bytes = plane().channels * router_->planes().bytes;
+    const auto written = static_cast<double>(size.rows * size.columns * value_bytes);
+    if (purpose_ != Purpose::output || 2 * written < effort(size.rows, size.columns).bytes) {
+      return size;
+    }
+    const auto fits = [&](std::size_t count) {
+      return effort(size.rows, count * size.columns).within({limits.widened, limits.most.cost});
+    };
+    size.columns *= largest_fitting(divide_up(long_write, size.columns * value_bytes), fits);
+    return size;
+  }
+
   const Router* router_;
   std::size_t length_;
   Purpose purpose_;
@@ -148,6 +165,9 @@ TileLimits tile_limits(const TilingContext& context) {
   double target = on_host ? std::clamp(share, mebibyte, 4 * mebibyte) : 32 * mebibyte;
   double whole = on_host ? target : 128 * mebibyte;
   double instead_of_passes = (on_host ? 96 : 320) * mebibyte;
+  const bool widens = on_host && context.writes_to_sink && !context.chunk_size;
+  const double widened =
+      128 * mebibyte / static_cast<double>(std::max<std::size_t>(context.lanes, 2));
   if (context.chunk_size) {
     target = whole = static_cast<double>(*context.chunk_size);
     instead_of_passes = std::max(whole, std::min(8 * whole, instead_of_passes));
@@ -157,7 +177,8 @@ TileLimits tile_limits(const TilingContext& context) {
   return {.whole = {std::min(whole, most), on_host ? cost : 10 * cost},
           .whole_instead_of_passes = {std::min(instead_of_passes, most), 10 * cost},
           .target = {std::min(target, most), cost},
-          .most = {most, 10 * cost}};
+          .most = {most, 10 * cost},
+          .widened = widens ? std::min(share, widened) : 0};
 }
 
 std::vector<TileRoute> cut_into_tiles(const Router& router, const TileRoute& whole,

@@ -27,6 +27,8 @@ struct TileLimits {
   /// What a tile grows to, and what it is shrunk to if the transform's grain is larger.
   Effort target;
   Effort most;
+  /// The bytes to which a tile may be widened, so that its rows make fewer writes.
+  double widened = 0;
 };
 
 /// What the limits follow from.
@@ -36,6 +38,8 @@ struct TilingContext {
   std::optional<std::size_t> chunk_size{};
   /// The memory that a lane on a GPU has for its tiles.
   std::size_t room = 0;
+  /// Whether each row of a tile is written by itself, unless the tile is as wide as its plane.
+  bool writes_to_sink = false;
   /// Of the job, with all planes whole.
   std::size_t planes = 0;
   double bytes = 0;

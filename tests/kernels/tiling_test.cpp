@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstring>
 #include <random>
 #include <thread>
 
@@ -133,6 +134,29 @@ TEST_P(Tiles, ALongRecordingIsReadInShortPartsWithLittleOverlap) {
     EXPECT_LE(recording.longest_read * sizeof(float), 64 * KiB);
     EXPECT_LT(double(recording.total_read), 1.1 * passes * 200'000);
   }
+}
+
+class CountedWrites final : public Sink {
+ public:
+  explicit CountedWrites(std::size_t size) : Sink(dtype_of<float>, Lengths(1, size)), plane(size) {}
+
+  void write(std::size_t /*item*/, std::size_t first, std::span<const std::byte> from) override {
+    std::memcpy(&plane[first], from.data(), from.size());
+    ++writes;
+  }
+
+  std::vector<float> plane;
+  std::atomic<std::size_t> writes = 0;
+};
+
+TEST_P(Tiles, ASinkGetsLongRows) {
+  Rig rig(GetParam(), {.host_threads = 1});
+  const Chain chain = Spectrogram{.n_fft = 256, .hop = 16};
+  const std::vector<float> signal = signal_of(2'000'000);
+  CountedWrites sink(chain.shape(signal.size()).size());
+  generate(*rig, chain, input(signal), output(sink));
+  EXPECT_GE(sink.plane.size() * sizeof(float) / sink.writes, 64 * KiB);
+  EXPECT_TRUE(sink.plane == plane_of(*rig, chain, signal));
 }
 
 TEST_P(Tiles, ProduceAndConsumeStillSeeEachWholeItemOnceAndInOrder) {
