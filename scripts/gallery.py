@@ -23,7 +23,7 @@ def signals() -> dict[str, NDArray[Any]]:
     time = np.arange(2000) / 1000
 
     def tone(hertz: Any, rate: int = 1000) -> NDArray[Any]:
-        return np.exp(2j * np.pi * np.cumsum(hertz) / rate)
+        return np.asarray(np.exp(2j * np.pi * np.cumsum(hertz) / rate))
 
     since = time % 0.25
     knocks = np.exp(-60 * since) * np.sin(2 * np.pi * 220 * since)
