@@ -39,9 +39,9 @@ struct ToUnitEnergy {
 /// The plane is the same when it is turned about its origin, so one FFT serves a delay and its
 /// negative.
 struct Delay {
-  const Complex* signal;
-  std::size_t length;
-  std::size_t delay;
+  const Complex* signal = nullptr;
+  std::size_t length = 0;
+  std::size_t delay = 0;
   TileView<float> out;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex product(std::size_t index) const {
@@ -81,7 +81,7 @@ struct Delay {
 struct Delays {
   Batch<TransformWork> tiles;
   Interval of_a_tile;
-  const Complex* signals;
+  const Complex* signals = nullptr;
 
   PLANEFLOW_HOST_DEVICE Delay operator()(std::size_t line) const {
     const std::size_t tile = line / of_a_tile.count;

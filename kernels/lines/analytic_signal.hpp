@@ -8,7 +8,7 @@ namespace planeflow::detail {
 
 struct CopyOfComplex {
   Batch<TransformWork> batch;
-  Complex* out;
+  Complex* out = nullptr;
 
   PLANEFLOW_HOST_DEVICE void operator()(std::size_t tile, std::size_t index) const {
     const Samples in = batch[tile].in;
@@ -40,8 +40,8 @@ struct HilbertLine {
 
 struct HilbertLines {
   Batch<TransformWork> batch;
-  Complex* out;
-  bool is_second;
+  Complex* out = nullptr;
+  bool is_second = false;
 
   PLANEFLOW_HOST_DEVICE HilbertLine operator()(std::size_t tile) const {
     const Samples in = batch[tile].in;

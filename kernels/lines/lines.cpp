@@ -36,7 +36,8 @@ std::size_t fitting_cuda_lines(std::size_t size, std::size_t room) {
 }  // namespace detail
 
 bool has_fft(Backend backend) {
-  return backend == Backend::host ? PLANEFLOW_HAS_FFTW : PLANEFLOW_HAS_CUDA;
+  if (backend == Backend::host) return PLANEFLOW_HAS_FFTW;
+  return PLANEFLOW_HAS_CUDA;
 }
 
 std::size_t fft_scratch_bytes(const ScratchRequest& request, std::size_t size, std::size_t lines) {

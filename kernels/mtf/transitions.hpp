@@ -87,7 +87,7 @@ struct FindChancesIntoPoints {
 /// A line is a row, counted through all tiles.
 template <bool averages>
 struct FillTransitions {
-  Transitions all;
+  Transitions all{};
   TileView<float> first_tile;
 
   PLANEFLOW_HOST_DEVICE void operator()(std::size_t line, std::size_t column) const {

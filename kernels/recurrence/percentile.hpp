@@ -15,7 +15,7 @@ namespace planeflow::detail {
 /// The squares of a signal's distances. As integers, their bits keep their order.
 struct DistanceKeys {
   Embedding embedding;
-  double percentage;
+  double percentage = 0;
   Samples signal;
 
   /// NumPy's percentile lies between two distances, and what is below it is below the greater.

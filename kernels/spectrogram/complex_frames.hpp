@@ -10,9 +10,9 @@ namespace planeflow::detail {
 
 struct ComplexFrame {
   Framing framing;
-  const float* window;
+  const float* window = nullptr;
   TransformWork work;
-  std::size_t column;
+  std::size_t column = 0;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex load(std::size_t index) const {
     if (index >= framing.window) return {};
@@ -30,7 +30,7 @@ struct ComplexFrame {
 
 struct ComplexFrames {
   Framing framing;
-  const float* window;
+  const float* window = nullptr;
   Batch<TransformWork> tiles;
 
   PLANEFLOW_HOST_DEVICE ComplexFrame operator()(std::size_t frame) const {

@@ -99,10 +99,10 @@ struct Rows {
 /// Adds the coefficients of `count` rows to the sums.
 struct Reassign {
   Sums sums;
-  Rows rows;
-  std::size_t count;
-  const Complex* coefficients;
-  const Complex* derivatives;
+  Rows rows{};
+  std::size_t count = 0;
+  const Complex* coefficients = nullptr;
+  const Complex* derivatives = nullptr;
 
   /// On a GPU one thread owns a column, so no sum needs an atomic. Neighbouring rows often move to
   /// the same one, and are then added in a register.
@@ -131,10 +131,10 @@ struct Reassign {
 
 struct Finish {
   Sums sums;
-  float gain;
-  float* out;
+  float gain = 0;
+  float* out = nullptr;
   /// Of the tiles.
-  std::size_t width;
+  std::size_t width = 0;
 
   PLANEFLOW_HOST_DEVICE void operator()(std::size_t line, std::size_t column) const {
     const float square = squared_magnitude(sums.values[line * sums.pitch + column]);

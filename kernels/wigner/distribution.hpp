@@ -39,9 +39,9 @@ struct Smoothing {
 
 /// A column's products are Hermitian, so its FFT is real, and one FFT gives two columns.
 struct ColumnPair {
-  const Complex* signal;
-  int length;
-  int column;
+  const Complex* signal = nullptr;
+  int length = 0;
+  int column = 0;
   Smoothing smoothing;
   TileView<float> out;
 
@@ -75,8 +75,8 @@ struct ColumnPair {
 
 struct ColumnPairs {
   Batch<TransformWork> tiles;
-  std::size_t in_a_tile;
-  const Complex* signals;
+  std::size_t in_a_tile = 0;
+  const Complex* signals = nullptr;
   Smoothing smoothing;
 
   PLANEFLOW_HOST_DEVICE ColumnPair operator()(std::size_t pair) const {
@@ -109,7 +109,7 @@ struct Distribution {
   void run(const ChunkType& chunk, const Batch<TransformWork>& batch, Span<std::byte> all) const {
     const auto use = [&](const Batch<TransformWork>& tiles, const Complex* signals,
                          Span<std::byte> scratch) {
-      const Tile tile = tiles[0].out;
+      const TileView<float> tile = tiles[0].out;
       const std::size_t reach = lags(tile.plane.rows);
       const HalfWindow of_lags{lag_window, false, carve<float>(scratch, reach + 1)};
       const HalfWindow of_times{time_window, true, carve<float>(scratch, time_window / 2 + 1)};
