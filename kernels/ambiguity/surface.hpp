@@ -36,25 +36,46 @@ struct ToUnitEnergy {
   }
 };
 
+/// One column of a tile. It has no rows if the tile lacks it.
+struct Column {
+  float* top = nullptr;
+  unsigned first_row = 0;
+  unsigned rows = 0;
+  unsigned width = 0;
+
+  PLANEFLOW_HOST_DEVICE static Column of(const TileView<float>& out, std::size_t column) {
+    if (column - out.columns.first >= out.columns.count) return {};
+    return {&out(out.rows.first, column), static_cast<unsigned>(out.rows.first),
+            static_cast<unsigned>(out.rows.count), static_cast<unsigned>(out.columns.count)};
+  }
+
+  PLANEFLOW_HOST_DEVICE void set(unsigned row, float value) const {
+    if (row - first_row < rows) top[std::size_t{row - first_row} * width] = value;
+  }
+};
+
 /// The plane is the same when it is turned about its origin, so one FFT serves a delay and its
-/// negative.
+/// negative. With fewer bins than samples, the products fold onto each other.
+template <bool folds>
 struct Delay {
   const Complex* signal = nullptr;
-  std::size_t length = 0;
-  std::size_t delay = 0;
-  TileView<float> out;
+  unsigned length = 0;
+  unsigned delay = 0;
+  unsigned bins = 0;
+  Column positive;
+  Column negative;
 
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex product(std::size_t index) const {
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex product(unsigned index) const {
     if (index < delay || index >= length) return {};
     return signal[index] * conjugate(signal[index - delay]);
   }
 
-  /// With fewer bins than samples, the products fold onto each other.
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex load(std::size_t index) const {
-    if (length <= out.plane.rows) return product(index);
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex load(std::size_t first) const {
+    auto index = static_cast<unsigned>(first);
+    if constexpr (!folds) return product(index);
     double re = 0;
     double im = 0;
-    for (; index < length; index += out.plane.rows) {
+    for (; index < length; index += bins) {
       const Complex z = product(index);
       re += z.re;
       im += z.im;
@@ -62,32 +83,32 @@ struct Delay {
     return {static_cast<float>(re), static_cast<float>(im)};
   }
 
-  /// `row` is below twice the number of rows.
-  PLANEFLOW_HOST_DEVICE void set(std::size_t row, std::size_t column, float value) const {
-    if (row >= out.plane.rows) row -= out.plane.rows;
-    if (row - out.rows.first < out.rows.count && column - out.columns.first < out.columns.count) {
-      out(row, column) = value;
-    }
-  }
-
   PLANEFLOW_HOST_DEVICE void store(std::size_t bin, Complex value) const {
+    const auto row_of = [this](unsigned shift) {
+      const unsigned row = bins / 2 + shift;
+      return row < bins ? row : row - bins;
+    };
     const float magnitude = sqrtf(squared_magnitude(value));
-    const std::size_t rows = out.plane.rows;
-    set(rows / 2 + bin, out.plane.columns / 2 + delay, magnitude);
-    if (delay > 0) set(rows / 2 + rows - bin, out.plane.columns / 2 - delay, magnitude);
+    positive.set(row_of(static_cast<unsigned>(bin)), magnitude);
+    negative.set(row_of(bins - static_cast<unsigned>(bin)), magnitude);
   }
 };
 
+template <bool folds>
 struct Delays {
   Batch<TransformWork> tiles;
   Interval of_a_tile;
   const Complex* signals = nullptr;
 
-  PLANEFLOW_HOST_DEVICE Delay operator()(std::size_t line) const {
+  PLANEFLOW_HOST_DEVICE Delay<folds> operator()(std::size_t line) const {
     const std::size_t tile = line / of_a_tile.count;
-    const TransformWork work = tiles[tile];
-    return {signals + tile * work.in.length, work.in.length,
-            of_a_tile.first + line % of_a_tile.count, work.out};
+    const auto [in, out] = tiles[tile];
+    const std::size_t delay = of_a_tile.first + line % of_a_tile.count;
+    const std::size_t middle = out.plane.columns / 2;
+    return {
+        signals + tile * in.length,      static_cast<unsigned>(in.length),
+        static_cast<unsigned>(delay),    static_cast<unsigned>(out.plane.rows),
+        Column::of(out, middle + delay), delay > 0 ? Column::of(out, middle - delay) : Column{}};
   }
 };
 
@@ -122,8 +143,12 @@ struct Surface {
       fold_lines(chunk, tiles.count(), in.length, Energy{signals, in.length}, Sum{}, energies);
       for_each_index(chunk, tiles.count(), in.length, ToUnitEnergy{signals, in.length, energies});
       const Interval delays = delays_of(out);
-      fft_lines(chunk, tiles.count() * delays.count, out.plane.rows, scratch,
-                Delays{tiles, delays, signals});
+      const std::size_t bins = out.plane.rows;
+      const auto transform = [&](const auto& lines) {
+        fft_lines(chunk, tiles.count() * delays.count, bins, scratch, lines);
+      };
+      if (bins < in.length) return transform(Delays<true>{tiles, delays, signals});
+      transform(Delays<false>{tiles, delays, signals});
     };
     with_analytic_signals(chunk, batch, is_complex, all, use);
   }

@@ -3,8 +3,9 @@
 // One FFT of 4,096 points by a block of 256 threads, in three passes of 16. Before and after it,
 // value `j` of a thread is point `threadIdx.x + 256 * j`. Its exponent is positive.
 
+#include <planeflow/detail/register_fft.cuh>
+
 #include "common/cuda_support.cuh"
-#include "common/register_fft.cuh"
 #include "filter_bank/fused_groups.hpp"
 
 namespace planeflow::detail {

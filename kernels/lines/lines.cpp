@@ -1,22 +1,12 @@
 #include <bit>
 
-#include "common/cuda_fft.hpp"
 #include "common/host_fft.hpp"
 #include "common/refuse.hpp"
 #include "lines/analytic_signal.hpp"
+#include "lines/room.hpp"
 
 namespace planeflow {
 namespace detail {
-namespace {
-
-/// In complex values. Enough to fill a GPU with each launch, and few enough to stay in its cache.
-constexpr std::size_t most_values_in_lines = 2 * MiB;
-
-std::size_t bytes_per_cuda_line(std::size_t size) {
-  return size * sizeof(Complex) + CudaFft::work_bytes(size);
-}
-
-}  // namespace
 
 void run_host_fft([[maybe_unused]] const HostChunk& chunk, [[maybe_unused]] Complex* in,
                   [[maybe_unused]] Complex* out, [[maybe_unused]] std::size_t size) {
@@ -25,12 +15,6 @@ void run_host_fft([[maybe_unused]] const HostChunk& chunk, [[maybe_unused]] Comp
 #else
   refuse_parameter("this planeflow was built without FFTW, and so has no such FFT on the host");
 #endif
-}
-
-// A power of two, which no padding can pass.
-std::size_t fitting_cuda_lines(std::size_t size, std::size_t room) {
-  const std::size_t lines = (room - buffer_alignment) / bytes_per_cuda_line(size);
-  return std::bit_floor(std::max<std::size_t>(std::min(lines, most_values_in_lines / size), 1));
 }
 
 }  // namespace detail

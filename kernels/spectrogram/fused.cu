@@ -6,8 +6,9 @@
 
 #include <vector>
 
+#include <planeflow/detail/register_fft.cuh>
+
 #include "common/cuda_support.cuh"
-#include "common/register_fft.cuh"
 #include "spectrogram/frames.hpp"
 
 namespace planeflow::detail {

@@ -105,22 +105,33 @@ struct Reassign {
   const Complex* derivatives = nullptr;
 
   /// On a GPU one thread owns a column, so no sum needs an atomic. Neighbouring rows often move to
-  /// the same one, and are then added in a register.
+  /// the same one, and are then added in a register. It loads several rows before it adds any,
+  /// since no load can pass a store.
   PLANEFLOW_HOST_DEVICE void operator()(std::size_t tile, std::size_t column) const {
+    constexpr std::size_t ahead = 8;
     const Level level = sums.levels[tile];
     Complex* own = sums.values + tile * sums.rows.count * sums.pitch + column;
     std::size_t held = 0;
     Complex sum = own[0];
-    for (std::size_t row = 0; row < count; ++row) {
-      const std::size_t at = (tile * count + row) * sums.columns + column;
-      const int target = rows.target(rows.ratio(level, coefficients[at], derivatives[at]));
-      if (target == Rows::dropped) continue;
-      if (const std::size_t next = static_cast<std::size_t>(target) * sums.pitch; next != held) {
-        own[held] = sum;
-        held = next;
-        sum = own[held];
+    for (std::size_t row = 0; row < count; row += ahead) {
+      Complex w[ahead]{};
+      Complex d[ahead]{};
+      for (std::size_t i = 0; i < ahead; ++i) {
+        if (row + i >= count) continue;
+        const std::size_t at = (tile * count + row + i) * sums.columns + column;
+        w[i] = coefficients[at];
+        d[i] = derivatives[at];
       }
-      sum = sum + level.factor * coefficients[at];
+      for (std::size_t i = 0; i < ahead; ++i) {
+        const int target = rows.target(rows.ratio(level, w[i], d[i]));
+        if (row + i >= count || target == Rows::dropped) continue;
+        if (const std::size_t next = static_cast<std::size_t>(target) * sums.pitch; next != held) {
+          own[held] = sum;
+          held = next;
+          sum = own[held];
+        }
+        sum = sum + level.factor * w[i];
+      }
     }
     own[held] = sum;
   }

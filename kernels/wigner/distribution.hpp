@@ -4,6 +4,7 @@
 // products of the samples that lie so far after and before its own.
 
 #include <cmath>
+#include <cstdint>
 #include <numbers>
 
 #include <planeflow/lines.hpp>
@@ -38,6 +39,7 @@ struct Smoothing {
 };
 
 /// A column's products are Hermitian, so its FFT is real, and one FFT gives two columns.
+template <bool averages>
 struct ColumnPair {
   const Complex* signal = nullptr;
   int length = 0;
@@ -46,40 +48,56 @@ struct ColumnPair {
   TileView<float> out;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex product(int at, int lag) const {
+    return signal[at + lag] * conjugate(signal[at - lag]);
+  }
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex term(int at, int lag) const {
+    if constexpr (!averages) return lag <= at && lag < length - at ? product(at, lag) : Complex{};
     const int first = at - smoothing.times > lag ? at - smoothing.times : lag;
     const int last = at + smoothing.times < length - lag ? at + smoothing.times : length - lag - 1;
     Complex sum{};
     for (int middle = first; middle <= last; ++middle) {
       const float weight = smoothing.time_weights[middle < at ? at - middle : middle - at];
-      sum = sum + weight * (signal[middle + lag] * conjugate(signal[middle - lag]));
+      sum = sum + weight * product(middle, lag);
     }
-    return smoothing.lag_weights[lag] * sum;
+    return sum;
   }
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex load(std::size_t index) const {
-    const bool is_negative = 2 * index > out.plane.rows;
-    const auto lag = static_cast<int>(is_negative ? out.plane.rows - index : index);
+    const auto bins = static_cast<int>(out.plane.rows);
+    const bool is_negative = static_cast<int>(index) > bins / 2;
+    const int lag = is_negative ? bins - static_cast<int>(index) : static_cast<int>(index);
     if (lag > smoothing.lags) return {};
-    const Complex a = product(column, lag);
-    const Complex b = product(column + 1, lag);
-    return is_negative ? Complex{a.re + b.im, b.re - a.im} : Complex{a.re - b.im, b.re + a.im};
+    const Complex a = term(column, lag);
+    const Complex b = term(column + 1, lag);
+    const float sign = is_negative ? -1 : 1;
+    return smoothing.lag_weights[lag] * Complex{a.re - sign * b.im, b.re + sign * a.im};
   }
 
   PLANEFLOW_HOST_DEVICE void store(std::size_t bin, Complex value) const {
-    if (bin - out.rows.first >= out.rows.count) return;
+    const unsigned row = static_cast<unsigned>(bin) - static_cast<unsigned>(out.rows.first);
+    if (row >= static_cast<unsigned>(out.rows.count)) return;
     const auto first = static_cast<std::size_t>(column);
-    out(bin, first) = value.re;
-    if (first + 1 < out.columns.end()) out(bin, first + 1) = value.im;
+    const auto width = static_cast<unsigned>(out.columns.count);
+    float* top = &out(out.rows.first, first);
+    float* at = top + std::size_t{row} * width;
+    if (width % 2 == 0 && reinterpret_cast<std::uintptr_t>(top) % sizeof value == 0) {
+      *reinterpret_cast<Complex*>(at) = value;
+      return;
+    }
+    at[0] = value.re;
+    if (first + 1 < out.columns.end()) at[1] = value.im;
   }
 };
 
+template <bool averages>
 struct ColumnPairs {
   Batch<TransformWork> tiles;
   std::size_t in_a_tile = 0;
   const Complex* signals = nullptr;
   Smoothing smoothing;
 
-  PLANEFLOW_HOST_DEVICE ColumnPair operator()(std::size_t pair) const {
+  PLANEFLOW_HOST_DEVICE ColumnPair<averages> operator()(std::size_t pair) const {
     const std::size_t tile = pair / in_a_tile;
     const TransformWork work = tiles[tile];
     return {signals + tile * work.in.length, static_cast<int>(work.in.length),
@@ -118,8 +136,12 @@ struct Distribution {
       const Smoothing smoothing{static_cast<int>(reach), static_cast<int>(time_window / 2),
                                 of_lags.weights, of_times.weights};
       const std::size_t pairs = (tile.columns.count + 1) / 2;
-      fft_lines(chunk, tiles.count() * pairs, tile.plane.rows, scratch,
-                ColumnPairs{tiles, pairs, signals, smoothing});
+      const auto transform = [&](const auto& lines) {
+        fft_lines(chunk, tiles.count() * pairs, tile.plane.rows, scratch, lines);
+      };
+      if (smoothing.times > 0)
+        return transform(ColumnPairs<true>{tiles, pairs, signals, smoothing});
+      transform(ColumnPairs<false>{tiles, pairs, signals, smoothing});
     };
     with_analytic_signals(chunk, batch, is_complex, all, use);
   }

@@ -116,6 +116,20 @@ TEST_P(Heavy, APlaneIsTheSameInAnyBatchOrTile) {
   }
 }
 
+// A GPU keeps the FFTs of 256 to 4,096 bins in shared memory, if their size is a power of two.
+TEST_P(Heavy, EachSizeOfFftGivesTheSamePlaneInAnyTile) {
+  const std::vector<std::vector<Iq>> signals{iq_noise(301, 0), iq_noise(301, 1), iq_noise(70, 2)};
+  for (const std::size_t chunk_size : {150 * KiB, 64 * MiB}) {
+    Rig rig(GetParam(), {.chunk_size = chunk_size});
+    for (const std::size_t bins : {256U, 512U, 1024U, 2048U, 4096U, 8192U}) {
+      for (const Chain& chain :
+           {Chain(Wigner{bins}), {Wigner{bins, 51, 3}}, {Ambiguity{bins, 20}}}) {
+        expect_as_alone(*rig, chain, signals);
+      }
+    }
+  }
+}
+
 TEST_P(Heavy, APlaneLargerThanTheDeviceBudgetComesOutTheSame) {
   Rig rig(GetParam(), {.device_budget = 12 * MiB});
   for (const Chain& chain :

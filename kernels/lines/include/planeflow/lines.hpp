@@ -16,6 +16,9 @@
 #include <planeflow/complex.hpp>
 #include <planeflow/scratch.hpp>
 #include <planeflow/transform.hpp>
+#ifdef __CUDACC__
+#include <planeflow/detail/line_kernels.cuh>
+#endif
 
 namespace planeflow {
 
@@ -47,7 +50,7 @@ PLANEFLOW_HOST_DEVICE inline void add_count(std::uint64_t& counter, std::uint64_
 
 namespace detail {
 
-constexpr std::size_t line_block = 256;
+constexpr std::size_t most_fold_ways = 256;
 /// Each row of a plane then gets a cache line's worth at once.
 constexpr std::size_t host_fft_lines = 16;
 
@@ -55,54 +58,6 @@ constexpr std::size_t host_fft_lines = 16;
 constexpr std::size_t host_fft_pitch(std::size_t size) { return round_up(size, 16) + 8; }
 /// The arrays are distinct, and 64-byte aligned.
 void run_host_fft(const HostChunk& chunk, Complex* in, Complex* out, std::size_t size);
-
-/// How many lines `room` takes at a time, and how many the FFTs of so many need.
-std::size_t fitting_cuda_lines(std::size_t size, std::size_t room);
-std::size_t padded_cuda_lines(std::size_t lines);
-void run_cuda_ffts(const CudaChunk& chunk, Complex* data, std::size_t size, std::size_t lines,
-                   Span<std::byte> work_area);
-
-#ifdef __CUDACC__
-
-inline unsigned blocks_for(std::size_t count, std::size_t each, std::size_t most) {
-  return static_cast<unsigned>(std::min(divide_up(count, each), most));
-}
-
-template <class Visit>
-__global__ void visit_indices(std::size_t lines, std::size_t count, Visit visit) {
-  for (std::size_t line = blockIdx.y; line < lines; line += gridDim.y) {
-    for (std::size_t index = blockIdx.x * line_block + threadIdx.x; index < count;
-         index += gridDim.x * line_block) {
-      visit(line, index);
-    }
-  }
-}
-
-/// A line for each `blockIdx.x`. The spare ones get zeros.
-template <class LineOf>
-__global__ void load_lines(Interval lines, std::size_t size, LineOf line_of, Complex* data) {
-  Complex* out = data + blockIdx.x * size;
-  const bool is_spare = blockIdx.x >= lines.count;
-  const auto line = line_of(lines.first + (is_spare ? 0 : blockIdx.x));
-  for (std::size_t i = blockIdx.y * line_block + threadIdx.x; i < size;
-       i += gridDim.y * line_block) {
-    out[i] = is_spare ? Complex{} : line.load(i);
-  }
-}
-
-/// Neighbouring threads have neighbouring lines, since those are a plane's columns.
-template <class LineOf>
-__global__ void store_lines(Interval lines, std::size_t size, LineOf line_of, const Complex* data) {
-  const std::size_t own = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
-  if (own >= lines.count) return;
-  const auto line = line_of(lines.first + own);
-  for (std::size_t bin = std::size_t{blockIdx.y} * blockDim.y + threadIdx.y; bin < size;
-       bin += std::size_t{gridDim.y} * blockDim.y) {
-    line.store(bin, data[own * size + bin]);
-  }
-}
-
-#endif
 
 }  // namespace detail
 
@@ -154,20 +109,11 @@ void for_each_index(const CudaChunk& chunk, std::size_t lines, std::size_t count
 template <class LineOf>
 void fft_lines(const CudaChunk& chunk, std::size_t lines, std::size_t size, Span<std::byte> scratch,
                const LineOf& line_of) {
-  constexpr std::size_t each_thread = 8;
-  const std::size_t at_once = detail::fitting_cuda_lines(size, scratch.size());
-  auto* data = carve<Complex>(scratch, at_once * size);
-  for (std::size_t first = 0; first < lines && !chunk.cancelled(); first += at_once) {
-    const Interval some{first, std::min(at_once, lines - first)};
-    const dim3 loads(static_cast<unsigned>(detail::padded_cuda_lines(some.count)),
-                     detail::blocks_for(size, each_thread * detail::line_block, 65535));
-    detail::load_lines<<<loads, detail::line_block, 0, chunk.stream>>>(some, size, line_of, data);
-    detail::run_cuda_ffts(chunk, data, size, some.count, scratch);
-    const unsigned across = some.count >= 16 ? 32 : 1;
-    const dim3 block(across, static_cast<unsigned>(detail::line_block) / across);
-    const dim3 stores(detail::blocks_for(some.count, across, some.count),
-                      detail::blocks_for(size, each_thread * block.y, 65535));
-    detail::store_lines<<<stores, block, 0, chunk.stream>>>(some, size, line_of, data);
+  if (lines == 0) return;
+  if (const auto blocks = detail::shared_fft_blocks(chunk, size)) {
+    detail::fft_in_shared_memory(chunk, *blocks, lines, size, line_of);
+  } else {
+    detail::fft_through_scratch(chunk, lines, size, scratch, line_of);
   }
 }
 
@@ -202,7 +148,7 @@ struct PartialResult {
 }  // namespace detail
 
 /// The doubles that `fold_lines` needs for each line.
-inline constexpr std::size_t fold_room = 1 + detail::line_block;
+inline constexpr std::size_t fold_room = 1 + detail::most_fold_ways;
 
 /// Sets `results[line]` to all `term(line, index)`, of which there is at least one, joined by
 /// `combine(a, b)`. `results` has `fold_room` doubles for each line.
@@ -210,7 +156,7 @@ template <class ChunkType, class Term, class Combine>
 void fold_lines(const ChunkType& chunk, std::size_t lines, std::size_t count, const Term& term,
                 const Combine& combine, double* results) {
   const std::size_t ways =
-      backend_of<ChunkType> == Backend::host ? 1 : std::min(count, detail::line_block);
+      backend_of<ChunkType> == Backend::host ? 1 : std::min(count, detail::most_fold_ways);
   double* partial = results + lines;
   for_each_index(chunk, lines, ways,
                  detail::PartialFold<Term, Combine>{count, ways, term, combine, partial});
