@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._generator import Generator
-from ._pipeline import Pipeline
-from ._recordings import Recordings
+from ._pipeline import Pipeline, pipeline_for
+from ._recordings import Recordings, is_packed_float32
 
 
 class Axis(NamedTuple):
@@ -120,6 +120,9 @@ class Chain:
             An array with the signals' leading axes, an axis of windows if the chain has a `Window`,
             and then rows, columns, and channels if there are several.
         """
+        if dtype is out is like is device is None and not pcm and is_packed_float32(signals):
+            generator = self._generator.at(sample_rate)
+            return generator.from_packed(signals, pipeline_for(pipeline, None))
         recordings = Recordings(signals, pcm)
         generator = self._generator.at(sample_rate).for_samples(recordings.is_complex)
         return generator(recordings, out, dtype, like, device, stack, pipeline)

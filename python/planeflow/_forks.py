@@ -15,6 +15,8 @@ class Calls:
     """A context for each call that works without the GIL."""
 
     def __init__(self) -> None:
+        #: Spares each call the system calls of `os.getpid`.
+        self.process = os.getpid()
         self._entry = threading.RLock()
         # An entry for each. Unlike a counter, a list needs no lock.
         self._running: list[None] = []
@@ -45,6 +47,7 @@ class Calls:
         self._entry.release()
 
     def _start_child(self) -> None:
+        self.process = os.getpid()
         self._entry = threading.RLock()
         self._is_torn = bool(self._running)
 

@@ -5,11 +5,14 @@ import math
 import weakref
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from . import _core
 from ._errors import SignalError, warn
 from ._forks import no_fork
 from ._libraries import Array, Shape
-from ._outputs import GivenArray, NewArray, plane_type
+from ._outputs import GivenArray, NewArray, new_on_host, plane_type
 from ._pipeline import Pipeline, pipeline_for
 from ._places import Place, choose_place, leading_place, place_of
 from ._recordings import Recordings, lengths_of
@@ -64,6 +67,17 @@ class Prepared(NamedTuple):
     rest: _core.Chain
 
 
+class Route(NamedTuple):
+    """What holds for each packed array of float32 that has the shape `given`."""
+
+    given: Shape
+    lengths: _core.Lengths
+    preparation: _core.Preparation | None
+    rest: _core.Chain
+    shape: Shape
+    warnings: list[tuple[str, None]]
+
+
 class Generator:
     """A chain, with what its earlier calls have shown. That only spares later ones some time."""
 
@@ -73,6 +87,7 @@ class Generator:
         self._has_windows = "window" in names
         self._prepares = not names.isdisjoint(("resample", "length", "window"))
         self._prepared: Prepared | None = None
+        self._route: Route | None = None
         self._by_rate: dict[float, Generator] = {}
         self._for_complex: Generator | None = None
         self._by_length: dict[int, tuple[Shape | None, list[str]]] = {}
@@ -129,23 +144,25 @@ class Generator:
         pairs = zip(recordings.shapes, shapes, strict=True)
         return [given[:-1] + (shape or empty) for given, shape in pairs]
 
-    def prepared(self, shapes: list[Shape], rates: list[float | None]) -> Prepared:
+    def prepared(
+        self, shapes: list[Shape], rates: list[float | None]
+    ) -> tuple[_core.Preparation | None, _core.Chain]:
         """Making one builds the transform's tables again, which takes as long as a small job."""
+        if not (rates or self._prepares):
+            return None, self.chain
         found = self._prepared
         if found is None or (found.shapes, found.rates) != (shapes, rates):
             preparation = _core.Preparation(self.chain, lengths_of(shapes), rates)
             is_idle = not rates and all(changes_nothing(self.chain, each[-1]) for each in shapes)
             found = Prepared(shapes, rates, None if is_idle else preparation, preparation.chain())
             self._prepared = found
-        return found
+        return found.preparation, found.rest
 
     def bind(
         self, recordings: Recordings, rates: list[float | None], stream: int
     ) -> tuple[_core.Chain, _core.Binding]:
         """The signals after the steps that cut or resample them, and the links that are left."""
-        chain, preparation = self.chain, None
-        if rates or self._prepares:
-            _, _, preparation, chain = self.prepared(recordings.shapes, rates)
+        preparation, chain = self.prepared(recordings.shapes, rates)
         if recordings.place.gpu is not None:
             return chain, recordings.on_gpu(self.chain, stream)
         signals = recordings.on_host()
@@ -153,15 +170,15 @@ class Generator:
 
     def run(
         self,
-        recordings: Recordings,
+        chain: _core.Chain,
+        signals: _core.Binding,
         planes: _core.Binding,
         pipeline: Pipeline,
         stream: int,
+        time_follows_size: bool,
     ) -> None:
-        rates = recordings.each_rate()
-        chain, signals = self.bind(recordings, rates, stream)
         total, longest = signals.extent()
-        known = None if rates or recordings.files else self._quick
+        known = self._quick if time_follows_size else None
         is_quick = bool(
             known and known[0]() is pipeline and total <= known[1] and longest <= known[2]
         )
@@ -169,10 +186,32 @@ class Generator:
             report, warnings = pipeline._native().generate(chain, signals, planes, stream, is_quick)
         if report.wall_seconds > QUICK_SECONDS:
             self._quick = None
-        elif not is_quick and not rates:
+        elif time_follows_size and not is_quick:
             self._quick = (weakref.ref(pipeline), total, longest)
         remember(report)
-        warn(warnings)
+        if warnings:
+            warn(warnings)
+
+    def from_packed(self, samples: NDArray[np.float32], pipeline: Pipeline) -> NDArray[np.float32]:
+        """`__call__` for the commonest call, which so takes a fraction of the time in Python."""
+        route = self._route
+        if route is None or route.given != samples.shape:
+            route = self._route = self._route_for(samples)
+        elif route.warnings:
+            warn(route.warnings)
+        signals = _core.Binding.input(_core.address(samples), "float32", route.lengths)
+        if route.preparation is not None:
+            signals = route.preparation.select(signals, None)
+        result = new_on_host(route.shape, "float32", pipeline)
+        planes = _core.Binding.planes(_core.address(result), "float32", result.size)
+        self.run(route.rest, signals, planes, pipeline, 0, True)
+        return result
+
+    def _route_for(self, samples: NDArray[np.float32]) -> Route:
+        given = samples.shape
+        (shape,) = self.shapes(Recordings(samples, False))
+        warnings = [(text, None) for text in self.planes_of(given[-1])[1]]
+        return Route(given, lengths_of([given]), *self.prepared([given], []), shape, warnings)
 
     def __call__(
         self,
@@ -206,7 +245,9 @@ class Generator:
                 output = GivenArray(out, stream, recordings.arrays)
             if any(sizes):
                 planes = _core.Binding.planes(output.address, dtype, sum(sizes))
-                self.run(recordings, planes, pipeline, stream)
+                rates = recordings.each_rate()
+                chain, signals = self.bind(recordings, rates, stream)
+                self.run(chain, signals, planes, pipeline, stream, not (rates or recordings.files))
             result = output.finish()
         if not gives_list:
             return result

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._libraries import JAX, Array, Shape, name_of
 from ._pipeline import Pipeline
@@ -26,23 +27,24 @@ def plane_type(dtype: Any) -> str:
     return name
 
 
-class NewArray:
-    """On the host, its memory comes from the pipeline's pool."""
+def new_on_host(shape: Shape, dtype: str, pipeline: Pipeline) -> NDArray[Any]:
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    if size < SMALLEST_POOLED:
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, pipeline.pool._native().lend(size))
 
+
+class NewArray:
     def __init__(
         self, shape: Shape, dtype: str, place: Place, stream: int, pipeline: Pipeline
     ) -> None:
         self._place = place
-        size = math.prod(shape) * np.dtype(dtype).itemsize
-        if place.gpu is not None:
+        if place.gpu is None:
+            self._array = new_on_host(shape, dtype, pipeline)
+            self.address = self._array.ctypes.data
+        else:
             self._array = place.library.empty(shape, dtype, place.gpu)
             self.address = address_of(self._array, place, stream)
-            return
-        if size < SMALLEST_POOLED:
-            self._array = np.empty(shape, dtype)
-        else:
-            self._array = pipeline.pool._native().lend(size).view(dtype).reshape(shape)
-        self.address = self._array.ctypes.data
 
     def finish(self) -> Array:
         library, gpu = self._place

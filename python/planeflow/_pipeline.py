@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from . import _core
 from ._config import Config
+from ._forks import no_fork
 
 CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -31,7 +32,7 @@ class HostPool:
         self._budgets = (budget, budget if pinned_budget is None else pinned_budget)
         if min(self._budgets) < 0:
             raise ValueError("a pool's budget cannot be negative")
-        self._made = (os.getpid(), _core.HostPool(*self._budgets))
+        self._made = (no_fork.process, _core.HostPool(*self._budgets))
 
     @property
     def kept_bytes(self) -> int:
@@ -51,8 +52,8 @@ class HostPool:
         return HostPool, self._budgets
 
     def _native(self) -> _core.HostPool:
-        if self._made[0] != os.getpid():
-            self._made = (os.getpid(), _core.HostPool(*self._budgets))
+        if self._made[0] != no_fork.process:
+            self._made = (no_fork.process, _core.HostPool(*self._budgets))
         return self._made[1]
 
 
@@ -95,8 +96,8 @@ class Pipeline:
 
     def _native(self) -> _core.Pipeline:
         made = self._made
-        if made is None or made[0] != os.getpid():
-            made = self._made = (os.getpid(), _core.Pipeline(self._config._native()))
+        if made is None or made[0] != no_fork.process:
+            made = self._made = (no_fork.process, _core.Pipeline(self._config._native()))
         return made[1]
 
 
@@ -124,7 +125,7 @@ def tune(
 
     def call(native: _core.Pipeline) -> None:
         pipeline = Pipeline(Config._of(native.config()))
-        pipeline._made = (os.getpid(), native)
+        pipeline._made = (no_fork.process, native)
         try:
             job(pipeline)
         finally:

@@ -14,6 +14,7 @@ from ._files import Signal, Signals
 from ._libraries import Array, Shape, name_of
 from ._places import Place, address_of, as_array, place_of
 
+FLOAT32 = np.dtype(np.float32)
 WIDE_TYPES = ("float64", "float128", "int32", "int64", "uint32", "uint64")
 
 
@@ -31,6 +32,14 @@ def sample_type(dtypes: set[str], pcm: bool) -> str:
             raise TypeError("the signals of a call must be all real, or all complex")
         return "complex64" if dtypes <= {"complex32", "complex64"} else "complex128"
     return "float32" if dtypes.isdisjoint(WIDE_TYPES) else "float64"
+
+
+def is_packed_float32(given: Any) -> bool:
+    """Whether it is NumPy's own array, which has samples, and the engine can read as it lies."""
+    if type(given) is not np.ndarray or given.dtype != FLOAT32:
+        return False
+    flags = given.flags
+    return flags.c_contiguous and flags.aligned and given.ndim > 0 and given.size > 0
 
 
 def lengths_of(shapes: list[Shape]) -> _core.Lengths:

@@ -19,6 +19,29 @@ class Arrays(Case):
                     signals = (abs(values) if code.isupper() else values).astype(order + code)
                     self.assert_close(plot(signals), distances(signals))
 
+    def test_packed_float32_gives_what_other_arrays_give_call_after_call(self):
+        chains = [plot, pf.Window(8, 3) | plot, pf.FixLength(12) | plot]
+        chains.append((pf.Resample(50) | plot).with_sample_rate(100))
+        for chain in chains:
+            for seed, shape in enumerate([(2, 20), (2, 20), (40,), (20, 9), (3, 200), (3, 200)]):
+                with self.subTest(chain=chain, seed=seed):
+                    signals = noise(*shape, seed=seed)
+                    signals.flags.writeable = False
+                    planes = chain(signals)
+                    self.assertTrue(planes.flags.writeable)
+                    self.assert_close(planes, chain(signals.astype(">f4")))
+
+    def test_a_repeated_call_warns_and_refuses_again(self):
+        coarse = pf.Scalogram([200])
+        for _ in range(2):
+            with self.assertWarnsRegex(pf.PlaneWarning, "precision") as caught:
+                coarse(noise(64))
+            self.assertEqual(caught.filename, __file__)
+        windows = pf.Window(8) | plot
+        windows(noise(8))
+        for _ in range(2):
+            self.assertRaisesRegex(ValueError, "long enough", windows, noise(7))
+
     def test_pcm_is_scaled(self):
         pcm = (noise(3, 18) * 32767).astype(np.int16)
         for signals in (pcm, pcm[:, ::2]):
