@@ -29,7 +29,7 @@ class TurnPowers {
   }
 
  private:
-  __device__ static Complex exact(unsigned k, unsigned n) {
+  __host__ __device__ static Complex exact(unsigned k, unsigned n) {
 #ifdef __CUDA_ARCH__
     Complex z;
     sincospif(static_cast<float>(2 * k) / static_cast<float>(n), &z.im, &z.re);
