@@ -118,10 +118,8 @@ Filters AnalyticWavelet::filters(std::vector<double> frequencies) const {
   for (const double frequency : frequencies) {
     filters.reaches.push_back(static_cast<std::size_t>(std::ceil(reach_ / frequency)));
   }
-  if (!parameters_.derivative) {
-    filters.envelopes.emplace([self = *this](double frequency) { return self.at(frequency); },
-                              lowest_, highest_, frequencies);
-  }
+  filters.envelopes.emplace([self = *this](double frequency) { return self.at(frequency); },
+                            lowest_, highest_, frequencies, parameters_.derivative);
   filters.make_writer = [self = *this, frequencies = std::move(frequencies)]() -> FilterWriter {
     return [self, frequencies](std::size_t row, const Blocking& /*blocking*/,
                                std::span<Complex> block) {

@@ -209,7 +209,7 @@ void filter_on_cuda(const FilterBank& bank, Coefficients kind, const Epilogue& e
     find_factors<<<static_cast<unsigned>(batch.count()), 1024, 0, chunk.stream>>>(batch, factors);
   }
   const FilterJob job{bank, kind, chunk, batch, factors, scratch};
-  const FusedGroups fused(bank, kind, longest_signal(batch));
+  const FusedGroups fused(bank, longest_signal(batch));
   filter_fused(job, fused, epilogue);
   if (!fused.take_all()) Launcher(job).run(fused);
 }

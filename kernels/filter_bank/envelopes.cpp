@@ -56,24 +56,27 @@ std::array<float, spline_knots> spline_weights(double phase) {
 }
 
 Envelopes::Envelopes(std::function<double(double)> response, double lowest, double highest,
-                     std::vector<double> frequencies)
+                     std::vector<double> frequencies, bool derivative)
     : response_(std::move(response)),
       lowest_(lowest),
       highest_(highest),
       frequencies_(std::move(frequencies)),
-      periods_(widest_periods(response_, lowest, highest)) {}
+      derivative_(derivative),
+      periods_(
+          widest_periods([this](double multiple) { return height(multiple); }, lowest, highest)) {}
 
 std::size_t Envelopes::widest_spacing(std::size_t row) const {
   return std::bit_floor(static_cast<std::size_t>(std::max(periods_ / frequencies_[row], 1.0)));
 }
 
-// The band moves to 0, which changes no magnitude, and is divided by the spline's own spectrum.
+// The band moves to 0, and is divided by the spline's own spectrum.
 std::size_t Envelopes::write_filter(std::size_t row, std::size_t spacing,
                                     std::span<float> filter) const {
   std::ranges::fill(filter, 0.0F);
   const std::ptrdiff_t knots = std::ssize(filter);
   const auto size = static_cast<double>(filter.size() * spacing);
   const double own_bin = frequencies_[row] * size;
+  const double gain = derivative_ ? 2 * std::numbers::pi * frequencies_[row] : 1;
   const std::ptrdiff_t shift = std::llround(own_bin);
   const std::ptrdiff_t first = std::max<std::ptrdiff_t>(
       {static_cast<std::ptrdiff_t>(lowest_ * own_bin), shift - knots / 2 + 1, 0});
@@ -84,7 +87,7 @@ std::size_t Envelopes::write_filter(std::size_t row, std::size_t spacing,
         std::numbers::pi * static_cast<double>(bin - shift) / static_cast<double>(knots);
     const double boost = bin == shift ? 1 : sixth_power(angle / std::sin(angle));
     filter[static_cast<std::size_t>((bin - shift + knots) % knots)] =
-        static_cast<float>(response_(static_cast<double>(bin) / own_bin) * boost / size);
+        static_cast<float>(height(static_cast<double>(bin) / own_bin) * gain * boost / size);
   }
   return static_cast<std::size_t>(shift);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-// A row that is narrow in frequency has a slow envelope. So its magnitudes follow from a short
-// inverse FFT, which gives the envelope at every few columns, and a quintic B-spline between those.
+// A row that is narrow in frequency has a slow envelope. So it follows from a short inverse FFT,
+// which gives the envelope at every few columns, and a quintic B-spline between those.
 
 #include <array>
 #include <cstddef>
@@ -22,22 +22,32 @@ std::array<float, spline_knots> spline_weights(double phase);
 class Envelopes {
  public:
   /// `response` takes multiples of a row's frequency, and is negligible outside `lowest` to
-  /// `highest`. `frequencies` are in cycles per sample.
+  /// `highest`. `frequencies` are in cycles per sample. With `derivative`, the rows are the
+  /// derivatives in time of those.
   Envelopes(std::function<double(double)> response, double lowest, double highest,
-            std::vector<double> frequencies);
+            std::vector<double> frequencies, bool derivative);
+
+  [[nodiscard]] bool derivative() const { return derivative_; }
 
   /// How far apart a row's knots may be. It is a power of two, and 1 for a row that is too wide.
   [[nodiscard]] std::size_t widest_spacing(std::size_t row) const;
 
   /// For a block of `filter.size() * spacing` samples, with the spectrum `X`. Returns `shift`. The
-  /// knots are the unscaled inverse FFT of `filter[k] * X[(k + shift) % filter.size()]`.
+  /// knots are the unscaled inverse FFT of `filter[k] * X[(k + shift) % filter.size()]`. The row is
+  /// their spline times the wave of bin `shift`, and times i if it is a derivative.
   std::size_t write_filter(std::size_t row, std::size_t spacing, std::span<float> filter) const;
 
  private:
+  /// Apart from a derivative's factor of 2 pi i times the row's frequency.
+  [[nodiscard]] double height(double multiple) const {
+    return response_(multiple) * (derivative_ ? multiple : 1);
+  }
+
   std::function<double(double)> response_;
   double lowest_;
   double highest_;
   std::vector<double> frequencies_;
+  bool derivative_;
   /// The widest spacing, in a row's periods.
   double periods_;
 };

@@ -83,7 +83,7 @@ struct Filters {
   std::vector<std::size_t> reaches{};
   /// Called once for the tables of all rows, so it may take some time.
   std::function<FilterWriter()> make_writer{};
-  /// If there are any, magnitudes and powers can be had with less arithmetic.
+  /// If there are any, the narrow rows can be had with less arithmetic.
   std::optional<Envelopes> envelopes{};
   /// If there are any, a row's taps beyond its core are negligible, apart from its far tap.
   std::vector<std::size_t> core_reaches{};

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "filter_bank/fused_kernels.cuh"
+#include "filter_bank/narrow_kernels.cuh"
 #include "filter_bank/paths.hpp"
 
 namespace planeflow::detail {
@@ -118,6 +118,11 @@ void launch_spectra(const FusedSlice& slice, bool narrow, unsigned blocks, cudaS
 
 template <class Sink>
 void launch_filters(const FusedSlice& slice, bool narrow, unsigned blocks, cudaStream_t stream) {
+  if (narrow && (slice.kind == Coefficients::real || slice.kind == Coefficients::complex)) {
+    filter_narrow_waves<PlaneSink>
+        <<<dim3(slice.row_count, blocks), block_threads, 0, stream>>>(slice);
+    return;
+  }
   if (narrow) {
     filter_narrow<Sink><<<dim3(slice.row_count, blocks), block_threads, 0, stream>>>(slice);
     return;
@@ -173,6 +178,7 @@ void filter_fused(const FilterJob& job, const FusedGroups& groups, const Epilogu
     slice.row_count = static_cast<unsigned>(end - begin);
     slice.filters = table.filters.data() + begin * table.filter_size();
     slice.spline = table.spline.data();
+    slice.is_derivative = group.narrow && job.bank.filters().envelopes->derivative();
     slice.blocks_per_tile = static_cast<unsigned>(divide_up(widest, slice.hop));
     const std::size_t all = job.batch.count() * slice.blocks_per_tile;
     const std::size_t most = std::min(room / group.spectrum_room(), most_in_grid);

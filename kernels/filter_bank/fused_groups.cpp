@@ -1,7 +1,5 @@
 #include "filter_bank/fused_groups.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -23,10 +21,8 @@ static_assert(fused_size - 2 * longest_short_reach >= RowSums::narrowest_piece);
 
 }  // namespace
 
-FusedGroups::FusedGroups(const FilterBank& bank, Coefficients kind, std::size_t length)
+FusedGroups::FusedGroups(const FilterBank& bank, std::size_t length)
     : bank_(&bank),
-      interpolates_(bank.filters().envelopes &&
-                    (kind == Coefficients::magnitude || kind == Coefficients::power)),
       length_(std::bit_ceil(std::clamp(length, longest_unfused, longest_that_matters))) {}
 
 // Taps that reach past the whole signal only ever meet zeros.
@@ -40,9 +36,10 @@ std::size_t FusedGroups::reach(std::size_t row) const {
 FusedGroups::Place FusedGroups::place(std::size_t row) const {
   if (length_ <= longest_unfused) return {};
   const std::size_t own = reach(row);
+  const std::optional<Envelopes>& envelopes = bank_->filters().envelopes;
   Place narrow;
   for (const std::size_t spacing : {4U, 16U, 64U}) {
-    if (!interpolates_ || spacing > bank_->filters().envelopes->widest_spacing(row)) break;
+    if (!envelopes || spacing > envelopes->widest_spacing(row)) break;
     if (own > spacing * fused_size / 4) continue;
     narrow = {true, spacing};
     if (spacing >= 16 || length_ + 2 * own <= spacing * fused_size) break;
@@ -92,8 +89,6 @@ std::vector<FusedGroup> FusedGroups::groups() const {
   return result;
 }
 
-std::string FusedGroups::key() const {
-  return fmt::format("{} {}", interpolates_, bank_->key(length_));
-}
+std::string FusedGroups::key() const { return bank_->key(length_); }
 
 }  // namespace planeflow::detail

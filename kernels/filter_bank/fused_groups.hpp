@@ -36,7 +36,7 @@ struct FusedGroup : FilterGroup {
 
 class FusedGroups {
  public:
-  FusedGroups(const FilterBank& bank, Coefficients kind, std::size_t length);
+  FusedGroups(const FilterBank& bank, std::size_t length);
 
   /// Whether they take this row, and all rows. They take none of a short signal.
   [[nodiscard]] bool take(std::size_t row) const { return place(row).phases > 0; }
@@ -60,7 +60,6 @@ class FusedGroups {
   [[nodiscard]] Blocking blocking(const Place& place, std::size_t reach) const;
 
   const FilterBank* bank_;
-  bool interpolates_;
   /// Rounded up to a power of two, as far as that matters.
   std::size_t length_;
 };

@@ -38,6 +38,7 @@ struct FusedSlice {
   const float* filters = nullptr;
   /// For each phase of a narrow group.
   const float* spline = nullptr;
+  bool is_derivative = false;
 
   unsigned blocks_per_tile = 0;
   unsigned first_block = 0;
@@ -317,75 +318,6 @@ __global__ void __launch_bounds__(block_threads, 2)
   Sink sink(tile, slice.kind, slice.epilogue);
   if ((asked & 1U) != 0) sink.put(piece_of(tile, 0), sums[0], &exchange[0].first.re);
   if ((asked & 2U) != 0) sink.put(piece_of(tile, 1), sums[1], &exchange[0].first.re);
-  sink.finish();
-}
-
-/// One FFT gives the knots of row `blockIdx.x` for the whole block. A thread's columns all lie
-/// alike between their knots, so it keeps their weights in registers.
-template <class Sink>
-__global__ void __launch_bounds__(block_threads, 3)
-    filter_narrow(const __grid_constant__ FusedSlice slice) {
-  constexpr unsigned knot_room = most_knots + 8;
-  __shared__ ComplexPair shared[knot_room / 2 + fused_points / 4];
-  Complex* knots = &shared[0].first;
-  const SinkTile tile = slice.sink_tile();
-  Sink sink(tile, slice.kind, slice.epilogue);
-  const unsigned pieces = slice.hop / fused_points;
-  const Piece first{slice.row_in(tile, blockIdx.x), slice.block() * pieces, fused_points};
-  const auto piece_of = [&](unsigned i) { return Piece{first.row, first.number + i, first.full}; };
-  const unsigned own = threadIdx.x % 32;
-  unsigned left = __ballot_sync(~0U, own < pieces && slice.asks(tile, sink, piece_of(own)));
-  if (left == 0) return;
-
-  const Complex* in = slice.spectra + std::size_t{blockIdx.y} * fused_points;
-  const float* filter = slice.filters + std::size_t{blockIdx.x} * fused_points;
-  const unsigned shift = slice.rows[blockIdx.x].shift;
-  ThreadPoints v;
-#pragma unroll
-  for (unsigned j = 0; j < points_per_thread; ++j) {
-    const unsigned bin = column_in_piece<1>(j);
-    v[j] = times(__ldcg(filter + bin), load_streamed(in[(bin + shift) % fused_points]));
-  }
-  block_fft(v, knots, *slice.twiddles);
-  __syncthreads();
-#pragma unroll
-  for (unsigned j = 0; j < points_per_thread; ++j) {
-    const auto knot = static_cast<unsigned>((column_in_piece<1>(j) + knots_before) % fused_points);
-    if (knot < knot_room) knots[knot] = v[j];
-  }
-  float weights[4 * spline_knots];
-  const auto* spline = reinterpret_cast<const float4*>(
-      slice.spline + (4 * threadIdx.x & (slice.phases - 1)) * spline_knots);
-#pragma unroll
-  for (std::size_t i = 0; i < spline_knots; ++i) {
-    const float4 four = __ldg(spline + i);
-    memcpy(&weights[4 * i], &four, sizeof four);
-  }
-  __syncthreads();
-
-  const int spacing_bits = __ffs(static_cast<int>(slice.phases)) - 1;
-  for (; left != 0; left &= left - 1) {
-    const auto piece = static_cast<unsigned>(__ffs(static_cast<int>(left)) - 1);
-    ThreadValues squares;
-#pragma unroll
-    for (unsigned j = 0; j < points_per_thread; j += 4) {
-      const Complex* near =
-          knots + ((piece * fused_points + column_in_piece<4>(j)) >> spacing_bits);
-      Complex z[4];
-#pragma unroll
-      for (std::size_t i = 0; i < spline_knots; ++i) {
-        const Complex knot = near[i];
-#pragma unroll
-        for (std::size_t c = 0; c < 4; ++c) {
-          const float weight = weights[c * spline_knots + i];
-          z[c] = i == 0 ? times(weight, knot) : add_product(weight, knot, z[c]);
-        }
-      }
-#pragma unroll
-      for (unsigned c = 0; c < 4; ++c) squares[j + c] = fmaf(z[c].re, z[c].re, z[c].im * z[c].im);
-    }
-    sink.put_squares(piece_of(piece), squares, &knots[knot_room].re);
-  }
   sink.finish();
 }
 

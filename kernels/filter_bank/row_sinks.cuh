@@ -85,14 +85,7 @@ class PlaneSink {
   __device__ __forceinline__ void put(const Piece& piece, const ThreadPoints& v, float* /*stage*/) {
     ThreadValues values;
     if (kind_ == Coefficients::complex) {
-      float* to = start_of(piece);
-#pragma unroll
-      for (unsigned j = 0; j < points_per_thread; ++j) {
-        const std::size_t column = column_in_piece<1>(j);
-        if (column >= piece.count(tile_)) continue;
-        to[2 * column] = v[j].re * tile_.gain;
-        to[2 * column + 1] = v[j].im * tile_.gain;
-      }
+      store_complex(piece, v);
       return;
     }
     if (kind_ == Coefficients::real) {
@@ -126,6 +119,24 @@ class PlaneSink {
       // The gain's own square may leave float32's range.
 #pragma unroll
       for (float& value : values) value = value * tile_.gain * tile_.gain;
+    }
+  }
+
+  __device__ __forceinline__ void store_complex(const Piece& piece, const ThreadPoints& v) const {
+    const unsigned count = piece.count(tile_);
+    float* first = start_of(piece) + std::size_t{2} * threadIdx.x;
+    const bool is_aligned = reinterpret_cast<std::uintptr_t>(first) % sizeof(float2) == 0;
+#pragma unroll
+    for (unsigned j = 0; j < points_per_thread; ++j) {
+      if (column_in_piece<1>(j) >= count) continue;
+      float* to = first + std::size_t{2} * j * block_threads;
+      const float2 z{v[j].re * tile_.gain, v[j].im * tile_.gain};
+      if (is_aligned) {
+        *reinterpret_cast<float2*>(to) = z;
+      } else {
+        to[0] = z.x;
+        to[1] = z.y;
+      }
     }
   }
 

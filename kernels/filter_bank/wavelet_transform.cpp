@@ -26,8 +26,7 @@ void WaveletTransform::on_cuda(const CudaChunk& chunk, const Batch<TransformWork
 
 #if PLANEFLOW_HAS_CUDA
 bool WaveletTransform::fuses(std::size_t length) const {
-  return coefficients_ != Coefficients::complex &&
-         FusedGroups(bank(length), coefficients_, length).take_all();
+  return coefficients_ != Coefficients::complex && FusedGroups(bank(length), length).take_all();
 }
 
 bool WaveletTransform::sums_rows() const { return meaning().quantity != Meaning::Quantity::other; }

@@ -1,7 +1,7 @@
 #pragma once
 
-// Synchrosqueezing, for both back ends. Two wavelet transforms put some columns of coefficients and
-// of their derivatives into the scratch, where they are also summed.
+// What both back ends share of synchrosqueezing. Two wavelet transforms put some columns of
+// coefficients and of their derivatives into the scratch, and each back end sums them in its way.
 
 #include <cmath>
 #include <memory>
@@ -28,6 +28,11 @@ struct Greater {
 struct Level {
   float factor;
   float squared_threshold;
+
+  /// What the plane has for a sum of such coefficients.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE float value(Complex sum, float gain) const {
+    return sqrtf(squared_magnitude(sum)) * gain / factor;
+  }
 };
 
 struct LevelOfPeak {
@@ -39,27 +44,6 @@ struct LevelOfPeak {
     const float factor = normalising_factor(static_cast<float>(peaks[tile]));
     const double least = threshold * peaks[tile] * factor;
     levels[tile] = {factor, static_cast<float>(least * least)};
-  }
-};
-
-/// The sums of some columns of some alike tiles. A line is a row, counted through all the tiles.
-struct Sums {
-  Interval rows;
-  std::size_t columns;
-  /// From one line to the next.
-  std::size_t pitch;
-  Complex* values;
-  const Level* levels;
-
-  /// No power of two, so that the rows of a column do not displace each other in a cache.
-  static std::size_t pitch_of(std::size_t columns) { return columns < 512 ? columns : columns | 8; }
-};
-
-struct Clear {
-  Sums sums;
-
-  PLANEFLOW_HOST_DEVICE void operator()(std::size_t line, std::size_t column) const {
-    sums.values[line * sums.pitch + column] = {};
   }
 };
 
@@ -96,65 +80,10 @@ struct Rows {
   }
 };
 
-/// Adds the coefficients of `count` rows to the sums.
-struct Reassign {
-  Sums sums;
-  Rows rows{};
-  std::size_t count = 0;
-  const Complex* coefficients = nullptr;
-  const Complex* derivatives = nullptr;
-
-  /// On a GPU one thread owns a column, so no sum needs an atomic. Neighbouring rows often move to
-  /// the same one, and are then added in a register. It loads several rows before it adds any,
-  /// since no load can pass a store.
-  PLANEFLOW_HOST_DEVICE void operator()(std::size_t tile, std::size_t column) const {
-    constexpr std::size_t ahead = 8;
-    const Level level = sums.levels[tile];
-    Complex* own = sums.values + tile * sums.rows.count * sums.pitch + column;
-    std::size_t held = 0;
-    Complex sum = own[0];
-    for (std::size_t row = 0; row < count; row += ahead) {
-      Complex w[ahead]{};
-      Complex d[ahead]{};
-      for (std::size_t i = 0; i < ahead; ++i) {
-        if (row + i >= count) continue;
-        const std::size_t at = (tile * count + row + i) * sums.columns + column;
-        w[i] = coefficients[at];
-        d[i] = derivatives[at];
-      }
-      for (std::size_t i = 0; i < ahead; ++i) {
-        const int target = rows.target(rows.ratio(level, w[i], d[i]));
-        if (row + i >= count || target == Rows::dropped) continue;
-        if (const std::size_t next = static_cast<std::size_t>(target) * sums.pitch; next != held) {
-          own[held] = sum;
-          held = next;
-          sum = own[held];
-        }
-        sum = sum + level.factor * w[i];
-      }
-    }
-    own[held] = sum;
-  }
-
-  /// The same for all columns of one tile.
-  void on_host() const;
-};
-
-struct Finish {
-  Sums sums;
-  float gain = 0;
-  float* out = nullptr;
-  /// Of the tiles.
-  std::size_t width = 0;
-
-  PLANEFLOW_HOST_DEVICE void operator()(std::size_t line, std::size_t column) const {
-    const float square = squared_magnitude(sums.values[line * sums.pitch + column]);
-    out[line * width + column] = sqrtf(square) * gain / sums.levels[line / sums.rows.count].factor;
-  }
-};
-
 struct Reassignment {
   static constexpr std::size_t most_tiles = 128;
+  /// So many rows stay in a cache.
+  static constexpr std::size_t host_band = 8;
 
   /// Both give complex coefficients, on the same rows.
   std::shared_ptr<const Transform> coefficients;
@@ -166,14 +95,11 @@ struct Reassignment {
   /// In Hz, or 1.
   double sample_rate = 1;
 
-  /// The rows whose coefficients are in the scratch together. On the host few of them stay in a
-  /// cache, and a GPU needs all of them to be busy.
-  static std::size_t band(Backend backend, std::size_t rows) {
-    return backend == Backend::host ? std::min<std::size_t>(rows, 8) : rows;
-  }
+  /// A GPU has the coefficients of all rows in the scratch. The host has those of a band, and the
+  /// sums, whose pitch one more byte for each row covers.
   static std::size_t bytes_per_column(Backend backend, std::size_t rows) {
-    // One more byte for each row covers the sums' pitch.
-    return rows * (sizeof(Complex) + 1) + band(backend, rows) * 2 * sizeof(Complex);
+    if (backend == Backend::cuda) return rows * 2 * sizeof(Complex);
+    return rows * (sizeof(Complex) + 1) + std::min(rows, host_band) * 2 * sizeof(Complex);
   }
   /// The scratch that does not grow with the columns: the peaks, the gaps between arrays, and the
   /// least that the wavelet transforms need. Those also get a fifth of the rest.
@@ -189,66 +115,47 @@ struct Reassignment {
   template <class ChunkType>
   void run(const ChunkType& chunk, const Batch<TransformWork>& batch, Span<std::byte> all) const {
     constexpr Backend backend = backend_of<ChunkType>;
-    for (std::size_t first = 0; first < batch.count();) {
-      const auto [in, out] = batch[first];
-      const std::size_t bytes = (all.size() - fixed_bytes(backend, in.length)) / 5 * 4;
-      const std::size_t room =
-          std::max<std::size_t>(bytes / bytes_per_column(backend, out.plane.rows), 1);
-      const Batch<TransformWork> tiles =
-          batch.alike_from(first, std::clamp<std::size_t>(room / out.columns.count, 1, most_tiles));
+    for (std::size_t done = 0; done < batch.count();) {
+      const Batch<TransformWork> tiles = batch.alike_from(done, most_tiles);
+      const auto [in, out] = tiles[0];
       Span<std::byte> scratch = all;
       auto* peaks = carve<double>(scratch, tiles.count() * fold_room);
       auto* levels = carve<Level>(scratch, tiles.count());
       fold_lines(chunk, tiles.count(), in.length, SampleMagnitude{in.data, tiles.in_stride()},
                  Greater{}, peaks);
       for_each_index(chunk, 1, tiles.count(), LevelOfPeak{peaks, threshold, levels});
-      for (std::size_t column = out.columns.first; column < out.columns.end(); column += room) {
-        run_columns(chunk, tiles, {column, std::min(room, out.columns.end() - column)}, levels,
-                    scratch);
+
+      const std::size_t bytes = (all.size() - fixed_bytes(backend, in.length)) / 5 * 4;
+      const std::size_t room =
+          std::max<std::size_t>(bytes / bytes_per_column(backend, out.plane.rows), 1);
+      const std::size_t at_once = std::max<std::size_t>(room / out.columns.count, 1);
+      for (std::size_t first = 0; first < tiles.count(); first += at_once) {
+        for (std::size_t column = out.columns.first;
+             column < out.columns.end() && !chunk.cancelled(); column += room) {
+          squeeze(chunk, tiles.alike_from(first, at_once),
+                  {column, std::min(room, out.columns.end() - column)}, levels + first, scratch);
+        }
       }
-      first += tiles.count();
+      done += tiles.count();
     }
   }
 
   void run_on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
                    Span<std::byte> scratch) const;
 
-  template <class ChunkType>
-  void run_columns(const ChunkType& chunk, const Batch<TransformWork>& tiles, Interval columns,
-                   const Level* levels, Span<std::byte> scratch) const {
-    const Samples in = tiles[0].in;
-    const TileView<float> out = tiles[0].out;
-    const Rows rows = rows_of(out);
-    const std::size_t lines = tiles.count() * out.rows.count;
-    const std::size_t pitch = Sums::pitch_of(columns.count);
-    const Sums sums{out.rows, columns.count, pitch, carve<Complex>(scratch, lines * pitch), levels};
-    const std::size_t at_once = band(backend_of<ChunkType>, out.plane.rows);
-    auto* w = carve<Complex>(scratch, tiles.count() * at_once * columns.count);
-    auto* d = carve<Complex>(scratch, tiles.count() * at_once * columns.count);
-    for_each_index(chunk, lines, columns.count, Clear{sums});
-    for (std::size_t row = 0; row < out.plane.rows && !chunk.cancelled(); row += at_once) {
-      const Tile part{
-          {out.plane.rows, in.length, 2}, {row, std::min(at_once, out.plane.rows - row)}, columns};
-      const Interval held = coefficients->samples(in.length, part);
-      const Samples samples{in.length, held, in.data + held.first};
-      const Reassign reassign{sums, rows, part.rows.count, w, d};
-      if constexpr (backend_of<ChunkType> == Backend::host) {
-        coefficients->on_host(chunk, {samples, {part, &w->re}}, scratch);
-        derivatives->on_host(chunk, {samples, {part, &d->re}}, scratch);
-        reassign.on_host();
-      } else {
-        const auto into = [&](Complex* values) {
-          return Batch<TransformWork>(tiles.count(), {samples, {part, &values->re}},
-                                      tiles.in_stride());
-        };
-        coefficients->on_cuda(chunk, into(w), scratch);
-        derivatives->on_cuda(chunk, into(d), scratch);
-        for_each_index(chunk, tiles.count(), columns.count, reassign);
-      }
-    }
-    for_each_index(chunk, lines, columns.count,
-                   Finish{sums, static_cast<float>(gain), &out(out.rows.first, columns.first),
-                          out.columns.count});
+ private:
+  /// Sets these columns of some alike tiles, which on the host are one.
+  void squeeze(const HostChunk& chunk, const Batch<TransformWork>& tiles, Interval columns,
+               const Level* levels, Span<std::byte> scratch) const;
+  void squeeze(const CudaChunk& chunk, const Batch<TransformWork>& tiles, Interval columns,
+               const Level* levels, Span<std::byte> scratch) const;
+
+  /// For either wavelet transform.
+  [[nodiscard]] TransformWork wavelet_work(const TransformWork& work, Interval rows,
+                                           Interval columns, Complex* values) const {
+    const Tile part{{work.out.plane.rows, work.in.length, 2}, rows, columns};
+    const Interval held = coefficients->samples(work.in.length, part);
+    return {{work.in.length, held, work.in.data + held.first}, {part, &values->re}};
   }
 };
 

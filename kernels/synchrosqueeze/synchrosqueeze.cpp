@@ -1,6 +1,5 @@
 #include <planeflow/synchrosqueeze.hpp>
 
-#include <array>
 #include <numbers>
 #include <string>
 
@@ -116,7 +115,8 @@ std::size_t synchrosqueeze::Reassignment::scratch_bytes(const ScratchRequest& re
   const std::size_t length = request.longest;
   const std::size_t each = bytes_per_column(request.backend, coefficients->shape(length).rows);
   std::size_t useful = std::min(request.tiles, most_tiles) * length;
-  std::size_t room = std::min(request.allowance / 5 * 4, 320 * mebibyte);
+  // A few long signals at a time fill a GPU.
+  std::size_t room = std::min(request.allowance / 5 * 4, 1024 * mebibyte);
   if (request.backend == Backend::host) {
     useful = std::min(length, std::max<std::size_t>(coefficients->grain(length).columns, 8192));
     room = 96 * mebibyte;
@@ -129,28 +129,6 @@ synchrosqueeze::Rows synchrosqueeze::Reassignment::rows_of(const Tile& tile) con
   const double first = coefficients->axes(tile.plane.columns).rows.at(0) / sample_rate;
   return {static_cast<float>(2 * std::numbers::pi * first), static_cast<float>(1 / step),
           static_cast<float>(tile.rows.first), static_cast<float>(tile.rows.end())};
-}
-
-// In strips of columns, whose sums stay in the cache from one row to the next.
-void synchrosqueeze::Reassign::on_host() const {
-  constexpr std::size_t strip = 128;
-  const Level level = sums.levels[0];
-  std::array<float, strip> ratios{};
-  std::array<int, strip> targets{};
-  for (std::size_t first = 0; first < sums.columns; first += strip) {
-    const std::size_t width = std::min(strip, sums.columns - first);
-    for (std::size_t row = 0; row < count; ++row) {
-      const Complex* w = coefficients + row * sums.columns + first;
-      const Complex* d = derivatives + row * sums.columns + first;
-      for (std::size_t i = 0; i < width; ++i) ratios[i] = rows.ratio(level, w[i], d[i]);
-      for (std::size_t i = 0; i < width; ++i) targets[i] = rows.target(ratios[i]);
-      for (std::size_t i = 0; i < width; ++i) {
-        if (targets[i] == Rows::dropped) continue;
-        Complex& sum = sums.values[static_cast<std::size_t>(targets[i]) * sums.pitch + first + i];
-        sum = sum + level.factor * w[i];
-      }
-    }
-  }
 }
 
 Declaration Synchrosqueeze::declaration() {

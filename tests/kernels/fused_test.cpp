@@ -59,6 +59,9 @@ TEST_F(Fused, WideAndNarrowCwtRowsEqualTheHostsAtEveryEdge) {
   const std::vector<double> rows = geometric(1e-4, 0.5, 15);
   for (const Coefficients kind : kinds) {
     expect_as_on_host(Cwt{.frequencies = rows, .coefficients = kind}, of_lengths({50'003}));
+    expect_as_on_host(
+        Cwt{.frequencies = geometric(1e-3, 0.02, 5), .coefficients = kind, .derivative = true},
+        of_lengths({150'001, 5000}));
   }
   for (const Edge edge : {Edge::zeros, Edge::reflect, Edge::nearest}) {
     expect_as_on_host(Cwt{.frequencies = rows, .wavelet = Cwt::Wavelet::morlet, .edge = edge},

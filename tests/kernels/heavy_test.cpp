@@ -140,6 +140,15 @@ TEST_P(Heavy, APlaneLargerThanTheDeviceBudgetComesOutTheSame) {
                   std::vector(1, signal_of(40'000)));
 }
 
+// On a GPU the long signals have interpolated rows, and the many rows outgrow shared memory.
+TEST_P(Heavy, SqueezedPlanesOfLongSignalsAndOfManyRowsAreAsAlone) {
+  Rig rig(GetParam(), {});
+  expect_as_alone(*rig, Synchrosqueeze{geometric(0.001, 0.5, 70)},
+                  std::vector{signal_of(20'001, 0), signal_of(20'001, 1), signal_of(20'001, 2)});
+  expect_as_alone(*rig, Synchrosqueeze{geometric(0.5, 0.02, 1001)},
+                  std::vector{signal_of(333, 0), signal_of(333, 1)});
+}
+
 TEST_P(Heavy, ASqueezedSineIsOneRowOfItsAmplitude) {
   Rig rig(GetParam(), {});
   for (const Cwt::Wavelet wavelet : {Cwt::Wavelet::morse, Cwt::Wavelet::morlet}) {

@@ -138,4 +138,37 @@ inline Complex on_unit_circle(std::size_t k, std::size_t n) {
   return {static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))};
 }
 
+/// The same in a kernel, for an `n` that is a power of two.
+__host__ __device__ inline Complex exact_turn(unsigned k, unsigned n) {
+#ifdef __CUDA_ARCH__
+  Complex z;
+  sincospif(static_cast<float>(2 * k) / static_cast<float>(n), &z.im, &z.re);
+  return z;
+#else
+  return on_unit_circle(k, n);
+#endif
+}
+
+/// The powers of the point at `k / n` of the unit circle.
+template <unsigned count>
+class TurnPowers {
+ public:
+  __device__ __forceinline__ TurnPowers(unsigned k, unsigned n) {
+#pragma unroll
+    for (unsigned i = 1; i < count; ++i) {
+      // Two exact ones keep each chain of products short.
+      const unsigned known = i > 4 ? 4 : 1;
+      powers_[i] =
+          i == 1 || i == 4 ? exact_turn(i * k, n) : times(powers_[i - known], powers_[known]);
+    }
+  }
+
+  [[nodiscard]] __device__ __forceinline__ Complex turn(Complex z, unsigned power) const {
+    return power == 0 ? z : times(z, powers_[power]);
+  }
+
+ private:
+  Complex powers_[count]{};
+};
+
 }  // namespace planeflow::detail

@@ -11,37 +11,6 @@
 
 namespace planeflow::detail {
 
-/// The powers of the point at `k / n` of the unit circle.
-template <unsigned count>
-class TurnPowers {
- public:
-  __device__ __forceinline__ TurnPowers(unsigned k, unsigned n) {
-#pragma unroll
-    for (unsigned i = 1; i < count; ++i) {
-      // Two exact ones keep each chain of products short.
-      const unsigned known = i > 4 ? 4 : 1;
-      powers_[i] = i == 1 || i == 4 ? exact(i * k, n) : times(powers_[i - known], powers_[known]);
-    }
-  }
-
-  [[nodiscard]] __device__ __forceinline__ Complex turn(Complex z, unsigned power) const {
-    return power == 0 ? z : times(z, powers_[power]);
-  }
-
- private:
-  __host__ __device__ static Complex exact(unsigned k, unsigned n) {
-#ifdef __CUDA_ARCH__
-    Complex z;
-    sincospif(static_cast<float>(2 * k) / static_cast<float>(n), &z.im, &z.re);
-    return z;
-#else
-    return on_unit_circle(k, n);
-#endif
-  }
-
-  Complex powers_[count]{};
-};
-
 /// Of one line. The values of a block's lines are interleaved, as its threads are, so that no
 /// access has a bank conflict and neighbouring threads store neighbouring lines.
 class SharedFft {
