@@ -31,8 +31,9 @@ void automatic_backend(Suite& suite);
 void automatic_backend_of_main_job(Suite& suite);
 /// Device to device.
 void kernels(Suite& suite);
-/// Device to device, and into host memory.
+/// Device to device.
 void heavy_planes(Suite& suite);
+void heavy_planes_to_the_host(Suite& suite);
 void huge_vector(Suite& suite);
 void transfer_modes(Suite& suite);
 void sparse_products(Suite& suite);

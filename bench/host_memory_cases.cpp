@@ -5,7 +5,9 @@
 #include <deque>
 #include <stdexcept>
 
+#include <planeflow/ambiguity.hpp>
 #include <planeflow/gaf.hpp>
+#include <planeflow/wigner.hpp>
 
 #include "cases.hpp"
 #include "planes.hpp"
@@ -30,35 +32,45 @@ Trial into_pool(PlaneJob& job, pf::Pipeline& pipeline, pf::HostPool& pool, bool&
   };
 }
 
-}  // namespace
-
-void pooled_results(Suite& suite) {
-  PlaneJob job = main_job(suite);
+/// Into a pool's memory and into pageable memory, beside the ceiling of each.
+void into_reused_memory(Suite& suite, PlaneJob job) {
+  const auto row = [&](const char* name) { return job.name + ": " + name; };
+  if (!suite.wants(row("a pool, from the third call on"))) return;
   pf::Pipeline pipeline(suite.config_for(pf::Backend::cuda));
   job.warm(pipeline);
   pf::HostPool pool(job.bytes());
   bool was_direct = false;
   const Trial pooled = into_pool(job, pipeline, pool, was_direct);
-  for (const char* call : {"first", "second"}) {
-    suite.record(fmt::format("pool: the {} call", call), job.bytes(), {pooled()});
+  for (const char* call : {"a pool, the first call", "a pool, the second call"}) {
+    suite.record(row(call), job.bytes(), {pooled()});
   }
-  suite.attempt("pool: pinning", [&] {
+  suite.attempt(row("pinning"), [&] {
     if (!was_direct) throw std::runtime_error("the second call was staged");
   });
 
   pf::HostArray<float> planes = touched_array(job.size());
   const auto times = suite.time_in_turn(
-      {{"pool: from the third call on", pooled},
-       {"pool: reused pageable memory", job.into_reused(pipeline, planes)},
-       {"pool: the download alone", link_alone(Direction::down, job.bytes())},
-       {"pool: the download and a host copy, side by side",
+      {{row("a pool, from the third call on"), pooled},
+       {row("reused pageable memory"), job.into_reused(pipeline, planes)},
+       {row("the download alone"), link_alone(Direction::down, job.bytes())},
+       {row("the download and a host copy, side by side"),
         ring_by_hand({.slot_bytes = 16 * MiB, .slots = 8, .in_step = false}, planes)}},
       job.bytes(), suite.runs);
-  suite.figure("main job into the pool, share of the download rate", times[2] / times[0]);
-  suite.figure("main job into pageable memory, share of the download rate", times[2] / times[1]);
-  suite.figure("main job into pageable memory, share of the slower of link and copy",
+  suite.figure(job.name + " into the pool, share of the download rate", times[2] / times[0]);
+  suite.figure(job.name + " into pageable memory, share of the download rate", times[2] / times[1]);
+  suite.figure(job.name + " into pageable memory, share of the slower of link and copy",
                times[3] / times[1]);
   fmt::print("{}", job.run(pipeline, std::span(planes)).text());
+}
+
+}  // namespace
+
+void pooled_results(Suite& suite) { into_reused_memory(suite, main_job(suite)); }
+
+void heavy_planes_to_the_host(Suite& suite) {
+  into_reused_memory(suite, {"synchrosqueeze", squeezed_main_job(), suite.scaled(200), 65'536});
+  into_reused_memory(suite, {"wigner", pf::Wigner{}, suite.scaled(200), 4096});
+  into_reused_memory(suite, {"ambiguity", pf::Ambiguity{}, suite.scaled(200), 4096});
 }
 
 void ring_sizes(Suite& suite) {

@@ -56,18 +56,6 @@ void on_device(Suite& suite, const std::string& name, const pf::Chain& chain, st
                job.time_rival(suite, script, rival) / suite[ours]);
 }
 
-void into_host_memory(Suite& suite, PlaneJob job) {
-  const std::string ours = job.name + ": reused pageable memory";
-  if (!suite.wants(ours)) return;
-  pf::Pipeline pipeline(suite.config_for(pf::Backend::cuda));
-  pf::HostArray<float> planes = touched_array(job.size());
-  const auto times = suite.time_in_turn(
-      {{ours, job.into_reused(pipeline, planes)},
-       {job.name + ": the download alone", link_alone(Direction::down, job.bytes())}},
-      job.bytes(), suite.runs);
-  suite.figure(job.name + " into pageable memory, share of the download rate", times[1] / times[0]);
-}
-
 }  // namespace
 
 void heavy_planes(Suite& suite) {
@@ -75,9 +63,6 @@ void heavy_planes(Suite& suite) {
             "squeeze_rival.py");
   on_device(suite, "wigner kernels", pf::Wigner{}, 200, 4096, "torch");
   on_device(suite, "ambiguity kernels", pf::Ambiguity{}, 200, 4096, "torch");
-  into_host_memory(suite, {"synchrosqueeze", squeezed_main_job(), suite.scaled(200), 65'536});
-  into_host_memory(suite, {"wigner", pf::Wigner{}, suite.scaled(200), 4096});
-  into_host_memory(suite, {"ambiguity", pf::Ambiguity{}, suite.scaled(200), 4096});
 }
 
 void kernels(Suite& suite) {

@@ -35,6 +35,7 @@ std::vector<Case> all_cases() {
       {"vector", huge_vector, true},
       {"kernels", kernels, true},
       {"heavy", heavy_planes, true},
+      {"heavy-link", heavy_planes_to_the_host, true},
       {"modes", transfer_modes, true},
       {"sparse", sparse_products, true},
       {"frame", one_frame, true},

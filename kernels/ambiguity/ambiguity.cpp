@@ -22,7 +22,9 @@ class AmbiguityTransform final : public Transform {
 
   void on_host(const HostChunk& chunk, const TransformWork& work,
                Span<std::byte> scratch) const override {
-    surface_.run(chunk, as_batch(work), scratch);
+    surface_.run(chunk, as_batch(work), scratch, [&](const auto& delays, Span<std::byte> rest) {
+      fft_lines(chunk, delays.lines(), delays.bins(), rest, delays);
+    });
   }
 
 #if PLANEFLOW_HAS_CUDA

@@ -36,6 +36,12 @@ struct ToUnitEnergy {
   }
 };
 
+/// For a Doppler shift from 0 to `bins`.
+PLANEFLOW_HOST_DEVICE inline unsigned row_of(unsigned shift, unsigned bins) {
+  const unsigned row = bins / 2 + shift;
+  return row < bins ? row : row - bins;
+}
+
 /// One column of a tile. It has no rows if the tile lacks it.
 struct Column {
   float* top = nullptr;
@@ -84,13 +90,9 @@ struct Delay {
   }
 
   PLANEFLOW_HOST_DEVICE void store(std::size_t bin, Complex value) const {
-    const auto row_of = [this](unsigned shift) {
-      const unsigned row = bins / 2 + shift;
-      return row < bins ? row : row - bins;
-    };
     const float magnitude = sqrtf(squared_magnitude(value));
-    positive.set(row_of(static_cast<unsigned>(bin)), magnitude);
-    negative.set(row_of(bins - static_cast<unsigned>(bin)), magnitude);
+    positive.set(row_of(static_cast<unsigned>(bin), bins), magnitude);
+    negative.set(row_of(bins - static_cast<unsigned>(bin), bins), magnitude);
   }
 };
 
@@ -99,6 +101,9 @@ struct Delays {
   Batch<TransformWork> tiles;
   Interval of_a_tile;
   const Complex* signals = nullptr;
+
+  [[nodiscard]] std::size_t lines() const { return tiles.count() * of_a_tile.count; }
+  [[nodiscard]] std::size_t bins() const { return tiles[0].out.plane.rows; }
 
   PLANEFLOW_HOST_DEVICE Delay<folds> operator()(std::size_t line) const {
     const std::size_t tile = line / of_a_tile.count;
@@ -134,8 +139,10 @@ struct Surface {
             fft_scratch_bytes(request, plane.rows, signals * (plane.columns / 2 + 1)));
   }
 
-  template <class ChunkType>
-  void run(const ChunkType& chunk, const Batch<TransformWork>& batch, Span<std::byte> all) const {
+  /// `ffts(delays, scratch)` takes the FFTs of those lines.
+  template <class ChunkType, class Ffts>
+  void run(const ChunkType& chunk, const Batch<TransformWork>& batch, Span<std::byte> all,
+           const Ffts& ffts) const {
     const auto use = [&](const Batch<TransformWork>& tiles, Complex* signals,
                          Span<std::byte> scratch) {
       const auto [in, out] = tiles[0];
@@ -143,12 +150,8 @@ struct Surface {
       fold_lines(chunk, tiles.count(), in.length, Energy{signals, in.length}, Sum{}, energies);
       for_each_index(chunk, tiles.count(), in.length, ToUnitEnergy{signals, in.length, energies});
       const Interval delays = delays_of(out);
-      const std::size_t bins = out.plane.rows;
-      const auto transform = [&](const auto& lines) {
-        fft_lines(chunk, tiles.count() * delays.count, bins, scratch, lines);
-      };
-      if (bins < in.length) return transform(Delays<true>{tiles, delays, signals});
-      transform(Delays<false>{tiles, delays, signals});
+      if (out.plane.rows < in.length) return ffts(Delays<true>{tiles, delays, signals}, scratch);
+      ffts(Delays<false>{tiles, delays, signals}, scratch);
     };
     with_analytic_signals(chunk, batch, is_complex, all, use);
   }

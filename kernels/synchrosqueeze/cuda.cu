@@ -8,6 +8,7 @@ namespace {
 
 constexpr unsigned strip = 32;
 constexpr unsigned warps = 8;
+constexpr unsigned block_threads = strip * warps;
 /// A warp loads so many rows before it adds any.
 constexpr unsigned ahead = 8;
 
@@ -24,57 +25,72 @@ struct Strips {
   const Complex* derivatives;
 };
 
+/// Some neighbouring rows of one column.
+struct Moves {
+  Complex values[ahead]{};
+  int places[ahead]{};
+
+  /// Of up to `left` rows, from the coefficient `start` on.
+  __device__ __forceinline__ void find(const Strips& job, Rows rows, Level level, std::size_t start,
+                                       unsigned left) {
+    const auto pitch = static_cast<unsigned>(job.columns.count);
+    Complex derivatives[ahead];
+#pragma unroll
+    for (unsigned i = 0; i < ahead; ++i) {
+      const unsigned offset = min(i, left - 1) * pitch;
+      values[i] = (job.coefficients + start)[offset];
+      derivatives[i] = (job.derivatives + start)[offset];
+    }
+#pragma unroll
+    for (unsigned i = 0; i < ahead; ++i) {
+      const int target = rows.target(rows.ratio(level, values[i], derivatives[i]));
+      places[i] = (i < left ? target : Rows::dropped) * int{strip};
+      values[i] = level.factor * values[i];
+    }
+  }
+
+  /// The other warps wait meanwhile. So this has no branch, and a spare row takes what is dropped.
+  __device__ __forceinline__ void add_to(Complex* sums) const {
+#pragma unroll
+    for (unsigned i = 0; i < ahead; ++i) sums[places[i]] = sums[places[i]] + values[i];
+  }
+};
+
 /// The grid is strips by tiles by shares. The warps find their rows' targets side by side, and add
 /// in turn, so that no sum needs an atomic and each run rounds alike.
-__global__ void __launch_bounds__(strip* warps, 4) sum_strips(const Strips job) {
+__global__ void __launch_bounds__(block_threads, 4) sum_strips(const Strips job) {
   extern __shared__ Complex strip_sums[];
-  Complex* sums = strip_sums + threadIdx.x;
-  const std::size_t first_kept = std::size_t{blockIdx.z} * job.share;
-  const std::size_t kept = min(job.out.rows.count - first_kept, std::size_t{job.share});
-  for (std::size_t row = threadIdx.y; row < kept; row += warps) sums[row * strip] = {};
+  Complex* sums = strip_sums + strip + threadIdx.x;
+  const unsigned first_kept = blockIdx.z * job.share;
+  const unsigned kept = min(static_cast<unsigned>(job.out.rows.count) - first_kept, job.share);
+  for (unsigned at = threadIdx.y * strip; at < kept * strip; at += block_threads) sums[at] = {};
 
   Rows rows = job.rows;
   rows.begin += static_cast<float>(first_kept);
   rows.end = rows.begin + static_cast<float>(kept);
   const Level level = job.levels[blockIdx.y];
-  const std::size_t count = job.out.plane.rows;
+  const auto count = static_cast<unsigned>(job.out.plane.rows);
   const std::size_t column = std::size_t{blockIdx.x} * strip + threadIdx.x;
   const bool is_inside = column < job.columns.count;
-  for (std::size_t round = 0; round < count; round += std::size_t{warps} * ahead) {
-    const std::size_t first = round + std::size_t{threadIdx.y} * ahead;
-    const std::size_t start = (blockIdx.y * count + first) * job.columns.count + column;
-    Complex w[ahead]{};
-    Complex d[ahead]{};
-    int targets[ahead];
-#pragma unroll
-    for (unsigned i = 0; i < ahead; ++i) {
-      targets[i] = Rows::dropped;
-      if (!is_inside || first + i >= count) continue;
-      w[i] = job.coefficients[start + i * job.columns.count];
-      d[i] = job.derivatives[start + i * job.columns.count];
-    }
-#pragma unroll
-    for (unsigned i = 0; i < ahead; ++i) {
-      if (is_inside && first + i < count) targets[i] = rows.target(rows.ratio(level, w[i], d[i]));
-    }
-    for (unsigned turn = 0; turn < warps; ++turn) {
+  for (unsigned round = 0; round < count; round += warps * ahead) {
+    const unsigned first = round + threadIdx.y * ahead;
+    const bool has_rows = is_inside && first < count;
+    const std::size_t line = std::size_t{blockIdx.y} * count + first;
+    Moves moves;
+    if (has_rows) moves.find(job, rows, level, line * job.columns.count + column, count - first);
+    for (unsigned turn = 0; turn < warps && round + turn * ahead < count; ++turn) {
       __syncthreads();
-      if (turn != threadIdx.y) continue;
-#pragma unroll
-      for (unsigned i = 0; i < ahead; ++i) {
-        if (targets[i] == Rows::dropped) continue;
-        Complex& sum = sums[static_cast<std::size_t>(targets[i]) * strip];
-        sum = sum + level.factor * w[i];
-      }
+      if (has_rows && turn == threadIdx.y) moves.add_to(sums);
     }
   }
   __syncthreads();
 
   if (!is_inside) return;
-  float* top = &job.out(job.out.rows.first + first_kept, job.columns.first + column) +
-               blockIdx.y * job.out.size();
-  for (std::size_t row = threadIdx.y; row < kept; row += warps) {
-    top[row * job.out.columns.count] = level.value(sums[row * strip], job.gain);
+  float* to = &job.out(job.out.rows.first + first_kept + threadIdx.y, job.columns.first + column) +
+              blockIdx.y * job.out.size();
+  for (unsigned at = threadIdx.y * strip; at < kept * strip; at += block_threads) {
+    *to = level.value(sums[at], job.gain);
+    to += warps * job.out.columns.count;
   }
 }
 
@@ -100,11 +116,11 @@ void Reassignment::squeeze(const CudaChunk& chunk, const Batch<TransformWork>& t
   const auto parts = [](std::size_t count, std::size_t each) {
     return static_cast<unsigned>((count + each - 1) / each);
   };
-  const unsigned shares = parts(work.out.rows.count, most_bytes / row_bytes);
+  const unsigned shares = parts(work.out.rows.count, most_bytes / row_bytes - 1);
   const unsigned share = parts(work.out.rows.count, shares);
   const dim3 grid(parts(columns.count, strip), static_cast<unsigned>(tiles.count()),
                   parts(work.out.rows.count, share));
-  sum_strips<<<grid, dim3(strip, warps), share * row_bytes, chunk.stream>>>(
+  sum_strips<<<grid, dim3(strip, warps), (share + 1) * row_bytes, chunk.stream>>>(
       {work.out, columns, rows_of(work.out), share, static_cast<float>(gain), levels, w, d});
 }
 

@@ -31,7 +31,7 @@ struct Level {
 
   /// What the plane has for a sum of such coefficients.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE float value(Complex sum, float gain) const {
-    return sqrtf(squared_magnitude(sum)) * gain / factor;
+    return sqrtf(squared_magnitude(sum)) * gain * (1 / factor);
   }
 };
 
@@ -46,6 +46,23 @@ struct LevelOfPeak {
     levels[tile] = {factor, static_cast<float>(least * least)};
   }
 };
+
+/// A GPU's quick forms are within a few units in the last place, which is enough to choose a row.
+PLANEFLOW_HOST_DEVICE inline float quick_quotient(float a, float b) {
+#ifdef __CUDA_ARCH__
+  return __fdividef(a, b);
+#else
+  return a / b;
+#endif
+}
+
+PLANEFLOW_HOST_DEVICE inline float quick_log(float value) {
+#ifdef __CUDA_ARCH__
+  return __logf(value);
+#else
+  return natural_log(value);
+#endif
+}
 
 /// Where the rows lie.
 struct Rows {
@@ -67,14 +84,14 @@ struct Rows {
     const Complex w = level.factor * coefficient;
     const Complex d = level.factor * derivative;
     const float square = squared_magnitude(w);
-    const float found = (d.im * w.re - d.re * w.im) / (square * first);
+    const float found = quick_quotient(d.im * w.re - d.re * w.im, square * first);
     const float loud = square > level.squared_threshold ? found : 0;
     return loud > below_all_rows ? loud : below_all_rows;
   }
 
   /// The tile's row for it.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE int target(float ratio) const {
-    const float place = natural_log(ratio) * density + 0.5F;
+    const float place = quick_log(ratio) * density + 0.5F;
     const float from_begin = place >= begin ? place - begin : float{dropped};
     return static_cast<int>(place < end ? from_begin : float{dropped});
   }

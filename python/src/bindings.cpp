@@ -62,7 +62,7 @@ AnyBinding reduction(Address address, std::string_view dtype, std::size_t size,
   return reduction_of<std::int64_t>(address, size, operation);
 }
 
-Bytes lend(HostPool& pool, std::size_t size) {
+nb::ndarray<nb::memview, std::uint8_t, nb::ndim<1>> lend(HostPool& pool, std::size_t size) {
   using Loan = HostArray<std::uint8_t>;
   std::unique_ptr<Loan> loan;
   {

@@ -130,6 +130,16 @@ TEST_P(Heavy, EachSizeOfFftGivesTheSamePlaneInAnyTile) {
   }
 }
 
+// On a GPU these go through the scratch in slabs: of several planes, and of part of one.
+TEST_P(Heavy, AnAmbiguityOfManyBinsIsTheSameInAnySlab) {
+  for (const std::size_t budget : {8 * MiB, GiB}) {
+    Rig rig(GetParam(), {.device_budget = budget});
+    expect_as_alone(*rig, Ambiguity{2048}, std::vector(1, signal_of(2100)));
+    expect_as_alone(*rig, Ambiguity{2048, 301},
+                    std::vector{iq_noise(290, 0), iq_noise(290, 1), iq_noise(290, 2)});
+  }
+}
+
 TEST_P(Heavy, APlaneLargerThanTheDeviceBudgetComesOutTheSame) {
   Rig rig(GetParam(), {.device_budget = 12 * MiB});
   for (const Chain& chain :

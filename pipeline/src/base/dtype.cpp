@@ -1,7 +1,9 @@
 #include <planeflow/dtype.hpp>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -27,12 +29,16 @@ std::string DType::name() const {
 }
 
 DType DType::parse(std::string_view name) {
-  std::string names;
-  for (const DType dtype : numeric_dtypes) {
-    if (dtype.name() == name) return dtype;
-    names += (names.empty() ? "" : ", ") + dtype.name();
+  static const auto names = [] {
+    std::array<std::string, numeric_dtypes.size()> all;
+    std::ranges::transform(numeric_dtypes, all.begin(), &DType::name);
+    return all;
+  }();
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names.at(i) == name) return numeric_dtypes.at(i);
   }
-  detail::refuse_argument(fmt::format("\"{}\" is no element type; allowed: {}", name, names));
+  detail::refuse_argument(
+      fmt::format("\"{}\" is no element type; allowed: {}", name, fmt::join(names, ", ")));
 }
 
 void detail::require_dtype(DType actual, DType wanted) {

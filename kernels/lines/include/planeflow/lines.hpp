@@ -117,6 +117,14 @@ void fft_lines(const CudaChunk& chunk, std::size_t lines, std::size_t size, Span
   }
 }
 
+/// Whether `fft_lines` stores so few lines of this size side by side that, as columns of floats,
+/// they would be slivers of a plane's rows. It then does not use its scratch, so they can wait
+/// there.
+inline bool fft_stores_slivers(const CudaChunk& chunk, std::size_t size) {
+  const auto blocks = detail::shared_fft_blocks(chunk, size);
+  return blocks && blocks->lines < 16;
+}
+
 #endif
 
 namespace detail {
