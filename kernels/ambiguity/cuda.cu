@@ -2,14 +2,11 @@
 // sector of the cache. Where the FFTs give no more than that at a time, a slab of them goes to the
 // scratch, and a second kernel writes long runs of each row.
 
-#include <cstdlib>
 #include "ambiguity/surface.hpp"
 
 namespace planeflow::ambiguity {
 namespace {
 
-const std::size_t largest_slab_bytes = std::size_t(getenv("SLAB") ? atoi(getenv("SLAB")) : 48)
-                                       << 20U;
 /// A slab interleaves so many lines, as the FFTs' threads do, and so has a `float4` for each bin.
 constexpr unsigned group = 4;
 constexpr unsigned warp = 32;
@@ -98,8 +95,7 @@ template <bool folds>
 void fft_in_slabs(const CudaChunk& chunk, const Delays<folds>& all, Span<std::byte> scratch) {
   const auto parts = [](std::size_t count, std::size_t each) { return (count + each - 1) / each; };
   const std::size_t bins = all.bins();
-  const std::size_t room =
-      std::min(scratch.size(), largest_slab_bytes) / (bins * sizeof(float4)) * group;
+  const std::size_t room = scratch.size() / (bins * sizeof(float4)) * group;
   if (room == 0 || !fft_stores_slivers(chunk, bins)) {
     return fft_lines(chunk, all.lines(), bins, scratch, all);
   }

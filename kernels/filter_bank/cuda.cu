@@ -223,7 +223,8 @@ std::size_t filter_cuda_scratch(const FilterBank& bank, const ScratchRequest& re
                request.allowance / scratch_per_slice_value);
   return std::max(std::max(wanted, bank.largest_block(request.longest)) * scratch_per_slice_value,
                   largest_fused_spectrum * sizeof(Complex)) +
-         carved_bytes<float>(request.tiles) + alignment_slack;
+         carved_bytes<float>(request.tiles) +
+         carved_bytes<std::byte>(request.tiles * sum_plan_bytes) + alignment_slack;
 }
 
 }  // namespace planeflow::detail

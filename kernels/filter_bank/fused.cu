@@ -3,6 +3,8 @@
 
 #include <vector>
 
+#include <planeflow/scratch.hpp>
+
 #include "filter_bank/narrow_kernels.cuh"
 #include "filter_bank/paths.hpp"
 
@@ -157,8 +159,14 @@ void filter_fused(const FilterJob& job, const FusedGroups& groups, const Epilogu
   });
   FusedSlice slice{job.batch,       job.factors, twiddles.data(), job.kind, job.bank.filters().edge,
                    job.bank.rows(), epilogue};
-  slice.spectra = reinterpret_cast<Complex*>(job.scratch.data());
-  const std::size_t room = job.scratch.size() / sizeof(Complex);
+  Span<std::byte> scratch = job.scratch;
+  if (sums) {
+    slice.sum_plans = carve<SumPlan>(scratch, job.batch.count());
+    const auto blocks = static_cast<unsigned>(divide_up(job.batch.count(), block_threads));
+    plan_sums<<<blocks, block_threads, 0, stream>>>(slice);
+  }
+  slice.spectra = reinterpret_cast<Complex*>(scratch.data());
+  const std::size_t room = scratch.size() / sizeof(Complex);
   const auto room_for = [&](const FusedGroup& group) {
     return job.batch.count() * divide_up(widest, group.blocking.hop) * group.spectrum_room();
   };

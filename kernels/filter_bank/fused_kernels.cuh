@@ -6,7 +6,7 @@
 // The spectrum of a block of several phases lies phase after phase: bin `k` is value `k / phases`
 // of phase `k % phases`.
 
-#include "filter_bank/row_sinks.cuh"
+#include "filter_bank/sum_sink.cuh"
 
 namespace planeflow::detail {
 
@@ -27,6 +27,7 @@ struct FusedSlice {
   Edge edge;
   std::size_t bank_rows;
   Epilogue epilogue;
+  SumPlan* sum_plans = nullptr;
 
   unsigned phases = 0;
   unsigned margin = 0;
@@ -51,11 +52,12 @@ struct FusedSlice {
     return (first_block + blockIdx.y) % blocks_per_tile;
   }
 
-  [[nodiscard]] __device__ SinkTile sink_tile() const {
-    const TileView<float> out = batch[tile()].out;
-    return {out, tile(), 1 / factors[tile()],
-            epilogue.resized_columns > 0 ? out.plane.columns : out.columns.count};
+  [[nodiscard]] __device__ SinkTile sink_tile(unsigned index) const {
+    const TileView<float> out = batch[index].out;
+    return {out, index, 1 / factors[index],
+            epilogue.resized_columns > 0 ? out.plane.columns : out.columns.count, sum_plans};
   }
+  [[nodiscard]] __device__ SinkTile sink_tile() const { return sink_tile(tile()); }
 
   /// Whether a tile has this row, and the sink wants this piece of it.
   template <class Sink>
@@ -69,6 +71,13 @@ struct FusedSlice {
     return rows[member].row + of.out.plane.rows - bank_rows;
   }
 };
+
+template <class Slice>
+__global__ void plan_sums(const __grid_constant__ Slice slice) {
+  const unsigned tile = blockIdx.x * block_threads + threadIdx.x;
+  if (tile >= slice.batch.count()) return;
+  slice.sum_plans[tile] = SumPlan(slice.sink_tile(tile), slice.kind, slice.epilogue);
+}
 
 /// Rare, and too large to repeat for each point.
 __device__ __noinline__ inline float sample_beyond(Samples samples, std::size_t index, Edge edge) {

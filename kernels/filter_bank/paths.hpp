@@ -11,6 +11,9 @@
 
 namespace planeflow::detail {
 
+/// Of the scratch, for each tile whose rows are summed.
+constexpr std::size_t sum_plan_bytes = 48;
+
 struct HostFilters;
 
 void filter_on_host(const FilterBank& bank, Coefficients kind, SharedTables<HostFilters>& shared,
