@@ -161,6 +161,7 @@ TEST(Faults, EveryDeviceCallMayFailOnceAndThePipelineWorksAfterwards) {
       false);
   fail_each_call({.transfer = Transfer::registered}, {.in = Form::pinned}, false);
   fail_each_call({.chunk_size = 8 * KiB, .transfer = Transfer::zero_copy}, {}, false);
+  fail_each_call({.host_threads = 4}, {.items = 1, .in_length = 1600 * KiB / sizeof(Word)}, false);
 }
 
 TEST(Faults, TheContextMayBeLostAtEveryDeviceCallAndThePipelineSaysSo) {

@@ -74,6 +74,25 @@ TEST_P(Jobs, ASmallJobDoesNotWaitForTheWholeOfALargeOne) {
   job.cancel();
 }
 
+TEST(Pool, HelpsASmallRunWithALargeInput) {
+  if (usable_threads() < 2) GTEST_SKIP() << "TBB has no worker";
+  Rig rig(Machine::simulated, {.host_threads = 4});
+  const std::vector<char> bytes(1800 * KiB);
+  const auto caller = std::this_thread::get_id();
+  std::atomic<bool> helped = false;
+  const auto deadline = std::chrono::steady_clock::now() + 20s;
+  const auto await_help = [&](std::size_t, std::size_t, std::span<const std::byte>) {
+    if (std::this_thread::get_id() != caller) helped = true;
+    await([&] { return helped || std::chrono::steady_clock::now() > deadline; });
+  };
+  const Report report =
+      rig->run([](const CudaChunk&, std::span<const AnyItems>) {},
+               std::vector{AnyBinding(input(bytes, bytes.size())).inspect(await_help)});
+  EXPECT_TRUE(helped);
+  EXPECT_EQ(report.chunks, 1U);
+  EXPECT_EQ(rig.device().tally().callbacks, 0U);
+}
+
 TEST_P(Jobs, AFullQueueBlocksTheSubmitter) {
   Rig rig(GetParam());
   std::atomic<bool> open = false;

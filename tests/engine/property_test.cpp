@@ -59,7 +59,8 @@ std::string counterexample(Machine machine, int cases) {
     behaviour.callbacks = static_cast<Behaviour::Callbacks>(one_in(20) ? 2 : between(0, 1));
     const std::vector<Behaviour> devices(one_in(4) ? between(2, 3) : 1, behaviour);
     const detail::Geometry geometry{.largest_small_job = one_in(2) ? 4 * MiB : 0,
-                                    .small_piece = KiB};
+                                    .small_piece = KiB,
+                                    .smallest_helped_input = KiB};
     std::vector<Scenario> scenarios(between(1, 3));
     for (Scenario& scenario : scenarios) scenario = any_scenario();
     const bool at_once = one_in(2);

@@ -262,7 +262,7 @@ void Dispatcher::shut_down() {
 
 void Dispatcher::post(JobState& job, Task task) {
   job.tasks.push_back(std::move(task));
-  wake_for(job, !job.polled || job.submitted);
+  wake_for(job, job.is_open_to_pool());
 }
 
 void Dispatcher::post_urgent(JobState& job, Task task) {
@@ -300,8 +300,7 @@ bool Dispatcher::run_any(Lock& lock, bool is_service) {
   const bool pool_copes = workers_busy_ > 0 && workers_asked_ < pool_.size();
   const auto found = std::ranges::find_if(jobs_, [=](const auto& job) {
     if (!has_task(*job)) return false;
-    return is_service ? job->submitted && (job->polled || !pool_copes)
-                      : job->submitted || !job->polled;
+    return is_service ? job->submitted && (job->polled || !pool_copes) : job->is_open_to_pool();
   });
   if (found == jobs_.end()) return false;
   jobs_.splice(jobs_.end(), jobs_, found);

@@ -57,7 +57,8 @@ void JobState::make_plan(const PlanLimits& limits) {
 }
 
 void JobState::open_stores(std::size_t largest_copy) {
-  data.open(*plan, report.backend, expected_bytes >= large_job_bytes, largest_copy);
+  // What helpers copy would stay in caches that nothing else reads quickly.
+  data.open(*plan, report.backend, expected_bytes >= large_job_bytes || helped, largest_copy);
   if (data.feed() != nullptr) feeder = std::make_unique<Feeder>();
 }
 

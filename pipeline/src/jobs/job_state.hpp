@@ -110,8 +110,11 @@ struct JobState : std::enable_shared_from_this<JobState> {
   // Guarded by the dispatcher's lock.
 
   /// The job's own thread polls for it, and no callback is asked for. Under `run` that thread also
-  /// does all its tasks, since it is awake and has the data in its cache.
+  /// does all its tasks, since it is awake and has the data in its cache, unless the job is
+  /// `helped` by the pool.
   bool polled = false;
+  bool helped = false;
+  [[nodiscard]] bool is_open_to_pool() const { return submitted || !polled || helped; }
 
   /// What has to end before the job reads anything.
   struct Prerequisite {

@@ -89,6 +89,7 @@ void DeviceBackend::prepare(JobState& state) {
     plan_within_memory(job);
     const bool small = is_small(state, job.routing, geometry_);
     state.polled = small || job.routing.is_direct;
+    state.helped = wants_help(state, job.routing, geometry_);
     state.timed =
         state.spec.options.time_steps && (!small || config_.profile || state.spec.options.trace);
     state.report.lanes = state.plan->lanes() * job.routing.devices.size();

@@ -24,6 +24,8 @@ struct Geometry {
   /// `small_piece`.
   std::size_t largest_small_job = 4 * MiB;
   std::size_t small_piece = 128 * KiB;
+  /// One thread would take longer to stage this much of its input than others take to wake.
+  std::size_t smallest_helped_input = 1536 * KiB;
 
   /// A lane takes chunks while their weight is below this: two large ones, or eight small ones,
   /// which keep it busy for as long as a callback takes.

@@ -15,6 +15,7 @@ constexpr std::size_t timed_chunk_cost_bytes = 4 * MiB;
 constexpr std::size_t payload_per_overhead = 32;
 constexpr std::size_t smallest_part = 256 * KiB;
 constexpr std::size_t parts_in_a_small_slot = 8;
+constexpr std::size_t fewest_threads_to_help = 4;
 constexpr std::size_t widest_window = 32;
 
 /// In how many directions staging carries a tenth of the job or more.
@@ -101,6 +102,17 @@ bool is_small(const JobState& job, const Routing& routing, const Geometry& geome
              geometry.largest_small_job;
 }
 
+bool wants_help(const JobState& job, const Routing& routing, const Geometry& geometry) {
+  if (job.submitted || job.report.host_threads < fewest_threads_to_help) return false;
+  std::size_t staged = 0;
+  for (std::size_t index = 0; index < job.bindings.size(); ++index) {
+    const BoundData& binding = job.bindings[index];
+    if (binding.spec.role != Role::input || !routing.routes[index].is_staged()) continue;
+    staged += binding.layout.total_bytes();
+  }
+  return staged >= geometry.smallest_helped_input && is_small(job, routing, geometry);
+}
+
 Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& geometry,
                    const Config& config, const Ring& ring) {
   const Plan& plan = *job.plan;
@@ -125,9 +137,9 @@ Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& 
       if (binding.is_read()) up += binding.layout.total_bytes();
       if (binding.is_written()) down += binding.layout.total_bytes();
     }
-    const std::size_t quarter = round_up(std::max(up, down) / 4, page_bytes);
+    const std::size_t share = round_up(std::max(up, down) / (job.helped ? 8 : 4), page_bytes);
     sizes.part_bytes = sizes.piece_bytes =
-        std::min(sizes.piece_bytes, std::max(geometry.small_piece, quarter));
+        std::min(sizes.piece_bytes, std::max(geometry.small_piece, share));
   }
   // Small jobs that are submitted share the threads among them. Parts would only crowd the lock.
   if (is_small(job, routing, geometry) && job.submitted) sizes.part_bytes = huge_page_bytes;

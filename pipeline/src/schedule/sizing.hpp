@@ -29,8 +29,11 @@ struct Sizes {
   std::size_t download_reach = SIZE_MAX;
 };
 
-/// Whether a planned job is one chunk so small that callbacks and helpers would only slow it.
+/// Whether a planned job is one chunk so small that callbacks would only slow it.
 bool is_small(const JobState& job, const Routing& routing, const Geometry& geometry);
+
+/// Whether it is also a `run` with so much input to stage that the pool should help its thread.
+bool wants_help(const JobState& job, const Routing& routing, const Geometry& geometry);
 
 /// For a planned job. `ring` stands for both.
 Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& geometry,
