@@ -16,13 +16,13 @@ struct Strips {
   /// Of the first tile.
   TileView<float> out;
   Interval columns;
-  Rows rows;
+  Rows rows{};
   /// The rows whose sums a block has. Where a tile has more, each share reads all coefficients.
-  unsigned share;
-  float gain;
-  const Level* levels;
-  const Complex* coefficients;
-  const Complex* derivatives;
+  unsigned share = 0;
+  float gain = 0;
+  const Level* levels = nullptr;
+  const Complex* coefficients = nullptr;
+  const Complex* derivatives = nullptr;
 };
 
 /// Some neighbouring rows of one column.
