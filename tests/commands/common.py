@@ -15,6 +15,8 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("PLANEFLOW_BIN", ROOT / "build/bin")).resolve()
+# Left to choose, such small jobs stay on the host.
+BACKEND = "cuda" if "PLANEFLOW_REQUIRE_GPU" in os.environ else "auto"
 
 
 def noise(*shape, seed=0):
@@ -83,9 +85,8 @@ class CommandTest(unittest.TestCase):
         return done
 
     def planes(self, words):
-        """On a GPU if one is required. Left to choose, such small jobs stay on the host."""
-        if "PLANEFLOW_REQUIRE_GPU" in os.environ and "--backend" not in words:
-            words += " --backend cuda"
+        if BACKEND != "auto" and "--backend" not in words:
+            words += f" --backend {BACKEND}"
         self.call(f"{words} -o result.npy --force")
         return np.load("result.npy")
 

@@ -5,7 +5,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from common import BIN, CommandTest, noise, read_png
+from common import BACKEND, BIN, CommandTest, noise, read_png
 from test_ranks import mpirun
 
 CHAIN = (
@@ -24,7 +24,7 @@ class Recipes(CommandTest):
         for chain in (CHAIN, "cwt --frequencies 200:2000:5", "gaf --size 9"):
             expected = self.planes(f"{chain} a.wav --save-recipe r.toml")
             self.assert_same(self.planes("run --recipe r.toml a.wav"), expected)
-            printed = subprocess.check_output([BIN / "apply_recipe", "r.toml", "a.wav"])
+            printed = subprocess.check_output([BIN / "apply_recipe", "r.toml", "a.wav", BACKEND])
             self.assert_same(np.frombuffer(printed, np.float32), expected.ravel())
 
     def test_a_recipe_keeps_the_rate_of_its_files_unless_it_resamples(self):
