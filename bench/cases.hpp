@@ -33,6 +33,7 @@ void automatic_backend_of_main_job(Suite& suite);
 void kernels(Suite& suite);
 /// Device to device.
 void heavy_planes(Suite& suite);
+/// Into a pool's memory, and into pageable memory.
 void heavy_planes_to_the_host(Suite& suite);
 void huge_vector(Suite& suite);
 void transfer_modes(Suite& suite);

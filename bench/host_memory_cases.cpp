@@ -34,14 +34,13 @@ Trial into_pool(PlaneJob& job, pf::Pipeline& pipeline, pf::HostPool& pool, bool&
 
 /// Into a pool's memory and into pageable memory, beside the ceiling of each.
 void into_reused_memory(Suite& suite, PlaneJob job) {
-  const auto row = [&](const char* name) { return job.name + ": " + name; };
-  if (!suite.wants(row("a pool, from the third call on"))) return;
+  const auto row = [&](const char* name) { return "pool, " + job.name + ": " + name; };
   pf::Pipeline pipeline(suite.config_for(pf::Backend::cuda));
   job.warm(pipeline);
   pf::HostPool pool(job.bytes());
   bool was_direct = false;
   const Trial pooled = into_pool(job, pipeline, pool, was_direct);
-  for (const char* call : {"a pool, the first call", "a pool, the second call"}) {
+  for (const char* call : {"the first call", "the second call"}) {
     suite.record(row(call), job.bytes(), {pooled()});
   }
   suite.attempt(row("pinning"), [&] {
@@ -50,7 +49,7 @@ void into_reused_memory(Suite& suite, PlaneJob job) {
 
   pf::HostArray<float> planes = touched_array(job.size());
   const auto times = suite.time_in_turn(
-      {{row("a pool, from the third call on"), pooled},
+      {{row("from the third call on"), pooled},
        {row("reused pageable memory"), job.into_reused(pipeline, planes)},
        {row("the download alone"), link_alone(Direction::down, job.bytes())},
        {row("the download and a host copy, side by side"),
