@@ -15,6 +15,7 @@ cmake_dependent_option(PLANEFLOW_BENCH "Build planeflow-bench" ON PLANEFLOW_APPS
 set(PLANEFLOW_MPI AUTO CACHE STRING "Build planeflow::mpi and the command line's MPI part: AUTO, ON or OFF")
 option(PLANEFLOW_PYTHON_PACKAGE "Build the Python package, for the Python in Python_EXECUTABLE" OFF)
 option(PLANEFLOW_INSTALL "Give the install rules and the packages" ${PROJECT_IS_TOP_LEVEL})
+option(PLANEFLOW_UNITY "Compile many files as one, which halves the time of a whole build" ON)
 option(PLANEFLOW_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

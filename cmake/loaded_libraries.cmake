@@ -1,7 +1,7 @@
 # The libraries of the file formats are not linked. Each is loaded when a file first needs it, so
 # that a program starts as fast without them, and runs on a machine that lacks them.
 
-# Looks for `header` and a LIBRARY, and if both are there adds the SOURCES to planeflow_datasets.
+# Looks for `header` and a LIBRARY, without which the SOURCES are not compiled.
 # `loaded_libraries` gets the macros PLANEFLOW_HAS_<NAME>, PLANEFLOW_<NAME>_PACKAGE and
 # PLANEFLOW_<NAME>_FILE, which is the library's path under its versioned name.
 function(planeflow_loaded_library name package header)
@@ -18,10 +18,10 @@ function(planeflow_loaded_library name package header)
   endif()
   if(file)
     set(found 1)
-    target_sources(planeflow_datasets PRIVATE ${its_SOURCES})
     target_include_directories(planeflow_datasets SYSTEM PRIVATE ${PLANEFLOW_${name}_HEADERS})
   else()
     set(found 0)
+    set_source_files_properties(${its_SOURCES} PROPERTIES HEADER_FILE_ONLY ON)
     message(STATUS "planeflow: no ${package}, so the files that need it are refused")
   endif()
   set(loaded_libraries "${loaded_libraries}#define PLANEFLOW_HAS_${name} ${found}\n\

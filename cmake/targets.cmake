@@ -4,9 +4,12 @@ function(planeflow_configure target)
     CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
     CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static
     POSITION_INDEPENDENT_CODE ON
+    UNITY_BUILD ${PLANEFLOW_UNITY} UNITY_BUILD_BATCH_SIZE 24
     COMPILE_WARNING_AS_ERROR ${PLANEFLOW_WERROR})
   # Designated initialisers leave fields at their defaults on purpose.
   set(warnings -Wall -Wextra -Wno-missing-field-initializers)
+  # In a unity batch, GCC takes each source for a header.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:$<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>>)
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:${warnings};-Wpedantic;-Wshadow;-Wconversion>"
     "$<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda;-Xcompiler=$<JOIN:${warnings},$<COMMA>>>")

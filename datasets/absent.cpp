@@ -1,9 +1,9 @@
 // What stands in for the code of each library that the build did not find.
 
 #include "library.hpp"
-#include "readers/audio_decoder.hpp"
-#include "readers/edf_annotations.hpp"
-#include "readers/variables.hpp"
+#include "readers/arrays/variables.hpp"
+#include "readers/audio/audio_decoder.hpp"
+#include "readers/edf/edf_annotations.hpp"
 #include "refuse.hpp"
 #include "writers/hdf5_frame.hpp"
 

@@ -11,8 +11,8 @@
 
 #include <planeflow/preparation.hpp>
 
+#include "events/events.hpp"
 #include "readers/catalog.hpp"
-#include "readers/events.hpp"
 
 namespace planeflow::datasets {
 

@@ -92,7 +92,7 @@ SignalInfo Signals::operator[](std::size_t signal) const {
   return {catalog_->file_of(signal).path, catalog_->signals()[signal].row,
           catalog_->name(signal),         catalog_->length(signal),
           catalog_->sample_rate(signal),  catalog_->channel_name(signal),
-          catalog_->is_complex(signal)};
+          catalog_->is_complex(signal),   catalog_->metadata(signal)};
 }
 
 std::vector<std::vector<std::string>> Signals::labels() const {

@@ -51,6 +51,7 @@ set_up_and_build() {
   install_missing g++ cmake ninja-build pkg-config procps libtbb-dev libfmt-dev \
     libtomlplusplus-dev nlohmann-json3-dev libfftw3-dev libhwy-dev libsoxr-dev libcli11-dev \
     libpng-dev libsndfile1-dev libmpg123-dev libhdf5-dev libmatio-dev libzip-dev libedf-dev \
+    libhowardhinnant-date-dev \
     libopenmpi-dev openmpi-bin libgtest-dev librapidcheck-dev libeigen3-dev \
     python3-numpy python3-h5py python3-soundfile
   configure

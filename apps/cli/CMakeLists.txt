@@ -1,7 +1,7 @@
 find_package(CLI11 2 REQUIRED)
 
-add_executable(planeflow chain_flags.cpp config_flags.cpp input_flags.cpp main.cpp terminal.cpp
-  transform_command.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(planeflow ${sources})
 planeflow_configure(planeflow)
 target_compile_definitions(planeflow PRIVATE PLANEFLOW_VERSION="${PROJECT_VERSION}")
 target_link_libraries(planeflow PRIVATE planeflow::datasets fmt::fmt CLI11::CLI11)

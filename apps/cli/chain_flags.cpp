@@ -32,6 +32,9 @@ ChainFlags::ChainFlags(CLI::App& command, const Declaration* transform) : comman
   command.add_option("--sample-rate", "The rate of inputs that carry none")
       ->type_name("HZ")
       ->group("Inputs");
+  command.add_flag("--pcm")
+      ->description("Integers in arrays are PCM, with a full scale of -1 to 1, as under a preset")
+      ->group("Inputs");
   if (transform != nullptr) {
     add_links(*transform);
   } else {
@@ -137,12 +140,14 @@ Chain ChainFlags::read_links() const {
   if (length != links.end() && window != links.end() && command_->count("--length") == 0) {
     std::iter_swap(length, window);
   }
-  return Chain(links);
+  return Chain(preset).takes_pcm() ? Chain(links).with_pcm() : Chain(links);
 }
 
 Chain ChainFlags::read() const {
   const CLI::Option* recipe = command_->get_option_no_throw("--recipe");
   Chain chain = recipe != nullptr ? Chain::load(recipe->as<std::string>()) : read_links();
+  if (const CLI::Option& pcm = *command_->get_option("--pcm"))
+    chain = chain.with_pcm(pcm.as<bool>());
   const CLI::Option& rate = *command_->get_option("--sample-rate");
   if (!rate) return chain;
   return parse_flag(rate, [&](const std::string& text) {

@@ -15,13 +15,17 @@ void add_input_flags(CLI::App& command, datasets::Inputs& inputs) {
         ->type_name(type)
         ->group(group);
   };
-  const auto add_count = [&](const char* flag, std::size_t& count, const char* help) {
+  const auto add_count = [&](const char* flag, auto& count, const char* help) {
     // CLI11 would read 010 as eight.
     const Parameter parameter{.name = flag, .type = Parameter::Type::count};
     const auto read = [parameter, &count](const std::string& text) {
       count = std::get<std::size_t>(parameter.parse(text));
     };
     command.add_option_function<std::string>(flag, read, help)->type_name("N")->group(group);
+  };
+  const auto add_text = [&](const char* flag, std::string& text, const char* type,
+                            const char* help) {
+    command.add_option(flag, text, help)->type_name(type)->group(group);
   };
   const auto add_switch = [&](const char* flag, bool& value, const char* help) {
     command.add_flag(flag, value, help)->group(group);
@@ -35,11 +39,8 @@ void add_input_flags(CLI::App& command, datasets::Inputs& inputs) {
   add_list("--include", inputs.include, "PATTERN,...", "Take only such files, as with '*.wav'");
   add_list("--exclude", inputs.exclude, "PATTERN,...", "Leave out such files and folders");
   add_switch("--skip-bad", inputs.skip_bad, "Check every file first, and go on without bad ones");
-  command
-      .add_option("--raw", inputs.raw,
-                  "The files have no header, and hold samples such as int16, float32 or complex64")
-      ->type_name("TYPE")
-      ->group(group);
+  add_text("--raw", inputs.raw, "TYPE",
+           "The files have no header, and hold samples such as int16, float32 or complex64");
   add_count("--raw-channels", inputs.raw_channels, "So many channels are interleaved there [1]");
   add_list("--variable", inputs.variables, "NAME,...",
            "The arrays to read from an .npz, MATLAB or HDF5 file, by name or pattern");
@@ -48,8 +49,14 @@ void add_input_flags(CLI::App& command, datasets::Inputs& inputs) {
                   "Where time runs: 0 if each column is a signal, 1 if each row is one")
       ->type_name("AXIS")
       ->group(group);
+  add_count("--skip-rows", inputs.skip_rows, "The first N lines of a table are not part of it");
+  add_text("--time-column", inputs.time_column, "NAME|none",
+           "A table's column of times, by name or number from 0");
+  add_text("--time-unit", inputs.time_unit, "UNIT", "Of that column's numbers, such as s or ms");
   add_list("--channels", inputs.channels, "NAME,...",
            "The channels or columns to read, by name, pattern or number from 0");
+  add_text("--unit", inputs.unit, "UNIT",
+           "Convert samples to this unit, such as uV, from their file's");
   add_switch("--mono", inputs.mono, "Take the mean of a recording's channels");
   add_count("--skip-columns", inputs.skip_columns, "The first N columns are labels");
   add_list("--label-columns", inputs.label_columns, "NAME,...",

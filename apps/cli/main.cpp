@@ -9,6 +9,7 @@
 
 #include "config_flags.hpp"
 #include "input_flags.hpp"
+#include "spelling.hpp"
 #include "terminal.hpp"
 #include "transform_command.hpp"
 
@@ -46,6 +47,7 @@ int execute(int argc, char** argv) {
   bool as_json = false;
   probe.add_flag("--json", as_json, "Print JSON");
   add_config_flags(probe);
+  note_flags(app);
 
   try {
     app.parse(argc, argv);
@@ -59,7 +61,7 @@ int execute(int argc, char** argv) {
   }
   if (inspect.parsed()) {
     const datasets::Inspection inspection = datasets::inspect(inputs);
-    fmt::print("{}", inspection.text);
+    fmt::print("{}", with_flags(inspection.text));
     return inspection.is_readable ? 0 : 1;
   }
   if (!probe.parsed()) refuse_usage("a subcommand is needed\n\n" + app.help());

@@ -13,6 +13,8 @@
 
 #include <planeflow/error.hpp>
 
+#include "spelling.hpp"
+
 namespace planeflow::cli {
 namespace {
 
@@ -44,12 +46,12 @@ bool is_interrupted() {
 void print_summary(const datasets::Summary& summary) {
   const std::size_t shown = std::min(summary.warnings.size(), most_warnings);
   for (std::size_t i = 0; i < shown; ++i)
-    fmt::print(stderr, "planeflow: warning: {}\n", summary.warnings[i]);
+    fmt::print(stderr, "planeflow: warning: {}\n", with_flags(summary.warnings[i]));
   if (shown < summary.warnings.size())
     fmt::print(stderr, "planeflow: and {} more warnings\n", summary.warnings.size() - shown);
   for (const datasets::LeftOut& each : summary.skipped)
-    fmt::print(stderr, "planeflow: skipped: {}\n", each.cause);
-  fmt::print(stderr, "{}\n", summary.text());
+    fmt::print(stderr, "planeflow: skipped: {}\n", with_flags(each.cause));
+  fmt::print(stderr, "{}\n", with_flags(summary.text()));
 }
 
 int report_failure(const std::exception_ptr& failure, bool prints) {
@@ -65,7 +67,7 @@ int report_failure(const std::exception_ptr& failure, bool prints) {
   } catch (const std::exception& error) {
     message = error.what();
   }
-  if (prints) fmt::print(stderr, "planeflow: {}\n", message);
+  if (prints) fmt::print(stderr, "planeflow: {}\n", with_flags(message));
   return noted != 0 ? signal_status + noted : status;
 }
 

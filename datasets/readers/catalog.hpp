@@ -59,6 +59,9 @@ class Catalog {
   [[nodiscard]] bool is_complex(std::size_t signal) const {
     return file_of(signal).reader->is_complex(signals_[signal].row);
   }
+  [[nodiscard]] Metadata metadata(std::size_t signal) const {
+    return file_of(signal).reader->metadata(signals_[signal].row);
+  }
   /// As `SignalInfo::channel` and `SignalInfo::name`.
   [[nodiscard]] std::string channel_name(std::size_t signal) const {
     return file_of(signal).reader->name(signals_[signal].row);

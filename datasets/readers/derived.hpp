@@ -40,6 +40,12 @@ class DerivedReader : public Reader {
   [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const override {
     return inner_->sample_rate(origin(signal));
   }
+  [[nodiscard]] Metadata metadata(std::size_t signal) const override {
+    return inner_->metadata(origin(signal));
+  }
+  [[nodiscard]] std::optional<DType> unscaled_integers(std::size_t signal) const override {
+    return inner_->unscaled_integers(origin(signal));
+  }
   [[nodiscard]] std::vector<Annotation> annotations() const override {
     return inner_->annotations();
   }

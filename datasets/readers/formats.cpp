@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "readers/raw.hpp"
+#include "readers/radio/raw.hpp"
 #include "readers/reader.hpp"
 #include "readers/sniff.hpp"
 #include "refuse.hpp"

@@ -34,7 +34,7 @@ using ComplexPart = PartOf<std::complex<float>>;
 
 /// A note on a moment of a recording.
 struct Annotation {
-  /// From the first sample.
+  /// On the clock of `Metadata::start_seconds`.
   double seconds = 0;
   std::optional<double> duration{};
   std::string text{};
@@ -65,14 +65,21 @@ class Reader {
   [[nodiscard]] virtual std::string place(std::size_t signal) const = 0;
   /// What the file calls its channel, column or variable, such as "C3" or "bearing.gs", or empty.
   [[nodiscard]] virtual std::string name(std::size_t /*signal*/) const { return {}; }
-  /// The number by which `Inputs::channels` picks it. It starts at 0 again with each trial and each
-  /// variable, and a mean is taken of the signals from one 0 to the next.
+  /// The number by which `Inputs::channels` picks it. It starts at 0 again with each recording,
+  /// trial and variable, and a mean is taken of the signals from one 0 to the next.
   [[nodiscard]] virtual std::size_t channel(std::size_t signal) const { return signal; }
   /// In Hz, if the file states it.
   [[nodiscard]] virtual std::optional<double> sample_rate(std::size_t /*signal*/) const {
     return std::nullopt;
   }
   [[nodiscard]] virtual bool is_complex(std::size_t /*signal*/) const { return false; }
+  /// A file with several recordings lists all signals of the first, and then those of the next.
+  [[nodiscard]] virtual Metadata metadata(std::size_t /*signal*/) const { return {}; }
+  /// The stored type, if the samples are integers for which the file states no scale and no unit,
+  /// as in a .npy file. They are read as their values. A chain may take them as PCM.
+  [[nodiscard]] virtual std::optional<DType> unscaled_integers(std::size_t /*signal*/) const {
+    return std::nullopt;
+  }
   /// Read from the file at each call. They can serve as events.
   [[nodiscard]] virtual std::vector<Annotation> annotations() const { return {}; }
   /// The columns of labels of each signal, or of none. Only if `has_columns`.
@@ -103,6 +110,8 @@ class Reader {
   bool has_measured_rate = false;
   /// Whether float32 may lose some of a sample's digits, so that the reader has `read_wide` too.
   bool is_wide = false;
+  /// Whether the format stores PCM, as audio does, so that full scale is -1 to 1.
+  bool is_pcm = false;
   /// Whether each sample is a 16-bit integer over 32768, so that the reader has `read_int16` too.
   bool is_int16 = false;
 };

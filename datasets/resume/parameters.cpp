@@ -59,6 +59,10 @@ void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
   if (inputs.fill_gaps) parameters["--fill-gaps"];
   if (!inputs.raw.empty()) parameters["--raw"] += inputs.raw;
   if (inputs.raw_channels != 1) parameters["--raw-channels"] += std::to_string(inputs.raw_channels);
+  if (inputs.skip_rows) parameters["--skip-rows"] += std::to_string(*inputs.skip_rows);
+  if (!inputs.time_column.empty()) parameters["--time-column"] += inputs.time_column;
+  if (!inputs.time_unit.empty()) parameters["--time-unit"] += inputs.time_unit;
+  if (!inputs.unit.empty()) parameters["--unit"] += inputs.unit;
   const auto add_list = [&](const std::string& flag, const std::vector<std::string>& list) {
     if (!list.empty()) parameters[flag] += fmt::format("{:?}", fmt::join(list, ", "));
   };

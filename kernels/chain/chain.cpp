@@ -177,6 +177,14 @@ std::optional<double> Chain::sample_rate() const { return built_->sample_rate; }
 bool Chain::needs_sample_rate() const { return built_->missing_rate.has_value(); }
 Chain Chain::with_sample_rate(double hz) const { return Chain(links(), hz, is_complex()); }
 
+bool Chain::takes_pcm() const { return std::ranges::any_of(links(), &Link::takes_pcm_); }
+
+Chain Chain::with_pcm(bool takes_pcm) const {
+  std::vector<Link> marked = links();
+  for (Link& link : marked) link.takes_pcm_ = takes_pcm;
+  return Chain(std::move(marked), sample_rate(), is_complex());
+}
+
 bool Chain::is_complex() const { return built_->is_complex; }
 
 Chain Chain::for_samples(DType dtype) const {

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include <planeflow/detail/file.hpp>
+#include <planeflow/detail/migration.hpp>
 #include <planeflow/detail/sizes.hpp>
 
 #include "chain/built_chain.hpp"
@@ -16,7 +17,7 @@
 namespace planeflow {
 namespace {
 
-constexpr std::int64_t format_version = 1;
+constexpr std::int64_t format_version = 2;
 /// Holds the longest list that a parameter may have.
 constexpr std::size_t largest_recipe = 32 * detail::MiB;
 
@@ -102,28 +103,35 @@ Chain read_chain(const toml::table& table, const std::vector<Declaration>& known
   const auto version = table["format_version"].value_exact<std::int64_t>();
   if (!version)
     refuse_recipe(fmt::format("a recipe starts with format_version = {}", format_version));
-  if (*version != format_version) {
-    refuse_recipe(fmt::format("its format_version is {}, and this planeflow knows {}", *version,
-                              format_version));
+  if (*version < 1 || *version > format_version) {
+    refuse_recipe(fmt::format("its format_version is {}, and this planeflow knows 1 to {}",
+                              *version, format_version));
   }
   std::optional<double> sample_rate;
+  bool takes_pcm = false;
   std::vector<Link> links;
   for (const auto& [key, node] : table) {
     if (key.str() == "sample_rate") {
       if (!node.is_number()) refuse_line(key.source(), "sample_rate is not a number");
       sample_rate = as_number(node);
+    } else if (key.str() == "pcm") {
+      if (!node.is_boolean()) refuse_line(key.source(), "pcm is neither true nor false");
+      takes_pcm = *node.value<bool>();
     } else if (key.str() == "chain") {
       if (!node.is_array_of_tables()) refuse_line(key.source(), "each link starts with [[chain]]");
       for (const toml::node& link : *node.as_array())
         links.push_back(read_link(*link.as_table(), known));
     } else if (key.str() != "format_version") {
-      refuse_line(key.source(),
-                  fmt::format("unknown key \"{}\"; allowed: format_version, sample_rate, [[chain]]",
-                              key.str()));
+      refuse_line(
+          key.source(),
+          fmt::format("unknown key \"{}\"; allowed: format_version, sample_rate, pcm, [[chain]]",
+                      key.str()));
     }
   }
   if (links.empty()) refuse_recipe("it has no [[chain]]");
-  return Chain(std::move(links), sample_rate);
+  const Chain chain(std::move(links), sample_rate);
+  if (*version == 1) return detail::with_defaults_of_format_1(chain);
+  return takes_pcm ? chain.with_pcm() : chain;
 }
 
 }  // namespace
@@ -132,6 +140,7 @@ std::string Chain::recipe() const {
   std::string text = fmt::format("format_version = {}\n", format_version);
   if (sample_rate() && !built_->resamples)
     text += fmt::format("sample_rate = {}\n", *sample_rate());
+  if (takes_pcm()) text += "pcm = true\n";
   for (const Link& link : links()) {
     text += fmt::format("\n[[chain]]\nlink = {}\n", toml_string(link.name()));
     for (const Parameter& parameter : link.declaration().parameters) {

@@ -55,10 +55,12 @@ Chain kaldi_features() {
 
 std::vector<Declaration::Preset> detail::spectrogram_presets() {
   return {{"whisper", "Whisper's features: 80 mels of 30 s at 16 kHz",
-           [] { return whisper_features(80); }},
-          {"whisper-v3", "The same with 128 mels", [] { return whisper_features(128); }},
-          {"torchaudio", "torchaudio's MelSpectrogram with its defaults", torchaudio_features},
-          {"kaldi", "Kaldi's fbank at 16 kHz, with 80 mels and no dither", kaldi_features}};
+           [] { return whisper_features(80).with_pcm(); }},
+          {"whisper-v3", "The same with 128 mels", [] { return whisper_features(128).with_pcm(); }},
+          {"torchaudio", "torchaudio's MelSpectrogram with its defaults",
+           [] { return torchaudio_features().with_pcm(); }},
+          {"kaldi", "Kaldi's fbank at 16 kHz, with 80 mels and no dither",
+           [] { return kaldi_features().with_pcm(); }}};
 }
 
 Chain Spectrogram::preset(std::string_view name) {

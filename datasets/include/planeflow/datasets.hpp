@@ -1,7 +1,7 @@
 #pragma once
 
 // Files in, files out: all that the command line does. A member has the name of its flag, and a
-// message may name that flag.
+// message names it in backquotes, as error.hpp describes.
 
 #include <chrono>
 #include <cstddef>
@@ -55,6 +55,40 @@ struct Inputs {
   std::vector<std::string> include{}, exclude{};
   /// Read every file through first, and go on without those that are bad.
   bool skip_bad = false;
+
+  /// So many lines at the top of a table are not part of it.
+  std::optional<std::size_t> skip_rows{};
+  /// A table's column of times, by name or number from 0, or "none".
+  std::string time_column{};
+  /// The unit of that column's numbers, such as "s" or "ms", where the table does not state it.
+  std::string time_unit{};
+  /// Convert samples to this unit, such as "uV", from the one that their file states.
+  std::string unit{};
+};
+
+/// What a file states about a signal, beside its name and rate. Nothing here is guessed.
+struct Metadata {
+  /// Of the samples as they are read, such as "uV".
+  std::string unit{};
+  /// The file's unbroken run that the signal lies in, from 0. A gap, a retune or a change of rate
+  /// ends a run.
+  std::size_t recording = 0;
+  /// The time of the first sample in seconds, on the clock by which the file's events count.
+  double start_seconds = 0;
+  /// The date and time of the first sample. It is in UTC if the file states a zone, and else as
+  /// the file has it.
+  std::optional<std::chrono::sys_time<std::chrono::microseconds>> start_time{};
+  /// Where the rate comes from, such as "the header" or "the column time (ms)".
+  std::string rate_source{};
+  /// The names of the array's axes, in the file's order.
+  std::vector<std::string> axes{};
+  /// A sample is `scale` times the stored number, plus `offset`.
+  double scale = 1;
+  double offset = 0;
+  /// In Hz, for a radio's samples.
+  std::optional<double> center_frequency{};
+
+  friend bool operator==(const Metadata&, const Metadata&) = default;
 };
 
 /// A file that gives no signals.
@@ -77,6 +111,7 @@ struct SignalInfo {
   /// What the file calls its channel, column or variable, if anything.
   std::string channel{};
   bool is_complex = false;
+  Metadata metadata{};
 };
 
 /// The signals in some paths. It holds no samples and no open file. Copies are cheap, and any

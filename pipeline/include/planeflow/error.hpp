@@ -8,6 +8,10 @@
 namespace planeflow {
 
 /// Everything that planeflow throws. A stage's own exception comes through unchanged instead.
+///
+/// A message names a parameter in backquotes, as C++ spells it and perhaps with a value: `n_fft`,
+/// `time_axis=0`, a step as `Standardize` or `Window=30s`, and a step's other parameters as
+/// `Decibels.floor=1e-10`. The command line and Python put their own spelling in its place.
 class Error : public std::runtime_error {
  public:
   enum class Kind {

@@ -50,6 +50,7 @@ class Link {
   std::shared_ptr<const Declaration> declaration_;
   Values values_;
   std::optional<double> sample_rate_;
+  bool takes_pcm_ = false;
 };
 
 /// Steps, one transform, and steps: `Standardize{} | Scalogram{scales} | Decibels{}`.
@@ -79,6 +80,11 @@ class Chain {
   [[nodiscard]] bool needs_sample_rate() const;
   /// Throws an `Error` if the chain has another one.
   [[nodiscard]] Chain with_sample_rate(double hz) const;
+
+  /// Whether integers in an array or a file stand for PCM, with a full scale of -1 to 1, and not
+  /// for their values. It is so for presets. To `generate`, `std::int16_t` is always PCM.
+  [[nodiscard]] bool takes_pcm() const;
+  [[nodiscard]] Chain with_pcm(bool takes_pcm = true) const;
 
   /// Whether the shapes and axes are those for complex signals. `generate` goes by the signals'
   /// type, and a recipe does not record it.
@@ -113,7 +119,7 @@ class Chain {
   /// By links, sample rate and kind of samples.
   friend bool operator==(const Chain& a, const Chain& b) {
     return a.links() == b.links() && a.sample_rate() == b.sample_rate() &&
-           a.is_complex() == b.is_complex();
+           a.is_complex() == b.is_complex() && a.takes_pcm() == b.takes_pcm();
   }
 
  private:

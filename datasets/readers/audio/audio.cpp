@@ -1,0 +1,186 @@
+// Audio: one signal a channel, or their mean.
+
+#include <algorithm>
+#include <numeric>
+
+#include "readers/audio/audio_decoder.hpp"
+#include "readers/reader.hpp"
+#include "readers/recent.hpp"
+#include "readers/spool.hpp"
+#include "refuse.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+/// The most samples in a buffer of this file's own, and in a block of a spool.
+constexpr std::size_t audio_batch = 16'384;
+constexpr std::size_t audio_block = 262'144;
+/// So many passes over a file cost less than a temporary copy of it.
+constexpr std::size_t most_audio_passes = 2;
+
+/// Gives any stretch of a file's frames, to one thread.
+class Frames {
+ public:
+  Frames(std::filesystem::path path, std::size_t channels)
+      : path_(std::move(path)), channels_(channels) {}
+
+  [[nodiscard]] std::size_t per_batch() const { return audio_batch / channels_ + 1; }
+
+  /// Fills `to` with whole frames.
+  template <class Sample>
+  void read(std::size_t first, std::span<Sample> to) {
+    try {
+      if (!decoder_ || first != position_) move_to(first);
+      read_on(to);
+    } catch (const Error&) {
+      decoder_.reset();
+      throw;
+    }
+  }
+
+ private:
+  void open() {
+    decoder_ = open_audio(path_);
+    position_ = 0;
+    if (decoder_->channels != channels_)
+      refuse_data("{} has changed during the run", path_.string());
+  }
+
+  /// libFLAC 1.4.0 to 1.4.2 fails some valid seeks. Such a file is decoded from its start too.
+  void move_to(std::size_t frame) {
+    if (!decoder_ || frame < position_) open();
+    if (frame > position_ && decoder_->can_seek) {
+      position_ = frame;
+      if (!decoder_->seek(frame)) open();
+    }
+    for (std::vector<float> skipped; position_ < frame; read_on(std::span(skipped)))
+      skipped.resize(std::min(per_batch(), frame - position_) * channels_);
+  }
+
+  template <class Sample>
+  void read_on(std::span<Sample> to) {
+    const std::size_t count = to.size() / channels_;
+    if (decoder_->read(to) != count)
+      refuse_data("cannot read {}: it is damaged or cut short", path_.string());
+    position_ += count;
+  }
+
+  std::filesystem::path path_;
+  std::size_t channels_;
+  std::unique_ptr<AudioDecoder> decoder_;
+  std::size_t position_ = 0;
+};
+
+class AudioReader final : public Reader {
+ public:
+  AudioReader(const std::filesystem::path& path, const Inputs& inputs) : path_(path) {
+    const std::unique_ptr<AudioDecoder> decoder = open_audio(path);
+    const std::size_t frames = decoder->measure(warnings);
+    if (frames > longest_signal)
+      refuse_data("{} passes the limit of {} samples in a signal", path.string(), longest_signal);
+    channels_ = decoder->channels;
+    rate_ = decoder->rate;
+    can_seek_ = decoder->can_seek;
+    lengths.assign(inputs.mono ? 1 : channels_, frames);
+    has_channels = lengths.size() > 1;
+    // A mean of channels has more bits.
+    is_int16 = decoder->is_int16 && lengths.size() == channels_;
+    is_spooled_ = !can_seek_ || (lengths.size() > most_audio_passes &&
+                                 Spool::has_room(lengths.size() * frames * sizeof(float)));
+  }
+
+  void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
+  void read_int16(std::span<const Int16Part> parts) const override { read_parts(parts); }
+
+  [[nodiscard]] std::string place(std::size_t signal) const override {
+    return lengths.size() > 1 ? fmt::format("channel {}", signal) : "";
+  }
+
+  [[nodiscard]] std::optional<double> sample_rate(std::size_t /*signal*/) const override {
+    return rate_;
+  }
+
+ private:
+  template <class Sample>
+  void read_parts(std::span<const PartOf<Sample>> parts) const {
+    const bool is_everything = parts.size() == lengths.size() &&
+                               std::ranges::all_of(parts, [this](const PartOf<Sample>& part) {
+                                 return part.to.size() == lengths[0];
+                               });
+    if (!is_spooled_ || is_everything) {
+      Frames frames(path_, channels_);
+      return decode(frames, parts);
+    }
+    const std::shared_ptr<Spool> all = spool<Sample>();
+    for (const PartOf<Sample>& part : parts)
+      all->read(part.signal, part.first, std::as_writable_bytes(part.to));
+  }
+
+  template <class Sample>
+  [[nodiscard]] std::shared_ptr<Spool> spool() const {
+    const Spool::Plan plan{lengths.size(), lengths[0], sizeof(Sample),
+                           std::max<std::size_t>(audio_block / lengths.size(), 4096), !can_seek_};
+    return spools_.get<Spool>(sizeof(Sample), plan.bytes(), [&] {
+      const auto shared = plan.in_order ? std::make_shared<Frames>(path_, channels_) : nullptr;
+      return std::make_shared<Spool>(
+          path_, plan, [this, shared](std::size_t first, std::size_t count, auto bytes) {
+            auto* const to = reinterpret_cast<Sample*>(bytes.data());
+            std::vector<PartOf<Sample>> parts;
+            for (std::size_t signal = 0; signal < lengths.size(); ++signal)
+              parts.push_back({signal, first, {to + signal * count, count}});
+            Frames own(path_, channels_);
+            decode<Sample>(shared ? *shared : own, parts);
+          });
+    });
+  }
+
+  /// In one pass for all parts.
+  template <class Sample>
+  void decode(Frames& frames, std::span<const PartOf<Sample>> parts) const {
+    if (channels_ == 1) return frames.read(parts[0].first, parts[0].to);
+    std::size_t first = lengths[0];
+    std::size_t end = 0;
+    for (const PartOf<Sample>& part : parts) {
+      first = std::min(first, part.first);
+      end = std::max(end, part.first + part.to.size());
+    }
+    std::vector<Sample> batch;
+    for (; first < end; first += frames.per_batch()) {
+      const std::size_t stop = std::min(end, first + frames.per_batch());
+      batch.resize((stop - first) * channels_);
+      frames.read(first, std::span(batch));
+      for (const PartOf<Sample>& part : parts) {
+        const std::size_t own_stop = std::min(stop, part.first + part.to.size());
+        for (std::size_t at = std::max(first, part.first); at < own_stop; ++at)
+          part.to[at - part.first] = sample_of(&batch[(at - first) * channels_], part.signal);
+      }
+    }
+  }
+
+  template <class Sample>
+  Sample sample_of(const Sample* frame, std::size_t signal) const {
+    if (lengths.size() == channels_) return frame[signal];
+    return static_cast<Sample>(std::accumulate(frame, frame + channels_, 0.0) /
+                               static_cast<double>(channels_));
+  }
+
+  std::filesystem::path path_;
+  std::size_t channels_ = 0;
+  double rate_ = 0;
+  bool can_seek_ = false;
+  bool is_spooled_ = false;
+  Recent spools_;
+};
+
+}  // namespace
+
+Format audio_format() {
+  return {.extensions = {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".aiff", ".aif", ".aifc",
+                         ".caf", ".w64", ".rf64", ".sph", ".nist", ".au"},
+          .open = open_with<AudioReader>,
+          .named_extensions = {".wave", ".bwf", ".snd",   ".mp2",  ".mp1", ".m1a", ".avr",
+                               ".htk",  ".iff", ".svx",   ".8svx", ".paf", ".pvf", ".sd2",
+                               ".sds",  ".sf",  ".ircam", ".voc",  ".wve", ".xi",  ".mpc"}};
+}
+
+}  // namespace planeflow::datasets

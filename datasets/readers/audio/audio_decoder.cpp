@@ -1,0 +1,144 @@
+// All audio but MPEG, through libsndfile.
+
+#include "readers/audio/audio_decoder.hpp"
+
+#include <sndfile.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "readers/audio/audio_container.hpp"
+#include "readers/reader.hpp"
+#include "refuse.hpp"
+
+namespace planeflow::datasets {
+namespace {
+
+/// 0 unless each sample has so many bytes of its own.
+std::size_t plain_sample_bytes(int format) {
+  if ((format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC) return 0;
+  switch (format & SF_FORMAT_SUBMASK) {
+    case SF_FORMAT_PCM_S8:
+    case SF_FORMAT_PCM_U8:
+    case SF_FORMAT_ULAW:
+    case SF_FORMAT_ALAW:
+      return 1;
+    case SF_FORMAT_PCM_16:
+      return 2;
+    case SF_FORMAT_PCM_24:
+      return 3;
+    case SF_FORMAT_PCM_32:
+    case SF_FORMAT_FLOAT:
+      return 4;
+    case SF_FORMAT_DOUBLE:
+      return 8;
+    default:
+      return 0;
+  }
+}
+
+class SndfileDecoder final : public AudioDecoder {
+ public:
+  SndfileDecoder(const detail::File& file, const AudioContainer& container)
+      : path_(file.name()), file_bytes_(file.size()), container_(container) {
+    if (container.is_chained) {
+      refuse_data("{} holds several Ogg streams, of which only the first could be read; {}",
+                  path_.string(), conversion());
+    }
+    open();
+    if (container.is_longer) open_past_header();
+    channels = static_cast<std::size_t>(info_.channels);
+    rate = info_.samplerate;
+    is_int16 = (info_.format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_16;
+    can_seek = info_.seekable != 0 && !is(SF_FORMAT_OGG) && !is(SF_FORMAT_MPEG);
+  }
+
+  [[nodiscard]] bool is(int type) const { return (info_.format & SF_FORMAT_TYPEMASK) == type; }
+
+  std::size_t read(std::span<float> to) override { return decode(sf_readf_float, to); }
+  std::size_t read(std::span<std::int16_t> to) override { return decode(sf_readf_short, to); }
+
+  bool seek(std::size_t frame) override {
+    return sf_seek(sound_.get(), static_cast<sf_count_t>(frame), SEEK_SET) >= 0;
+  }
+
+  // The count of a compressed file is its header's word, or the largest possible if it has none.
+  // A count that is doubtful is found by decoding. Any other is proved when the samples are read.
+  std::size_t measure(std::vector<std::string>& warnings) override {
+    constexpr std::size_t likely_frames_in_a_byte = 256;
+    const auto claimed = static_cast<std::size_t>(info_.frames);
+    const bool is_doubtful = plain_sample_bytes(info_.format) == 0 &&
+                             (container_.is_cut || claimed / likely_frames_in_a_byte > file_bytes_);
+    const std::size_t frames = is_doubtful ? count_frames() : claimed;
+    if (container_.is_cut) {
+      warnings.push_back(fmt::format("{} is cut short; the {} that it holds are read",
+                                     path_.string(), counted(frames, "sample")));
+    } else if (frames < claimed && info_.frames != SF_COUNT_MAX) {
+      refuse_data("cannot read {}: it is damaged or cut short: it claims {} samples, and holds {}",
+                  path_.string(), claimed, frames);
+    }
+    return frames;
+  }
+
+ private:
+  static const char* conversion() { return "convert it, as with ffmpeg -i IN -rf64 auto OUT.wav"; }
+
+  void open() {
+    errno = 0;
+    // To libsndfile, "-" alone is the standard input.
+    sound_.reset(sf_open((std::filesystem::path(".") / path_).c_str(), SFM_READ, &info_));
+    if (sound_) return;
+    if (errno == EIO) detail::throw_io_error("read", path_, EIO);
+    std::string cause = sf_strerror(nullptr);
+    if (cause.ends_with('.')) cause.pop_back();
+    refuse_data("cannot read {} as audio ({}); if a player opens it, its samples may be sound: {}",
+                path_.string(), cause, conversion());
+  }
+
+  /// Takes the samples as those of a file without a header.
+  void open_past_header() {
+    const std::size_t sample_bytes = plain_sample_bytes(info_.format);
+    if (!container_.samples || sample_bytes == 0)
+      refuse_data("{} is longer than its header can say; {}", path_.string(), conversion());
+    const int order =
+        (info_.format & SF_FORMAT_ENDMASK) == SF_ENDIAN_BIG ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE;
+    info_.format = SF_FORMAT_RAW | order | (info_.format & SF_FORMAT_SUBMASK);
+    open();
+    auto offset = static_cast<sf_count_t>(container_.samples->offset);
+    if (sf_command(sound_.get(), SFC_SET_RAW_START_OFFSET, &offset, sizeof offset) != 0 || !seek(0))
+      refuse_data("cannot read {}: {}", path_.string(), sf_strerror(sound_.get()));
+    info_.frames =
+        static_cast<sf_count_t>(container_.samples->bytes / sample_bytes) / info_.channels;
+  }
+
+  template <class Sample>
+  std::size_t decode(sf_count_t (*read_frames)(SNDFILE*, Sample*, sf_count_t),
+                     std::span<Sample> to) {
+    errno = 0;
+    const sf_count_t got =
+        read_frames(sound_.get(), to.data(), static_cast<sf_count_t>(to.size() / channels));
+    // A block codec fills in what it could not read, and a FLAC decoder takes it for the end.
+    if (const int code = errno; code == EIO || sf_error(sound_.get()) == SF_ERR_SYSTEM)
+      detail::throw_io_error("read", path_, code);
+    return static_cast<std::size_t>(std::max<sf_count_t>(got, 0));
+  }
+
+  std::filesystem::path path_;
+  std::size_t file_bytes_;
+  AudioContainer container_;
+  SF_INFO info_{};
+  std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, sf_close};
+};
+
+}  // namespace
+
+std::unique_ptr<AudioDecoder> open_audio(const std::filesystem::path& path) {
+  const detail::File file(path);
+  const AudioContainer container = examine_audio(file);
+  if (container.is_mpeg) return open_mpeg(path);
+  auto decoder = std::make_unique<SndfileDecoder>(file, container);
+  if (decoder->is(SF_FORMAT_MPEG)) return open_mpeg(path);
+  return decoder;
+}
+
+}  // namespace planeflow::datasets

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <planeflow/chain.hpp>
+
+namespace planeflow::detail {
+
+/// The chain as a recipe of format 1 or a resume record before version 3 meant it. Each parameter
+/// that is unset, and whose default has changed since, gets the earlier default as its value.
+Chain with_defaults_of_format_1(const Chain& chain);
+
+}  // namespace planeflow::detail
