@@ -48,5 +48,26 @@ TEST(CpuQuota, Version2IsFoundWhereItIsMounted) {
   EXPECT_EQ(detail::cpu_quota(root / ""), 6U);
 }
 
+TEST(UsableMemory, IsTheSmallestLimitOfAJobsGroupAndItsParents) {
+  const Folder root;
+  root.write("proc/self/cgroup", "0::/slurm/job7/step0\n");
+  root.write("sys/fs/cgroup/slurm/job7/step0/memory.max", "max\n");
+  root.write("sys/fs/cgroup/slurm/job8/memory.max", "1000\n");
+  EXPECT_GT(detail::usable_memory(root / ""), 100'000'000U);
+  root.write("sys/fs/cgroup/slurm/job7/memory.max", "16000000\n");
+  EXPECT_EQ(detail::usable_memory(root / ""), 16'000'000U);
+  root.write("sys/fs/cgroup/slurm/memory.high", "8000000\n");
+  EXPECT_EQ(detail::usable_memory(root / ""), 8'000'000U);
+}
+
+TEST(UsableMemory, Version1HasATreeOfItsOwnForMemory) {
+  const Folder root;
+  root.write("proc/self/cgroup", "5:memory:/slurm/job7\n4:cpu,cpuacct:/other\n");
+  root.write("proc/self/mountinfo", "1 0 0:1 /slurm /mnt/memory rw - cgroup c rw,memory\n");
+  root.write("mnt/memory/memory.limit_in_bytes", "9223372036854771712\n");
+  root.write("mnt/memory/job7/memory.limit_in_bytes", "16000000\n");
+  EXPECT_EQ(detail::usable_memory(root / ""), 16'000'000U);
+}
+
 }  // namespace
 }  // namespace planeflow::test

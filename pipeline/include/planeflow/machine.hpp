@@ -14,6 +14,9 @@ std::size_t cpu_quota();
 /// The threads that this process can keep busy, given its affinity and its CPU quota.
 std::size_t usable_threads();
 
+/// The machine's memory in bytes, or the limit of the process's container or batch job if less.
+std::size_t usable_memory();
+
 struct Gpu {
   /// As `Config::devices` counts.
   int number = 0;

@@ -14,4 +14,7 @@ std::size_t cpu_quota(const std::filesystem::path& root);
 /// `root` stands for `/`.
 std::size_t usable_threads(const std::filesystem::path& root);
 
+/// The machine's memory in bytes, or the smallest limit of the process's control groups.
+std::size_t usable_memory(const std::filesystem::path& root);
+
 }  // namespace planeflow::detail
