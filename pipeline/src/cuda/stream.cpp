@@ -1,5 +1,7 @@
 #include <cstdint>
 #include <deque>
+#include <list>
+#include <map>
 #include <utility>
 
 #include "cuda/context.hpp"
@@ -29,14 +31,56 @@ struct Relay {
   std::deque<std::function<void()>> callbacks;
 };
 
+/// A blocking stream that stages get to see. It is never destroyed, since a library may keep its
+/// handle: PyTorch caches memory under it, and synchronises it later. Another lane gets it instead.
+class LastingStream {
+ public:
+  explicit LastingStream(const Context& context) : owner_(context.number(), 0) {
+    const Context::Current current(context);
+    check(cudaStreamGetId(cudaStreamLegacy, &owner_.second), "cudaStreamGetId");
+    const std::scoped_lock lock(spares().mutex);
+    std::list<StreamHandle>& spare = spares().streams[owner_];
+    if (spare.empty()) spare.push_back(context.make_stream(true));
+    stream_.splice(stream_.begin(), spare, spare.begin());
+  }
+  LastingStream(const LastingStream&) = delete;
+  LastingStream& operator=(const LastingStream&) = delete;
+
+  ~LastingStream() {
+    const std::scoped_lock lock(spares().mutex);
+    std::list<StreamHandle>& spare = spares().streams.find(owner_)->second;
+    spare.splice(spare.begin(), stream_);
+  }
+
+  [[nodiscard]] cudaStream_t get() const { return stream_.front().get(); }
+
+ private:
+  /// A device, and the id of its default stream. `cudaDeviceReset` destroys all streams, and the
+  /// default stream then has a new id.
+  using Owner = std::pair<int, unsigned long long>;
+
+  struct Spares {
+    std::mutex mutex;
+    std::map<Owner, std::list<StreamHandle>> streams;
+  };
+
+  /// Never freed, since a static `Pipeline` may be destroyed after it.
+  static Spares& spares() {
+    static Spares& all = *new Spares;
+    return all;
+  }
+
+  Owner owner_;
+  /// A list of one, so that giving the stream back allocates nothing.
+  std::list<StreamHandle> stream_;
+};
+
 class CudaStream final : public Stream {
  public:
   // The work stream is a blocking one on purpose. What the user has put on the default stream, be
   // it a table just before the job or a kernel that forgot `chunk.stream`, then stays in order.
   CudaStream(std::shared_ptr<Context> context, const std::string& name)
-      : context_(std::move(context)),
-        work_(context_->make_stream(true)),
-        callbacks_(context_->make_stream(false)) {
+      : context_(std::move(context)), work_(*context_), callbacks_(context_->make_stream(false)) {
     const Context::Current current(*context_);
     name_stream(work_.get(), name);
     name_stream(callbacks_.get(), name + " callbacks");
@@ -115,7 +159,12 @@ class CudaStream final : public Stream {
 
   void synchronize() override {
     const Context::Current current(*context_);
-    check(cudaStreamSynchronize(work_.get()), "work on the GPU");
+    // The caller's graph capture would forbid the wait, which would look like a broken context.
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    ignore(cudaThreadExchangeStreamCaptureMode(&mode));
+    const cudaError_t status = cudaStreamSynchronize(work_.get());
+    ignore(cudaThreadExchangeStreamCaptureMode(&mode));
+    check(status, "work on the GPU");
   }
 
   CUstream_st* handle() override { return work_.get(); }
@@ -143,7 +192,7 @@ class CudaStream final : public Stream {
   }
 
   std::shared_ptr<Context> context_;
-  StreamHandle work_;
+  LastingStream work_;
   StreamHandle callbacks_;
   std::unique_ptr<Relay> relay_ = std::make_unique<Relay>();
 };
