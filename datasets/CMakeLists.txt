@@ -36,7 +36,6 @@ file(CONFIGURE OUTPUT readers.inc CONTENT "${readers}")
 
 include(${PROJECT_SOURCE_DIR}/cmake/loaded_libraries.cmake)
 set(loaded_libraries "#pragma once\n")
-planeflow_loaded_library(EDF libedf-dev edflib.h LIBRARY edf SOURCES readers/edf/edf_annotations.cpp)
 planeflow_loaded_library(HDF5 libhdf5-dev hdf5.h LIBRARY hdf5_serial hdf5
   SOURCES hdf5_calls.cpp readers/arrays/hdf5.cpp writers/hdf5_frame.cpp)
 planeflow_loaded_library(MATIO libmatio-dev matio.h LIBRARY matio SOURCES readers/arrays/matlab.cpp)

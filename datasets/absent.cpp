@@ -3,7 +3,6 @@
 #include "library.hpp"
 #include "readers/arrays/variables.hpp"
 #include "readers/audio/audio_decoder.hpp"
-#include "readers/edf/edf_annotations.hpp"
 #include "refuse.hpp"
 #include "writers/hdf5_frame.hpp"
 
@@ -44,12 +43,6 @@ std::vector<Variable> matlab_variables(const std::filesystem::path& path) {
 #if !PLANEFLOW_HAS_ZIP
 std::vector<Variable> npz_variables(const std::filesystem::path& path) {
   refuse_without(PLANEFLOW_ZIP_PACKAGE, path);
-}
-#endif
-
-#if !PLANEFLOW_HAS_EDF
-std::vector<Annotation> read_edf_annotations(const std::filesystem::path& path) {
-  refuse_without(PLANEFLOW_EDF_PACKAGE, path);
 }
 #endif
 

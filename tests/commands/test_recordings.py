@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from common import CommandTest, column
+from common import CommandTest, column, distances
 
 
 def counts(*shape, bits=16, seed=0):
@@ -23,7 +23,7 @@ def edf(channels, seconds=1, notes=None, kind="EDF+C", bits=16, records=None):
         for name, rows in channels.items()
     }
     if notes:
-        text = b"".join(note.encode().ljust(120, b"\0") for note in notes)
+        text = b"".join(note.encode(errors="surrogateescape").ljust(120, b"\0") for note in notes)
         blocks["EDF Annotations"] = np.frombuffer(text, "u1").reshape(-1, 120)
     data, count = np.hstack(list(blocks.values())), len(blocks)
     fields = [("X X X X", 80), ("Startdate X X X X", 80), ("01.01.20", 8), ("00.00.00", 8)]
@@ -70,19 +70,59 @@ class Edf(CommandTest):
             self.assertIn('"late"', messages)
         self.assertIn("notes.edf holds no signal", self.call("inspect .").stdout)
 
-    def test_records_with_a_gap_between_them_are_never_joined(self):
-        stored = counts(4, 50)
-        self.write("a.edf", edf({"Fz": stored}, notes=starts(0, 1, 2, 3), kind="EDF+D"))
-        self.reads_as("a.edf", [physical(stored)])
-        self.write("a.edf", edf({"Fz": stored}, notes=starts(0, 1, 7, 8), kind="EDF+D"))
-        self.refused("gaf a.edf -o out.npy", "a.edf", "gap of 5 s after 2 s")
+    def test_annotations_are_read_from_files_that_depart_from_the_standard(self):
+        stored, notes = counts(3, 100), starts(0, 1, 2)
+        usual = [notes[0], notes[1] + "+1.5\x14tap\x14\0", notes[2]]
+        sound = edf({"Fz": stored}, notes=usual)
+        for name, data in {
+            "colons in the time": sound.replace(b"00.00.00", b"00:00:00"),
+            "no date": sound.replace(b"01.01.20", b"        "),
+            "a Latin-1 patient": sound.replace(b"X X X X", b"X X X \xe9", 1),
+            "a Latin-1 text": sound.replace(b"tap", b"t\xe4p"),
+            "EDF+D without a gap": sound.replace(b"EDF+C", b"EDF+D"),
+            "no NUL after the start": sound.replace(b"\0+1.5\x14tap\x14", b"+1.5\x14tap\x14\0"),
+            "too few records counted": edf({"Fz": stored}, notes=usual, records=1),
+        }.items():
+            with self.subTest(name):
+                self.write("a.edf", data)
+                planes = self.planes("recurrence a.edf --window 30 --events annotations")
+                np.testing.assert_allclose(planes, distances(physical(stored)[150:180]), atol=1e-4)
+        self.write("a.edf", sound.replace(b"+1.5", b"+1.x"))
+        self.refused("gaf a.edf --window 30 --events annotations -o out.npy", "record 1", "damaged")
 
-    def test_the_number_of_records_may_be_unknown_but_not_too_large(self):
+    def test_each_unbroken_run_of_records_is_a_recording(self):
+        fz, cz = counts(5, 50), counts(5, 50, seed=1)
+        runs = [physical(rows[part]) for part in (slice(2), slice(2, 5)) for rows in (fz, cz)]
+        for kind in ("EDF+D", "EDF+C"):
+            self.write("a.edf", edf({"Fz": fz, "Cz": cz}, notes=starts(0, 1, 7, 8, 9), kind=kind))
+            self.reads_as("a.edf", runs)
+        self.reads_as("a.edf --channels 1", runs[1::2])
+        self.reads_as("a.edf --mono", [(runs[0] + runs[1]) / 2, (runs[2] + runs[3]) / 2])
+
+    def test_all_whole_records_are_read_whatever_the_header_counts(self):
         stored = counts(4, 50)
-        self.write("a.edf", edf({"Fz": stored}, records=-1))
+        for records, warning in [(-1, None), (2, "longer"), ("0", "longer"), (10**8 - 1, "cut")]:
+            self.write("a.edf", edf({"Fz": stored}, records=records) + b"half")
+            messages, _ = self.reads_as("a.edf", [physical(stored)])
+            self.assertIn(warning, messages) if warning else self.assertNotIn("warning", messages)
+        self.write("a.edf", edf({"Fz": stored}, notes=starts(0, 1, 2, 3)) + bytes(1000))
         self.reads_as("a.edf", [physical(stored)])
-        self.write("a.edf", edf({"Fz": stored}, records=99_999_999))
-        self.refused_at_once("spectrogram a.edf", "claims 99999999 records", "holds 4")
+        self.write("a.edf", edf({"Fz": stored})[:600])
+        self.refused("gaf a.edf -o out.npy", "a.edf", "no whole record")
+
+    def test_a_blank_channel_is_left_out_and_the_others_keep_their_numbers(self):
+        a, b = counts(2, 50), counts(2, 50, seed=1)
+        data = edf({"C3": a, "-": 0 * a, "C4": b})
+        for blank in (b"-200    ", b" " * 8):
+            self.write("a.edf", data.replace(b"300     " * 2, b"300     " + blank, 1))
+            self.assertIn("left out", self.reads_as("a.edf", [physical(a), physical(b)])[0])
+        self.assertNotIn("warning", self.reads_as("a.edf --channels 2", [physical(b)])[0])
+        self.refused("gaf a.edf --channels 1 -o out.npy", "a.edf", "no range")
+
+    def test_the_status_channel_of_a_bdf_has_its_stored_integers(self):
+        stored = counts(2, 50, bits=24)
+        self.write("a.bdf", edf({"Cz": stored, "Status": stored}, bits=24))
+        self.reads_as("a.bdf", [physical(stored, 24), stored.ravel()])
 
 
 class Raw(CommandTest):

@@ -6,6 +6,7 @@
 #include "fuzz.hpp"
 #include "readers/arrays/matlab_elements.hpp"
 #include "readers/audio/audio_container.hpp"
+#include "readers/edf/edf_annotations.hpp"
 
 namespace planeflow::test {
 namespace {
@@ -43,7 +44,23 @@ TEST(Fuzz, EdfFiles) {
                 std::string bytes = edf;
                 const std::size_t at = 4 * (++round % (edf.size() / 4));
                 bytes.replace(at, field.size(), field);
-                read_all(write_anew(folder, "in.edf", bytes), {});
+                const auto reader = datasets::open_reader(write_anew(folder, "in.edf", bytes), {});
+                read_all(*reader);
+                EXPECT_TRUE(std::isfinite(reader->metadata(0).start_seconds));
+                EXPECT_LT(reader->annotations().size(), 100U);
+              });
+}
+
+TEST(Fuzz, EdfAnnotations) {
+  using namespace std::string_literals;
+  fuzz<Error>({"+0.5\24\24\0+12\0251.5\24one\24two\24\0-3\24three\24\0\0"s, "+0\24\24+1\24tap\24"s},
+              10'000, [](const std::string& field) {
+                const auto found = datasets::parse_edf_annotations(field);
+                if (!found) throw Error(Error::Kind::invalid_data, "damaged");
+                for (const datasets::Annotation& each : *found) {
+                  EXPECT_TRUE(std::isfinite(each.seconds) && each.duration.value_or(0) >= 0);
+                  EXPECT_TRUE(!each.text.empty() && field.find(each.text) != std::string::npos);
+                }
               });
 }
 

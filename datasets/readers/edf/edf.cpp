@@ -1,5 +1,5 @@
-// EDF, EDF+ and BDF: one signal a channel, in physical units and at its own rate. The samples are
-// not read through EDFlib, which takes them a byte at a time and serves one thread for each file.
+// EDF, EDF+ and BDF: one signal for each channel of each unbroken run of records, in physical units
+// and at the channel's own rate.
 
 #include <algorithm>
 #include <cmath>
@@ -30,49 +30,98 @@ void to_physical(const std::byte* from, const EdfHeader::Channel& channel, std::
 
 class EdfReader final : public Reader {
  public:
-  EdfReader(const std::filesystem::path& path, const Inputs& /*inputs*/)
-      : EdfReader(detail::File(path)) {}
+  EdfReader(const std::filesystem::path& path, const Inputs& inputs)
+      : EdfReader(detail::File(path), inputs) {}
 
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
   void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
 
   [[nodiscard]] std::string place(std::size_t signal) const override {
-    return lengths.size() > 1 ? fmt::format("channel {} ({})", signal, name(signal)) : "";
+    if (lengths.size() == 1) return "";
+    return fmt::format("{}channel {} ({})",
+                       timeline_.runs.size() > 1 ? fmt::format("recording {}, ", run(signal)) : "",
+                       channel(signal), name(signal));
   }
   [[nodiscard]] std::string name(std::size_t signal) const override {
-    return header_.channels[signal].label;
+    return channel_of(signal).label;
+  }
+  [[nodiscard]] std::size_t channel(std::size_t signal) const override {
+    return channel_of(signal).number;
   }
 
   // A record's seconds are a short decimal, so 3000 samples in 0.1 s are exactly 30 kHz.
   [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const override {
     constexpr double ticks = 1e9;
-    return static_cast<double>(header_.channels[signal].samples_per_record) * ticks /
+    return static_cast<double>(channel_of(signal).samples_per_record) * ticks /
            std::round(header_.record_seconds * ticks);
   }
 
+  [[nodiscard]] Metadata metadata(std::size_t signal) const override {
+    Metadata stated;
+    if (!header_.channels.empty()) {
+      const EdfHeader::Channel& own = channel_of(signal);
+      stated = {.unit = own.unit,
+                .recording = run(signal),
+                .start_seconds = timeline_.runs[run(signal)].start_seconds,
+                .rate_source = "the header",
+                .scale = own.scale,
+                .offset = own.scale * own.shift};
+    }
+    if (header_.start_time) {
+      const std::chrono::duration<double> later(timeline_.origin + stated.start_seconds);
+      stated.start_time =
+          *header_.start_time + std::chrono::round<std::chrono::microseconds>(later);
+    }
+    return stated;
+  }
+
   [[nodiscard]] std::vector<Annotation> annotations() const override {
-    return header_.has_annotations ? read_edf_annotations(path_) : std::vector<Annotation>();
+    return read_edf_annotations(detail::File(path_), header_, timeline_);
   }
 
  private:
-  explicit EdfReader(const detail::File& file) : path_(file.name()), header_(file) {
-    for (const EdfHeader::Channel& channel : header_.channels) {
-      if (lengths.emplace_back(header_.records * channel.samples_per_record) > longest_signal) {
+  EdfReader(const detail::File& file, const Inputs& inputs)
+      : path_(file.name()), header_(file), timeline_(file, header_) {
+    if (timeline_.runs.size() * header_.channels.size() > most_signals)
+      refuse_data("{} passes the limit of {} signals", path_.string(), most_signals);
+    for (const EdfTimeline::Run& each : timeline_.runs) {
+      for (const EdfHeader::Channel& own : header_.channels) {
+        if (lengths.emplace_back(each.records * own.samples_per_record) <= longest_signal) continue;
         refuse_data("{} passes the limit of {} samples in a signal", path_.string(),
                     longest_signal);
       }
     }
-    has_channels = lengths.size() > 1;
+    has_channels = header_.channels.size() > 1;
     // 24 bits on an electrode's offset have more digits than float32.
     is_wide = header_.sample_bytes == 3;
-    if (header_.has_annotations) passed_over.emplace_back("annotations");
-    const std::size_t held = (file.size() - header_.header_bytes) / header_.record_bytes;
-    if (held > header_.records) {
-      warnings.push_back(
-          fmt::format("{} holds {} records, but only the {} that its header counts "
-                      "are read",
-                      path_.string(), held, header_.records));
+    if (!header_.annotations.empty()) passed_over.emplace_back("annotations");
+    note_blank_channels(inputs);
+    if (header_.counted_records.value_or(timeline_.records) != timeline_.records) {
+      warnings.push_back(fmt::format(
+          "{} {}: its header counts {}, and the {} that it holds are read", path_.string(),
+          header_.counted_records > timeline_.records ? "is cut short" : "is longer than it says",
+          counted(*header_.counted_records, "record"), timeline_.records));
     }
+  }
+
+  void note_blank_channels(const Inputs& inputs) {
+    for (const EdfHeader::Channel& blank : header_.blank_channels) {
+      const std::string cause = fmt::format("{}: channel {} ({:?}) has no samples or no range",
+                                            path_.string(), blank.number, blank.label);
+      for (const std::string& wanted : inputs.channels) {
+        if (wanted == blank.label || wanted == std::to_string(blank.number))
+          refuse_data("{}; pick others with `channels`", cause);
+      }
+      passed_over.push_back(fmt::format("the blank channel {} ({:?})", blank.number, blank.label));
+      if (inputs.channels.empty()) warnings.push_back(cause + ", and is left out");
+    }
+  }
+
+  [[nodiscard]] std::size_t run(std::size_t signal) const {
+    return signal / header_.channels.size();
+  }
+  [[nodiscard]] const EdfHeader::Channel& channel_of(std::size_t signal) const {
+    return header_.channels[signal % header_.channels.size()];
   }
 
   template <class Sample>
@@ -86,8 +135,9 @@ class EdfReader final : public Reader {
   void read_part(const detail::File& file, PartOf<Sample> part,
                  std::vector<std::byte>& buffer) const {
     constexpr std::size_t batch_bytes = 128 * detail::KiB;
-    const EdfHeader::Channel& channel = header_.channels[part.signal];
+    const EdfHeader::Channel& channel = channel_of(part.signal);
     const std::size_t per_record = channel.samples_per_record;
+    part.first += timeline_.runs[run(part.signal)].first_record * per_record;
     const auto place_of = [&](std::size_t sample) {
       return header_.header_bytes + sample / per_record * header_.record_bytes + channel.offset +
              sample % per_record * header_.sample_bytes;
@@ -117,6 +167,7 @@ class EdfReader final : public Reader {
 
   std::filesystem::path path_;
   EdfHeader header_;
+  EdfTimeline timeline_;
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "readers/edf/edf_header.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -19,14 +21,6 @@ std::string_view without_padding(std::string_view text) {
   constexpr std::string_view padding(" \0", 2);
   text.remove_prefix(std::min(text.find_first_not_of(padding), text.size()));
   return text.substr(0, text.find_last_not_of(padding) + 1);
-}
-
-std::optional<double> edf_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  const bool is_whole = error == std::errc() && end == text.end() && std::isfinite(value);
-  return is_whole ? std::optional(value) : std::nullopt;
 }
 
 /// The header's fields, which are text of fixed widths.
@@ -60,10 +54,11 @@ class EdfFields {
     if (const std::optional<double> value = edf_number(text)) return *value;
     refuse_field(text, what);
   }
-  [[nodiscard]] std::size_t count(std::string_view text, std::string_view what) const {
+  [[nodiscard]] std::size_t count(std::string_view text, std::string_view what,
+                                  double least = 1) const {
     const double value = number(text, what);
     const double most = std::pow(10.0, static_cast<double>(text.size()));
-    if (value < 1 || value >= most || value != std::floor(value)) refuse_field(text, what);
+    if (value < least || value >= most || value != std::floor(value)) refuse_field(text, what);
     return static_cast<std::size_t>(value);
   }
   [[noreturn]] void refuse_field(std::string_view text, std::string_view what) const {
@@ -76,94 +71,108 @@ class EdfFields {
   std::size_t channels_ = 0;
 };
 
-EdfHeader::Channel edf_channel(const EdfFields& fields, std::size_t index) {
-  const std::string label(fields.field(0, 16, index));
-  const auto number = [&](std::size_t before, const char* what) {
-    return fields.number(fields.field(before, 8, index), fmt::format("{} of {:?}", what, label));
+/// Empty if the ranges give the stored integers no meaning.
+std::optional<EdfHeader::Channel> edf_channel(const EdfFields& fields, std::size_t index) {
+  EdfHeader::Channel channel{.label = std::string(fields.field(0, 16, index))};
+  // The bits of BioSemi's status channel are triggers, whatever range the header gives.
+  if (fields.is_bdf() && lower_case(channel.label) == "status") return channel;
+  const auto number = [&](std::size_t before) {
+    return edf_number(fields.field(before, 8, index)).value_or(NAN);
   };
-  const double least = number(104, "physical minimum");
-  const double most = number(112, "physical maximum");
-  const double least_stored = number(120, "digital minimum");
-  const double most_stored = number(128, "digital maximum");
-  const double scale = (most - least) / (most_stored - least_stored);
-  if (!std::isnormal(scale)) {
-    fields.refuse_field(
-        fmt::format("{} to {} for {} to {}", least, most, least_stored, most_stored),
-        fmt::format("range of {:?}", label));
-  }
-  return {.label = label, .scale = scale, .shift = most / scale - most_stored};
+  const double least = number(104);
+  const double most = number(112);
+  const double least_stored = number(120);
+  const double most_stored = number(128);
+  if (most_stored == least_stored) return std::nullopt;
+  channel.scale = (most - least) / (most_stored - least_stored);
+  if (!std::isnormal(channel.scale)) return std::nullopt;
+  channel.shift = most / channel.scale - most_stored;
+  channel.unit = fields.field(96, 8, index);
+  // The standard spells Latin-1's micro sign "u".
+  if (channel.unit.starts_with('\xb5')) channel.unit.front() = 'u';
+  return channel;
 }
 
-/// In a discontinuous file, each record's first annotation is the time at which it starts.
-void require_no_gap(const detail::File& file, const EdfHeader& header, std::size_t annotations) {
-  const auto start = [&](std::size_t record) {
-    const std::string text =
-        bytes_at(file, header.header_bytes + record * header.record_bytes + annotations, 64);
-    if (const auto seconds = edf_number(text.substr(0, text.find_first_of("\x14\x15"))))
-      return *seconds;
-    refuse_data("cannot read {}: record {} does not say when it starts", file.name().string(),
-                record);
-  };
-  std::size_t densest = 1;
-  for (const EdfHeader::Channel& channel : header.channels)
-    densest = std::max(densest, channel.samples_per_record);
-  const double first = start(0);
-  const auto delay = [&](std::size_t record) {
-    return start(record) - first - static_cast<double>(record) * header.record_seconds;
-  };
-  // Records never overlap, so the delay only grows.
-  std::size_t late = 0;
-  for (std::size_t end = header.records; late < end;) {
-    const std::size_t middle = (late + end) / 2;
-    if (std::abs(delay(middle)) < header.record_seconds / static_cast<double>(2 * densest)) {
-      late = middle + 1;
-    } else {
-      end = middle;
-    }
+/// The numbers of "dd.mm.yy" or "hh.mm.ss", whatever stands between them. A missing one is -1.
+std::array<int, 3> edf_triple(std::string_view text) {
+  std::array<int, 3> numbers{-1, -1, -1};
+  for (int& number : numbers) {
+    text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
+    text = {std::from_chars(text.begin(), text.end(), number).ptr, text.end()};
   }
-  if (late == header.records) return;
-  refuse_data(
-      "{} is discontinuous: it has a gap of {:.6g} s after {:.6g} s; split it into unbroken "
-      "recordings, as EDFbrowser's EDF+D converter does",
-      file.name().string(), delay(late), static_cast<double>(late) * header.record_seconds);
+  return numbers;
+}
+
+std::optional<std::chrono::sys_seconds> edf_start_time(const EdfFields& fields) {
+  namespace chrono = std::chrono;
+  const auto [day, month, short_year] = edf_triple(fields.field(168, 8));
+  const auto [hour, minute, second] = edf_triple(fields.field(176, 8));
+  int year = short_year < 0 || short_year > 99 ? -1 : short_year + (short_year < 85 ? 2000 : 1900);
+  // EDF+ has the century in "Startdate 02-MAR-2002".
+  if (const std::string_view stated = fields.field(88, 21);
+      stated.starts_with("Startdate ") && stated.size() == 21 && stated[16] == '-') {
+    const int full = edf_triple(stated.substr(17))[0];
+    if (full >= 1000 && (short_year < 0 || full % 100 == short_year)) year = full;
+  }
+  const auto is_within = [](int value, int most) { return value >= 0 && value <= most; };
+  if (year < 0 || !is_within(month, 12) || !is_within(day, 31) || !is_within(hour, 23) ||
+      !is_within(minute, 59) || !is_within(second, 60))
+    return std::nullopt;
+  const chrono::year_month_day date = chrono::year(year) / month / day;
+  if (!date.ok()) return std::nullopt;
+  return chrono::sys_days(date) + chrono::hours(hour) + chrono::minutes(minute) +
+         chrono::seconds(second);
 }
 
 }  // namespace
+
+std::optional<double> edf_number(std::string_view field) {
+  if (field.starts_with('+')) field.remove_prefix(1);
+  std::string text(field);
+  std::ranges::replace(text, ',', '.');
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const bool is_whole = error == std::errc() && end == text.data() + text.size();
+  return is_whole && std::isfinite(value) ? std::optional(value) : std::nullopt;
+}
 
 EdfHeader::EdfHeader(const detail::File& file) {
   const EdfFields fields(file);
   header_bytes = fields.bytes();
   sample_bytes = fields.is_bdf() ? 3 : 2;
-  std::optional<std::size_t> annotations;
   for (std::size_t index = 0; index < fields.channels(); ++index) {
     const std::string_view label = fields.field(0, 16, index);
-    const std::size_t samples =
-        fields.count(fields.field(216, 8, index), fmt::format("number of samples of {:?}", label));
+    const std::size_t samples = fields.count(fields.field(216, 8, index),
+                                             fmt::format("number of samples of {:?}", label), 0);
+    const std::size_t number = channels.size() + blank_channels.size();
     if (label == "EDF Annotations" || label == "BDF Annotations") {
-      annotations = annotations.value_or(record_bytes);
+      annotations.push_back({record_bytes, samples * sample_bytes});
+    } else if (auto channel = samples > 0 ? edf_channel(fields, index) : std::nullopt) {
+      channel->number = number;
+      channel->offset = record_bytes;
+      channel->samples_per_record = samples;
+      channels.push_back(std::move(*channel));
     } else {
-      channels.push_back(edf_channel(fields, index));
-      channels.back().offset = record_bytes;
-      channels.back().samples_per_record = samples;
+      blank_channels.push_back({.label = std::string(label), .number = number});
     }
     record_bytes += samples * sample_bytes;
   }
-  has_annotations = annotations.has_value();
+  if (record_bytes == 0 || (channels.empty() && !blank_channels.empty() && annotations.empty())) {
+    refuse_data("cannot read {}: its header gives no channel both samples and a range",
+                file.name().string());
+  }
   record_seconds = fields.number(fields.field(244, 8), "duration of a record");
-  if (record_seconds < 1e-9 && !channels.empty())
+  if ((record_seconds < 1e-9 || record_seconds > 1e9) && !channels.empty())
     fields.refuse_field(fields.field(244, 8), "duration of a record");
 
+  held_records = (file.size() - header_bytes) / record_bytes;
   // A recorder that was not stopped leaves -1.
-  const std::size_t held = (file.size() - header_bytes) / record_bytes;
-  const std::string_view claimed = fields.field(236, 8);
-  records = claimed == "-1" ? held : fields.count(claimed, "number of records");
-  if (records > held) {
-    refuse_data("{} is cut short: its header claims {}, and it holds {}", file.name().string(),
-                counted(records, "record"), held);
-  }
-  const bool is_discontinuous = fields.field(192, 5).ends_with("DF+D");
-  if (is_discontinuous && annotations && !channels.empty() && records > 0)
-    require_no_gap(file, *this, *annotations);
+  if (const std::string_view count = fields.field(236, 8); count != "-1")
+    counted_records = fields.count(count, "number of records", 0);
+  if (held_records == 0)
+    refuse_data("{} is cut short: it holds no whole record", file.name().string());
+  is_discontinuous = fields.field(192, 5).ends_with("DF+D");
+  start_time = edf_start_time(fields);
 }
 
 }  // namespace planeflow::datasets
