@@ -36,8 +36,8 @@ std::size_t Labels::column(const std::string& wanted) const {
     if (wanted == std::to_string(column + 1)) return column;
   }
   if (names_.empty())
-    refuse_usage("--group-by needs labels, from --skip-columns, --label-columns or --events");
-  refuse_usage("--group-by is {:?}; allowed: {:.200}, or a label's number from 1", wanted,
+    refuse_usage("`group_by` needs labels, from `skip_columns`, `label_columns` or `events`");
+  refuse_usage("`group_by` is {:?}; allowed: {:.200}, or a label's number from 1", wanted,
                fmt::to_string(fmt::join(names_, ", ")));
 }
 

@@ -4,27 +4,21 @@
 #include <climits>
 #include <functional>
 #include <utility>
-#include <variant>
 
 #include <planeflow/detail/checked.hpp>
+#include <planeflow/spectrogram.hpp>
 
 #include "labels.hpp"
 #include "readers/derived.hpp"
+#include "readers/sources.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-/// A real signal does not give the plane that it would with an imaginary part of 0, so the two
-/// kinds do not share a run.
 Chain for_samples_of(const Chain& chain, const Catalog& catalog) {
+  require_real_or_complex(catalog, catalog.all_signals());
   const bool is_complex = catalog.is_complex(0);
-  for (std::size_t signal = 1; signal < catalog.signals().size(); ++signal) {
-    if (catalog.is_complex(signal) == is_complex) continue;
-    refuse_data(
-        "{} holds complex samples, but {} real ones; --include or --variable picks one kind",
-        catalog.describe(is_complex ? 0 : signal), catalog.describe(is_complex ? signal : 0));
-  }
   try {
     return chain.for_samples(is_complex ? dtype_of<std::complex<float>> : dtype_of<float>);
   } catch (const Error& error) {
@@ -32,51 +26,40 @@ Chain for_samples_of(const Chain& chain, const Catalog& catalog) {
   }
 }
 
-/// Each signal's rate, or nothing if no file states one. Throws if they do not suit the chain.
-std::vector<std::optional<double>> checked_rates(const Chain& chain, const Catalog& catalog) {
-  const std::optional<double> given = chain.sample_rate();
-  const bool needs_rate = chain.needs_sample_rate();
-  std::vector<std::optional<double>> rates;
-  for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal) {
-    const std::optional<double> rate = catalog.sample_rate(signal);
-    const std::string& file = catalog.file_of(signal).path.native();
-    if (!rate && needs_rate) refuse_usage("{}", lacks_rate(file));
-    if (!rate) continue;
-    if (given && rate != given)
-      refuse_data(
-          "--sample-rate is {}, but {} has {} Hz; a recipe's sample_rate counts as that flag",
-          *given, file, *rate);
-    rates.resize(catalog.signals().size());
-    rates[signal] = rate;
-  }
-  return rates;
-}
-
 std::optional<Events> checked_events(const Chain& chain, const Catalog& catalog) {
-  if (catalog.inputs().events.empty()) return std::nullopt;
+  if (catalog.inputs().events.empty()) {
+    if (catalog.inputs().onsets_only) refuse_usage("`onsets_only` needs `events`");
+    return std::nullopt;
+  }
   const auto window = std::ranges::find(chain.links(), "window", &Link::name);
   if (window == chain.links().end())
-    refuse_usage("--events needs --window, which gives the length of each event's window");
-  if (!std::holds_alternative<std::monostate>(window->values().at("step")))
-    refuse_usage("--events and --step both say where the windows start; give one of them");
+    refuse_usage("`events` needs `Window`, which gives the length of each event's window");
   Events events = read_events(catalog);
   for (const auto& [signal, start] : events.windows) {
     if (!start.in_seconds || chain.sample_rate() || catalog.sample_rate(signal)) continue;
-    refuse_usage(
-        "the events are in seconds, and {} carries no sample rate; give it with --sample-rate",
-        catalog.file_of(signal).path.string());
+    refuse_usage("the events are in seconds, and {}",
+                 lacks_rate(catalog.file_of(signal), catalog.signals()[signal].row));
   }
   return events;
 }
 
-Preparation prepare(const Chain& chain, const Catalog& catalog, const Events* events) {
-  // A chain without a transform throws here, where no signal gets the blame.
-  static_cast<void>(chain.name());
-  const std::vector<std::optional<double>> rates = checked_rates(chain, catalog);
+/// Events count on the file's own clock, also where another rate stands for the measured one.
+std::vector<Preparation::Event> on_own_clocks(std::vector<Preparation::Event> windows,
+                                              const Catalog& catalog, const Rates& rates) {
+  for (auto& [signal, start] : windows) {
+    const std::optional<double> own = catalog.sample_rate(signal);
+    if (start.in_seconds && own) start.amount *= *own / rates[signal].value_or(*own);
+  }
+  return windows;
+}
+
+Preparation prepare(const Chain& chain, const Catalog& catalog, const Rates& rates,
+                    const Events* events) {
   const Chain suited = for_samples_of(chain, catalog);
   try {
     return {suited, catalog.lengths(), rates,
-            events != nullptr ? std::optional(events->windows) : std::nullopt};
+            events != nullptr ? std::optional(on_own_clocks(events->windows, catalog, rates))
+                              : std::nullopt};
   } catch (const SignalError& error) {
     refuse_data("{}: {}", catalog.describe(error.signal()), error.problem());
   } catch (const Error& error) {
@@ -91,21 +74,29 @@ Preparation prepare(const Chain& chain, const Catalog& catalog, const Events* ev
 
 }  // namespace
 
-Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs)
+Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs,
+               const PlanOptions& options)
     : chain_(std::move(chain)),
       catalog_(std::move(catalog)),
       are_images_(outputs.format == Outputs::Format::png),
       dtype_(are_images_ ? dtype_of<std::uint8_t> : outputs.dtype),
       group_by_(outputs.group_by),
+      options_(options),
+      rates_(checked_rates()),
       events_(checked_events(chain_, *catalog_)),
-      preparation_(prepare(chain_, *catalog_, events())),
+      preparation_(prepare(chain_, *catalog_, rates_, events())),
+      // A run checks its files once, before it gives the output its name.
+      samples_(source_of(catalog_, catalog_->all_signals(),
+                         {.takes_pcm = chain_.takes_pcm(), .checks_files = false})),
       count_by_file_(catalog_->files().size()),
       has_windows_(std::ranges::count(chain_.links(), "window", &Link::name) > 0 ||
                    count() > catalog_->signals().size()) {
   const DType dtype = dtype_;
   if (dtype != dtype_of<float> && dtype != dtype_of<Float16> && dtype != dtype_of<std::uint8_t>)
-    refuse_usage("--dtype is {}; allowed: float32, float16 or uint8", dtype.name());
-  if (count() == 0) refuse_data("no signal is long enough to give a plane");
+    refuse_usage("`dtype` is {}; allowed: float32, float16 or uint8", dtype.name());
+  if (count() == 0)
+    refuse_data(
+        "no signal is long enough to give a plane; `Window.pad_last` fills a window with zeros");
   for (std::size_t plane = 0; plane < count(); ++plane) {
     ++count_by_file_[catalog_->signals()[signal(plane)].file];
     try {
@@ -120,6 +111,67 @@ Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Output
   if (!group_by_.empty()) name_groups();
 }
 
+Rates Planes::checked_rates() {
+  // A chain without a transform throws here, where no signal gets the blame.
+  static_cast<void>(chain_.name());
+  const std::vector<std::size_t> all = catalog_->all_signals();
+  Rates rates = rates_under(chain_, *catalog_, all);
+  try {
+    Rates agreed = agreed_rates(rates, chain_, *catalog_, all, options_.in_one_array);
+    require_one_unit(chain_, *catalog_, all);
+    require_one_full_scale(chain_, *catalog_, all);
+    if (!is_migrated()) return agreed;
+  } catch (const Error& error) {
+    if (!is_migrated()) throw;
+    mixes_.push_back({fmt::format("a new run would stop: {}", error.what())});
+  }
+  return rates;
+}
+
+double Planes::share_left_out() const {
+  const std::vector<Link>& links = chain_.links();
+  const auto window = std::ranges::find(links, "window", &Link::name);
+  if (window == links.end() || events_) return 0;
+  const auto prepared_up_to = [&](auto end) {
+    // Any transform serves that takes every length.
+    const Chain steps(std::vector<Link>(links.begin(), end));
+    return Preparation(steps | Spectrogram{.n_fft = 2, .hop = 1}, catalog_->lengths(), rates_);
+  };
+  const Lengths whole = prepared_up_to(window).lengths();
+  const Preparation windows = prepared_up_to(window + 1);
+  std::size_t covered = 0;
+  Preparation::Origin reached;
+  for (std::size_t index = 0; index < windows.lengths().count(); ++index) {
+    const auto [signal, start] = windows.origin(index);
+    const std::size_t end = std::min(start + windows.lengths()[index], whole[signal]);
+    covered +=
+        end - std::min(end, std::max(start, signal == reached.recording ? reached.start : 0));
+    reached = {signal, end};
+  }
+  return static_cast<double>(whole.total() - covered) / static_cast<double>(whole.total());
+}
+
+std::vector<Notice> Planes::warnings() const {
+  std::vector<Notice> all = catalog_->all_warnings();
+  all.insert(all.end(), mixes_.begin(), mixes_.end());
+  if (events_ && !events_->warning.empty()) all.push_back({events_->warning});
+  for (const auto& [message, signal] : preparation_.warnings()) {
+    const std::string subject = signal ? catalog_->describe(*signal) : "";
+    all.push_back({signal ? fmt::format("{}: {}", subject, message) : message, subject});
+  }
+  return all;
+}
+
+std::optional<double> Planes::start_seconds(std::size_t plane) const {
+  const auto [signal, start] = preparation_.origin(plane);
+  const std::optional<double> taken = rates_[signal];
+  if (!taken) return std::nullopt;
+  // The start counts after resampling. A measured rate is the file's own clock.
+  const double rate = preparation_.chain().sample_rate().value_or(*taken) *
+                      (catalog_->sample_rate(signal).value_or(*taken) / *taken);
+  return catalog_->metadata(signal).start_seconds + static_cast<double>(start) / rate;
+}
+
 void Planes::name_groups() {
   Labels labels(*this);
   const std::size_t column = labels.column(group_by_);
@@ -128,7 +180,7 @@ void Planes::name_groups() {
     std::string& group = groups_[events_ ? plane : signal(plane)];
     if (group.empty()) group = folder_name(labels.of(plane)[column]);
     if (!group.empty() && group.size() <= NAME_MAX) continue;
-    refuse_data("{}: its label for --group-by {} is {}", describe(plane), group_by_,
+    refuse_data("{}: its label for `group_by` {} is {}", describe(plane), group_by_,
                 group.empty() ? "empty" : "too long for a folder's name");
   }
 }
@@ -160,7 +212,7 @@ std::string Planes::describe(std::size_t plane) const {
 }
 
 std::shared_ptr<Source> Planes::source(const std::vector<std::size_t>& chosen) const {
-  return preparation_.source(exact_source_of(catalog_), chosen);
+  return preparation_.source(samples_, chosen);
 }
 
 Lengths Planes::sizes(std::span<const std::size_t> chosen) const {
@@ -170,12 +222,16 @@ Lengths Planes::sizes(std::span<const std::size_t> chosen) const {
   return Lengths(elements);
 }
 
+std::string Planes::cause_of(const SignalError& error, std::span<const std::size_t> chosen) const {
+  return fmt::format(
+      "{}: {}{}", describe(chosen[error.signal()]), error.problem(),
+      error.problem().ends_with("NaN") ? " or missing" + advice_on_nan(catalog_->inputs()) : "");
+}
+
 void Planes::refuse(const SignalError& error, std::span<const std::size_t> chosen) const {
-  const Inputs& inputs = catalog_->inputs();
-  refuse_data("{}: {}{}{}", describe(chosen[error.signal()]), error.problem(),
-              error.problem().ends_with("NaN") ? " or missing" + advice_on_nan(inputs) : "",
-              catalog_->files().size() > 1 && !inputs.skip_bad
-                  ? "; --skip-bad goes on without files that have bad samples"
+  refuse_data("{}{}", cause_of(error, chosen),
+              catalog_->files().size() > 1 && !catalog_->inputs().skip_bad
+                  ? "; `skip_bad` goes on without files that have bad samples"
                   : "");
 }
 

@@ -12,21 +12,30 @@
 #include <planeflow/preparation.hpp>
 
 #include "events/events.hpp"
-#include "readers/catalog.hpp"
+#include "readers/rules.hpp"
 
 namespace planeflow::datasets {
+
+struct PlanOptions {
+  bool in_one_array = true;
+  /// Whether this goes on with a run that began before version 3 of the resume record. Such a run
+  /// finishes as it began, so a mix of rates, units or scales gets a warning rather than a stop.
+  bool is_migrated = false;
+};
 
 /// The planes that a chain makes of a catalog's signals. They are numbered file by file.
 class Planes {
  public:
   /// Throws, naming the file, if a signal or its rate does not suit the chain. Of `outputs`, the
   /// type, the format and the grouping apply.
-  Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs);
+  Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs,
+         const PlanOptions& options = {});
 
   /// As the caller gave it.
   [[nodiscard]] const Chain& chain() const { return chain_; }
   [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
   [[nodiscard]] const Preparation& preparation() const { return preparation_; }
+  [[nodiscard]] bool is_migrated() const { return options_.is_migrated; }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] bool are_images() const { return are_images_; }
   /// Of the files in a folder, with the dot.
@@ -42,10 +51,21 @@ class Planes {
   /// Whether signals are cut into windows, so that a plane's start is part of its identity.
   [[nodiscard]] bool has_windows() const { return has_windows_; }
 
+  /// Of the samples, the share that lies in no window.
+  [[nodiscard]] double share_left_out() const;
+  /// All that is known before the samples are read.
+  [[nodiscard]] std::vector<Notice> warnings() const;
+  /// The rate under which the chain takes one of the catalog's signals.
+  [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const {
+    return rates_[signal];
+  }
+
   /// The catalog's signal that a plane is made of.
   [[nodiscard]] std::size_t signal(std::size_t plane) const {
     return preparation_.origin(plane).recording;
   }
+  /// The time of its first sample, on the clock of `Metadata::start_seconds`, if that is known.
+  [[nodiscard]] std::optional<double> start_seconds(std::size_t plane) const;
   /// The samples that reach the transform.
   [[nodiscard]] std::size_t length(std::size_t plane) const {
     return preparation_.lengths()[plane];
@@ -67,10 +87,14 @@ class Planes {
   /// A job for some of the planes, whose numbers ascend, reads this and writes so many elements.
   [[nodiscard]] std::shared_ptr<Source> source(const std::vector<std::size_t>& chosen) const;
   [[nodiscard]] Lengths sizes(std::span<const std::size_t> chosen) const;
-  /// Throws what went wrong in such a job, with the file's name in place of the signal's number.
+  /// What went wrong in such a job, with the file's name in place of the signal's number.
+  [[nodiscard]] std::string cause_of(const SignalError& error,
+                                     std::span<const std::size_t> chosen) const;
+  /// Throws that cause.
   [[noreturn]] void refuse(const SignalError& error, std::span<const std::size_t> chosen) const;
 
  private:
+  Rates checked_rates();
   void name_groups();
 
   Chain chain_;
@@ -78,8 +102,13 @@ class Planes {
   bool are_images_;
   DType dtype_;
   std::string group_by_;
+  PlanOptions options_;
+  /// The stops that a migrated run has passed.
+  std::vector<Notice> mixes_;
+  Rates rates_;
   std::optional<Events> events_;
   Preparation preparation_;
+  std::shared_ptr<Source> samples_;
   /// By length.
   std::unordered_map<std::size_t, Shape> shapes_;
   std::vector<std::size_t> count_by_file_;

@@ -25,10 +25,6 @@ template <class... Parts>
   throw Error(Error::Kind::io, fmt::format(format, std::forward<Parts>(parts)...));
 }
 
-inline std::string lacks_rate(const std::string& file) {
-  return file + " carries no sample rate; give it with --sample-rate";
-}
-
 /// "1 file" or "2 files".
 inline std::string counted(std::size_t count, const std::string& noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

@@ -62,7 +62,8 @@ class Run {
             .report = report,
             .passed_over = planes_->catalog().passed_over_paths(),
             .warnings = gather_warnings(),
-            .skipped = planes_->catalog().skipped()};
+            .skipped = planes_->catalog().skipped(),
+            .share_left_out = planes_->share_left_out()};
   }
 
   /// After a failure. Returns whether planes have been kept for a later run.
@@ -90,7 +91,7 @@ class Run {
     const std::vector<std::string> views = gather_results(*ranks_, [&] {
       planes_.emplace(
           chain, std::make_shared<const Catalog>(inputs, config, CatalogUse{paths.existing, chain}),
-          *outputs_);
+          *outputs_, PlanOptions{.in_one_array = !paths.is_folder});
       workspace_.emplace(paths.workspace);
       writer_ =
           (paths.is_folder ? file_for_each : one_array)(*planes_, *workspace_, outputs_->path);
@@ -104,9 +105,7 @@ class Run {
                  : "";
     });
     if (std::ranges::count(views, views[0]) != std::ssize(views)) {
-      refuse_data(
-          "the ranks do not all see the same inputs, parameters and output; with --no-mpi "
-          "each process works alone");
+      refuse_data("the ranks do not all see the same inputs, parameters and output");
     }
   }
 
@@ -213,18 +212,9 @@ class Run {
   /// Those of all ranks, each text once.
   std::vector<std::string> gather_warnings() {
     std::string own;
-    for (const std::string& warning :
-         output_ ? planes_->catalog().all_warnings() : std::vector<std::string>())
-      own += warning + '\0';
+    for (const std::string& warning : grouped(planes_->warnings())) own += warning + '\0';
     for (std::size_t i = 0; output_ && i < output_->warnings().size(); ++i)
       own += output_->warnings()[i] + '\0';
-    if (const Events* events = planes_->events(); events != nullptr && !events->warning.empty())
-      own += events->warning + '\0';
-    for (const Warning& warning :
-         output_ ? planes_->preparation().warnings() : std::vector<Warning>()) {
-      if (warning.signal) own += planes_->catalog().describe(*warning.signal) + ": ";
-      own += warning.message + '\0';
-    }
     for (const Warning& warning : job_warnings_) {
       if (warning.signal) own += planes_->describe(chosen_[*warning.signal]) + ": ";
       own += warning.message + '\0';
@@ -268,7 +258,7 @@ Summary run(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
   } catch (const Error& error) {
     if (!attempt.abandon()) throw;
     throw Error(error.kind(),
-                std::string(error.what()) + "; the planes so far are kept, and --resume goes on");
+                std::string(error.what()) + "; the planes so far are kept, and `resume` goes on");
   } catch (...) {
     attempt.abandon();
     throw;

@@ -4,6 +4,16 @@
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
+namespace {
+
+/// It is neither 0% nor 100% unless the share is.
+std::string percentage(double share) {
+  if (share < 0.001) return "under 0.1%";
+  if (share > 0.99) return "over 99%";
+  return fmt::format("{:.2g}%", 100 * share);
+}
+
+}  // namespace
 
 std::string Summary::text() const {
   std::string size = shape ? fmt::format("{} x {}", shape->rows, shape->columns) : "unequal sizes,";
@@ -20,6 +30,11 @@ std::string Summary::text() const {
     if (ranks > 1) line += fmt::format(" and {}", counted(ranks - 1, "more rank"));
   }
   if (resumed > 0) line += fmt::format("; {} resumed", resumed);
+  if (share_left_out > 0) {
+    line += fmt::format("; the windows leave out {} of the samples", percentage(share_left_out));
+  }
+  if (events_beyond_end > 0)
+    line += fmt::format("; left out {} beyond the end", counted(events_beyond_end, "event"));
   if (!skipped.empty()) line += "; skipped " + counted(skipped.size(), "bad file");
   if (!passed_over.empty()) {
     line += fmt::format("; passed over {}, such as {}",

@@ -21,7 +21,7 @@ constexpr std::size_t largest_sample = 2 * detail::GiB;
 HostArray<std::byte> memory_for(const Lengths& lengths, DType dtype) {
   const std::size_t bytes = lengths.total() * dtype.bytes;
   if (bytes > 4 * largest_sample) {
-    refuse_data("a sample of {} is too large to tune on; cut the signals with --length",
+    refuse_data("a sample of {} is too large to tune on; cut the signals with `FixLength`",
                 detail::rounded_size(bytes));
   }
   return HostArray<std::byte>(bytes);
@@ -84,7 +84,7 @@ Config tune(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
   const auto if_exists = outputs.force ? detail::IfExists::replace : detail::IfExists::refuse;
   if (std::error_code error;
       !outputs.force && std::filesystem::is_regular_file(outputs.path, error))
-    refuse_output("{} exists; --force replaces it", outputs.path.string());
+    refuse_output("{} exists; `force` replaces it", outputs.path.string());
   if (!outputs.path.empty()) static_cast<void>(detail::PendingFile(outputs.path, if_exists));
 
   Sample sample(planes, 1);

@@ -57,6 +57,10 @@ void TransformCommand::add_events_flag() {
       ->check(is_not_empty)
       ->type_name("FILE.csv")
       ->group("Inputs");
+  command_
+      ->add_flag("--onsets-only", inputs_.onsets_only,
+                 "One window at each event's onset, however long the event lasts")
+      ->group("Inputs");
 }
 
 void TransformCommand::add_run_flags() {

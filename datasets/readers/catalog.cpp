@@ -7,13 +7,14 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cmath>
+#include <numeric>
 #include <set>
 #include <tuple>
 
 #include <planeflow/preparation.hpp>
 
 #include "readers/mixed_kinds.hpp"
+#include "readers/rules.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
@@ -21,18 +22,16 @@ namespace {
 
 constexpr std::size_t most_label_columns = 1'000'000;
 constexpr std::size_t most_named_label_columns = 100;
-/// A rate that was given may differ by this share from one that was measured.
-constexpr double clock_tolerance = 0.05;
 
 void check_request(const Inputs& inputs) {
   if (inputs.paths.empty()) refuse_usage("no input is named");
   if (inputs.skip_columns > most_label_columns)
-    refuse_usage("--skip-columns is {}; allowed: 0 to {}", inputs.skip_columns, most_label_columns);
+    refuse_usage("`skip_columns` is {}; allowed: 0 to {}", inputs.skip_columns, most_label_columns);
   if (inputs.label_columns.size() > most_named_label_columns)
-    refuse_usage("--label-columns passes the limit of {} columns", most_named_label_columns);
-  if (inputs.raw_channels != 1 && inputs.raw.empty()) refuse_usage("--raw-channels needs --raw");
+    refuse_usage("`label_columns` passes the limit of {} columns", most_named_label_columns);
+  if (inputs.raw_channels != 1 && inputs.raw.empty()) refuse_usage("`raw_channels` needs `raw`");
   if (const int axis = inputs.time_axis.value_or(0); axis < -3 || axis > 2)
-    refuse_usage("--time-axis is {}; allowed: 0 to 2, or -1 for the last", axis);
+    refuse_usage("`time_axis` is {}; allowed: 0 to 2, or -1 for the last", axis);
 }
 
 /// Whether it is the file's fault, rather than the request's or the machine's.
@@ -51,13 +50,13 @@ void open_with_likely_flags(InputFile& file, const Inputs& inputs) {
   } catch (const NeedsTimeAxis& error) {
     Inputs likely = inputs;
     likely.time_axis = error.likely;
-    open_with(likely, error, fmt::format("--time-axis {}", error.likely));
+    open_with(likely, error, fmt::format("`time_axis={}`", error.likely));
   } catch (const NeedsVariable& error) {
     if (!inputs.variables.empty()) throw;
     Inputs likely = inputs;
     likely.variables = {"*"};
     try {
-      open_with(likely, error, "--variable '*'");
+      open_with(likely, error, "`variables='*'`");
     } catch (const Error&) {
       // The list of the arrays says more than the fault of one that may not be wanted.
       throw NeedsVariable(error.what());
@@ -65,10 +64,36 @@ void open_with_likely_flags(InputFile& file, const Inputs& inputs) {
   }
 }
 
+void require_suited(const InputFile& file, const Chain& chain) {
+  std::set<std::tuple<std::size_t, std::optional<double>, bool>> tried;
+  for (const std::size_t row : file.picked) {
+    const std::size_t length = file.reader->lengths[row];
+    const bool is_complex = file.reader->is_complex(row);
+    if (!tried.emplace(length, file.reader->sample_rate(row), is_complex).second) continue;
+    std::optional<double> rate;
+    try {
+      rate = rate_under(chain, file, row);
+    } catch (const Error& error) {
+      // Beside files that have a rate, a missing one is this file's fault and not the request's.
+      refuse_data("{}", error.what());
+    }
+    try {
+      const DType samples = is_complex ? dtype_of<std::complex<float>> : dtype_of<float>;
+      const Preparation preparation(chain.for_samples(samples), Lengths(1, length), {rate});
+      if (preparation.lengths().count() > 0)
+        static_cast<void>(preparation.chain().shape(preparation.lengths()[0]));
+    } catch (const SignalError& error) {
+      refuse_data("{}: {}", file.describe(row), error.problem());
+    } catch (const Error& error) {
+      refuse_data("{}: {}", file.describe(row), error.what());
+    }
+  }
+}
+
 }  // namespace
 
 Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
-    : inputs_(std::move(inputs)), given_rate_(use.chain ? use.chain->sample_rate() : std::nullopt) {
+    : inputs_(std::move(inputs)) {
   check_request(inputs_);
   std::vector<InputFile> found = find_inputs(inputs_, use.written, passed_over_);
   // Readers may copy the options, and a shell may have put a great many paths among them.
@@ -85,6 +110,27 @@ Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
   warnings_ = check_kinds(files_, passed_over_, inputs_, use.inspects);
 }
 
+Catalog Catalog::without(const std::map<std::size_t, std::string>& bad) const {
+  Catalog rest = *this;
+  rest.files_.clear();
+  rest.signals_.clear();
+  auto signal = signals_.begin();
+  for (std::size_t index = 0; index < files_.size(); ++index) {
+    const auto cause = bad.find(index);
+    for (; signal != signals_.end() && signal->file == index; ++signal) {
+      if (cause == bad.end())
+        rest.signals_.push_back({static_cast<std::uint32_t>(rest.files_.size()), signal->row});
+    }
+    if (cause == bad.end()) {
+      rest.files_.push_back(files_[index]);
+    } else {
+      rest.skipped_.push_back({files_[index].path, cause->second});
+    }
+  }
+  rest.require_signals();
+  return rest;
+}
+
 void Catalog::open(InputFile& file, const CatalogUse& use) const {
   try {
     if (use.inspects) {
@@ -97,30 +143,6 @@ void Catalog::open(InputFile& file, const CatalogUse& use) const {
   } catch (const Error&) {
     file.reader.reset();
     throw;
-  }
-}
-
-/// A missing sample rate is left to the run, since it is a flag that is missing.
-void Catalog::require_suited(const InputFile& file, const Chain& chain) const {
-  std::set<std::tuple<std::size_t, std::optional<double>, bool>> tried;
-  for (const std::size_t row : file.picked) {
-    const std::size_t length = file.reader->lengths[row];
-    const std::optional<double> rate = rate_of(*file.reader, row);
-    const bool is_complex = file.reader->is_complex(row);
-    if (!tried.emplace(length, rate, is_complex).second) continue;
-    if (!rate && chain.needs_sample_rate()) refuse_data("{}", lacks_rate(file.path.native()));
-    if (rate && given_rate_ && rate != given_rate_)
-      refuse_data("--sample-rate is {}, but {} has {} Hz", *given_rate_, file.describe(row), *rate);
-    try {
-      const DType samples = is_complex ? dtype_of<std::complex<float>> : dtype_of<float>;
-      const Preparation preparation(chain.for_samples(samples), Lengths(1, length), {rate});
-      if (preparation.lengths().count() > 0)
-        static_cast<void>(preparation.chain().shape(preparation.lengths()[0]));
-    } catch (const SignalError& error) {
-      refuse_data("{}: {}", file.describe(row), error.problem());
-    } catch (const Error& error) {
-      refuse_data("{}: {}", file.describe(row), error.what());
-    }
   }
 }
 
@@ -156,8 +178,8 @@ void Catalog::take(InputFile& file, const CatalogUse& use, bool has_others) {
       skipped_.push_back({file.path, error.what()});
     } else if (has_others && dynamic_cast<const NeedsFlag*>(&error) == nullptr) {
       throw Error(error.kind(), std::string(error.what()) +
-                                    "; --skip-bad goes on without such files, and --include or "
-                                    "--exclude picks files by name");
+                                    "; `skip_bad` goes on without such files, and `include` or "
+                                    "`exclude` picks files by name");
     } else {
       throw;
     }
@@ -173,7 +195,7 @@ void Catalog::take(InputFile& file, const CatalogUse& use, bool has_others) {
 
 void Catalog::require_signals() const {
   if (files_.empty() && !skipped_.empty()) {
-    refuse_data("--skip-bad leaves no input of {}: {}", counted(skipped_.size(), "file"),
+    refuse_data("`skip_bad` leaves no input of {}: {}", counted(skipped_.size(), "file"),
                 skipped_[0].cause);
   }
   if (files_.empty()) {
@@ -186,15 +208,8 @@ void Catalog::require_signals() const {
       std::ranges::none_of(files_, [](const auto& file) { return file.reader->has_columns; })) {
     refuse_usage(
         "{} needs a table or an array with two axes and a signal in each row, and {} is neither",
-        inputs_.skip_columns > 0 ? "--skip-columns" : "--label-columns", files_[0].path.string());
+        inputs_.skip_columns > 0 ? "`skip_columns`" : "`label_columns`", files_[0].path.string());
   }
-}
-
-std::optional<double> Catalog::rate_of(const Reader& reader, std::size_t row) const {
-  const std::optional<double> rate = reader.sample_rate(row);
-  const bool is_corrected = rate && given_rate_ && reader.has_measured_rate &&
-                            std::abs(*rate - *given_rate_) <= clock_tolerance * *given_rate_;
-  return is_corrected ? given_rate_ : rate;
 }
 
 std::vector<std::filesystem::path> Catalog::passed_over_paths() const {
@@ -203,16 +218,25 @@ std::vector<std::filesystem::path> Catalog::passed_over_paths() const {
   return paths;
 }
 
-std::vector<std::string> Catalog::all_warnings() const {
-  std::vector<std::string> all = warnings_;
-  for (const InputFile& file : files_)
-    all.insert(all.end(), file.reader->warnings.begin(), file.reader->warnings.end());
+std::vector<Notice> Catalog::all_warnings() const {
+  std::vector<Notice> all;
+  for (const std::string& text : warnings_) all.push_back({text});
+  for (const InputFile& file : files_) {
+    for (const std::string& text : file.reader->warnings) all.push_back({text, file.path});
+  }
   return all;
 }
 
-Lengths Catalog::lengths() const {
+std::vector<std::size_t> Catalog::all_signals() const {
   std::vector<std::size_t> all(signals_.size());
-  for (std::size_t signal = 0; signal < all.size(); ++signal) all[signal] = length(signal);
+  std::iota(all.begin(), all.end(), 0);
+  return all;
+}
+
+Lengths Catalog::lengths(std::span<const std::size_t> chosen) const {
+  std::vector<std::size_t> all(chosen.size());
+  std::ranges::transform(chosen, all.begin(),
+                         [this](std::size_t signal) { return length(signal); });
   return Lengths(all);
 }
 

@@ -3,11 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <memory>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "notices.hpp"
 #include "readers/discover.hpp"
 
 namespace planeflow::datasets {
@@ -16,8 +18,7 @@ namespace planeflow::datasets {
 struct CatalogUse {
   /// For `find_inputs`.
   std::vector<std::filesystem::path> written{};
-  /// If there is one, its sample rate corrects a measured one, and `skip_bad` also leaves out the
-  /// files that do not suit it.
+  /// If there is one, `skip_bad` also leaves out the files that do not suit it.
   std::optional<Chain> chain{};
   /// Nothing is refused. Bad files count as skipped, and one that lacks a flag is read with the
   /// likeliest, which its warning names.
@@ -36,6 +37,10 @@ class Catalog {
   /// Opens the files in parallel. Throws about the first that is bad.
   Catalog(Inputs inputs, const Config& config, const CatalogUse& use = {});
 
+  /// A copy in which the files with these numbers count as skipped, for these causes. Throws if no
+  /// file is left.
+  [[nodiscard]] Catalog without(const std::map<std::size_t, std::string>& bad) const;
+
   [[nodiscard]] const Inputs& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<InputFile>& files() const { return files_; }
   [[nodiscard]] const std::vector<Entry>& signals() const { return signals_; }
@@ -44,7 +49,7 @@ class Catalog {
   [[nodiscard]] const std::vector<LeftOut>& skipped() const { return skipped_; }
   /// About the inputs as a whole. Each reader has its own too.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
-  [[nodiscard]] std::vector<std::string> all_warnings() const;
+  [[nodiscard]] std::vector<Notice> all_warnings() const;
 
   [[nodiscard]] const InputFile& file_of(std::size_t signal) const {
     return files_[signals_[signal].file];
@@ -52,9 +57,13 @@ class Catalog {
   [[nodiscard]] std::size_t length(std::size_t signal) const {
     return file_of(signal).reader->lengths[signals_[signal].row];
   }
-  [[nodiscard]] Lengths lengths() const;
+  /// The numbers of all signals.
+  [[nodiscard]] std::vector<std::size_t> all_signals() const;
+  [[nodiscard]] Lengths lengths(std::span<const std::size_t> chosen) const;
+  [[nodiscard]] Lengths lengths() const { return lengths(all_signals()); }
+  /// As the file states it, or as it was measured. rules.hpp has the rate that a chain goes by.
   [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const {
-    return rate_of(*file_of(signal).reader, signals_[signal].row);
+    return file_of(signal).reader->sample_rate(signals_[signal].row);
   }
   [[nodiscard]] bool is_complex(std::size_t signal) const {
     return file_of(signal).reader->is_complex(signals_[signal].row);
@@ -73,9 +82,7 @@ class Catalog {
   }
 
  private:
-  [[nodiscard]] std::optional<double> rate_of(const Reader& reader, std::size_t row) const;
   void open(InputFile& file, const CatalogUse& use) const;
-  void require_suited(const InputFile& file, const Chain& chain) const;
   void open_in_parallel(std::vector<InputFile>& files, const CatalogUse& use,
                         std::size_t threads) const;
   /// Adds the file to one of the lists.
@@ -83,17 +90,11 @@ class Catalog {
   void require_signals() const;
 
   Inputs inputs_;
-  std::optional<double> given_rate_;
   std::vector<LeftOut> passed_over_;
   std::vector<LeftOut> skipped_;
   std::vector<std::string> warnings_;
   std::vector<InputFile> files_;
   std::vector<Entry> signals_;
 };
-
-/// The samples of all signals, decoded when they are read. They are float64 if float32 could lose
-/// digits of any, since a chain may remove an offset before it rounds them. They are int16 if all
-/// files have that, which halves what crosses the link.
-std::shared_ptr<Source> exact_source_of(std::shared_ptr<const Catalog> catalog);
 
 }  // namespace planeflow::datasets

@@ -68,7 +68,7 @@ void for_each_batch(const Reader& reader, std::span<const std::size_t> signals,
 /// Shortens the reader's `lengths` by the NaN at each signal's end.
 void trim_nan(Reader& reader);
 
-/// The end of a message about a missing value, which names the flags that may help.
+/// The end of a message about a missing value, which names the parameters that may help.
 std::string advice_on_nan(const Inputs& inputs);
 
 /// The rows without the columns that `inputs` gives as labels.
@@ -82,7 +82,13 @@ std::unique_ptr<Reader> with_gaps_filled(std::unique_ptr<Reader> reader);
 std::vector<std::size_t> picked_signals(const Reader& reader, const std::filesystem::path& path,
                                         const Inputs& inputs);
 
-/// One signal for each trial or variable: the mean of those of its channels that are `picked`.
+/// Converts each signal whose unit differs only in its SI prefix from one of `units`, a list such
+/// as "uV,Pa". Throws if that is true of none of the `picked` signals.
+std::unique_ptr<Reader> in_units(std::unique_ptr<Reader> reader, const std::filesystem::path& path,
+                                 const std::string& units, const std::vector<std::size_t>& picked);
+
+/// One signal for each recording, trial or variable: the mean of those of its channels that are
+/// `picked`. Reading a mean throws if its channels cancel.
 std::unique_ptr<Reader> mean_of_channels(std::unique_ptr<Reader> reader,
                                          const std::filesystem::path& path,
                                          const std::vector<std::size_t>& picked);

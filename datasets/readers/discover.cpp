@@ -69,9 +69,9 @@ bool fits_any(const std::vector<std::string>& patterns, const fs::path& below) {
 struct Walk {
   /// Empty unless a pattern leaves it out.
   [[nodiscard]] std::string why_unwanted(const fs::path& below, bool is_folder) const {
-    if (fits_any(inputs.exclude, below)) return "--exclude leaves it out";
+    if (fits_any(inputs.exclude, below)) return "`exclude` leaves it out";
     if (is_folder || inputs.include.empty() || fits_any(inputs.include, below)) return "";
-    return "--include does not name it";
+    return "`include` does not name it";
   }
 
   /// Empty if it is taken. A pattern that names an extension takes files with any.
@@ -87,7 +87,7 @@ struct Walk {
                  (below.has_extension() || !pattern.ends_with("/*")) && fits_any({pattern}, below);
         }))
       return "";
-    if (!inputs.raw.empty()) return "--raw takes its extension only if --include names it";
+    if (!inputs.raw.empty()) return "`raw` takes its extension only if `include` names it";
     return unread_format(entry).value_or("no reader has its extension");
   }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
+#include <mutex>
 #include <numeric>
 
 #include "readers/derived.hpp"
@@ -23,6 +25,15 @@ class FilledGaps final : public DerivedReader {
     double value;
   };
 
+  /// The values on either side of a gap. One is absent at a signal's end.
+  struct Edges {
+    std::optional<Known> before;
+    std::optional<Known> after;
+  };
+
+  /// The edges of a longer gap are cached, since every window in it would search for them again.
+  static constexpr std::size_t longest_uncached = 256;
+
   template <class Sample>
   void read_parts(std::span<const PartOf<Sample>> parts) const {
     read_from(inner(), parts);
@@ -33,14 +44,31 @@ class FilledGaps final : public DerivedReader {
       };
       for (auto gap = std::ranges::find_if(part.to, is_missing); gap != part.to.end();) {
         const auto end = std::find_if_not(gap, part.to.end(), is_missing);
-        const auto before = gap == part.to.begin() ? nearest<Sample>(part.signal, part.first, false)
-                                                   : Known{number(gap - 1), *(gap - 1)};
-        const auto after = end == part.to.end() ? nearest<Sample>(part.signal, number(end), true)
-                                                : Known{number(end), *end};
+        const auto [before, after] =
+            gap == part.to.begin() || end == part.to.end()
+                ? edges_of<Sample>(part.signal, number(gap), number(end))
+                : Edges{Known{number(gap - 1), *(gap - 1)}, Known{number(end), *end}};
         for (; gap != end; ++gap) *gap = static_cast<Sample>(between(before, after, number(gap)));
         gap = std::find_if(end, part.to.end(), is_missing);
       }
     }
+  }
+
+  /// Of the gap that holds the samples from `first` to before `end`.
+  template <class Sample>
+  [[nodiscard]] Edges edges_of(std::size_t signal, std::size_t first, std::size_t end) const {
+    std::unique_lock lock(mutex_);
+    auto& gaps = long_gaps_[{signal, sizeof(Sample)}];
+    if (const auto next = gaps.upper_bound(first);
+        next != gaps.end() && (!next->second.before || next->second.before->at < first))
+      return next->second;
+    lock.unlock();
+    const Edges edges{nearest<Sample>(signal, first, false), nearest<Sample>(signal, end, true)};
+    const std::size_t gap_end = edges.after ? edges.after->at : lengths[signal];
+    lock.lock();
+    if (gap_end - (edges.before ? edges.before->at : 0) > longest_uncached)
+      gaps.emplace(gap_end, edges);
+    return edges;
   }
 
   static double between(std::optional<Known> before, std::optional<Known> after, std::size_t at) {
@@ -67,14 +95,18 @@ class FilledGaps final : public DerivedReader {
       edge = forwards ? edge + samples.size() : first;
     }
   }
+
+  mutable std::mutex mutex_;
+  /// By signal and size of sample, and then by the gap's end.
+  mutable std::map<std::pair<std::size_t, std::size_t>, std::map<std::size_t, Edges>> long_gaps_;
 };
 
 }  // namespace
 
 std::string advice_on_nan(const Inputs& inputs) {
   if (inputs.fill_gaps) return "";
-  return std::string("; --fill-gaps interpolates such values") +
-         (inputs.trim_nan ? "" : ", and --trim-nan drops them from a signal's end");
+  return std::string("; `fill_gaps` interpolates such values") +
+         (inputs.trim_nan ? "" : ", and `trim_nan` drops them from a signal's end");
 }
 
 void trim_nan(Reader& reader) {

@@ -36,7 +36,8 @@ FileVersion with_companions(FileVersion version, const Reader& reader) {
 std::unique_ptr<Reader> open_or_name_format(const std::filesystem::path& path,
                                             const Inputs& inputs) {
   try {
-    if (!inputs.mono || inputs.channels.empty()) return open_reader(path, inputs);
+    // The mean is taken here, where the channels' units and phases are checked.
+    if (!inputs.mono) return open_reader(path, inputs);
     Inputs all_channels = inputs;
     all_channels.mono = false;
     return open_reader(path, all_channels);
@@ -70,9 +71,10 @@ void InputFile::open(const Inputs& inputs) {
   if (is_real && trims) trim_nan(*own);
   if (is_real && inputs.fill_gaps && own->may_have_nan) own = with_gaps_filled(std::move(own));
   picked = picked_signals(*own, path, inputs);
+  if (!inputs.unit.empty()) own = in_units(std::move(own), path, inputs.unit, picked);
   if (inputs.mono && picked.size() > 1 && (own->has_channels || !inputs.channels.empty())) {
     if (!is_real)
-      refuse_data("{} holds complex samples, which --mono does not take", path.string());
+      refuse_data("{} holds complex samples, which `mono` does not take", path.string());
     own = mean_of_channels(std::move(own), path, picked);
     picked.resize(own->lengths.size());
     std::iota(picked.begin(), picked.end(), 0);

@@ -18,7 +18,7 @@ struct InputFile {
   bool found = false;
   /// From before it was first read. The version stands for the reader's companions too.
   FileStatus status{};
-  std::unique_ptr<Reader> reader{};
+  std::shared_ptr<Reader> reader{};
   /// The reader's signals that are wanted, ascending.
   std::vector<std::size_t> picked{};
 

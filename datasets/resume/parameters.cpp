@@ -55,6 +55,7 @@ void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
   const Inputs& inputs = catalog.inputs();
   parameters["--skip-columns"] += std::to_string(inputs.skip_columns);
   if (inputs.mono) parameters["--mono"];
+  if (inputs.onsets_only) parameters["--onsets-only"];
   if (inputs.trim_nan) parameters["--trim-nan"];
   if (inputs.fill_gaps) parameters["--fill-gaps"];
   if (!inputs.raw.empty()) parameters["--raw"] += inputs.raw;

@@ -26,7 +26,7 @@ auto read_part(const fs::path& path, const Parse& parse) {
 }  // namespace
 
 void refuse_resume(const fs::path& from, const std::string& cause) {
-  refuse_output("cannot resume from {}: {}; --force without --resume starts again", from.string(),
+  refuse_output("cannot resume from {}: {}; `force` without `resume` starts again", from.string(),
                 cause);
 }
 

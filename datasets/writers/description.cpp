@@ -28,7 +28,7 @@ std::string make_recipe(const Planes& planes) {
   const Catalog& catalog = planes.catalog();
   std::set<std::optional<double>> rates;
   for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal)
-    rates.insert(catalog.sample_rate(signal));
+    rates.insert(planes.sample_rate(signal));
   const std::optional<double> rate = rates.size() == 1 ? *rates.begin() : std::nullopt;
   return (rate ? planes.chain().with_sample_rate(*rate) : planes.chain()).recipe();
 }

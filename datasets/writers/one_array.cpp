@@ -29,7 +29,7 @@ std::vector<std::size_t> stacked_shape(const Planes& planes) {
   if (const std::optional<std::size_t> other = planes.first_of_another_shape()) {
     refuse_data(
         "{} has {} samples, but {} has {}, so their planes do not fit one array; give them one "
-        "length with --length, or write to a folder with -o NAME/",
+        "length with `FixLength`, or write to a folder with `path=NAME/`",
         planes.describe(*other), planes.length(*other), planes.describe(0), planes.length(0));
   }
   std::vector<std::size_t> shape = planes.array_shape(0);

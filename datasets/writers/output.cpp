@@ -68,7 +68,7 @@ Runs Output::open() {
   }
   if (workspace_->has_progress() && !outputs_->force) {
     refuse_output(
-        "an unfinished run has left planes for {} in {}; --resume goes on with it, and --force "
+        "an unfinished run has left planes for {} in {}; `resume` goes on with it, and `force` "
         "starts again",
         outputs_->path.string(), workspace_->folder().string());
   }
@@ -112,10 +112,10 @@ void Output::check_names() const {
   try {
     check(if_exists_);
   } catch (const Error& error) {
-    // What --force would not mend is told as it is.
+    // What `force` would not mend is told as it is.
     check(IfExists::replace);
     const bool found_no_run = outputs_->resume && !owns_workspace_ && !was_finished_;
-    refuse_output("{}; --force replaces it{}", error.what(),
+    refuse_output("{}; `force` replaces it{}", error.what(),
                   found_no_run ? ", and it is not the output of this job" : "");
   }
 }

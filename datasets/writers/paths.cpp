@@ -30,7 +30,8 @@ bool is_folder_output(const fs::path& output) {
   std::error_code error;
   if (!output.empty() && (!output.has_filename() || fs::is_directory(output, error))) return true;
   refuse_usage(
-      "-o {0} must end in .npy or .h5 for one array, or in / for a folder with a file for each "
+      "the output {} must end in .npy or .h5 for one array, or in / for a folder with a file for "
+      "each "
       "plane",
       output.string());
 }
@@ -47,8 +48,8 @@ std::vector<fs::path> extras_of(const Outputs& outputs) {
 OutputPaths OutputPaths::find(const Outputs& outputs) {
   OutputPaths found{.is_folder = is_folder_output(outputs.path)};
   if (!found.is_folder && (outputs.format != Outputs::Format::npy || !outputs.group_by.empty())) {
-    refuse_usage("{} needs a folder, such as -o images/",
-                 outputs.group_by.empty() ? "--format png" : "--group-by");
+    refuse_usage("{} needs a folder, such as `path=images/`",
+                 outputs.group_by.empty() ? "`format=png`" : "`group_by`");
   }
   found.workspace =
       found.is_folder ? outputs.path / ".partial"

@@ -60,10 +60,10 @@ class PngFormat final : public PlaneFormat {
     for (std::size_t plane = 0; plane < planes.count(); ++plane) {
       const Shape shape = planes.shape(plane);
       if (shape.channels != 1 && shape.channels != 3)
-        refuse_usage("--format png needs real numbers or colours, not {} channels", shape.channels);
+        refuse_usage("`format=png` needs real numbers or colours, not {} channels", shape.channels);
       if (std::max(shape.rows, shape.columns) <= longest_png_side) continue;
       refuse_data(
-          "{}: an image of {} x {} passes the limit of {} pixels a side; use --window or --resize",
+          "{}: an image of {} x {} passes the limit of {} pixels a side; use `Window` or `Resize`",
           planes.describe(plane), shape.rows, shape.columns, longest_png_side);
     }
   }

@@ -9,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -63,7 +64,10 @@ struct Inputs {
   /// The unit of that column's numbers, such as "s" or "ms", where the table does not state it.
   std::string time_unit{};
   /// Convert samples to this unit, such as "uV", from the one that their file states.
+  /// Several quantities take a list: "uV,Pa".
   std::string unit{};
+  /// Give each event one window, at its onset, however long the event lasts.
+  bool onsets_only = false;
 };
 
 /// What a file states about a signal, beside its name and rate. Nothing here is guessed.
@@ -78,7 +82,8 @@ struct Metadata {
   /// The date and time of the first sample. It is in UTC if the file states a zone, and else as
   /// the file has it.
   std::optional<std::chrono::sys_time<std::chrono::microseconds>> start_time{};
-  /// Where the rate comes from, such as "the header" or "the column time (ms)".
+  /// Where the rate comes from, such as "the header" or "the column time (ms)". Without a rate, it
+  /// may hold the reason and the parameter that helps.
   std::string rate_source{};
   /// The names of the array's axes, in the file's order.
   std::vector<std::string> axes{};
@@ -135,8 +140,22 @@ class Signals {
   [[nodiscard]] std::vector<std::string> warnings() const;
 
   /// An item for each signal, decoded when it is read: of float32, or of complex64 if any signal is
-  /// complex. It may outlive this object.
+  /// complex. It may outlive this object. This call and every read throw an `Error` if a file has
+  /// changed since it was opened.
   [[nodiscard]] std::shared_ptr<Source> source() const;
+
+  /// The rate under which `chain` takes each of the chosen signals, for a `Preparation`. The
+  /// chain's own rate stands for one that is absent, or that was measured within 5% of it. Throws
+  /// an `Error` if a rate is missing or contradicts the chain's, or if the planes could not share
+  /// an array because of the signals' rates or units.
+  [[nodiscard]] std::vector<std::optional<double>> sample_rates(
+      const Chain& chain, std::span<const std::size_t> chosen) const;
+  /// The chosen signals as `chain` takes them, in any order and as often as they are named. Items
+  /// are float64 where float32 would lose digits, and int16 where all are 16-bit PCM. Plain
+  /// integers are scaled if `chain.takes_pcm()`. Throws an `Error` for PCM beside unscaled
+  /// integers, for complex signals beside real ones, and as `source()` does for a changed file.
+  [[nodiscard]] std::shared_ptr<Source> source(const Chain& chain,
+                                               std::vector<std::size_t> chosen) const;
 
  private:
   std::shared_ptr<const Catalog> catalog_;
@@ -193,6 +212,9 @@ struct RunOptions {
   /// The processes that share the work. Each makes the same call, and all of them return or all
   /// throw. Null: this process alone.
   Ranks* ranks = nullptr;
+  /// Gets each of `Summary::warnings` as soon as it is known, and so also in a run that fails. It
+  /// is called on the calling thread of the first rank.
+  std::function<void(const std::string&)> warn{};
 };
 
 /// What a run did.
@@ -210,10 +232,14 @@ struct Summary {
   /// Of this rank's job.
   Report report{};
   std::vector<std::filesystem::path> passed_over{};
-  /// What the user should know, a sentence each.
+  /// What the user should know, a sentence for each kind.
   std::vector<std::string> warnings{};
   /// The files that `Inputs::skip_bad` has left out.
   std::vector<LeftOut> skipped{};
+  /// The share of the samples that lie in no `Window`, from 0 to 1. With events it is 0.
+  double share_left_out = 0;
+  /// How many events lie beyond the end of their recording, and give no plane.
+  std::size_t events_beyond_end = 0;
 
   /// One line for people, without the warnings and the skipped files' causes.
   [[nodiscard]] std::string text() const;
