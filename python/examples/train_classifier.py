@@ -43,12 +43,10 @@ def from_files(folder: str) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def main() -> None:
     data = from_files(sys.argv[1]) if sys.argv[1:] else (made_up(384, 0), made_up(96, 1))
-    training, test = (
-        pf.batches(chain=CHAIN, size=32, shuffle=True, like="torch", device=DEVICE, **part)
-        for part in data
-    )
-    if training.classes is None or training.classes != test.classes:
-        sys.exit("each class needs at least five files")
+    options: dict[str, Any] = {"chain": CHAIN, "size": 32, "like": "torch", "device": DEVICE}
+    training = pf.batches(shuffle=True, **options, **data[0])
+    test = pf.batches(classes=training.classes, **options, **data[1])
+    assert training.classes is not None
 
     torch.manual_seed(0)
     nn = torch.nn

@@ -1,9 +1,9 @@
 """Batches of planes and labels for a training loop, made ahead on a thread of their own."""
 
 import math
-import os
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from . import _core
 from ._chain import Chain
 from ._errors import SignalError, warn
-from ._files import Signal, read
+from ._files import is_path, read
 from ._forks import no_fork
 from ._generator import require_rate
+from ._labels import labels_and_classes
 from ._outputs import NewArray, plane_type
-from ._pipeline import Pipeline, pipeline_for
-from ._places import as_array, choose_place, place_of
-from ._recordings import Recordings, lengths_of
+from ._pipeline import HostPool, Pipeline, pipeline_for
+from ._places import choose_place
+from ._prefetch import prefetched
+from ._recordings import as_list_if_column, lengths_of
 
 
 class Batch(NamedTuple):
@@ -27,42 +29,18 @@ class Batch(NamedTuple):
     labels: Any
 
 
-def label_column(signal: Signal) -> str:
-    if len(signal.labels) != 1:
-        raise ValueError(
-            f'labels="column" needs one column of labels, and {signal.name} has '
-            f"{len(signal.labels)}; pf.read takes label_columns"
-        )
-    return signal.labels[0]
-
-
-LABEL_RULES: dict[str, Callable[[Signal], str]] = {
-    "folder": lambda signal: signal.file.parent.name,
-    "column": label_column,
-}
-
-
-def number_labels(labels: Any, signals: Any, count: int) -> tuple[NDArray[Any], list[str] | None]:
-    """A label for each signal, and the classes that they stand for if they were texts."""
-    if isinstance(labels, str):
-        if labels not in LABEL_RULES:
-            raise ValueError(f"labels is {labels!r}; allowed: folder, column, a function or a list")
-        labels = LABEL_RULES[labels]
-    if callable(labels):
-        if not all(isinstance(signal, Signal) for signal in signals):
-            raise TypeError("these signals are not from files, so give a list of labels")
-        labels = [labels(signal) for signal in signals]
-    array = as_array(labels)
-    library, gpu = place_of(array)
-    if gpu is not None:
-        raise ValueError("the labels must be on the host")
-    values = library.to_numpy(array)
-    if values.shape[:1] != (count,):
-        raise ValueError(f"there are {count} signals, but the labels have the shape {values.shape}")
-    if values.dtype.kind in "biuf":
-        return values, None
-    classes, numbers = np.unique(values.astype(str), return_inverse=True)
-    return numbers.reshape(values.shape).astype(np.int64), classes.tolist()
+def read_if_paths(signals: Any, axis: int | None) -> tuple[Any, int | None]:
+    """The signals, and the axis that is left to apply to them."""
+    signals = as_list_if_column(signals)
+    listed = signals if isinstance(signals, list | tuple) else [signals]
+    if not any(map(is_path, listed)):
+        return signals, axis
+    try:
+        return read(listed, time_axis=axis), None
+    except ValueError as error:
+        if "=" not in str(error):
+            raise
+        raise ValueError(f"{error}. For keywords, give pf.batches(pf.read(...), ...)") from None
 
 
 class batches:
@@ -70,7 +48,7 @@ class batches:
 
     #: The number of the next epoch, which decides its order. Set it to resume a run.
     epoch: int
-    #: The texts that the labels 0, 1, 2... stand for, unless the labels were numbers.
+    #: What the labels 0, 1, 2... stand for. None if numbers were given, and come as they were.
     classes: list[str] | None
     #: Of one plane.
     shape: tuple[int, ...]
@@ -82,16 +60,18 @@ class batches:
         size: int,
         *,
         labels: Any = None,
+        classes: Sequence[str | float] | None = None,
         shuffle: bool = False,
         seed: int = 0,
         shard: tuple[int, int] = (0, 1),
         drop_last: bool = False,
         ahead: int = 2,
-        sample_rate: float | None = None,
+        axis: int | None = None,
+        sample_rate: float | Sequence[float] | None = None,
         dtype: Any = None,
         like: Any = None,
         device: Any = None,
-        pcm: bool = False,
+        pcm: bool | None = None,
         pipeline: Pipeline | None = None,
     ) -> None:
         """Cuts the planes of files or arrays into batches, which are made while the model runs.
@@ -101,8 +81,10 @@ class batches:
             chain: Its planes must all have one shape. Each window counts as a plane of its own.
             size: The planes in a batch.
             labels: One for each signal. For files it may also be "folder" for the name of each
-                file's folder, "column" for its label column, or a function of a `Signal`. Texts
-                become the numbers of their `classes`.
+                file's folder, "column" for its label column, or a function of a `Signal`. Strings
+                become their positions in `classes`.
+            classes: The default is the sorted labels of these signals. Give a validation set the
+                `classes` of the training set, so that both number them alike.
             shuffle: Give each epoch an order of its own, which depends only on it and on `seed`.
             shard: (rank, ranks) for distributed training. All ranks get equally many planes, so up
                 to ranks - 1 planes come twice in an epoch, or are left out under `drop_last`.
@@ -116,10 +98,9 @@ class batches:
                 "size and ahead are at least 1, seed is at least 0, and shard is (rank, ranks) "
                 "with a rank from 0 to ranks - 1"
             )
-        listed = signals if isinstance(signals, list | tuple) else [signals]
-        if listed and all(isinstance(each, str | os.PathLike) for each in listed):
-            signals = read(*listed)
-        self._recordings = recordings = Recordings(signals, pcm)
+        signals, axis = read_if_paths(signals, axis)
+        generator, recordings = chain._generator.for_call(signals, axis, sample_rate, pcm)
+        self._recordings = recordings
         if recordings.place.gpu is not None:
             raise ValueError("these signals are on a GPU already; call the chain on parts of them")
         self._size, self._shuffle, self._seed, self._shard = size, shuffle, seed, shard
@@ -130,12 +111,12 @@ class batches:
         self._side_stream = self._place.library.side_stream(self._place.gpu)
         self.epoch = 0
         count = sum(math.prod(shape[:-1]) for shape in recordings.shapes)
-        self._prepare(
-            chain._generator.at(sample_rate).for_samples(recordings.is_complex).chain, count
-        )
-        self._labels, self.classes = None, None
-        if labels is not None:
-            self._labels, self.classes = number_labels(labels, signals, count)
+        self._prepare(generator.chain, count)
+        self._labels, self.classes = labels_and_classes(labels, classes, recordings.parts, count)
+        # It pins nothing. A copy from pinned memory, as under `non_blocking=True`, would go on
+        # after the loop has dropped its batch, while the next one is written there.
+        batch_bytes = min(size, len(self._origins)) * math.prod(self.shape) * 4
+        self._pool = HostPool(min(ahead + 2, len(self) + 1) * batch_bytes, 0)
 
     def _prepare(self, chain: _core.Chain, count: int) -> None:
         if count == 0:
@@ -144,7 +125,10 @@ class batches:
         if not rates or None in rates:
             require_rate(chain)
         self._binding = self._recordings.on_host()
-        self._preparation = _core.Preparation(chain, lengths_of(self._recordings.shapes), rates)
+        try:
+            self._preparation = _core.Preparation(chain, lengths_of(self._recordings.shapes), rates)
+        except SignalError as error:
+            raise self._recordings.error_at(error.signal, error.problem) from None
         self._chain = self._preparation.chain()
         origins, lengths = self._preparation.signals()
         self._origins = np.array(origins, np.int64)
@@ -177,30 +161,20 @@ class batches:
         return self._made_ahead(np.resize(order, self._planes_of_shard() * ranks)[rank::ranks])
 
     def _made_ahead(self, order: NDArray[Any]) -> Iterator[Batch]:
-        from concurrent.futures import Future, ThreadPoolExecutor
-
-        process = os.getpid()
-        maker = ThreadPoolExecutor(1, "planeflow")
-        pending: deque[Future[tuple[Batch, list[tuple[str, int | None]]]]] = deque()
-        try:
-            for number in range(len(self)):
-                if os.getpid() != process:
-                    raise RuntimeError("an epoch does not survive a fork; start one in the child")
-                for later in range(number + len(pending), min(number + self._ahead + 1, len(self))):
-                    chosen = order[later * self._size : (later + 1) * self._size]
-                    pending.append(maker.submit(self._make, chosen))
-                batch, warnings = pending.popleft().result()
+        made = prefetched(partial(self._make, order), len(self), self._ahead)
+        with closing(made):
+            for batch, warnings in made:
                 warn(warnings)
                 for array in batch:
                     if array is not None:
                         self._place.library.take_over(array)
                 yield batch
-        finally:
-            if os.getpid() == process:
-                maker.shutdown(wait=False, cancel_futures=True)
 
-    def _make(self, chosen: NDArray[Any]) -> tuple[Batch, list[tuple[str, int | None]]]:
+    def _make(
+        self, order: NDArray[Any], number: int, cancellation: _core.Cancellation
+    ) -> tuple[Batch, list[tuple[str, int | None]]]:
         library, gpu = place = self._place
+        chosen = order[number * self._size : (number + 1) * self._size]
         shape, origins = (len(chosen), *self.shape), self._origins[chosen]
         signals = self._preparation.select(self._binding, chosen.tolist())
         with library.on(gpu), library.ahead_on(self._side_stream):
@@ -208,16 +182,14 @@ class batches:
             labels = (
                 None if self._labels is None else library.from_numpy(self._labels[origins], gpu)
             )
-            output = NewArray(shape, self._dtype, place, stream, self._pipeline)
+            output = NewArray(shape, self._dtype, place, stream, self._pool)
             planes = _core.Binding.planes(output.address, self._dtype, math.prod(shape))
             try:
                 with no_fork:
                     _, found = self._pipeline._native().generate(
-                        self._chain, signals, planes, stream, True
+                        self._chain, signals, planes, stream, False, cancellation
                     )
             except SignalError as error:
-                origin, files = int(origins[error.signal]), self._recordings.files
-                where = f"{files[origin].file}: " if files else ""
-                raise SignalError(origin, where + error.problem) from None
+                raise self._recordings.error_at(int(origins[error.signal]), error.problem) from None
             warnings = [(text, at if at is None else int(origins[at])) for text, at in found]
             return Batch(output.finish(), labels), warnings

@@ -2,7 +2,8 @@
 
 import numbers
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -11,7 +12,11 @@ from numpy.typing import NDArray
 from . import _core
 from ._generator import Generator
 from ._pipeline import Pipeline, pipeline_for
-from ._recordings import Recordings, is_packed_float32
+from ._rates import MixedRates, call_for_each_rate
+from ._recordings import as_list_if_column, is_packed_float32
+from ._spelling import with_keywords
+
+ONE_RATE = (int, float)
 
 
 class Axis(NamedTuple):
@@ -59,9 +64,12 @@ def make(links: Iterable[tuple[str, dict[str, Any]]], sample_rate: float | None)
     return _core.Chain.make(texts, sample_rate)
 
 
-def restore(links: list[tuple[str, dict[str, Any]]], sample_rate: float | None) -> "Chain":
+def restore(
+    links: list[tuple[str, dict[str, Any]]], sample_rate: float | None, takes_pcm: bool = False
+) -> "Chain":
     """Pickles name this function."""
-    return Chain._of(make(links, sample_rate))
+    native = make(links, sample_rate)
+    return Chain._of(native.with_pcm(True) if takes_pcm else native)
 
 
 class Chain:
@@ -92,40 +100,60 @@ class Chain:
         self,
         signals: Any,
         *,
-        sample_rate: float | None = None,
+        axis: int | None = None,
+        sample_rate: float | Sequence[float] | None = None,
         dtype: Any = None,
         out: Any = None,
         like: Any = None,
         device: Any = None,
         stack: bool = False,
-        pcm: bool = False,
+        pcm: bool | None = None,
         pipeline: Pipeline | None = None,
     ) -> Any:
         """Makes the planes of signals.
 
         Args:
-            signals: An array of NumPy, PyTorch, CuPy or JAX, whose last axis is time; a list of
-                those; or what `read` gives.
-            sample_rate: The signals' rate in Hz, unless the chain or their file states it.
+            signals: An array of NumPy, PyTorch, CuPy or JAX; a list of those; or what `read` gives.
+            axis: The axis of time, in each array. The default is the last, but an array whose
+                shape or labels speak against that is refused.
+            sample_rate: The signals' rate in Hz, unless the chain or their file states it. For a
+                list of signals it may be a list.
             dtype: float32, which is the default, float16 or uint8.
             out: An array of the result's shape, to fill and to return.
             like: The result's library, as "numpy", "torch", "cupy" or "jax", or an array whose
                 library and device it takes. The default is the signals' own.
             device: The result's device: "cpu", "cuda" or "cuda:N".
             stack: Give one array for a list of signals, and not a list.
-            pcm: The samples are int16, and stand for their value divided by 32768.
+            pcm: Whether integers are PCM, whose full scale stands for -1 to 1, or stand for their
+                values. The default is `takes_pcm`.
             pipeline: Runs the job, in place of the default one.
 
         Returns:
-            An array with the signals' leading axes, an axis of windows if the chain has a `Window`,
+            An array with the signals' other axes, an axis of windows if the chain has a `Window`,
             and then rows, columns, and channels if there are several.
         """
-        if dtype is out is like is device is None and not pcm and is_packed_float32(signals):
+        if (
+            dtype is out is like is device is None
+            and not pcm
+            and (axis is None or axis == -1)
+            and (sample_rate is None or isinstance(sample_rate, ONE_RATE))
+            and is_packed_float32(signals)
+        ):
             generator = self._generator.at(sample_rate)
-            return generator.from_packed(signals, pipeline_for(pipeline, None))
-        recordings = Recordings(signals, pcm)
-        generator = self._generator.at(sample_rate).for_samples(recordings.is_complex)
-        return generator(recordings, out, dtype, like, device, stack, pipeline)
+            return generator.from_packed(signals, axis, pipeline_for(pipeline, None))
+        signals = as_list_if_column(signals)
+        try:
+            generator, recordings = self._generator.for_call(signals, axis, sample_rate, pcm)
+        except MixedRates as error:
+            if stack or out is not None:
+                raise ValueError(*error.args) from None
+            rates = error.rates
+        else:
+            return generator(recordings, out, dtype, like, device, stack, pipeline)
+        call = partial(
+            self, axis=axis, dtype=dtype, like=like, device=device, pcm=pcm, pipeline=pipeline
+        )
+        return call_for_each_rate(call, signals, rates)
 
     def __or__(self, other: "Chain") -> "Chain":
         return Chain(self, other) if isinstance(other, Chain) else NotImplemented
@@ -137,18 +165,19 @@ class Chain:
         return hash((*(name for name, _ in self._native.links()), self.sample_rate))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return restore, (self._native.links(), self.sample_rate)
+        return restore, (self._native.links(), self.sample_rate, self.takes_pcm)
 
     def __repr__(self) -> str:
         text = " | ".join(link._describe() for link in self.links) or "Chain()"
-        if self.sample_rate is None:
-            return text
-        return f"({text}).with_sample_rate({self.sample_rate!r})"
+        calls = ".with_pcm()" * self.takes_pcm
+        if self.sample_rate is not None:
+            calls += f".with_sample_rate({self.sample_rate!r})"
+        return f"({text}){calls}" if calls else text
 
     @property
     def links(self) -> "tuple[Link, ...]":
-        """Each transform and step, without a sample rate."""
-        chains = (restore([link], None) for link in self._native.links())
+        """Each transform and step, without a sample rate. Each keeps `takes_pcm`."""
+        chains = (restore([link], None, self.takes_pcm) for link in self._native.links())
         return tuple(chain for chain in chains if isinstance(chain, Link))
 
     @property
@@ -164,6 +193,15 @@ class Chain:
     def with_sample_rate(self, hz: float) -> "Chain":
         """The chain for signals of this rate. Raises ValueError if it has another one."""
         return Chain._of(self._native.with_sample_rate(hz))
+
+    @property
+    def takes_pcm(self) -> bool:
+        """Whether integers are PCM, with a full scale of -1 to 1. It is so for presets."""
+        return self._native.takes_pcm()
+
+    def with_pcm(self, takes_pcm: bool = True) -> "Chain":
+        """The chain that takes integers as PCM, or as their values."""
+        return Chain._of(self._native.with_pcm(takes_pcm))
 
     def count(self, length: int) -> int:
         """How many planes a signal of this length gives: 1, unless a step cuts it into windows."""
@@ -181,7 +219,7 @@ class Chain:
 
     def warnings(self, length: int) -> list[str]:
         """What a user should know about the planes of signals of this length."""
-        return self._native.warnings(checked_count("length", length))
+        return list(map(with_keywords, self._native.warnings(checked_count("length", length))))
 
     def recipe(self) -> str:
         """The chain as TOML, which gives the same planes from the command line and from C++."""

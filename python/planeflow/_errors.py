@@ -6,11 +6,13 @@ import warnings
 from collections.abc import Iterable
 from types import FrameType
 
+from ._spelling import with_keywords
+
 MOST_WARNINGS = 5
 
 
 class SignalError(ValueError):
-    """A failure that concerns one signal. Where a chain cuts windows, `signal` may count those."""
+    """A failure that concerns one signal. `signal` counts over all arrays and rows of the call."""
 
     def __init__(self, signal: int, problem: str) -> None:
         super().__init__(signal, problem)
@@ -37,4 +39,4 @@ def warn(found: Iterable[tuple[str, int | None]]) -> None:
     while frame and os.path.dirname(frame.f_code.co_filename) == os.path.dirname(__file__):
         frame, level = frame.f_back, level + 1
     for text in texts:
-        warnings.warn(text, PlaneWarning, stacklevel=level)
+        warnings.warn(with_keywords(text), PlaneWarning, stacklevel=level)

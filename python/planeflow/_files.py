@@ -1,8 +1,9 @@
 """The signals in files."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
@@ -13,13 +14,18 @@ from numpy.typing import NDArray
 from . import _core
 from ._errors import warn
 from ._forks import no_fork
+from ._spelling import with_keywords
 
 PathName = str | os.PathLike[str]
+NO_CHAIN = _core.Chain.make([], None)
 
 
 @dataclass(frozen=True)
 class Signal:
-    """One signal of a file. A chain takes it as it takes an array, together with its rate."""
+    """One signal of a file. A chain takes it as it takes an array, together with its rate.
+
+    All that it says is what the file states. What the file does not state is None or empty.
+    """
 
     file: Path
     #: Its row or channel in the file, from 0.
@@ -27,11 +33,28 @@ class Signal:
     #: Such as "birds/owl_1".
     name: str
     length: int
-    #: In Hz, if the file states it.
+    #: In Hz.
     sample_rate: float | None
-    #: What the file calls its channel, column or variable, if anything.
+    #: What the file calls its channel, column or variable.
     channel: str
     is_complex: bool
+    #: Of the samples as they are read, such as "uV".
+    unit: str
+    #: The file's unbroken run that it lies in, from 0. A gap, a retune or a new rate ends a run.
+    recording: int
+    #: The time of the first sample, on the clock by which the file's events count.
+    start_seconds: float
+    #: Where the rate comes from, such as "the header".
+    rate_source: str
+    #: The names of the array's axes, in the file's order.
+    axes: tuple[str, ...]
+    #: A sample is `scale` times the stored number, plus `offset`.
+    scale: float
+    offset: float
+    #: In Hz, for a radio's samples.
+    center_frequency: float | None
+    #: Of the first sample. It has no zone, and is in UTC if the file states one.
+    start_time: datetime | None
     _signals: "Signals" = field(repr=False, compare=False)
     _number: int = field(repr=False, compare=False)
 
@@ -41,18 +64,36 @@ class Signal:
         return self._signals._labels[self._number]
 
     def read(self) -> NDArray[Any]:
-        """Decodes the samples, as float32 or complex64."""
-        samples = np.empty(self.length, np.complex64 if self._signals._is_complex else np.float32)
-        with no_fork:
-            _core.read_samples(self._signals._binding, self._number, samples)
-        return samples if self.is_complex else np.ascontiguousarray(samples.real)
+        """Decodes the samples: as complex64, float32, or float64 if float32 could lose digits."""
+        return self._read_for(NO_CHAIN)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.read(), dtype)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        # The pickle's `Signals` has read the headers again.
+        if self._signals[self._number : self._number + 1] != [self]:
+            raise ValueError(f"{self.file} or its folder has changed since pf.read; read it again")
+
+    def _read_for(self, chain: _core.Chain) -> NDArray[Any]:
+        with no_fork:
+            source = self._signals._native.source(chain, [self._number])
+            samples = np.empty(self.length, source.dtype())
+            _core.read_samples(source, samples)
+        return samples / np.float32(32768) if samples.dtype == np.int16 else samples
+
+    def _place(self) -> str:
+        """For a message."""
+        is_alone = sum(each.file == self.file for each in self._signals) == 1
+        return str(self.file) if is_alone else f"{self.file}, {self.channel or f'row {self.row}'}"
+
 
 class Signals(Sequence[Signal]):
     """What `read` gives. It holds no samples. A copy by `pickle` reads the files' headers again."""
+
+    #: The files that `skip_bad` has left out, each with the cause.
+    skipped: dict[Path, str]
 
     def __init__(self, options: dict[str, Any]) -> None:
         inputs = _core.Inputs()
@@ -61,13 +102,23 @@ class Signals(Sequence[Signal]):
         self._options = options
         with no_fork:
             self._native = _core.Signals(inputs)
-        self._binding = self._native.binding()
-        self._all = [
-            Signal(*self._native.describe(number), self, number)
-            for number in range(self._native.size())
-        ]
-        self._is_complex = any(signal.is_complex for signal in self._all)
-        warn((text, None) for text in self._native.warnings())
+        self._all = [self._signal(number) for number in range(self._native.size())]
+        self.skipped = {file: with_keywords(cause) for file, cause in self._native.skipped()}
+        skips = [f"{file} is skipped: {cause}" for file, cause in self.skipped.items()]
+        warn((text, None) for text in self._native.warnings() + skips)
+
+    def _signal(self, number: int) -> Signal:
+        *stated, microseconds = self._native.describe(number)
+        start = None
+        if microseconds is not None:
+            start = datetime(1970, 1, 1) + timedelta(microseconds=microseconds)
+        fields: list[Any] = [*stated, start, self, number]
+        return Signal(*fields)
+
+    @property
+    def passed_over(self) -> list[Path]:
+        """The files in the folders that are hidden, or hold no signals."""
+        return self._native.passed_over()
 
     @cached_property
     def _labels(self) -> list[list[str]]:
@@ -88,19 +139,46 @@ class Signals(Sequence[Signal]):
         return Signals, (self._options,)
 
     def __repr__(self) -> str:
-        return f"<{len(self)} signals in {len({signal.file for signal in self})} files>"
+        counts = {"skipped": len(self.skipped), "passed over": len(self.passed_over)}
+        others = "".join(f", {count} {what}" for what, count in counts.items() if count)
+        return f"<{len(self)} signals in {len({signal.file for signal in self})} files{others}>"
 
 
-def texts(given: str | int | Sequence[str | int]) -> list[str]:
-    return [str(given)] if isinstance(given, str | int) else [str(each) for each in given]
+def is_path(given: object) -> bool:
+    return isinstance(given, str | os.PathLike)
+
+
+def listed_paths(given: Iterable[Any]) -> list[str]:
+    paths: list[str] = []
+    for entry in given:
+        is_list = isinstance(entry, Iterable) and getattr(entry, "ndim", 1) == 1
+        for path in entry if is_list and not isinstance(entry, str | bytes) else [entry]:
+            if not is_path(path):
+                raise TypeError(
+                    f"pf.read takes paths and lists of paths, and entry {len(paths)} is the "
+                    f"{type(path).__name__} {path!r:.60}"
+                )
+            os.stat(path)
+            paths.append(os.path.abspath(path))
+    return paths
+
+
+def texts(given: str | int | Iterable[str | int]) -> list[str]:
+    is_one = isinstance(given, str) or not isinstance(given, Iterable)
+    return [str(given)] if is_one else [str(each) for each in given]  # type: ignore[union-attr]
 
 
 def read(
-    *paths: PathName,
+    *paths: PathName | Iterable[PathName],
     mono: bool = False,
+    variable: str | Sequence[str] = (),
     variables: str | Sequence[str] = (),
     channels: str | int | Sequence[str | int] = (),
+    unit: str = "",
     time_axis: int | None = None,
+    skip_rows: int | None = None,
+    time_column: str | int = "",
+    time_unit: str = "",
     skip_columns: int = 0,
     label_columns: str | int | Sequence[str | int] = (),
     trim_nan: bool = False,
@@ -113,18 +191,21 @@ def read(
 ) -> Signals:
     """The signals in files and folders, of any format that the `planeflow` command reads.
 
-    Only the headers are read now. Each keyword means what the command's flag of its name does.
+    Each argument is a path, or a list or a column of paths. Only the headers are read now. Each
+    keyword means what the command's flag of its name does, and `variables` is `variable`.
     """
-    for path in paths:
-        os.stat(path)
-    if skip_columns < 0 or raw_channels < 0:
-        raise ValueError("skip_columns and raw_channels cannot be negative")
+    if min(skip_columns, raw_channels, skip_rows or 0) < 0:
+        raise ValueError("skip_rows, skip_columns and raw_channels cannot be negative")
     options = {
-        "paths": [os.path.abspath(path) for path in paths],
+        "paths": listed_paths(paths),
         "mono": mono,
-        "variables": texts(variables),
+        "variables": texts(variable) + texts(variables),
         "channels": texts(channels),
+        "unit": unit,
         "time_axis": time_axis,
+        "skip_rows": skip_rows,
+        "time_column": str(time_column),
+        "time_unit": time_unit,
         "skip_columns": skip_columns,
         "label_columns": texts(label_columns),
         "trim_nan": trim_nan,

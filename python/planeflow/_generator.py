@@ -15,7 +15,8 @@ from ._libraries import Array, Shape
 from ._outputs import GivenArray, NewArray, new_on_host, plane_type
 from ._pipeline import Pipeline, pipeline_for
 from ._places import Place, choose_place, leading_place, place_of
-from ._recordings import Recordings, lengths_of
+from ._rates import given_rates
+from ._recordings import Recordings, lengths_of, parts_of
 from ._report import remember
 
 # A job that has ended this soon need not look out for Ctrl-C the next time.
@@ -59,6 +60,11 @@ def changes_nothing(chain: _core.Chain, length: int) -> bool:
         return False
 
 
+def origin_of(plane: int, preparation: _core.Preparation | None) -> int:
+    """The signal that a plane comes from, which may be one of many windows."""
+    return plane if preparation is None else preparation.signals()[0][plane]
+
+
 class Prepared(NamedTuple):
     shapes: list[Shape]
     rates: list[float | None]
@@ -68,9 +74,10 @@ class Prepared(NamedTuple):
 
 
 class Route(NamedTuple):
-    """What holds for each packed array of float32 that has the shape `given`."""
+    """What holds for each packed array of float32 that has the shape `given`, with this `axis`."""
 
     given: Shape
+    axis: int | None
     lengths: _core.Lengths
     preparation: _core.Preparation | None
     rest: _core.Chain
@@ -110,6 +117,23 @@ class Generator:
             self._for_complex = Generator(self.chain.for_complex())
         return self._for_complex
 
+    def for_call(
+        self, signals: Any, axis: int | None, sample_rate: Any, pcm: bool | None
+    ) -> tuple["Generator", Recordings]:
+        """The generator for the signals' rate and kind, and the signals as it takes them."""
+        parts, is_list = parts_of(signals, axis)
+        given = given_rates(sample_rate)
+        if isinstance(given, list) and not (is_list and len(given) == len(parts)):
+            raise ValueError(
+                f"sample_rate has {len(given)} rates, which needs a list of as many signals, and "
+                + (f"this has {len(parts)}" if is_list else "this is one array; give list(array)")
+            )
+        if isinstance(given, list) and len(set(given)) == 1:
+            given = given[0]
+        generator, rates = (self, given) if isinstance(given, list) else (self.at(given), None)
+        recordings = Recordings(parts, is_list, generator.chain, axis, rates, pcm)
+        return generator.for_samples(recordings.is_complex), recordings
+
     def planes_of(self, length: int) -> tuple[Shape | None, list[str]]:
         """The shape of a signal's planes, unless it gives none, and the warnings."""
         found = self._by_length.get(length)
@@ -132,7 +156,9 @@ class Generator:
             try:
                 shape, texts = self.at(rate).planes_of(given[-1])
             except ValueError as error:
-                raise (SignalError(part, str(error)) if recordings.is_list else error) from None
+                if not (recordings.is_list or recordings.are_files):
+                    raise
+                raise recordings.error_at(recordings.first_signal(part), str(error)) from None
             shapes.append(shape)
             for text in texts:
                 warnings.setdefault(text, part if recordings.is_list else None)
@@ -183,7 +209,9 @@ class Generator:
             known and known[0]() is pipeline and total <= known[1] and longest <= known[2]
         )
         with no_fork:
-            report, warnings = pipeline._native().generate(chain, signals, planes, stream, is_quick)
+            report, warnings = pipeline._native().generate(
+                chain, signals, planes, stream, is_quick, None
+            )
         if report.wall_seconds > QUICK_SECONDS:
             self._quick = None
         elif time_follows_size and not is_quick:
@@ -192,26 +220,43 @@ class Generator:
         if warnings:
             warn(warnings)
 
-    def from_packed(self, samples: NDArray[np.float32], pipeline: Pipeline) -> NDArray[np.float32]:
+    def from_packed(
+        self, samples: NDArray[np.float32], axis: int | None, pipeline: Pipeline
+    ) -> NDArray[np.float32]:
         """`__call__` for the commonest call, which so takes a fraction of the time in Python."""
         route = self._route
-        if route is None or route.given != samples.shape:
-            route = self._route = self._route_for(samples)
+        if route is None or route.given != samples.shape or route.axis != axis:
+            route = self._route = self._route_for(samples, axis)
         elif route.warnings:
             warn(route.warnings)
         signals = _core.Binding.input(_core.address(samples), "float32", route.lengths)
         if route.preparation is not None:
             signals = route.preparation.select(signals, None)
-        result = new_on_host(route.shape, "float32", pipeline)
+        result = new_on_host(route.shape, "float32", pipeline.pool)
         planes = _core.Binding.planes(_core.address(result), "float32", result.size)
-        self.run(route.rest, signals, planes, pipeline, 0, True)
+        try:
+            self.run(route.rest, signals, planes, pipeline, 0, True)
+        except SignalError as error:
+            origin = origin_of(error.signal, route.preparation)
+            raise SignalError(origin, error.problem) from None
         return result
 
-    def _route_for(self, samples: NDArray[np.float32]) -> Route:
+    def _route_for(self, samples: NDArray[np.float32], axis: int | None) -> Route:
         given = samples.shape
-        (shape,) = self.shapes(Recordings(samples, False))
+        (shape,) = self.shapes(Recordings([samples], False, self.chain, axis))
         warnings = [(text, None) for text in self.planes_of(given[-1])[1]]
-        return Route(given, lengths_of([given]), *self.prepared([given], []), shape, warnings)
+        return Route(given, axis, lengths_of([given]), *self.prepared([given], []), shape, warnings)
+
+    def _fill(
+        self, planes: _core.Binding, recordings: Recordings, pipeline: Pipeline, stream: int
+    ) -> None:
+        rates = recordings.each_rate()
+        chain, signals = self.bind(recordings, rates, stream)
+        try:
+            self.run(chain, signals, planes, pipeline, stream, not (rates or recordings.are_files))
+        except SignalError as error:
+            origin = origin_of(error.signal, self.prepared(recordings.shapes, rates)[0])
+            raise recordings.error_at(origin, error.problem) from None
 
     def __call__(
         self,
@@ -235,19 +280,17 @@ class Generator:
             raise ValueError(f"the planes have the shape {shape}, but out has {tuple(out.shape)}")
 
         leader = leading_place(recordings.place, place)
-        pipeline = pipeline_for(pipeline, leader.gpu)
         with leader.library.on(leader.gpu), place.library.on(place.gpu):
             stream = leader.stream()
+            pipeline = pipeline_for(pipeline, leader.gpu)
             output: NewArray | GivenArray
             if out is None:
-                output = NewArray(shape, dtype, place, stream, pipeline)
+                output = NewArray(shape, dtype, place, stream, pipeline.pool)
             else:
                 output = GivenArray(out, stream, recordings.arrays)
             if any(sizes):
                 planes = _core.Binding.planes(output.address, dtype, sum(sizes))
-                rates = recordings.each_rate()
-                chain, signals = self.bind(recordings, rates, stream)
-                self.run(chain, signals, planes, pipeline, stream, not (rates or recordings.files))
+                self._fill(planes, recordings, pipeline, stream)
             result = output.finish()
         if not gives_list:
             return result

@@ -5,8 +5,8 @@ A `gpu` is a CUDA device number, or None for the host. A dtype is NumPy's name f
 
 import importlib
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache, cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ from . import _core
 Array = Any
 Shape = tuple[int, ...]
 DLPACK_GPU_TYPES = (2, 13)
+IN_CAPTURE = "a CUDA graph cannot capture planeflow; make the planes outside the graph, with out="
 
 
 @cache
@@ -95,8 +96,17 @@ class Library:
         return nullcontext()
 
     def stream(self) -> int:
-        """The current one of the current GPU."""
+        """The current one of the current GPU. Raises if a graph is capturing it."""
         return 0
+
+    def record_event(self) -> Any:
+        """An event after the work that is on the current stream."""
+
+    def wait_for_event(self, event: Any) -> None:
+        """Makes later work on the current stream wait for it."""
+
+    def mark_written(self, array: Array) -> None:
+        """Says that the engine is going to change the array behind the library's back."""
 
     def in_stage(self, stream: int, gpu: int | None) -> AbstractContextManager[Any]:
         """Makes a chunk's stream current."""
@@ -129,7 +139,16 @@ class Torch(Library):
     name = module_name = "torch"
 
     def gpu_of(self, array: Array) -> int | None:
-        if array.requires_grad:
+        torch = self.xp
+        # The second records for torch.export and make_fx.
+        if torch.jit.is_tracing() or torch._C._get_dispatch_mode(
+            torch._C._TorchDispatchModeKey.PROXY
+        ):
+            raise RuntimeError(
+                "planeflow cannot be traced, since the trace would hold this example's planes as "
+                "constants; make the planes outside the module, and trace the rest"
+            )
+        if array.requires_grad or torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
             raise ValueError(
                 "this tensor requires a gradient, and planeflow has none; give tensor.detach()"
             )
@@ -171,7 +190,41 @@ class Torch(Library):
         return nullcontext() if gpu is None else self.xp.cuda.device(gpu)
 
     def stream(self) -> int:
+        if self.xp.cuda.is_current_stream_capturing():
+            raise RuntimeError(IN_CAPTURE)
         return int(self.xp.cuda.current_stream().cuda_stream)
+
+    def record_event(self) -> Any:
+        return self.xp.cuda.current_stream().record_event()
+
+    def wait_for_event(self, event: Any) -> None:
+        self.xp.cuda.current_stream().wait_event(event)
+
+    def mark_written(self, array: Array) -> None:
+        self.xp.autograd.graph.increment_version(array)
+
+    def callers_modes(self) -> Callable[[], AbstractContextManager[Any]]:
+        """Gives a context that repeats this thread's autocast and inference mode on another."""
+        if self.name not in sys.modules:
+            return nullcontext
+        torch = self.xp
+        kinds = filter(torch.is_autocast_enabled, ("cpu", "cuda"))
+        casts = {kind: torch.get_autocast_dtype(kind) for kind in kinds}
+        is_inference = torch.is_inference_mode_enabled()
+
+        @contextmanager
+        def modes() -> Iterator[None]:
+            with ExitStack() as stack:
+                # All threads share the cache of cast weights, whatever stream has made those.
+                stack.callback(torch.set_autocast_cache_enabled, torch.is_autocast_cache_enabled())
+                torch.set_autocast_cache_enabled(False)
+                for kind, dtype in casts.items():
+                    stack.enter_context(torch.autocast(kind, dtype))
+                if is_inference:
+                    stack.enter_context(torch.inference_mode())
+                yield
+
+        return modes
 
     @contextmanager
     def in_stage(self, stream: int, gpu: int | None) -> Iterator[None]:
@@ -219,7 +272,16 @@ class CuPy(Library):
         return device
 
     def stream(self) -> int:
-        return int(self.xp.cuda.get_current_stream().ptr)
+        stream = self.xp.cuda.get_current_stream()
+        if stream.ptr != 0 and stream.is_capturing():
+            raise RuntimeError(IN_CAPTURE)
+        return int(stream.ptr)
+
+    def record_event(self) -> Any:
+        return self.xp.cuda.get_current_stream().record(self.xp.cuda.Event(disable_timing=True))
+
+    def wait_for_event(self, event: Any) -> None:
+        self.xp.cuda.get_current_stream().wait_event(event)
 
     @contextmanager
     def in_stage(self, stream: int, gpu: int | None) -> Iterator[None]:
@@ -239,6 +301,32 @@ class CuPy(Library):
 
     def guarded(self, view: Array) -> Array:
         return view
+
+    @cached_property
+    def _side_streams(self) -> dict[int | None, Any]:
+        """They last, since CuPy's pool keeps freed memory under the stream that asked for it."""
+        return {}
+
+    def side_stream(self, gpu: int | None) -> Any:
+        if gpu not in self._side_streams:
+            with self.on(gpu):
+                self._side_streams[gpu] = self.xp.cuda.Stream(non_blocking=True)
+        return self._side_streams[gpu]
+
+    @contextmanager
+    def ahead_on(self, side_stream: Any) -> Iterator[None]:
+        cuda = self.xp.cuda
+        allocate = cuda.get_allocator()
+
+        # CuPy has no `record_stream`, so any stream may still be reading the memory of an array
+        # that has been freed.
+        def allocate_unused(size: int) -> Any:
+            memory = allocate(size)
+            cuda.runtime.deviceSynchronize()
+            return memory
+
+        with side_stream, cuda.using_allocator(allocate_unused):
+            yield
 
 
 class Jax(Library):

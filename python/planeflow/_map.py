@@ -2,8 +2,10 @@
 
 import importlib.util
 import math
+import threading
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
@@ -41,6 +43,28 @@ class Layout(NamedTuple):
         return math.prod(self.shape[1:]) * np.dtype(self.dtype).itemsize
 
 
+class KernelOrder:
+    """Makes the calls on one GPU, and their kernels, follow one another as on a single stream.
+
+    A function may share tensors between its calls, as autocast does with the weights that it has
+    cast. The copies of other chunks still overlap its kernels.
+    """
+
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._lock = threading.Lock()
+        self._last_event: Any = None
+
+    @contextmanager
+    def next_call(self) -> Iterator[None]:
+        """With the chunk's stream current."""
+        with self._lock:
+            if self._last_event is not None:
+                self._library.wait_for_event(self._last_event)
+            yield
+            self._last_event = self._library.record_event()
+
+
 class Stage:
     """Is called for each chunk, from many threads. It keeps the exceptions for the caller's."""
 
@@ -56,11 +80,13 @@ class Stage:
         self._function, self._library = function, library
         self._inputs, self._outputs = inputs, outputs
         self._halo, self._reduces = halo, reduces
+        self._callers_modes = TORCH.callers_modes()
+        self._orders: dict[int, KernelOrder] = {}
         self.failures: list[BaseException] = []
 
     def __call__(self, count: int, addresses: list[int], stream: int, gpu: int | None) -> bool:
         try:
-            with self._library.in_stage(stream, gpu):
+            with self._library.in_stage(stream, gpu), self._in_order(gpu), self._callers_modes():
                 self._run(count, addresses, gpu)
         except BaseException as failure:
             # Their variables are views of memory that is going to be freed.
@@ -68,6 +94,11 @@ class Stage:
             self.failures.append(failure)
             return False
         return True
+
+    def _in_order(self, gpu: int | None) -> AbstractContextManager[Any]:
+        if gpu is None:
+            return nullcontext()
+        return self._orders.setdefault(gpu, KernelOrder(self._library)).next_call()
 
     def _run(self, count: int, addresses: list[int], gpu: int | None) -> None:
         library, (before, after) = self._library, self._halo
@@ -140,7 +171,8 @@ def map(
     """Streams arrays of any size through `function`, a chunk of their first axis at a time.
 
     `function` gets a chunk of each array, and returns the chunk of `out`. It is called from several
-    threads, with the chunk's stream current. It must neither change its arguments nor keep them.
+    threads, with the chunk's stream current and the caller's `torch.autocast`. On a GPU, the calls
+    and their kernels follow one another. It must neither change its arguments nor keep them.
 
     Args:
         out: The array to fill and to return, or a tuple of them.

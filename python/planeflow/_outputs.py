@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._driver import wait_for_gpus
 from ._libraries import JAX, Array, Shape, name_of
-from ._pipeline import Pipeline
+from ._pipeline import HostPool
 from ._places import Place, address_of, place_of
 
 PLANE_TYPES = ("float32", "float16", "uint8")
@@ -27,20 +28,23 @@ def plane_type(dtype: Any) -> str:
     return name
 
 
-def new_on_host(shape: Shape, dtype: str, pipeline: Pipeline) -> NDArray[Any]:
+def new_on_host(shape: Shape, dtype: str, pool: HostPool) -> NDArray[Any]:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size < SMALLEST_POOLED:
         return np.empty(shape, dtype)
-    return np.ndarray(shape, dtype, pipeline.pool._native().lend(size))
+    native = pool._native()
+    memory = native.lend(size)
+    # A copy from pinned memory may go on after the caller has dropped the array that it reads.
+    if native.pinned_bytes() > 0 and not wait_for_gpus():
+        return np.empty(shape, dtype)
+    return np.ndarray(shape, dtype, memory)
 
 
 class NewArray:
-    def __init__(
-        self, shape: Shape, dtype: str, place: Place, stream: int, pipeline: Pipeline
-    ) -> None:
+    def __init__(self, shape: Shape, dtype: str, place: Place, stream: int, pool: HostPool) -> None:
         self._place = place
         if place.gpu is None:
-            self._array = new_on_host(shape, dtype, pipeline)
+            self._array = new_on_host(shape, dtype, pool)
             self.address = self._array.ctypes.data
         else:
             self._array = place.library.empty(shape, dtype, place.gpu)
@@ -64,6 +68,7 @@ class GivenArray:
                 raise ValueError("out is read-only")
             if any(isinstance(x, np.ndarray) and np.may_share_memory(view, x) for x in inputs):
                 raise ValueError("out overlaps an input")
+        library.mark_written(out)
         self._out = self._packed = out
         if not library.is_packed(out) or not getattr(out.dtype, "isnative", True):
             self._packed = library.empty(tuple(out.shape), library.dtype_of(out), gpu)

@@ -1,6 +1,6 @@
 """Pipelines and pools. Each is made on first use, and made again in a forked child."""
 
-import os
+import atexit
 from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal
@@ -9,16 +9,9 @@ from . import _core
 from ._config import Config
 from ._forks import no_fork
 
-CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def memory_limit() -> int:
-    """The machine's memory, or the container's."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    for path in filter(os.path.exists, CONTAINER_LIMITS):
-        with open(path) as file:
-            limits += [int(word) for word in file.read().split() if word.isdigit()]
-    return min(limits)
+# The calls of daemon threads are cancelled at an exit. A function in `map` may take longer to end.
+LONGEST_EXIT_SECONDS = 5.0
+atexit.register(_core.end_other_threads, LONGEST_EXIT_SECONDS)
 
 
 class HostPool:
@@ -60,7 +53,7 @@ class HostPool:
 @cache
 def default_pool() -> HostPool:
     """The pool of each pipeline that was given none. It keeps up to a quarter of the memory."""
-    return HostPool(memory_limit() // 4)
+    return HostPool(_core.usable_memory() // 4)
 
 
 class Pipeline:

@@ -2,36 +2,24 @@
 
 import math
 import numbers
-import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._files import Signal, Signals
+from ._errors import SignalError
+from ._files import Signal, Signals, is_path
 from ._libraries import Array, Shape, name_of
 from ._places import Place, address_of, as_array, place_of
+from ._rates import has_link, rates_of_files, rates_of_parts
+from ._samples import is_integer, pcm_scale, sample_type, takes_pcm
+from ._time_axis import check_list, with_time_last
 
 FLOAT32 = np.dtype(np.float32)
-WIDE_TYPES = ("float64", "float128", "int32", "int64", "uint32", "uint64")
-
-
-def sample_type(dtypes: set[str], pcm: bool) -> str:
-    """The type in which the engine gets samples of these."""
-    for dtype in dtypes:
-        if not dtype.startswith(("float", "bfloat", "int", "uint", "bool", "complex")):
-            raise TypeError(f"samples must be numbers, and these are of {dtype}")
-        if pcm and dtype != "int16":
-            raise TypeError(f"pcm is for samples of int16, and these are of {dtype}")
-    if pcm:
-        return "int16"
-    if any(dtype.startswith("complex") for dtype in dtypes):
-        if not all(dtype.startswith("complex") for dtype in dtypes):
-            raise TypeError("the signals of a call must be all real, or all complex")
-        return "complex64" if dtypes <= {"complex32", "complex64"} else "complex128"
-    return "float32" if dtypes.isdisjoint(WIDE_TYPES) else "float64"
+#: float32 holds each integer up to this.
+LARGEST_EXACT = 1 << 24
 
 
 def is_packed_float32(given: Any) -> bool:
@@ -64,14 +52,38 @@ def cut(array: Array, cuts: list[tuple[int, int, int]], place: Place) -> Array:
     return array
 
 
-def are_read_together(parts: Sequence[Any]) -> bool:
-    """Whether one binding gives them all, each as the kind of number that it is."""
-    return all(
-        isinstance(part, Signal)
-        and part._signals is parts[0]._signals
-        and part.is_complex == part._signals._is_complex
-        for part in parts
-    )
+def as_list_if_column(given: Any) -> Any:
+    """A list for an iterator, or for a column of pandas or NumPy that holds paths or arrays."""
+    kind = getattr(getattr(given, "dtype", None), "kind", None)
+    is_column = kind in ("O", "T", "U") and getattr(given, "ndim", 0) == 1
+    return list(given) if is_column or isinstance(given, Iterator) else given
+
+
+def parts_of(given: Any, axis: int | None) -> tuple[Sequence[Any], bool]:
+    """The arrays or the files' signals, and whether they came as a list."""
+    given = as_list_if_column(given)
+    is_list = isinstance(given, list | tuple | Signals)
+    first = given[0] if is_list and given else given
+    if is_path(first):
+        raise TypeError("samples must be numbers, and no paths or strings; give pf.read(paths)")
+    # For nested lists of numbers, an axis counts as NumPy would count it.
+    is_nested = isinstance(first, list | tuple) and bool(first) and axis not in (None, -1)
+    if not is_list or is_nested or isinstance(first, numbers.Number | np.generic):
+        return [given], False
+    return given, True
+
+
+def require_one_unit(signals: Sequence[Signal]) -> None:
+    """Between the signals of several calls of `read`. Within one, C++ has the rule."""
+    units: dict[int, set[str]] = {}
+    for signal in signals:
+        if signal.unit:
+            units.setdefault(id(signal._signals), set()).add(signal.unit)
+    if len(kinds := sorted({", ".join(sorted(own)) for own in units.values()})) > 1:
+        raise ValueError(
+            f"some signals are in {kinds[0]} and some in {kinds[1]}, so their planes would differ "
+            "in scale; pf.read(..., unit=) converts them, and Standardize() removes the scale"
+        )
 
 
 class Recordings:
@@ -80,32 +92,77 @@ class Recordings:
     It keeps alive the memory that its bindings refer to.
     """
 
-    def __init__(self, given: Any, pcm: bool) -> None:
-        if isinstance(given, str | os.PathLike):
-            raise TypeError("this is a path, and no signal; give pf.read(path)")
-        self.is_list = isinstance(given, list | tuple | Signals) and not (
-            given and isinstance(given[0], numbers.Number | np.generic)
-        )
-        parts = given if self.is_list else [given]
-        self.rates = [part.sample_rate if isinstance(part, Signal) else None for part in parts]
-        #: The parts, if they are to be decoded while the job runs.
-        self.files: list[Signal] = list(parts) if are_read_together(parts) else []
-        self.arrays: list[Array] = [] if self.files else [as_array(part) for part in parts]
-        places = {place_of(array) for array in self.arrays}
+    def __init__(
+        self,
+        parts: Sequence[Any],
+        is_list: bool,
+        chain: _core.Chain,
+        axis: int | None = None,
+        rates: list[float] | None = None,
+        pcm: bool | None = None,
+    ) -> None:
+        self.parts, self.is_list = parts, is_list
+        signals = [part for part in parts if isinstance(part, Signal)]
+        if signals and pcm is not None and pcm != chain.takes_pcm():
+            chain = chain.with_pcm(pcm)
+        if signals and axis not in (None, -1):
+            raise TypeError("axis is for arrays; for files, give pf.read(..., time_axis=)")
+        reads = {id(signal._signals) for signal in signals}
+        #: Whether the parts are of one `read`, and so are decoded while the job runs.
+        self.are_files = len(reads) == 1 and len(signals) == len(parts)
+        self.arrays: list[Array] = []
+        self.place, self._is_pcm = Place(), False
+        if self.are_files:
+            chosen = [signal._number for signal in signals]
+            self._source = signals[0]._signals._native.source(chain, chosen)
+            self.shapes: list[Shape] = [(signal.length,) for signal in signals]
+            self.dtype = self._source.dtype()
+        else:
+            if len(reads) > 1 and not has_link(chain, "standardize"):
+                require_one_unit(signals)
+            self._take_arrays(chain, axis, pcm, bool(signals))
+        if self.are_files and rates is None:
+            self.rates = rates_of_files(signals, chain)
+        else:
+            self.rates = rates_of_parts(parts, chain, rates)
+        self.is_complex = self.dtype.startswith("complex")
+        if self.place.gpu is None:
+            self.arrays = [self._readable(array) for array in self.arrays]
+
+    def _take_arrays(
+        self, chain: _core.Chain, axis: int | None, pcm: bool | None, has_files: bool
+    ) -> None:
+        arrays = [
+            part._read_for(chain) if isinstance(part, Signal) else as_array(part)
+            for part in self.parts
+        ]
+        places = {place_of(array) for array in arrays}
         if len(places) > 1:
             raise ValueError("the arrays of a list must be of one library, and on one device")
         self.place = places.pop() if places else Place()
-        self.shapes: list[Shape] = [tuple(array.shape) for array in self.arrays]
-        dtypes = {self.place.library.dtype_of(array) for array in self.arrays}
-        if self.files:
-            self.shapes = [(signal.length,) for signal in self.files]
-            dtypes = {"complex64" if self.files[0].is_complex else "float32"}
-        self.dtype = sample_type(dtypes, pcm)
-        self.is_complex = self.dtype.startswith("complex")
-        if () in self.shapes:
-            raise ValueError("a signal needs an axis of time, and this is a single number")
-        if self.place.gpu is None:
-            self.arrays = [self._readable(array) for array in self.arrays]
+        library = self.place.library
+        dtypes = {library.dtype_of(array) for array in arrays}
+        if any(map(is_integer, dtypes)):
+            standardizes = len(dtypes) > 1 and has_link(chain, "standardize")
+            self._is_pcm = takes_pcm(dtypes, pcm, chain.takes_pcm(), standardizes)
+        elif pcm and dtypes and not has_files:
+            raise TypeError(f"pcm is for integers such as int16, and these are of {min(dtypes)}")
+        self.dtype = sample_type(dtypes, self._is_pcm)
+        pairs = zip(self.parts, arrays, strict=True)
+        self.arrays = [with_time_last(part, array, library, axis) for part, array in pairs]
+        self.shapes = [tuple(array.shape) for array in self.arrays]
+        if not has_files:
+            check_list([tuple(array.shape) for array in arrays], axis)
+
+    def first_signal(self, part: int) -> int:
+        return sum(math.prod(shape[:-1]) for shape in self.shapes[:part])
+
+    def error_at(self, signal: int, problem: str) -> SignalError:
+        """It names the signal's file, if it has one."""
+        is_one_each = all(len(shape) == 1 for shape in self.shapes)
+        part = self.parts[signal] if is_one_each and signal < len(self.parts) else None
+        where = f"{part._place()}: " if isinstance(part, Signal) else ""
+        return SignalError(signal, where + problem)
 
     def _readable(self, array: Array) -> NDArray[Any]:
         view = self.place.library.to_numpy(array)
@@ -120,9 +177,8 @@ class Recordings:
         return [rate for rate, shape in pairs for _ in range(math.prod(shape[:-1]))]
 
     def on_host(self) -> _core.Binding:
-        if self.files:
-            chosen = [signal._number for signal in self.files]
-            return _core.choose(self.files[0]._signals._binding, chosen)
+        if self.are_files:
+            return self._source
         first = self.arrays[0]
         is_plain = first.dtype == self.dtype and first.flags.c_contiguous and first.flags.aligned
         if is_plain and len(self.arrays) == 1:
@@ -131,13 +187,34 @@ class Recordings:
             (x.ctypes.data, name_of(x.dtype), not x.dtype.isnative, x.shape, x.strides)
             for x in self.arrays
         ]
-        return _core.Binding.strided(described, self.dtype)
+        values = _core.Binding.strided(described, self.dtype)
+        if not self._is_pcm or self.dtype == "int16":
+            return values
+        counts = _core.Lengths([math.prod(shape[:-1]) for shape in self.shapes])
+        return values.as_pcm(counts, [pcm_scale(name_of(x.dtype)) for x in self.arrays])
+
+    def _converted(self, array: Array) -> Array:
+        """With the array's own library, so on its own device."""
+        library = self.place.library
+        stored, packed = library.dtype_of(array), library.packed(array, self.dtype)
+        if not is_integer(stored) or self.dtype == "int16":
+            return packed
+        if self._is_pcm:
+            zero, factor = pcm_scale(stored)
+            return (packed - zero) * factor
+        is_narrow = library.dtype_of(packed) != self.dtype and math.prod(packed.shape) > 0
+        if is_narrow and abs(packed).max() > LARGEST_EXACT:
+            raise ValueError(
+                f"JAX would round these samples of {stored} to float32; enable its 64-bit types "
+                'with jax.config.update("jax_enable_x64", True)'
+            )
+        return packed
 
     def on_gpu(self, chain: _core.Chain, stream: int) -> _core.Binding:
         """The signals after those of the chain's steps that the engine has only on the host."""
         library = self.place.library
         parts = [
-            cut(library.packed(array, self.dtype), chain.cuts(array.shape[-1]), self.place)
+            cut(self._converted(array), chain.cuts(array.shape[-1]), self.place)
             for array in self.arrays
             if chain.count(array.shape[-1]) > 0
         ]

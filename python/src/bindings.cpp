@@ -1,6 +1,8 @@
 // Arrays as the bindings of a job, and memory as arrays.
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -10,6 +12,8 @@
 
 #include <planeflow/any_binding.hpp>
 #include <planeflow/host_pool.hpp>
+#include <planeflow/machine.hpp>
+#include <planeflow/time_axis.hpp>
 
 #include "array_source.hpp"
 #include "parts.hpp"
@@ -33,6 +37,43 @@ AnyBinding strided(const std::vector<Description>& descriptions, std::string_vie
     arrays.push_back({at(address), DType::parse(type), swapped, shape, strides});
   }
   return input(array_source(std::move(arrays), DType::parse(dtype)));
+}
+
+/// What is subtracted from an array's integers, and the factor that then makes them -1 to 1.
+using PcmScale = std::pair<double, double>;
+
+/// The signals of some arrays, each array's with a scale of its own.
+class PcmSource final : public Source {
+ public:
+  PcmSource(std::shared_ptr<Source> values, Lengths signals_by_array, std::vector<PcmScale> scales)
+      : Source(values->dtype(), values->lengths()),
+        values_(std::move(values)),
+        signals_by_array_(std::move(signals_by_array)),
+        scales_(std::move(scales)) {}
+
+  void read(std::size_t item, std::size_t first, std::span<std::byte> to) override {
+    values_->read(item, first, to);
+    const PcmScale& scale = scales_[signals_by_array_.item_at(item)];
+    dtype() == dtype_of<float> ? apply<float>(scale, to) : apply<double>(scale, to);
+  }
+
+ private:
+  template <class Real>
+  static void apply(const PcmScale& scale, std::span<std::byte> bytes) {
+    const auto zero = static_cast<Real>(scale.first);
+    const auto factor = static_cast<Real>(scale.second);
+    for (Real& each : std::span(reinterpret_cast<Real*>(bytes.data()), bytes.size() / sizeof(Real)))
+      each = (each - zero) * factor;
+  }
+
+  std::shared_ptr<Source> values_;
+  Lengths signals_by_array_;
+  std::vector<PcmScale> scales_;
+};
+
+AnyBinding as_pcm(const AnyBinding& values, const Lengths& signals_by_array,
+                  const std::vector<PcmScale>& scales) {
+  return input(std::make_shared<PcmSource>(values.source(), signals_by_array, scales));
 }
 
 AnyBinding planes(Address address, std::string_view dtype, std::size_t size) {
@@ -66,7 +107,7 @@ nb::ndarray<nb::memview, std::uint8_t, nb::ndim<1>> lend(HostPool& pool, std::si
   using Loan = HostArray<std::uint8_t>;
   std::unique_ptr<Loan> loan;
   {
-    const nb::gil_scoped_release pinning_takes_long;
+    const WithoutGil pinning_takes_long;
     loan = std::make_unique<Loan>(pool.lend<std::uint8_t>(size));
   }
   const nb::capsule owner(loan.get(), [](void* own) noexcept { delete static_cast<Loan*>(own); });
@@ -92,6 +133,8 @@ void add_bindings(nb::module_& core) {
       .def_static("strided", strided)
       .def_static("planes", planes)
       .def_static("reduction", reduction)
+      .def("dtype", [](const AnyBinding& self) { return self.dtype().name(); })
+      .def("as_pcm", as_pcm)
       .def("halo", [](const AnyBinding& self, std::size_t before, std::size_t after,
                       int edge) { return self.halo(before, after, static_cast<Edge>(edge)); })
       .def("extent", [](const AnyBinding& self) {
@@ -106,6 +149,9 @@ void add_bindings(nb::module_& core) {
       .def("kept_bytes", &HostPool::kept_bytes)
       .def("pinned_bytes", &HostPool::pinned_bytes);
 
+  core.def("usable_memory", usable_memory);
+  core.def("looks_transposed",
+           [](const std::vector<std::size_t>& shape) { return datasets::looks_transposed(shape); });
   core.def(
       "address",
       [](const nb::ndarray<nb::ro, nb::c_contig>& exported) {

@@ -178,6 +178,8 @@ void add_chains(nb::module_& core) {
       .def("sample_rate", &Chain::sample_rate)
       .def("needs_sample_rate", &Chain::needs_sample_rate)
       .def("with_sample_rate", &Chain::with_sample_rate)
+      .def("takes_pcm", &Chain::takes_pcm)
+      .def("with_pcm", &Chain::with_pcm)
       .def("for_complex",
            [](const Chain& self) { return self.for_samples(dtype_of<std::complex<float>>); })
       .def("count", &Chain::count)

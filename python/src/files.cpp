@@ -16,50 +16,29 @@ namespace {
 using datasets::Inputs;
 using datasets::Signals;
 
-Lengths chosen_lengths(const Lengths& all, const std::vector<std::size_t>& chosen) {
-  std::vector<std::size_t> lengths;
-  for (const std::size_t item : chosen) lengths.push_back(all[item]);
-  return Lengths(lengths);
-}
-
-/// Some items of a source of which any part can be read, in any order and as often as they are
-/// named.
-class ChosenItems : public Source {
- public:
-  ChosenItems(std::shared_ptr<Source> all, std::vector<std::size_t> chosen)
-      : Source(all->dtype(), chosen_lengths(all->lengths(), chosen)),
-        all_(std::move(all)),
-        chosen_(std::move(chosen)) {}
-
-  void read(std::size_t item, std::size_t first, std::span<std::byte> to) override {
-    all_->read(chosen_[item], first, to);
-  }
-
- private:
-  std::shared_ptr<Source> all_;
-  std::vector<std::size_t> chosen_;
-};
-
-AnyBinding choose(const AnyBinding& signals, const std::vector<std::size_t>& chosen) {
-  return input(std::make_shared<ChosenItems>(signals.source(), chosen));
-}
-
 nb::list lenient_list(const std::vector<std::string>& texts) {
   nb::list all;
   for (const std::string& text : texts) all.append(lenient(text));
   return all;
 }
 
+/// In the order of `Signal`'s fields. The start time is in microseconds since 1970.
 nb::tuple describe(const Signals& signals, std::size_t number) {
   const datasets::SignalInfo info = signals[number];
+  const datasets::Metadata& stated = info.metadata;
+  std::optional<std::int64_t> start_time;
+  if (stated.start_time) start_time = stated.start_time->time_since_epoch().count();
   return nb::make_tuple(info.file, info.row, lenient(info.name), info.length, info.sample_rate,
-                        lenient(info.channel), info.is_complex);
+                        lenient(info.channel), info.is_complex, lenient(stated.unit),
+                        stated.recording, stated.start_seconds, lenient(stated.rate_source),
+                        nb::tuple(lenient_list(stated.axes)), stated.scale, stated.offset,
+                        stated.center_frequency, start_time);
 }
 
 nb::list labels_of(const Signals& signals) {
   std::vector<std::vector<std::string>> labels;
   {
-    const nb::gil_scoped_release reading;
+    const WithoutGil reading;
     labels = signals.labels();
   }
   nb::list all;
@@ -67,18 +46,17 @@ nb::list labels_of(const Signals& signals) {
   return all;
 }
 
-nb::list warnings_of(const Signals& signals) {
-  std::vector<std::string> all = signals.warnings();
-  for (const auto& [file, cause] : signals.skipped()) {
-    all.push_back(file.string() + " is skipped: " + cause);
-  }
-  return lenient_list(all);
+nb::list skipped_of(const Signals& signals) {
+  nb::list all;
+  for (const auto& [file, cause] : signals.skipped())
+    all.append(nb::make_tuple(file, lenient(cause)));
+  return all;
 }
 
-void read_samples(const AnyBinding& signals, std::size_t number,
+/// Of a binding with one signal.
+void read_samples(const AnyBinding& signal,
                   const nb::ndarray<nb::c_contig, nb::device::cpu>& samples) {
-  const std::shared_ptr<Source> source = signals.source();
-  source->read(number, 0, {static_cast<std::byte*>(samples.data()), samples.nbytes()});
+  signal.source()->read(0, 0, {static_cast<std::byte*>(samples.data()), samples.nbytes()});
 }
 
 }  // namespace
@@ -99,17 +77,31 @@ void add_files(nb::module_& core) {
       .def_rw("fill_gaps", &Inputs::fill_gaps)
       .def_rw("include", &Inputs::include)
       .def_rw("exclude", &Inputs::exclude)
-      .def_rw("skip_bad", &Inputs::skip_bad);
+      .def_rw("skip_bad", &Inputs::skip_bad)
+      .def_rw("skip_rows", &Inputs::skip_rows, nb::arg().none())
+      .def_rw("time_column", &Inputs::time_column)
+      .def_rw("time_unit", &Inputs::time_unit)
+      .def_rw("unit", &Inputs::unit);
 
   nb::class_<Signals>(core, "Signals")
       .def(nb::init<const Inputs&>(), ReleaseGil())
       .def("size", &Signals::size)
       .def("describe", describe)
       .def("labels", labels_of)
-      .def("warnings", warnings_of)
-      .def("binding", [](const Signals& self) { return input(self.source()); });
-  core.def("choose", choose);
-  core.def("read_samples", read_samples, nb::arg(), nb::arg(), nb::arg().noconvert(), ReleaseGil());
+      .def("warnings", [](const Signals& self) { return lenient_list(self.warnings()); })
+      .def("skipped", skipped_of)
+      .def("passed_over", &Signals::passed_over)
+      .def("sample_rates",
+           [](const Signals& self, const Chain& chain, const std::vector<std::size_t>& chosen) {
+             return self.sample_rates(chain, chosen);
+           })
+      .def(
+          "source",
+          [](const Signals& self, const Chain& chain, const std::vector<std::size_t>& chosen) {
+            return input(self.source(chain, chosen));
+          },
+          ReleaseGil());
+  core.def("read_samples", read_samples, nb::arg(), nb::arg().noconvert(), ReleaseGil());
 }
 
 }  // namespace planeflow::python

@@ -8,6 +8,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 
@@ -26,15 +27,22 @@ CUstream_st* stream_at(Address address) {
   return reinterpret_cast<CUstream_st*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// Waits without the GIL, and lets Python's signal handlers run. If one raises, the job is
-/// cancelled, and has ended before the exception leaves.
-Report wait_for_job_or_signal(Job job) {
+/// Lets one thread cancel the jobs that another waits for.
+struct Cancellation {
+  std::atomic<bool> is_requested = false;
+};
+
+/// Waits without the GIL, and lets Python's signal handlers run. If one raises, or the interpreter
+/// exits, the job is cancelled, and has ended before the exception leaves.
+Report wait_for_job_or_signal(Job job, const Cancellation* cancellation = nullptr) {
   try {
     while (!job.wait_for(std::chrono::milliseconds(50))) {
-      const nb::gil_scoped_acquire gil;
+      if (must_end_for_exit()) throw InterpreterExits();
+      if (cancellation != nullptr && cancellation->is_requested) job.cancel();
+      const WithGil gil;
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
     }
-  } catch (const nb::python_error&) {
+  } catch (const std::exception&) {
     job.cancel();
     throw;
   }
@@ -43,12 +51,14 @@ Report wait_for_job_or_signal(Job job) {
 
 /// A job that is known to be quick runs on this thread, which saves waking another.
 auto make_planes(Pipeline& pipeline, const Chain& chain, const AnyBinding& signals,
-                 const AnyBinding& planes, Address after, bool is_quick) {
+                 const AnyBinding& planes, Address after, bool is_quick,
+                 const Cancellation* cancellation) {
   const JobOptions options{.after = stream_at(after)};
   std::vector<Warning> found;
   Report report = is_quick ? generate(pipeline, options, chain, signals, planes, &found)
                            : wait_for_job_or_signal(
-                                 generate_async(pipeline, options, chain, signals, planes, &found));
+                                 generate_async(pipeline, options, chain, signals, planes, &found),
+                                 cancellation);
   std::vector<std::pair<std::string, std::optional<std::size_t>>> warnings;
   for (const Warning& warning : found) warnings.emplace_back(warning.message, warning.signal);
   return std::pair(std::move(report), std::move(warnings));
@@ -60,10 +70,12 @@ void call_stage(nb::handle stage, std::size_t count, Arguments items, CUstream_s
                 std::optional<int> gpu) {
   std::vector<Address> addresses;
   for (const AnyItems& each : items) addresses.push_back(reinterpret_cast<Address>(each.data()));
-  const nb::gil_scoped_acquire gil;
+  if (must_end_for_exit()) throw InterpreterExits();
+  const WithGil gil;
   // Never released, so that the thread keeps its `threading.local`s, such as CuPy's FFT plans.
   [[maybe_unused]] thread_local const PyGILState_STATE kept = PyGILState_Ensure();
-  if (stage(count, addresses, reinterpret_cast<Address>(stream), gpu).is(Py_True)) return;
+  const auto call = [&] { return stage(count, addresses, reinterpret_cast<Address>(stream), gpu); };
+  if (call_or_sleep_at_exit(call).is(Py_True)) return;
   throw Error(Error::Kind::cancelled, "the function has raised an exception");
 }
 
@@ -82,9 +94,10 @@ Report run_stage(Pipeline& pipeline, nb::handle stage, const std::vector<AnyBind
 
 Config tune_job(const Config& config, nb::handle job, double seconds) {
   const auto call = [job](Pipeline& pipeline) {
-    const nb::gil_scoped_acquire gil;
+    const WithGil gil;
     try {
-      job(nb::cast(&pipeline, nb::rv_policy::reference));
+      const nb::object own = nb::cast(&pipeline, nb::rv_policy::reference);
+      call_or_sleep_at_exit([&] { job(own); });
     } catch (const nb::python_error& error) {
       // The tuner passes over a config that does not fit.
       if (!error.matches(PyExc_MemoryError)) throw;
@@ -116,13 +129,18 @@ void add_jobs(nb::module_& core) {
       .def("text", &Report::text)
       .def("json", &Report::json);
 
+  nb::class_<Cancellation>(core, "Cancellation")
+      .def(nb::init<>())
+      .def("request", [](Cancellation& self) { self.is_requested = true; });
+
   nb::class_<Pipeline>(core, "Pipeline")
       .def(nb::init<const Config&>(), ReleaseGil())
       .def("config", [](const Pipeline& self) { return self.config(); })
       .def(
           "has_gpu", [](const Pipeline& self) { return self.backend() == Backend::cuda; },
           ReleaseGil())
-      .def("generate", make_planes, ReleaseGil())
+      .def("generate", make_planes, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none(), ReleaseGil())
       .def("run", run_stage, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg().none(),
            ReleaseGil());
   core.def("tune", tune_job, ReleaseGil());

@@ -24,14 +24,21 @@ PyObject* exception_for(Error::Kind kind) {
   }
 }
 
+/// With each parameter in backquotes as Python spells it.
+nb::object message_of(std::string_view text) {
+  return nb::module_::import_("planeflow._spelling").attr("with_keywords")(lenient(text));
+}
+
 void translate(const std::exception_ptr& failure, void* /*payload*/) {
   try {
     std::rethrow_exception(failure);
   } catch (const SignalError& error) {
     const nb::object type = nb::module_::import_("planeflow._errors").attr("SignalError");
-    PyErr_SetObject(type.ptr(), type(error.signal(), lenient(error.problem())).ptr());
+    PyErr_SetObject(type.ptr(), type(error.signal(), message_of(error.problem())).ptr());
   } catch (const Error& error) {
-    PyErr_SetObject(exception_for(error.kind()), lenient(error.what()).ptr());
+    PyErr_SetObject(exception_for(error.kind()), message_of(error.what()).ptr());
+  } catch (const InterpreterExits&) {
+    PyErr_SetNone(PyExc_SystemExit);
   }
 }
 
@@ -46,6 +53,7 @@ NB_MODULE(_core, core) {
   nb::register_exception_translator(translate);
   core.attr("version") = PLANEFLOW_VERSION;
   core.attr("has_cuda") = PLANEFLOW_HAS_CUDA != 0;
+  core.def("end_other_threads", end_other_threads);
   add_bindings(core);
   add_chains(core);
   add_files(core);

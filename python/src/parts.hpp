@@ -7,10 +7,12 @@
 
 #include <string_view>
 
+#include "gil.hpp"
+
 namespace planeflow::python {
 
 namespace nb = nanobind;
-using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
+using ReleaseGil = nb::call_guard<WithoutGil>;
 
 void add_bindings(nb::module_& core);
 void add_chains(nb::module_& core);

@@ -32,6 +32,14 @@ def distances(signals):
     return np.abs(signals[..., :, None] - signals[..., None, :])
 
 
+def pcm_of(signals, dtype):
+    """Returns the integers, and the floats that they stand for."""
+    limits = np.iinfo(dtype)
+    half = 2.0 ** (limits.bits - 1)
+    steps = np.floor(signals.astype(float) * 0.9 * half)
+    return (steps + (half if limits.min == 0 else 0)).astype(dtype), steps / half
+
+
 def write_wav(path, samples, rate):
     """Returns the samples as they will be read."""
     pcm = (samples * 32767).astype("<i2")

@@ -42,11 +42,6 @@ class Arrays(Case):
         for _ in range(2):
             self.assertRaisesRegex(ValueError, "long enough", windows, noise(7))
 
-    def test_pcm_is_scaled(self):
-        pcm = (noise(3, 18) * 32767).astype(np.int16)
-        for signals in (pcm, pcm[:, ::2]):
-            self.assert_close(plot(signals, pcm=True), distances(signals / 32768))
-
     def test_wide_integers_keep_their_digits_for_standardize(self):
         small = np.array([1, 5, 2, 9])
         chain = pf.Standardize() | plot
@@ -226,6 +221,32 @@ class Tensors(Case):
             plot(torch.ones(4, requires_grad=True))
         with self.assertRaisesRegex(ValueError, "requires a gradient"):
             plot(noise(4), out=torch.ones(4, 4, requires_grad=True))
+        with self.assertRaisesRegex(ValueError, "gradient"):
+            torch.func.jvp(plot, (torch.ones(4),), (torch.ones(4),))
+
+    def test_autograd_sees_that_out_has_changed(self):
+        import torch
+
+        out = torch.ones(4, 4)
+        for write in (
+            lambda: plot(noise(4), out=out),
+            lambda: pf.map(abs, noise(4, 4), out=out, like="numpy"),
+        ):
+            loss = (torch.ones(4, requires_grad=True) * out).sum()
+            write()
+            self.assertRaisesRegex(RuntimeError, "inplace", loss.backward)
+        with torch.inference_mode():
+            self.assert_close(plot(noise(4), out=torch.ones(4, 4)), distances(noise(4)))
+
+    def test_a_trace_is_refused(self):
+        import torch
+        from torch.fx.experimental.proxy_tensor import make_fx
+
+        for function in (lambda x: plot(x), lambda x: pf.map(abs, x, out=x * 0, device="cpu")):
+            with self.assertRaisesRegex(RuntimeError, "cannot be traced"):
+                torch.jit.trace(function, torch.ones(4))
+            with self.assertRaisesRegex(RuntimeError, "cannot be traced"):
+                make_fx(function)(torch.ones(4))
 
 
 @needs("jax")

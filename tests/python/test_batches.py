@@ -56,7 +56,7 @@ class Files(Case):
         self.assert_close(signals[3].read(), noise(8) * 1j)
         self.assert_close(plot(signals[0]), distances(self.samples[0]))
         self.assert_close(pf.Wigner()(signals[3]), pf.Wigner()(noise(8) * 1j))
-        with self.assertRaisesRegex(TypeError, "complex"):
+        with self.assertRaisesRegex(ValueError, "radio.* complex"):
             plot(signals)
 
     def test_a_bad_file_is_named(self):

@@ -7,7 +7,7 @@ import unittest
 import numpy as np
 import planeflow as pf
 import test_map
-from common import Case, distances, needs, noise
+from common import Case, distances, needs, noise, pcm_of
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 needs_gpu = unittest.skipUnless(
@@ -69,6 +69,42 @@ class DeviceCases:
             expected = chain(noise(2, 8000), pipeline=HOST)
             self.assert_close(self.down(chain(self.up(noise(2, 8000)))), expected, 1e-3)
 
+    def test_an_axis_names_time(self):
+        stereo = noise(200, 2)
+        with self.assertRaisesRegex(ValueError, "axis=0"):
+            plot(self.up(stereo))
+        self.assert_close(self.down(plot(self.up(stereo), axis=0)), distances(stereo.T))
+
+    def test_a_preset_takes_integers_as_pcm(self):
+        preset = pf.Spectrogram.preset("whisper").with_sample_rate(16000)
+        for dtype in ("i1", "u1", "i2", "u2", "i4", "u4"):
+            with self.subTest(dtype):
+                integers, floats = pcm_of(noise(2, 8000), dtype)
+                expected = preset(floats, pipeline=HOST)
+                self.assert_close(self.down(preset(self.up(integers))), expected, 1e-3)
+
+    def test_a_long_clip_is_cut_or_windowed_before_a_preset(self):
+        preset, clip = pf.Spectrogram.preset("whisper"), noise(500_000)
+        with self.assertRaisesRegex(ValueError, "FixLength"):
+            preset(self.up(clip), sample_rate=16000)
+        for step in (pf.FixLength("30s"), pf.Window("30s", pad_last=True)):
+            chain = (step | preset).with_sample_rate(16000)
+            self.assert_close(self.down(chain(self.up(clip))), chain(clip, pipeline=HOST), 1e-3)
+
+    def test_a_sample_that_is_not_finite_gives_nan_and_no_silence(self):
+        decibels = pf.Spectrogram(64, hop=64, framing="uncentered") | pf.Decibels()
+        for bad in (np.nan, np.inf):
+            for chain in (decibels, pf.Standardize() | decibels):
+                with self.subTest(bad=bad, chain=chain):
+                    signals = noise(3, 640)
+                    expected = chain(signals, pipeline=HOST)
+                    signals[1, 100] = bad
+                    planes = self.down(chain(self.up(signals)))
+                    self.assertTrue(np.isnan(planes[1, :, 1]).all())
+                    self.assert_close(planes[::2], expected[::2], 1e-3)
+                    with self.assertRaisesRegex(pf.SignalError, "signal 1"):
+                        chain(self.up(signals), dtype="uint8")
+
     def test_batches(self):
         signals = noise(40, 32)
         options = {"labels": range(40), "shuffle": True, "like": self.like, "device": "cuda"}
@@ -89,6 +125,14 @@ class TorchOnGpu(DeviceCases, Case):
     def down(self, array):
         self.assertTrue(array.is_cuda)
         return array.cpu().numpy()
+
+    def test_out_and_a_trace_are_seen_as_on_the_host(self):
+        out = plot(self.up(noise(8)))
+        loss = (self.xp.ones(8, device="cuda", requires_grad=True) * out).sum()
+        plot(self.up(noise(8, seed=1)), out=out)
+        self.assertRaisesRegex(RuntimeError, "inplace", loss.backward)
+        with self.assertRaisesRegex(RuntimeError, "cannot be traced"):
+            self.xp.jit.trace(lambda x: plot(x), self.up(noise(8)))
 
     def test_a_call_waits_for_the_current_stream(self):
         wanted, signals = self.up(noise(64)), self.up(noise(64, seed=1))
@@ -122,6 +166,10 @@ class JaxOnGpu(DeviceCases, Case):
     def down(self, array):
         self.assertEqual(array.device.platform, "gpu")
         return np.asarray(array)
+
+    def test_integers_that_it_would_round_are_refused(self):
+        with self.assertRaisesRegex(ValueError, "jax_enable_x64"):
+            (pf.Standardize() | plot)(self.up(np.arange(8, dtype="i4") + 2**30))
 
 
 @needs_gpu

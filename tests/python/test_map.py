@@ -132,3 +132,17 @@ class MapOfTorch(MapCases, Case):
         model, data = self.xp.nn.Linear(4, 2), self.xp.from_numpy(noise(30, 4))
         out = pf.map(model, data, out=self.xp.empty(30, 2), device="cpu")
         self.assert_close(out, model(data).detach())
+
+    def test_the_function_has_the_callers_autocast(self):
+        torch, seen = self.xp, set()
+
+        def product(chunk):
+            seen.add((chunk @ chunk.T).dtype)
+            return chunk
+
+        with torch.autocast("cpu", torch.bfloat16):
+            self.map(product, noise(30, 4), out=np.empty((30, 4)))
+        self.assertEqual(seen, {torch.bfloat16})
+        seen.clear()
+        self.map(product, noise(30, 4), out=np.empty((30, 4)))
+        self.assertEqual(seen, {torch.float32})
