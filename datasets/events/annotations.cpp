@@ -1,81 +1,90 @@
 // A recording's annotations as events.
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 
 #include <planeflow/detail/file.hpp>
 
-#include "events/events.hpp"
+#include "events/placement.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-/// The annotations of the file that `--events` names, for the input that they are about.
-std::pair<std::vector<Annotation>, std::size_t> named_annotations(const Catalog& catalog) {
+/// The input that the file of annotations is about.
+std::size_t annotated_file(const Catalog& catalog) {
   const std::filesystem::path& path = catalog.inputs().events;
-  std::vector<Annotation> annotations = open_reader(path, {})->annotations();
   const auto same =
       std::ranges::find(catalog.files(), status_of(path).value_or(FileStatus()).identity,
                         [](const InputFile& file) { return file.status.identity; });
   if (same != catalog.files().end())
-    return {std::move(annotations), static_cast<std::size_t>(same - catalog.files().begin())};
+    return static_cast<std::size_t>(same - catalog.files().begin());
   if (catalog.files().size() + catalog.skipped().size() > 1) {
     refuse_data(
-        "{} does not say which of the inputs it is about; name one input, or give --events "
-        "annotations for each input's own",
+        "{} does not say which of the inputs it is about; name one input, or give "
+        "`events=annotations` for each input's own",
         path.string());
   }
-  return {std::move(annotations), 0};
+  return 0;
+}
+
+/// What a time on the first file's clock lacks on the second's. It is 0 unless both state a start.
+double clock_shift(const Metadata& from, const Metadata& to) {
+  if (!from.start_time || !to.start_time) return 0;
+  const std::chrono::duration<double> later = *from.start_time - *to.start_time;
+  return std::round((later.count() - from.start_seconds + to.start_seconds) * 1e6) / 1e6;
+}
+
+std::vector<TimedEvent> as_events(const std::vector<Annotation>& annotations, double shift = 0) {
+  std::vector<TimedEvent> events;
+  for (const Annotation& each : annotations) {
+    const double duration = each.duration.value_or(0);
+    if (!std::isfinite(each.seconds)) continue;
+    events.push_back({Duration::seconds(each.seconds + shift),
+                      Duration::seconds(std::isfinite(duration) ? std::max(duration, 0.0) : 0),
+                      std::nullopt,
+                      {each.text, each.duration ? fmt::to_string(duration) : ""}});
+  }
+  return events;
 }
 
 }  // namespace
 
-Events read_annotations(const Catalog& catalog) {
-  Events events;
-  events.label_names = {"annotation", "duration"};
-  // The record has the version of each input, and so of its own annotations.
-  events.digest = "annotations";
-  std::vector<Annotation> annotations;
-  std::optional<std::size_t> only_file;
-  if (catalog.inputs().events.has_extension()) {
-    std::tie(annotations, only_file) = named_annotations(catalog);
-    std::string text;
-    for (const Annotation& each : annotations)
-      fmt::format_to(std::back_inserter(text), "{} {:?} ", each.seconds, each.text);
-    events.digest =
-        fmt::format("{} ({})", counted(annotations.size(), "annotation"), detail::digest(text));
+Events read_annotations(const Catalog& catalog, const Chain& chain) {
+  const std::vector<std::string> names{"annotation", "duration"};
+  const std::filesystem::path& path = catalog.inputs().events;
+  WindowPlacer placer(catalog, chain);
+  if (!path.has_extension()) {
+    for (std::size_t file = 0; file < catalog.files().size(); ++file)
+      placer.add(file, as_events(catalog.files()[file].reader->annotations()), {});
+    // The record has the version of each input, and so of its own annotations.
+    return placer.finish(names, "annotations");
   }
 
-  std::size_t outside = 0;
-  for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal) {
-    const std::size_t file = catalog.signals()[signal].file;
-    if (only_file.value_or(file) != file) continue;
-    if (!only_file && (signal == 0 || catalog.signals()[signal - 1].file != file))
-      annotations = catalog.files()[file].reader->annotations();
-    const std::optional<double> rate = catalog.sample_rate(signal);
-    for (const Annotation& each : annotations) {
-      if (!(each.seconds >= 0) ||
-          (rate && each.seconds * *rate + 0.5 >= static_cast<double>(catalog.length(signal)))) {
-        if (outside++ == 0) {
-          events.warning =
-              fmt::format("{}: the annotation {:?} at {} s lies outside the signal",
-                          catalog.describe(signal), each.text.substr(0, 60), each.seconds);
-        }
-        continue;
-      }
-      events.windows.push_back({signal, Duration::seconds(each.seconds)});
-      events.labels.push_back({each.text, each.duration ? fmt::to_string(*each.duration) : ""});
-    }
-    if (events.windows.size() > most_signals)
-      refuse_data("the annotations pass the limit of {} windows", most_signals);
+  const std::unique_ptr<Reader> reader = open_reader(path, {});
+  const std::vector<Annotation> annotations = reader->annotations();
+  const std::size_t file = annotated_file(catalog);
+  const double shift = clock_shift(reader->metadata(0), catalog.files()[file].reader->metadata(0));
+  if (shift != 0) placer.note_shift();
+  placer.add(file, as_events(annotations, shift), {});
+  if (placer.is_empty() && shift != 0) {
+    refuse_data(
+        "{} starts {} s {} {}, and none of its annotations overlaps that recording; name "
+        "the right file with `events`, or a table of the times",
+        path.string(), std::abs(shift), shift > 0 ? "after" : "before",
+        catalog.files()[file].path.string());
   }
-  if (outside > 0) events.warning += fmt::format("; {} left out", counted(outside, "such window"));
-  if (events.windows.empty()) {
-    refuse_data("--events {} finds no annotation within the inputs, such as {}",
-                catalog.inputs().events.string(), catalog.files()[0].path.string());
+  std::string starts;
+  std::string rest = fmt::to_string(shift);
+  for (const Annotation& each : annotations) {
+    fmt::format_to(std::back_inserter(starts), "{} {:?} ", each.seconds, each.text);
+    fmt::format_to(std::back_inserter(rest), " {}", each.duration.value_or(0));
   }
-  return events;
+  return placer.finish(
+      names,
+      fmt::format("{} ({})", counted(annotations.size(), "annotation"), detail::digest(starts)),
+      fmt::format(" ({})", detail::digest(rest)));
 }
 
 }  // namespace planeflow::datasets

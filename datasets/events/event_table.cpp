@@ -1,197 +1,180 @@
 #include "events/event_table.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <span>
-#include <string_view>
-#include <utility>
 
 #include <planeflow/detail/text.hpp>
 
-#include "readers/tables/fields.hpp"
+#include "readers/reader.hpp"
+#include "readers/tables/table_head.hpp"
+#include "readers/tables/time_stamps.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-using Cells = std::vector<std::string_view>;
-using Names = std::span<const std::string_view>;
-
 constexpr std::size_t most_events = 10'000'000;
 constexpr std::size_t most_event_columns = 1000;
 
-/// Of a column's names, the first that the header has counts.
-constexpr auto seconds_names = std::to_array<std::string_view>(
-    {"seconds", "start_s", "start_seconds", "time_s", "onset", "onset_s"});
-constexpr auto samples_names =
-    std::to_array<std::string_view>({"start", "start_sample", "start_samples", "sample"});
-constexpr auto file_names =
-    std::to_array<std::string_view>({"file", "filename", "file_name", "path", "source"});
-constexpr auto signal_names = std::to_array<std::string_view>({"row", "channel"});
+/// Of a column's names, the first that the header has counts. A * stands for a unit or nothing.
+using Names = std::initializer_list<std::string_view>;
+const Names start_names = {"seconds", "start_s", "start_seconds", "time_s",        "onset",
+                           "onset_s", "start",   "start_sample",  "start_samples", "sample",
+                           "start*",  "onset*",  "begin*",        "time*"};
 
-std::optional<std::size_t> find_column(const Cells& cells, Names names) {
+std::optional<std::size_t> find_column(const Fields& cells, Names names) {
   for (const std::string_view name : names) {
-    const auto found = std::ranges::find(cells, name, plain_name);
+    const auto found = std::ranges::find_if(cells, [&](std::string_view cell) {
+      const std::string plain = plain_name(cell);
+      if (!name.ends_with('*') || !plain.starts_with(name.substr(0, name.size() - 1)))
+        return plain == name;
+      std::string rest = plain_name(plain.substr(name.size() - 1));
+      if (rest.starts_with("time")) rest = plain_name(rest.substr(4));
+      return rest.empty() || rest == "sample" || rest == "samples" || unit_of_time(rest);
+    });
     if (found != cells.end()) return static_cast<std::size_t>(found - cells.begin());
   }
   return std::nullopt;
-}
-
-bool names_the_starts(const Cells& cells) {
-  return find_column(cells, seconds_names) || find_column(cells, samples_names);
 }
 
 std::string_view without_unit(std::string_view cell) {
   return cell.ends_with('s') ? detail::trimmed(cell.substr(0, cell.size() - 1)) : cell;
 }
 
-bool is_position(std::string_view cell) {
-  return std::isfinite(parse_value(without_unit(cell)).value_or(NAN));
-}
-
-/// Not if it starts with what a spreadsheet shows for an error, such as #N/A or #DIV/0!.
-bool may_be_comment(std::string_view line) {
-  const std::string_view first = line.substr(0, line.find_first_of(",;\t "));
-  return first.starts_with('#') && first != "#N/A" && !first.ends_with('!') &&
-         !first.ends_with('?');
+TableHead head_of_events(const detail::File& file) {
+  const auto is_position = [](auto cell) { return is_number(without_unit(cell)); };
+  try {
+    return find_table_head(
+        file, {.is_header =
+                   [&](const Fields& cells) {
+                     return find_column(cells, start_names) &&
+                            std::ranges::none_of(cells, is_position);
+                   },
+               .is_number = [&](std::size_t column,
+                                auto cell) { return column == 0 && is_position(cell); }});
+  } catch (const UnrelatedFile& error) {
+    refuse_data("{}; events need a row each, and a column \"seconds\" or \"start\"", error.what());
+  }
 }
 
 class EventParser {
  public:
-  explicit EventParser(std::string name) : name_(std::move(name)) {}
-
-  void take(const Line& line) {
-    line_ = line.number;
-    if (line.text.find('\0') != std::string_view::npos)
-      refuse("it is UTF-16 or not text at all; save the table as UTF-8");
-    if (line.text.find_first_not_of(" \t,;\"") == std::string::npos) return;
-    if (table_.rows.empty() && take_header(line.text)) return;
-    if (line.text.starts_with("# ") || (!separator_ && !begins_without_header(line.text))) return;
-    split(line.text, *separator_, cells_);
-    if (cells_.empty()) return;
-    // A label in the first column may start with # too.
-    if (may_be_comment(line.text) && (start_ == 0 || start_ >= cells_.size())) return;
-    add_row();
-  }
-
-  EventTable finish() {
-    if (table_.rows.empty()) refuse_data("{} lists no event", name_);
+  EventParser(const detail::File& file, const std::string& unit)
+      : name_(file.name()), head_(head_of_events(file)), line_(head_.header_line) {
+    read_header(unit);
+    for_each_row(file, head_, head_.first, file.size(), [this](const TableRow& row) {
+      line_ = row.line.number;
+      if (!row.fields.empty()) add_row(row);
+      return true;
+    });
+    if (table.rows.empty()) refuse_data("{} lists no event", name_);
     marks_.check(name_);
-    for (EventTable::Row& row : table_.rows) row.labels.resize(table_.label_names.size());
-    return std::move(table_);
+    table.label_names.resize(labels_.size());
+    for (EventTable::Row& row : table.rows) row.labels.resize(labels_.size());
   }
+
+  EventTable table;
 
  private:
   [[noreturn]] void refuse(const std::string& cause) const {
     refuse_data("{}:{}: {}", name_, line_, cause);
   }
 
-  /// The last line above the rows that names their starts is the header, since a title may have
-  /// such a word too. NumPy writes it as a comment.
-  bool take_header(std::string_view text) {
-    const bool is_comment = text.starts_with('#');
-    if (is_comment && has_plain_header_) return false;
-    if (text.starts_with("# ")) text.remove_prefix(2);
-    std::string separators = separators_of(text);
-    // "Start (s)" is one name, not two.
-    if (separators == " " && names_the_starts({text})) separators.front() = '\t';
-    for (const char separator : separators) {
-      split(text, separator, cells_);
-      if (!names_the_starts(cells_) || std::ranges::any_of(cells_, is_position)) continue;
-      separator_ = separator;
-      has_plain_header_ = !is_comment;
-      read_header();
-      return true;
-    }
-    return false;
+  /// The seconds in 1 of a column, or 0 for samples, if its name states that.
+  [[nodiscard]] std::optional<double> stated_unit(std::size_t column) const {
+    const std::string name = plain_name(head_.name(column));
+    if (name.ends_with("sample") || name.ends_with("samples")) return 0;
+    return name == "onset" ? 1 : unit_in_name(head_.name(column));
   }
 
-  /// Whether this line is the first row, rather than a title.
-  bool begins_without_header(std::string_view text) {
-    if (may_be_comment(text)) return false;
-    const std::string separators = separators_of(text);
-    split(text, separators[0], cells_);
-    if (!has_title_ && !cells_.empty() && (is_position(cells_[0]) || text.starts_with('#'))) {
-      separator_ = separators[0];
-      return true;
+  void read_header(const std::string& unit) {
+    const Fields cells(head_.names.begin(), head_.names.end());
+    const std::optional<std::size_t> start = find_column(cells, start_names);
+    start_ = start.value_or(0);
+    const std::optional<double> given = unit == "samples" ? 0 : unit_of_time(unit);
+    start_unit_ = stated_unit(start_) ? stated_unit(start_) : given;
+    if (!cells.empty() && (!start || (!start_unit_ && plain_name(cells[start_]) != "start"))) {
+      refuse("call the column of starts \"seconds\", or \"start\" if it counts samples" +
+             std::string(start ? ", or give `time_unit`" : ""));
     }
-    if (separators[0] == ' ' ? cells_.size() < 3 && !cells_.empty() && is_position(cells_[0])
-                             : std::ranges::any_of(cells_, is_position)) {
-      refuse(
-          "no header above this row names the column of starts; call it \"start\" if it counts "
-          "samples, or \"seconds\"");
-    }
-    has_title_ = true;
-    return false;
-  }
-
-  void read_header() {
-    width_ = cells_.size();
-    label_columns_.clear();
-    table_.label_names.clear();
-    const auto seconds = find_column(cells_, seconds_names);
-    in_seconds_ = seconds.has_value();
-    start_ = seconds ? *seconds : find_column(cells_, samples_names).value_or(0);
-    file_ = find_column(cells_, file_names);
-    signal_ = find_column(cells_, signal_names);
-    if (std::ranges::count(cells_, plain_name(cells_[start_]), plain_name) > 1)
-      refuse(fmt::format("two columns are called {:?}", cells_[start_]));
-    for (std::size_t column = 0; column < cells_.size(); ++column) {
+    if (start && std::ranges::count(cells, plain_name(cells[start_]), plain_name) > 1)
+      refuse(fmt::format("two columns are called {:?}", cells[start_]));
+    file_ = find_column(cells, {"file", "filename", "file_name", "path", "source"});
+    channel_ = find_column(cells, {"row", "channel"});
+    duration_ = find_column(cells, {"duration*", "dur*"});
+    end_ = find_column(cells, {"end*", "stop*"});
+    if (!end_ && plain_name(head_.name(start_)).starts_with("onset"))
+      end_ = find_column(cells, {"offset*"});
+    for (std::size_t column = 0; column < cells.size(); ++column) {
       // A column without a name numbers the rows.
-      if (column != start_ && column != file_ && column != signal_ && !cells_[column].empty())
-        add_label(column, unquoted(cells_[column]));
+      if (column == start_ || column == file_ || column == channel_ || cells[column].empty())
+        continue;
+      labels_.push_back(column);
+      table.label_names.emplace_back(cells[column]);
     }
   }
 
-  void add_label(std::size_t column, std::string name) {
-    if (column >= most_event_columns)
-      refuse(fmt::format("the table passes the limit of {} columns", most_event_columns));
-    label_columns_.push_back(column);
-    table_.label_names.push_back(std::move(name));
-  }
-
-  void add_row() {
-    if (table_.rows.size() == most_events)
-      refuse(fmt::format("the table passes the limit of {} events", most_events));
-    if (width_ && cells_.size() > *width_) {
+  void add_row(const TableRow& row) {
+    if (table.rows.size() == most_events ||
+        std::max(row.fields.size(), head_.width) > most_event_columns)
+      refuse(
+          fmt::format("the limits are {} events and {} columns", most_events, most_event_columns));
+    if (!head_.names.empty() && row.fields.size() > head_.width) {
       refuse(
           fmt::format("the row has {} cells, but the header has {}; put quotes around a cell "
                       "with a separator in it",
-                      cells_.size(), *width_));
+                      row.fields.size(), head_.width));
     }
-    while (!width_ && label_columns_.size() + 1 < cells_.size())
-      add_label(label_columns_.size() + 1, "");
-    cells_.resize(width_.value_or(label_columns_.size() + 1));
-    if (std::ranges::any_of(cells_, [](auto cell) {
-          return cell.starts_with('"') && std::ranges::count(cell, '"') % 2 != 0;
-        }))
-      refuse("a quoted text goes on over the line's end; take the line break out of it");
+    while (head_.names.empty() && labels_.size() + 1 < row.fields.size())
+      labels_.push_back(labels_.size() + 1);
+    if (has_open_quote(row.fields)) refuse("a quoted text has a line break in it");
 
-    EventTable::Row row{.line = line_, .start = read_start(cells_[start_])};
-    if (file_) row.file = unquoted(cells_[*file_]);
-    if (file_ && row.file.empty()) refuse("the row names no file");
-    if (signal_) row.signal = read_count(cells_[*signal_], "a row or channel is a number from 0");
-    for (const std::size_t column : label_columns_) row.labels.push_back(unquoted(cells_[column]));
-    table_.rows.push_back(std::move(row));
+    EventTable::Row& event = table.rows.emplace_back();
+    event.line = line_;
+    event.start = read_position(row[start_], start_unit_);
+    // "1,5" may be one and a half, and "10,11" a start and an end.
+    if (head_.names.empty() && is_number(without_unit(row[1])) &&
+        ((head_.separator == ',' && row.fields.size() == 2 && !event.start.in_seconds) ||
+         parse_value(without_unit(row[1])) > parse_value(without_unit(row[0]))) &&
+        table.rows.size() == 1)
+      refuse(
+          "a header must say what the two numbers are, such as \"start,label\" or \"seconds,end\"");
+    read_length(row, event);
+    if (file_) event.file = unquoted(row[*file_]);
+    if (file_ && event.file.empty()) refuse("the row names no file");
+    if (channel_) event.channel = read_count(row[*channel_], "a row or channel is a number from 0");
+    for (const std::size_t column : labels_) event.labels.push_back(unquoted(row[column]));
   }
 
-  Duration read_start(std::string_view cell) {
+  void read_length(const TableRow& row, TimedEvent& event) {
+    const std::optional<std::size_t> column = duration_ ? duration_ : end_;
+    if (!column || std::isnan(parse_value(row[*column]).value_or(0))) return;
+    const std::optional<double> own = stated_unit(*column);
+    const std::optional<double> of_start =
+        event.start.in_seconds ? start_unit_.value_or(1) : start_unit_;
+    event.length = read_position(row[*column], own ? own : of_start);
+    table.is_unit_in_doubt = table.is_unit_in_doubt || (!of_start && own != 0);
+    if (duration_) return;
+    event.length.amount -= event.start.amount;
+    if (event.length.amount < 0 || event.length.in_seconds != event.start.in_seconds)
+      refuse("the end lies before the start, or has another unit");
+  }
+
+  Duration read_position(std::string_view cell, std::optional<double> unit) {
     const std::string_view number = without_unit(cell);
-    if (!is_position(cell) || number.starts_with('-'))
-      refuse(fmt::format("the start is {:?}, which is not a number from 0 up", cell.substr(0, 40)));
-    if (in_seconds_ || number.size() < cell.size()) {
+    const double value = parse_value(number).value_or(NAN);
+    if (!std::isfinite(value) || number.starts_with('-'))
+      refuse(fmt::format("{:?} is not a number from 0 up", cell.substr(0, 40)));
+    if (unit > 0 || number.size() < cell.size()) {
       marks_.see(number, line_);
-      return Duration::seconds(parse_value(number).value_or(0));
+      return Duration::seconds(number.size() < cell.size() ? value : value * *unit);
     }
-    // Without a header, "1,5" may be one and a half, or sample 1 with the label 5.
-    if (!width_ && separator_ == ',' && cells_.size() == 2 && parse_value(cells_[1]))
-      refuse("a header must say what the two numbers are, such as \"start,label\"");
-    const bool may_be_seconds = !width_ && cell.find_first_of(".,") != std::string_view::npos &&
+    const bool may_be_seconds = head_.names.empty() && !unit &&
+                                cell.find_first_of(".,") < cell.size() &&
                                 cell.find_first_of("eE") == std::string_view::npos;
     return read_count(cell,
-                      "a start is a whole number of samples without marks; for seconds, call the "
-                      "column \"seconds\" or write 2.5s",
+                      "samples are a whole number without marks; for seconds, call the "
+                      "column \"seconds\", write 2.5s, or give `time_unit=s`",
                       may_be_seconds);
   }
 
@@ -206,33 +189,19 @@ class EventParser {
   }
 
   std::string name_;
-  std::size_t line_ = 0;
-  Cells cells_;
-  bool has_title_ = false;
-  bool has_plain_header_ = false;
-  /// Known from the header or the first row on.
-  std::optional<char> separator_;
-  /// The header's.
-  std::optional<std::size_t> width_;
+  TableHead head_;
+  std::size_t line_;
   std::size_t start_ = 0;
-  bool in_seconds_ = false;
-  std::optional<std::size_t> file_;
-  std::optional<std::size_t> signal_;
-  std::vector<std::size_t> label_columns_;
+  std::optional<double> start_unit_;
+  std::optional<std::size_t> file_, channel_, duration_, end_;
+  std::vector<std::size_t> labels_;
   DecimalMarks marks_;
-  EventTable table_;
 };
 
 }  // namespace
 
-EventTable read_event_table(const std::filesystem::path& path) {
-  const detail::File file(path);
-  EventParser parser(path.string());
-  for_each_line(file, 0, file.size(), [&](const Line& line) {
-    parser.take(line);
-    return true;
-  });
-  return parser.finish();
+EventTable read_event_table(const std::filesystem::path& path, const std::string& unit) {
+  return EventParser(detail::File(path), unit).table;
 }
 
 }  // namespace planeflow::datasets

@@ -2,31 +2,27 @@
 
 // The rows of a table of events, before they are matched with the inputs.
 
-#include <cstddef>
 #include <filesystem>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include <planeflow/parameter.hpp>
+#include "events/placement.hpp"
 
 namespace planeflow::datasets {
 
 struct EventTable {
-  struct Row {
+  struct Row : TimedEvent {
     std::size_t line = 0;
-    Duration start{};
     /// Empty if the table has no such column.
     std::string file{};
-    std::optional<std::size_t> signal{};
-    std::vector<std::string> labels{};
   };
 
   std::vector<std::string> label_names;
   /// At least one.
   std::vector<Row> rows;
+  /// Whether the events have lengths, and only the name "start" says that they count samples.
+  bool is_unit_in_doubt = false;
 };
 
-EventTable read_event_table(const std::filesystem::path& path);
+/// `unit` is that of positions for which the header states none: "samples", one of time, or empty.
+EventTable read_event_table(const std::filesystem::path& path, const std::string& unit);
 
 }  // namespace planeflow::datasets

@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <unordered_map>
 #include <utility>
 
 #include <planeflow/detail/file.hpp>
 
 #include "events/event_table.hpp"
+#include "readers/tables/fields.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
@@ -20,114 +22,156 @@ namespace fs = std::filesystem;
 /// Finds an input by the end of its path, with or without the extension.
 class FileFinder {
  public:
-  explicit FileFinder(const Catalog& catalog) : catalog_(&catalog) {
+  explicit FileFinder(const Catalog& catalog) : folder_(catalog.inputs().events.parent_path()) {
     for (std::size_t index = 0; const InputFile& file : catalog.files()) {
-      by_name_.emplace(file.path.filename(), index);
-      if (file.path.has_extension()) by_name_.emplace(file.path.stem(), index);
+      fs::path path = fs::absolute(file.path).lexically_normal();
+      add_endings(path, index);
+      if (path.has_extension()) add_endings(path.replace_extension(), index);
       ++index;
     }
   }
 
-  /// All inputs that `text` may mean.
-  const std::vector<std::size_t>& find(std::string text) {
+  /// The inputs that `text` may mean, or two of them.
+  [[nodiscard]] std::span<const std::size_t> find(std::string text) const {
     std::ranges::replace(text, '\\', '/');
-    const auto [entry, is_new] = found_.try_emplace(text);
-    if (!is_new) return entry->second;
     const fs::path wanted = fs::path(text).lexically_normal();
+    if (wanted.empty()) return {};
     // A path that leads upwards does so from the table's folder.
-    const std::string ending =
-        wanted.is_absolute() || *wanted.begin() == ".."
-            ? fs::absolute(catalog_->inputs().events.parent_path() / wanted).lexically_normal()
-            : "/" / wanted;
-    for (auto [each, end] = by_name_.equal_range(wanted.filename()); each != end; ++each) {
-      fs::path path = fs::absolute(catalog_->files()[each->second].path).lexically_normal();
-      if (path.native().ends_with(ending) || path.replace_extension().native().ends_with(ending))
-        entry->second.push_back(each->second);
-    }
-    std::ranges::sort(entry->second);
-    return entry->second;
+    const auto found = by_ending_.find(wanted.is_absolute() || *wanted.begin() == ".."
+                                           ? fs::absolute(folder_ / wanted).lexically_normal()
+                                           : "/" / wanted);
+    return found == by_ending_.end() ? std::span<const std::size_t>() : found->second;
   }
 
  private:
-  const Catalog* catalog_;
-  std::unordered_multimap<std::string, std::size_t> by_name_;
-  std::unordered_map<std::string, std::vector<std::size_t>> found_;
+  void add_endings(const std::string& path, std::size_t index) {
+    for (std::size_t slash = 0; slash < path.size(); slash = path.find('/', slash + 1)) {
+      std::vector<std::size_t>& files = by_ending_[path.substr(slash)];
+      if (files.size() < 2) files.push_back(index);
+    }
+  }
+
+  fs::path folder_;
+  std::unordered_map<std::string, std::vector<std::size_t>> by_ending_;
 };
+
+bool has_logs(const Catalog& catalog) {
+  return std::ranges::any_of(catalog.files(),
+                             [](auto& file) { return is_log_with_times(*file.reader); });
+}
 
 std::string digest_of_rows(const EventTable& table) {
   std::string digest = detail::digest(fmt::format("{}", table.label_names));
   for (const EventTable::Row& row : table.rows) {
-    digest = detail::digest(fmt::format("{} {} {} {:?} {} {}", digest, row.start.amount,
-                                        row.start.in_seconds, row.file,
-                                        row.signal ? fmt::to_string(*row.signal) : "", row.labels));
+    digest = detail::digest(
+        fmt::format("{} {} {} {:?} {} {}", digest, row.start.amount, row.start.in_seconds, row.file,
+                    row.channel ? fmt::to_string(*row.channel) : "", row.labels));
   }
   return fmt::format("{} ({})", counted(table.rows.size(), "event"), digest);
 }
 
-/// The catalog's signals from the first to before the second that a row of this file is about.
-std::pair<std::size_t, std::size_t> signals_of(const Catalog& catalog, std::size_t file,
-                                               const EventTable::Row& row) {
-  const auto own = std::ranges::equal_range(
-      catalog.signals(), file, {}, [](Catalog::Entry entry) { return std::size_t{entry.file}; });
-  const auto first = static_cast<std::size_t>(own.begin() - catalog.signals().begin());
-  if (!row.signal) return {first, first + own.size()};
-  const std::size_t count = catalog.files()[file].reader->lengths.size();
-  if (*row.signal >= count) {
-    refuse_data("{}:{}: there is no row or channel {} in {}, which has {}, counted from 0",
-                catalog.inputs().events.string(), row.line, *row.signal,
-                catalog.files()[file].path.string(), count);
+/// A table without a column "file" is about one input, unless another column names the files.
+void require_one_file(const Catalog& catalog, const EventTable& table, const FileFinder& finder) {
+  const std::string name = catalog.inputs().events;
+  const fs::path extension = catalog.files()[0].path.extension();
+  for (std::size_t label = 0; label < table.label_names.size(); ++label) {
+    if (plain_name(table.label_names[label]).starts_with("label")) continue;
+    std::set<std::string> texts;
+    for (const EventTable::Row& row : table.rows) texts.insert(row.labels[label]);
+    for (const std::string& text : texts) {
+      const bool has_extension = !extension.empty() && text.ends_with(extension.native());
+      if (!has_extension && (texts.size() == 1 || is_number(text) || finder.find(text).empty()))
+        continue;
+      refuse_data(
+          "{}: the column {:?} holds {:?}, which is like an input's name; call the column "
+          "\"file\" if it names the events' files, or else \"label\"",
+          name, table.label_names[label], text.substr(0, 60));
+    }
   }
-  // It is empty if --channels has left that one out.
-  const auto one = std::ranges::equal_range(
-      own, *row.signal, {}, [](Catalog::Entry entry) { return std::size_t{entry.row}; });
-  const std::size_t begin = first + static_cast<std::size_t>(one.begin() - own.begin());
-  return {begin, begin + one.size()};
+  if (const std::size_t inputs = catalog.files().size() + catalog.skipped().size(); inputs > 1) {
+    refuse_data("{} needs a column \"file\" that says which of the {} inputs each event is in",
+                name, inputs);
+  }
+}
+
+/// "10,11" may be samples, seconds or milliseconds. They are samples if all events then fit into
+/// their files, and one would not as milliseconds.
+void require_clear_unit(const Catalog& catalog, const Chain& chain,
+                        const std::vector<std::vector<const TimedEvent*>>& by_file) {
+  bool all_fit = true;
+  bool is_no_time = false;
+  for (std::size_t file = 0; file < by_file.size(); ++file) {
+    const std::size_t signal = signals_of(catalog, file).first;
+    const auto samples = static_cast<double>(catalog.length(signal));
+    const double rate = catalog.sample_rate(signal).value_or(chain.sample_rate().value_or(0));
+    for (const TimedEvent* event : by_file[file]) {
+      const double end = event->start.amount + event->length.amount;
+      all_fit = all_fit && end <= samples && !event->length.in_seconds;
+      is_no_time = is_no_time || end / 1000 * rate > samples;
+    }
+  }
+  if (all_fit && is_no_time) return;
+  refuse_data(
+      "{}: the events' starts and lengths may be samples or times; call the column of starts "
+      "\"start_sample\" or \"start_s\"{}",
+      catalog.inputs().events.string(),
+      has_logs(catalog) ? "" : ", or give `time_unit=samples` or `time_unit=s`");
+}
+
+void require_channel(const Catalog& catalog, std::size_t file, const EventTable::Row& row) {
+  const Reader& reader = *catalog.files()[file].reader;
+  const std::size_t last = reader.lengths.size() - 1;
+  const std::size_t count = 1 + (reader.metadata(last).recording > 0 ? reader.channel(last) : last);
+  if (*row.channel < count) return;
+  refuse_data("{}:{}: there is no row or channel {} in {}, which has {}, counted from 0",
+              catalog.inputs().events.string(), row.line, *row.channel,
+              catalog.files()[file].path.string(), count);
 }
 
 }  // namespace
 
-Events read_events(const Catalog& catalog) {
-  if (events_are_annotations(catalog.inputs())) return read_annotations(catalog);
-  const std::string name = catalog.inputs().events;
-  const EventTable table = read_event_table(name);
-  if (table.rows[0].file.empty() && catalog.files().size() + catalog.skipped().size() > 1) {
-    refuse_data("{} needs a column \"file\" that says which of the {} inputs each event is in",
-                name, catalog.files().size() + catalog.skipped().size());
-  }
-  FileFinder finder(catalog);
-  const std::vector<std::size_t> only{0};
-  std::vector<std::pair<std::size_t, const EventTable::Row*>> placed;
+Events read_events(const Catalog& catalog, const Chain& chain) {
+  const Inputs& inputs = catalog.inputs();
+  if (events_are_annotations(inputs)) return read_annotations(catalog, chain);
+  if (std::error_code absent;
+      !fs::is_regular_file(inputs.events, absent) && !has_input_extension(inputs.events, {}))
+    return read_triggers(catalog, chain);
+  const std::string name = inputs.events;
+  // With a log among the inputs, `time_unit` is about its time column.
+  const EventTable table = read_event_table(name, has_logs(catalog) ? "" : inputs.time_unit);
+  const FileFinder finder(catalog);
+  if (table.rows[0].file.empty()) require_one_file(catalog, table, finder);
+
+  std::vector<std::vector<const TimedEvent*>> by_file(catalog.files().size());
   std::vector<const EventTable::Row*> elsewhere;
   for (const EventTable::Row& row : table.rows) {
-    const std::vector<std::size_t>& files = row.file.empty() ? only : finder.find(row.file);
+    const std::span<const std::size_t> files = finder.find(row.file);
     if (files.size() > 1) {
       refuse_data("{}:{}: {:?} may be {} or {}; give more of its path", name, row.line, row.file,
                   catalog.files()[files[0]].path.string(), catalog.files()[files[1]].path.string());
     }
-    if (files.empty()) {
+    if (files.empty() && !row.file.empty()) {
       elsewhere.push_back(&row);
       continue;
     }
-    for (auto [signal, end] = signals_of(catalog, files[0], row); signal < end; ++signal)
-      placed.emplace_back(signal, &row);
-    if (placed.size() > most_signals)
-      refuse_data("{} passes the limit of {} windows", name, most_signals);
+    const std::size_t file = files.empty() ? 0 : files[0];
+    if (row.channel) require_channel(catalog, file, row);
+    by_file[file].push_back(&row);
   }
-
-  Events events;
-  events.label_names = table.label_names;
-  events.digest = digest_of_rows(table);
+  std::string warning;
   if (!elsewhere.empty()) {
-    events.warning =
+    warning =
         fmt::format("{}:{}: {:?} is not among the inputs; {} of such files left out", name,
                     elsewhere[0]->line, elsewhere[0]->file, counted(elsewhere.size(), "event"));
-    if (placed.empty()) refuse_data("{}, and none is left", events.warning);
+    if (elsewhere.size() == table.rows.size()) refuse_data("{}, and none is left", warning);
   }
-  std::ranges::stable_sort(placed, {}, [](const auto& each) { return each.first; });
-  for (const auto& [signal, row] : placed) {
-    events.windows.push_back({signal, row->start});
-    events.labels.push_back(row->labels);
-  }
+  if (table.is_unit_in_doubt) require_clear_unit(catalog, chain, by_file);
+
+  WindowPlacer placer(catalog, chain);
+  for (std::size_t file = 0; file < by_file.size(); ++file)
+    placer.add(file, by_file[file], {.refuses_outside = true});
+  Events events = placer.finish(table.label_names, digest_of_rows(table));
+  events.warning += (events.warning.empty() || warning.empty() ? "" : "; ") + warning;
   return events;
 }
 

@@ -16,18 +16,18 @@ class LabelledRows final : public DerivedReader {
       : DerivedReader(std::move(rows)), labels_(inputs) {
     has_columns = true;
     if (const auto name = labels_.unplaced()) {
-      refuse_data("{} has no names for its columns, so give --label-columns a number, not {:?}",
+      refuse_data("{} has no names for its columns, so give `label_columns` a number, not {:?}",
                   path.string(), *name);
     }
     for (std::size_t& length : lengths) {
       const std::vector<std::size_t> further = further_labels(length);
       if (!further.empty() && further.back() >= length)
-        refuse_data("{} has {}, and --label-columns names another", path.string(),
+        refuse_data("{} has {}, and `label_columns` names another", path.string(),
                     counted(length, "column"));
       if (length <= labels_.skipped() + further.size()) {
         refuse_data("{} has {}: {} leaves nothing", path.string(), counted(length, "column"),
-                    further.empty() ? fmt::format("--skip-columns {}", labels_.skipped())
-                                    : "--label-columns");
+                    further.empty() ? fmt::format("`skip_columns={}`", labels_.skipped())
+                                    : "`label_columns`");
       }
       length -= labels_.skipped() + further.size();
     }

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <utility>
 
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/detail/text.hpp>
@@ -91,7 +92,7 @@ std::string separators_of(std::string_view line) {
   return found.empty() ? " " : found;
 }
 
-std::size_t split(std::string_view line, char separator, std::vector<std::string_view>& fields) {
+std::size_t split(std::string_view line, char separator, Fields& fields) {
   fields.clear();
   for (std::size_t at = 0, end = 0; at < line.size(); at = end + 1) {
     end = field_end(line, at, separator);
@@ -107,7 +108,7 @@ std::size_t split(std::string_view line, char separator, std::vector<std::string
   return cells;
 }
 
-bool split_plain(std::string_view line, char separator, std::vector<std::string_view>& fields) {
+bool split_plain(std::string_view line, char separator, Fields& fields) {
   fields.clear();
   const char* at = line.data();
   const char* const end = at + line.size();
@@ -159,12 +160,22 @@ std::optional<double> parse_value(std::string_view field) {
     // Beyond double's range, `strtod` says whether that is towards zero or infinity.
     return error == std::errc{} ? value : std::strtod(std::string(field).c_str(), nullptr);
   }
-  if (*end != ',' || end == field.begin() || end + 1 == field.end() ||
-      std::ranges::count(field, ',') > 1)
-    return std::nullopt;
-  std::string with_point(field);
-  std::ranges::replace(with_point, ',', '.');
-  return parse_value(with_point);
+  const std::size_t mark = field.find_last_of(".,");
+  if (end == field.begin() || mark >= field.size() - 1) return std::nullopt;
+  std::string plain(field);
+  const char thousands = std::exchange(plain[mark], '.') == ',' ? '.' : ',';
+  for (std::size_t at = mark; at > 4 && plain[at - 4] == thousands; at -= 4) plain.erase(at - 4, 1);
+  const std::string_view text = plain;
+  const std::from_chars_result read = std::from_chars(text.begin(), text.end(), value);
+  return read.ptr == text.end() && read.ec == std::errc{} ? std::optional(value) : std::nullopt;
+}
+
+bool is_number(std::string_view field) { return !std::isnan(parse_value(field).value_or(NAN)); }
+
+bool has_open_quote(const Fields& fields) {
+  return std::ranges::any_of(fields, [](std::string_view field) {
+    return field.starts_with('"') && std::ranges::count(field, '"') % 2 != 0;
+  });
 }
 
 std::string unquoted(std::string_view field) {
@@ -175,9 +186,12 @@ std::string unquoted(std::string_view field) {
 }
 
 void DecimalMarks::see(std::string_view field, std::size_t line) {
-  if (field.find('.') != std::string_view::npos) point_line_ = line;
-  const std::size_t comma = field.find(',');
+  const std::size_t comma = field.find_last_of(".,");
   if (comma == std::string_view::npos) return;
+  if (field[comma] == '.') {
+    point_line_ = line;
+    return;
+  }
   const std::string_view whole = field.substr(0, comma).substr(field.find_first_not_of("+-"));
   proven_ = proven_ || field.size() - comma != 4 || whole.size() > 3 || whole.starts_with('0');
   if (comma_line_ > 0) return;
@@ -197,8 +211,7 @@ void DecimalMarks::check(const std::string& file) const {
   if (comma_line_ == 0 || (proven_ && point_line_ == 0)) return;
   refuse_data(
       "{}:{}: the comma in {:?} may be a decimal mark or may separate thousands{}; save the "
-      "table with "
-      "decimal points and no other marks",
+      "table with decimal points and no other marks",
       file, comma_line_, example_,
       point_line_ > 0 ? fmt::format(", and line {} has a point", point_line_) : "");
 }

@@ -15,6 +15,8 @@ namespace planeflow::datasets {
 
 constexpr std::size_t longest_line = std::size_t{1} << 26U;
 
+using Fields = std::vector<std::string_view>;
+
 struct Line {
   std::string_view text;
   /// In the file.
@@ -34,11 +36,11 @@ std::string separators_of(std::string_view line);
 
 /// Without the blanks and quotes around each, and without empty ones at the end. A quote inside a
 /// field stays doubled. Returns the number of cells, in which those empty ones count.
-std::size_t split(std::string_view line, char separator, std::vector<std::string_view>& fields);
+std::size_t split(std::string_view line, char separator, Fields& fields);
 
 /// Splits a line that has nothing but plain numbers, such as -1.5e3, and single separators. Returns
 /// false for any other. It is several times as fast as `split` and `parse_value`.
-bool split_plain(std::string_view line, char separator, std::vector<std::string_view>& fields);
+bool split_plain(std::string_view line, char separator, Fields& fields);
 
 /// In lower case, with one underscore between the words: "Start (s)" gives "start_s".
 std::string plain_name(std::string_view cell);
@@ -46,9 +48,14 @@ std::string plain_name(std::string_view cell);
 /// A field as text, with each doubled quote single.
 std::string unquoted(std::string_view field);
 
-/// A comma may stand for the decimal point. A missing value (empty, NaN, NA, n/a, null, ?) gives
-/// NaN.
+/// Whether a quoted text goes on over the line's end.
+bool has_open_quote(const Fields& fields);
+
+/// The last point or comma is the decimal mark, and the other of the two may separate thousands. A
+/// missing value (empty, NaN, NA, n/a, null, ?) gives NaN.
 std::optional<double> parse_value(std::string_view field);
+/// Whether it is a value that is not missing.
+bool is_number(std::string_view field);
 
 /// Tells "1,5" for one and a half from "1,500" for fifteen hundred, over a whole file.
 class DecimalMarks {
@@ -57,6 +64,7 @@ class DecimalMarks {
   void see(std::string_view field, std::size_t line);
   /// Takes over what has been seen in another column.
   void add(const DecimalMarks& other);
+  [[nodiscard]] bool has_any() const { return point_line_ > 0 || comma_line_ > 0; }
   /// Throws if nothing has shown what the commas mean.
   void check(const std::string& file) const;
 

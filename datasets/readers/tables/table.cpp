@@ -1,118 +1,157 @@
-// A text table, and whether its signals lie in its rows or its columns.
+// A text table of signals, and whether they lie in its rows or its columns.
+
+#include "readers/tables/table.hpp"
 
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <set>
+#include <array>
+#include <map>
 
-#include "readers/arrays/array_layout.hpp"
-#include "readers/tables/table_body.hpp"
-#include "readers/tables/time_column.hpp"
+#include <planeflow/time_axis.hpp>
+
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-std::size_t values_in(const TableHead& head) {
-  const std::size_t width = head.cells - head.padding;
+/// The columns that are not labels, by their names without digits: "s" for "s0,s1,s2".
+std::map<std::string, std::vector<std::size_t>> columns_by_stem(const TableHead& head) {
+  std::map<std::string, std::vector<std::size_t>> stems;
+  for (std::size_t column = 0; column < head.names.size(); ++column) {
+    std::string stem = plain_name(head.names[column]);
+    std::erase_if(stem, [](char c) { return c == '_' || (c >= '0' && c <= '9'); });
+    if (!head.labels.has(column, head.width)) stems[stem].push_back(column);
+  }
+  return stems;
+}
+
+/// Not if the header only numbers the samples.
+bool names_channels(const TableHead& head) {
+  constexpr auto channel_words = std::to_array<std::string_view>(
+      {"ch", "chan", "channel", "sensor", "eeg", "emg", "ecg", "lead", "ai", "adc", "mic"});
+  auto stems = columns_by_stem(head);
+  std::erase_if(stems, [](const auto& stem) { return names_labels(stem.first); });
+  return stems.size() > 2 || (stems.size() == 2 && head.width < head.labels.count() + 5) ||
+         std::ranges::any_of(channel_words,
+                             [&](auto word) { return stems.count(std::string(word)); });
+}
+
+std::size_t value_columns(const TableHead& head) {
   std::size_t values = 0;
-  for (std::size_t column = 0; column < width; ++column)
-    values += head.labels.has(column, width) ? 0U : 1U;
+  for (std::size_t column = 0; column < head.width; ++column)
+    values += head.labels.has(column, head.width) ? 0U : 1U;
   return values;
 }
 
-/// Not if the header only numbers the samples, as "s0,s1,s2" or "0.1s,0.2s,0.3s" does.
-bool names_channels(const TableHead& head) {
-  std::set<std::string> stems;
-  for (std::size_t column = 0; column < head.names.size(); ++column) {
-    if (head.labels.has(column, head.names.size()) || names_labels(head.names[column])) continue;
-    std::string stem = plain_name(head.names[column]);
-    std::erase_if(stem,
-                  [](char letter) { return letter == '_' || (letter >= '0' && letter <= '9'); });
-    stems.insert(stem);
-  }
-  constexpr auto channel_words = std::to_array<std::string_view>(
-      {"ch", "chan", "channel", "sensor", "eeg", "emg", "ecg", "lead", "ai", "adc", "mic"});
-  return stems.size() > 2 || (stems.size() == 2 && head.names.size() < head.labels.count() + 5) ||
-         (stems.size() == 1 && std::ranges::count(channel_words, *stems.begin()) > 0);
-}
-
 /// From the header, and from as many rows as can matter.
-Sideways how_sideways(const detail::File& file, const TableHead& head) {
-  const std::size_t columns = values_in(head);
-  const std::size_t enough = std::min(100 * columns, std::max<std::size_t>(25'600, 8 * columns));
-  std::vector<TimeColumn> times;
+bool may_have_columns(const detail::File& file, const TableHead& head, const Inputs& inputs) {
+  const std::size_t columns = value_columns(head);
+  const std::size_t enough = (columns <= 256 ? 100 : 4) * columns;
+  // Labels that are times show a log too.
+  TableHead unlabelled = head;
+  unlabelled.labels = {};
+  std::vector<TimeColumn> times = TimeColumn::find(file.name(), unlabelled, inputs);
   std::size_t rows = 0;
-  for_each_row(file, head, {head.offset, head.line}, file.size(), [&](const TableRow& row) {
-    if (row.is_comment || row.fields.empty()) return true;
-    if (rows == 0) times = TimeColumn::find(head, row.fields);
-    for (TimeColumn& time : times) {
-      if (time.column() < row.fields.size()) time.see(row.fields[time.column()], row.line.number);
-    }
+  for_each_row(file, head, head.first, file.size(), [&](const TableRow& row) {
+    if (row.fields.empty()) return true;
+    for (TimeColumn& time : times) time.see(row);
     return ++rows < enough;
   });
-  const bool has_time = std::ranges::any_of(times, [&](const TimeColumn& time) {
-    return time.is_time() &&
-           (time.is_marked() ? rows > columns || !time.has_dates() : rows >= 4 * columns);
-  });
-  const bool has_names = names_channels(head);
-  if ((has_time && rows > 1) || (has_names && rows >= 8 * columns)) return Sideways::likely;
-  const Sideways by_shape = datasets::how_sideways(rows, columns);
-  if (by_shape == Sideways::likely) return by_shape;
-  if (has_names && rows >= 2 * columns) return Sideways::perhaps;
-  return head.labels.count() > 0 || !head.names.empty() ? Sideways::no : by_shape;
-}
-
-constexpr std::string_view both_flags =
-    "give --time-axis 0 if each column is a signal, or --time-axis 1 if each row is one";
-
-[[noreturn]] void refuse_sideways(const detail::File& file, const TableHead& head) {
-  const std::string names = fmt::to_string(fmt::join(head.names, ", "));
-  throw NeedsTimeAxis(
-      fmt::format(
-          "{} looks like signals in {}{}; {}; --channels picks some columns", file.name().string(),
-          counted(values_in(head), "column"),
-          names.empty() ? "" : fmt::format(" ({:.200}{})", names, names.size() > 200 ? "..." : ""),
-          both_flags),
-      0);
-}
-
-/// A table with dates or text beside its numbers has no rows of signals, but may have columns.
-TableHead head_of_rows(const detail::File& file, const Inputs& inputs) {
-  try {
-    return find_table_head(file, inputs);
-  } catch (const Error& error) {
-    if (inputs.time_axis || error.kind() != Error::Kind::invalid_data) throw;
-    std::optional<TableHead> head;
-    try {
-      head = find_head_of_columns(file, inputs);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first cause is told
-    }
-    if (head && values_in(*head) > 1 && how_sideways(file, *head) == Sideways::likely)
-      refuse_sideways(file, *head);
-    throw;
-  }
+  const auto shows_log = [&](const TimeColumn& time) {
+    if (head.labels.has(time.column, head.width))
+      return time.is_time() && time.rises_evenly() && rows >= 4 * columns;
+    if (time.is_time()) return rows > (time.has_stamps ? columns : 1);
+    return rows >= 4 * columns && (time.is_counter() || time.rises_evenly());
+  };
+  return std::ranges::any_of(times, shows_log) || looks_transposed(std::array{rows, columns}) ||
+         (rows >= 2 * columns && names_channels(head)) ||
+         (rows >= 100 * columns && head.labels.count() == 0);
 }
 
 }  // namespace
 
 std::unique_ptr<Reader> open_table(const std::filesystem::path& path, const Inputs& inputs) {
+  if (!inputs.time_unit.empty() && inputs.time_unit != "samples" && !unit_of_time(inputs.time_unit))
+    refuse_usage("`time_unit` is {:?}; allowed: ns, us, ms, s, min, h or d", inputs.time_unit);
   const detail::File file(path);
-  if (inputs.time_axis ? given_time_axis(path.string(), 2, inputs) == 0 : !inputs.channels.empty())
-    return read_columns(file, find_head_of_columns(file, inputs), inputs);
-  TableHead head = head_of_rows(file, inputs);
-  if (values_in(head) == 0) head.padding = 0;
-  if (values_in(head) <= 1) return read_columns(file, std::move(head), inputs);
-  const Sideways sideways = inputs.time_axis ? Sideways::no : how_sideways(file, head);
-  if (sideways == Sideways::likely) refuse_sideways(file, head);
-  if (sideways == Sideways::perhaps)
-    head.warnings.push_back(
-        fmt::format("{}: each row is read as a signal; {}", path.string(), both_flags));
+  TableHead head = find_table_head(file, {LabelColumns(inputs), inputs.skip_rows});
+  const int axis = inputs.time_axis.value_or(1);
+  if (axis < -2 || axis > 1)
+    refuse_data("`time_axis` is {}, but {} has 2 axes, counted from 0", axis, path.string());
+  const bool implies_columns =
+      !inputs.channels.empty() || !inputs.time_column.empty() ||
+      (!inputs.time_unit.empty() && std::ranges::any_of(head.names, names_time));
+  if ((inputs.time_axis ? axis % 2 == 0 : implies_columns) || value_columns(head) <= 1)
+    return read_columns(file, std::move(head), inputs);
+  if (!inputs.time_axis && may_have_columns(file, head, inputs)) {
+    const std::string names =
+        fmt::format(" ({:.200})", fmt::to_string(fmt::join(head.names, ", ")));
+    throw NeedsTimeAxis(
+        fmt::format("{} looks like signals in {}{}; give `time_axis=0` if each column is a signal, "
+                    "or `time_axis=1` if each row is one; `channels` picks some columns",
+                    path.string(), counted(value_columns(head), "column"),
+                    head.names.empty() ? "" : names),
+        0);
+  }
+  if (2 * std::ranges::count_if(head.typical, is_number) <= std::ssize(head.typical) &&
+      head.labels.count() == 0 && head.pattern.find_first_of("d-") == std::string::npos) {
+    throw UnrelatedFile(path.string() +
+                        " holds no row of numbers; if its first columns have labels, add "
+                        "`skip_columns`, and for signals in columns `time_axis=0`");
+  }
   return read_rows(file, std::move(head), inputs);
 }
 
 Format table_format() {
   return {.extensions = {".csv", ".tsv", ".txt"}, .open = open_table, .named_extensions = {"*"}};
+}
+
+void refuse_cell(const std::string& file, const TableHead& head, std::size_t line,
+                 std::size_t column, std::string_view cell) {
+  std::string advice = fmt::format("`label_columns={}`", column);
+  if (column < 4) advice = fmt::format("`skip_columns={}` or {}", column + 1, advice);
+  refuse_data(
+      "{}:{}: {} holds {:?}, which is not a number; if that column has labels, add {}; a line "
+      "that starts with \"# \" is left out, and so is the file's top with `skip_rows`",
+      file, line, head.describe(column), cell.substr(0, 40), advice);
+}
+
+bool names_labels(std::string_view name) {
+  constexpr auto names = std::to_array<std::string_view>(
+      {"label", "labels", "class", "class_label", "class_id", "target", "category", "id"});
+  return std::ranges::count(names, plain_name(name)) > 0;
+}
+
+std::set<std::size_t> odd_columns(const TableHead& head) {
+  std::set<std::size_t> odd;
+  std::size_t alike = 0;
+  for (const auto& [stem, columns] : columns_by_stem(head)) {
+    if (columns.size() == 1) odd.insert(columns[0]);
+    if (columns.size() > 2) alike += columns.size();
+  }
+  return alike > odd.size() ? odd : std::set<std::size_t>();
+}
+
+void RowDoubts::see(const TableRow& row) {
+  if (row.is_plain || row.fields.empty()) return;
+  if (row.line.text.starts_with('#') && head->pattern[0] == 'l' &&
+      !head->typical[0].starts_with('#'))
+    refuse(row.line.number, "starts with #, so it may be a comment");
+  constexpr auto words = std::to_array<std::string_view>(
+      {"total", "totals", "grand_total", "sum", "mean", "average", "avg"});
+  const std::string label = row.fields[0].size() > 16 ? "" : plain_name(row.fields[0]);
+  // A few more lines of figures may follow it.
+  if (std::ranges::count(words, label) > 0 && summaries.insert(label).second &&
+      row.line.offset + 5 * row.line.text.size() > file->size())
+    refuse(row.line.number, "looks like a summary, such as a total");
+}
+
+void RowDoubts::refuse(std::size_t line, std::string_view cause) const {
+  if (inputs->skip_rows == 0) return;
+  refuse_data(
+      "{}:{}: the row {}; start it with \"# \" to leave it out, or give `skip_rows=0` to read it",
+      file->name().string(), line, cause);
 }
 
 }  // namespace planeflow::datasets

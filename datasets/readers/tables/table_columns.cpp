@@ -5,59 +5,98 @@
 #include <cmath>
 
 #include "readers/derived.hpp"
-#include "readers/tables/column_scan.hpp"
+#include "readers/recent.hpp"
+#include "readers/spool.hpp"
+#include "readers/tables/table.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
+constexpr std::size_t most_columns = 1'000'000;
+/// Rows are found from the nearest of marks that lie about so many bytes apart.
+constexpr std::size_t bytes_per_mark = 16 * detail::KiB;
+/// A plain row needs a look only for its decimal points, and so many rows show those.
+constexpr std::size_t rows_in_full = 256;
+
+/// What the cells of a column are.
+struct ColumnCells {
+  std::size_t numbers = 0;
+  std::size_t texts = 0;
+  /// The first text.
+  std::size_t text_line = 0;
+  std::string text;
+  DecimalMarks marks;
+};
+
 class ColumnsReader final : public Reader {
  public:
-  ColumnsReader(const detail::File& file, TableHead head, const Inputs& inputs)
-      : path_(file.name()),
-        size_(file.size()),
-        head_(std::move(head)),
-        fills_gaps_(inputs.fill_gaps),
-        advice_(advice_on_nan(inputs)) {
-    has_columns = may_have_nan = is_wide = has_channels = has_measured_rate = true;
-    const ColumnScan scan(file, head_);
-    counts_empty_lines_ = scan.counts_empty_lines();
-    for (const ColumnScan::Mark& mark : scan.marks)
-      marks_.push_back({mark.start, scan.samples_before(mark.before)});
-    scan.doubts.tell(*this, scan.last_line);
-    is_transposed = width() > head_.labels.count() + 1;
-    for (std::size_t column = 0; column < scan.columns.size(); ++column) add(scan, column, inputs);
-    if (lengths.empty()) refuse_data("{} has no column of samples", path_.string());
-    check_picked(file, scan, inputs);
-    take_rate(scan.times);
+  ColumnsReader(const detail::File& file, TableHead head, const Inputs& inputs,
+                LogClock* kept = nullptr)
+      : path_(file.name()), head_(std::move(head)), advice_(advice_on_nan(inputs)) {
+    has_columns = may_have_nan = is_wide = has_channels = true;
+    is_transposed = head_.width > head_.labels.count() + 1;
+    std::vector<TimeColumn> times = TimeColumn::find(path_, head_, inputs);
+    const std::vector<ColumnCells> cells = scan(file, inputs, times);
+    DecimalMarks marks;
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      if (const std::string_view held = other_content(column, cells[column], times, inputs);
+          held.empty()) {
+        columns_.push_back(column);
+      } else if (column < head_.width) {
+        passed_over.push_back(fmt::format("{}, which holds {}", head_.describe(column), held));
+      }
+    }
+    if (columns_.empty()) refuse_data("{} has no column of samples", path_);
+    for (const TimeColumn& time : times) {
+      if (time.is_time()) marks.add(cells[time.column].marks);
+    }
+    LogClock clock = choose_clock(path_, head_, inputs, std::move(times), rows_,
+                                  [this](std::size_t row) { return line_of(row); });
+    take_recordings(clock);
+    check_picked(cells, marks, inputs);
+    if (inputs.trim_nan) {
+      picked_ = columns_;
+      trim_nan(*this);
+    }
+    allows_missing_ = inputs.fill_gaps;
+    if (kept != nullptr) *kept = std::move(clock);
   }
 
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
   void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
 
   [[nodiscard]] std::string place(std::size_t signal) const override {
-    return lengths.size() > 1 ? describe(columns_[signal]) : "";
+    const std::string column = columns_.size() > 1 ? head_.describe(column_of(signal)) : "";
+    if (recordings_.size() == 1) return column;
+    return fmt::format("recording {}{}{}", signal / columns_.size(), column.empty() ? "" : ", ",
+                       column);
   }
   [[nodiscard]] std::string name(std::size_t signal) const override {
-    return name_of(columns_[signal]);
+    return head_.name(column_of(signal));
   }
-  [[nodiscard]] std::optional<double> sample_rate(std::size_t /*signal*/) const override {
-    return rate_;
+  [[nodiscard]] std::size_t channel(std::size_t signal) const override {
+    return signal % columns_.size();
+  }
+  [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const override {
+    return recording_of(signal).rate;
+  }
+  [[nodiscard]] Metadata metadata(std::size_t signal) const override {
+    const Recording& own = recording_of(signal);
+    return {unit_of(column_of(signal)), signal / columns_.size(), own.start_seconds, own.start_time,
+            rate_source_};
   }
 
   /// A column of labels gives one only if all rows have the same.
   [[nodiscard]] std::vector<std::vector<std::string>> labels() const override {
     std::vector<std::string> common;
     if (head_.labels.count() == 0) return {};
-    for_each_row(detail::File(path_), head_, marks_[0].start, size_, [&](const TableRow& row) {
-      if (!ColumnScan::is_row(row, head_)) return true;
-      for (std::size_t label = 0; label < head_.labels.count(); ++label) {
-        const std::size_t column = head_.labels.column(label, width());
-        const std::string own = column < row.fields.size() ? unquoted(row.fields[column]) : "";
+    visit_rows(0, rows_, [&](const TableRow& row, std::size_t /*number*/) {
+      for (std::size_t label = 0; label < head_.labels.count() && !row.fields.empty(); ++label) {
+        const std::string own = unquoted(row[head_.labels.column(label, head_.width)]);
         if (label == common.size()) common.push_back(own);
         if (own != common[label]) common[label].clear();
       }
-      return !std::ranges::all_of(common, &std::string::empty);
     });
     return std::vector(lengths.size(), common);
   }
@@ -65,132 +104,260 @@ class ColumnsReader final : public Reader {
  private:
   struct Mark {
     RowMark start;
-    std::size_t sample;
+    /// The rows before it, and the empty lines that may be rows.
+    std::size_t rows = 0;
+    std::size_t empty = 0;
+  };
+  struct Recording {
+    std::size_t first = 0;
+    std::optional<double> rate;
+    double start_seconds = 0;
+    decltype(Metadata::start_time) start_time;
   };
 
-  [[nodiscard]] std::size_t width() const { return head_.cells - head_.padding; }
-  [[nodiscard]] std::string name_of(std::size_t column) const {
-    return column < head_.names.size() ? head_.names[column] : "";
-  }
-  [[nodiscard]] std::string describe(std::size_t column) const {
-    const std::string own = name_of(column);
-    return own.empty() ? fmt::format("column {}", column + 1)
-                       : fmt::format("column {:?}", own.substr(0, 60));
+  [[nodiscard]] std::size_t column_of(std::size_t signal) const {
+    return columns_[channel(signal)];
   }
 
-  /// As a signal, or as something that is passed over.
-  void add(const ColumnScan& scan, std::size_t column, const Inputs& inputs) {
-    const bool has_numbers = scan.trimmed_samples(column) > 0;
-    if (head_.labels.has(column, width())) {
-      passed_over.push_back(describe(column) + ", which holds labels");
-    } else if (std::ranges::count(scan.times, column, &TimeColumn::column) > 0) {
-      passed_over.push_back(describe(column) + ", which holds the rows' times or numbers");
-    } else if (has_numbers || !is_transposed) {
-      columns_.push_back(column);
-      lengths.push_back(inputs.trim_nan ? scan.trimmed_samples(column) : scan.samples());
-    } else if (column < width()) {
-      passed_over.push_back(describe(column) + ", which holds no numbers");
-      if (inputs.channels.empty())
-        warnings.push_back(fmt::format("{}: passed over {}", path_.string(), passed_over.back()));
+  [[nodiscard]] const Recording& recording_of(std::size_t signal) const {
+    return recordings_[signal / columns_.size()];
+  }
+
+  /// From the line of units, or from a name such as "x (mV)".
+  [[nodiscard]] std::string unit_of(std::size_t column) const {
+    const bool has_line = column < head_.units.size();
+    const std::string text = has_line ? head_.units[column] : head_.name(column);
+    const std::size_t open = text.rfind(text.ends_with(')') ? '(' : '[');
+    if (open < text.size() && (text.ends_with(')') || text.ends_with(']')))
+      return text.substr(open + 1, text.size() - open - 2);
+    return has_line ? text : "";
+  }
+
+  /// A line that is one empty cell in quotes is always a row of a single column.
+  [[nodiscard]] bool is_row(const TableRow& row) const {
+    return !row.fields.empty() || (head_.width == 1 && row.line.text == "\"\"");
+  }
+  /// Whether a line without fields can be a row whose values are missing.
+  [[nodiscard]] bool may_be_row(const TableRow& row) const {
+    return head_.width == 1 || (row.width > 1 && head_.labels.count() == 0);
+  }
+
+  /// Checks every row, counts them, and sets the marks.
+  std::vector<ColumnCells> scan(const detail::File& file, const Inputs& inputs,
+                                std::vector<TimeColumn>& times) {
+    if (head_.width > most_columns)
+      refuse_data("{} passes the limit of {} columns of signals", path_, most_columns);
+    // Without a header, an empty cell at the first row's end may be a missing value.
+    std::vector<ColumnCells> cells(head_.width +
+                                   (head_.names.empty() && is_transposed ? head_.padding : 0));
+    RowDoubts doubts{&file, &head_, &inputs};
+    std::size_t empty = 0, spaced = 0, plain = 0;
+    Mark last;
+    for_each_row(file, head_, head_.first, file.size(), [&](const TableRow& row) {
+      if (!is_row(row)) {
+        empty += may_be_row(row) ? 1U : 0U;
+        return true;
+      }
+      if (row.fields.size() > cells.size()) {
+        refuse_data("{}:{}: the row has {} cells, but the table has {}", path_, row.line.number,
+                    row.fields.size(), counted(cells.size(), "column"));
+      }
+      spaced += empty > last.empty ? 1U : 0U;
+      last = {{row.line.offset, row.line.number}, rows_++, empty};
+      if (marks_.empty() || row.line.offset >= marks_.back().start.offset + bytes_per_mark)
+        marks_.push_back(last);
+      for (TimeColumn& time : times) time.see(row);
+      if (row.is_plain && rows_ > rows_in_full && row.fields.size() == head_.width) {
+        ++plain;
+      } else {
+        doubts.see(row);
+        count_cells(row, cells);
+      }
+      return true;
+    });
+    if (marks_.empty()) refuse_data("{} has changed during the run", path_);
+
+    for (std::size_t column = 0; column < head_.width; ++column) cells[column].numbers += plain;
+    // A row that has lost its values still has its time. And a table may be double-spaced.
+    counts_empty_lines_ = (spaced + 1 < rows_ || rows_ < 3) &&
+                          std::ranges::none_of(times, [](const TimeColumn& time) {
+                            return time.is_time() || time.is_counter();
+                          });
+    for (Mark& mark : marks_) mark.rows += counts_empty_lines_ ? mark.empty : 0;
+    rows_ += counts_empty_lines_ ? last.empty : 0;
+    marks_.push_back({{file.size()}, rows_});
+    if (rows_ > longest_signal)
+      refuse_data("{} passes the limit of {} samples in a signal", path_, longest_signal);
+    return cells;
+  }
+
+  static void count_cells(const TableRow& row, std::vector<ColumnCells>& cells) {
+    for (std::size_t column = 0; column < row.fields.size(); ++column) {
+      ColumnCells& own = cells[column];
+      const std::optional<double> value = row.is_plain ? 0.0 : parse_value(row.fields[column]);
+      if (value && !std::isnan(*value)) {
+        ++own.numbers;
+        own.marks.see(row.fields[column], row.line.number);
+      } else if (!value && own.texts++ == 0) {
+        own.text_line = row.line.number;
+        own.text = row.fields[column].substr(0, 40);
+      }
     }
+  }
+
+  /// What a column holds, if it is no signal.
+  [[nodiscard]] std::string_view other_content(std::size_t column, const ColumnCells& own,
+                                               const std::vector<TimeColumn>& times,
+                                               const Inputs& inputs) const {
+    if (head_.labels.has(column, head_.width)) return "labels";
+    for (const TimeColumn& time : times) {
+      if (time.column == column && (time.is_time() || time.is_counter()))
+        return "the rows' times or numbers";
+    }
+    if (!is_transposed) return "";
+    const std::size_t filled = own.numbers + own.texts;
+    if (2 * filled < rows_ && 10 * own.texts > filled) return "notes";
+    if (own.numbers > 0) return "";
+    // Text such as "$1.50" or "12 V" is a signal in a form that is not read.
+    const std::size_t digit = own.text.find_first_of("0123456789");
+    if (inputs.channels.empty() && digit < own.text.size() && !is_stamp(own.text) &&
+        std::ranges::none_of(
+            own.text.substr(0, digit), [](char c) { return c >= 'A' && c <= 'z'; }))
+      refuse_cell(path_, head_, own.text_line, column, own.text);
+    return "no numbers";
+  }
+
+  void take_recordings(const LogClock& clock) {
+    if (clock.runs.size() > most_signals / columns_.size())
+      refuse_data("{} passes the limit of {} signals", path_, most_signals);
+    has_measured_rate = clock.times.size() > 0;
+    is_reversed_ = clock.times.is_reversed();
+    rate_source_ = clock.source;
+    for (const RowRun& run : clock.runs) {
+      Recording& own = recordings_.emplace_back(Recording{run.first, clock.rate(run)});
+      if (clock.unit) own.start_seconds = clock.seconds(run.first);
+      if (clock.origin) {
+        const double rest = clock.origin->fraction + clock.times[run.first];
+        own.start_time.emplace(std::chrono::microseconds(clock.origin->seconds * 1'000'000 +
+                                                         std::llround(rest * 1e6)));
+      }
+      lengths.insert(lengths.end(), columns_.size(), run.rows);
+    }
+    if (head_.titles > 0) passed_over.push_back(counted(head_.titles, "line") + " above the table");
   }
 
   /// A column that is not picked may hold anything.
-  void check_picked(const detail::File& file, const ColumnScan& scan, const Inputs& inputs) {
+  void check_picked(const std::vector<ColumnCells>& cells, DecimalMarks& marks,
+                    const Inputs& inputs) {
     for (std::size_t label = 0; label < head_.labels.count(); ++label) {
-      if (head_.labels.column(label, width()) < width()) continue;
-      refuse_data("{} has {}, and --label-columns names another", path_.string(),
-                  counted(width(), "column"));
+      if (head_.labels.column(label, head_.width) < head_.width) continue;
+      refuse_data("{} has {}, and `label_columns` names another", path_,
+                  counted(head_.width, "column"));
     }
-    for (const TimeColumn& time : scan.times) {
-      const ColumnScan::Column& own = scan.columns[time.column()];
-      if (own.bad_line == 0) continue;
-      refuse_data(
-          "{}:{}: {} holds {:?}, which is not a time like those above it; mend the line, or "
-          "start it with \"# \"",
-          path_.string(), own.bad_line, describe(time.column()), own.bad_cell);
-    }
-    DecimalMarks marks;
-    for (const TimeColumn& time : scan.times) marks.add(scan.columns[time.column()].marks);
     for (const std::size_t signal : picked_signals(*this, path_, inputs)) {
-      const ColumnScan::Column& own = scan.columns[columns_[signal]];
-      if (own.bad_line > 0) refuse_field(file, own.bad_line, columns_[signal], own.bad_cell);
+      if (signal >= columns_.size()) break;
+      const ColumnCells& own = cells[picked_.emplace_back(columns_[signal])];
+      if (own.texts > 0) refuse_cell(path_, head_, own.text_line, picked_.back(), own.text);
       marks.add(own.marks);
-      if (!inputs.channels.empty() || !is_transposed || !names_labels(name(signal))) continue;
-      warnings.push_back(fmt::format(
-          "{}: the {} is read as a signal; if it holds labels, add --label-columns {:?}",
-          path_.string(), describe(columns_[signal]), name(signal)));
     }
-    marks.check(path_.string());
+    marks.check(path_);
+    if (!inputs.channels.empty() || picked_.size() < 2) return;
+    const std::set<std::size_t> odd = odd_columns(head_);
+    const bool has_fractions =
+        std::ranges::any_of(picked_, [&](auto column) { return cells[column].marks.has_any(); });
+    for (const std::size_t column : picked_) {
+      const bool stands_out =
+          odd.contains(column) && has_fractions && !cells[column].marks.has_any();
+      if (!stands_out && !names_labels(head_.name(column))) continue;
+      throw NeedsFlag(fmt::format(
+          "{}: {} may hold labels; give `label_columns={}` if it does, or pick the signals with "
+          "`channels`",
+          path_, head_.describe(column), column));
+    }
   }
 
-  /// From the finest of the clocks, since a date may stand beside a time of day.
-  void take_rate(const std::vector<TimeColumn>& times) {
-    const auto best = std::ranges::max_element(times, {}, [](const TimeColumn& time) {
-      const TimeColumn::Rate rate = time.rate();
-      return std::tuple(rate.hz.has_value(), rate.hz && rate.remark.empty(), time.is_marked());
+  /// Calls `visit` with the file's rows from `first` to before `end`, and the number of each.
+  template <class Visit>
+  void visit_rows(std::size_t first, std::size_t end, Visit visit) const {
+    const Mark& mark = *(std::ranges::upper_bound(marks_, first, {}, &Mark::rows) - 1);
+    const Mark& after = *std::ranges::lower_bound(marks_, end, {}, &Mark::rows);
+    std::size_t number = mark.rows;
+    for_each_row(detail::File(path_), head_, mark.start, after.start.offset,
+                 [&](const TableRow& row) {
+                   if (!is_row(row) && !(counts_empty_lines_ && may_be_row(row))) return true;
+                   if (number >= first) visit(row, number);
+                   return ++number < end;
+                 });
+    if (number < end) refuse_data("{} has changed during the run", path_);
+  }
+
+  [[nodiscard]] std::size_t line_of(std::size_t number) const {
+    std::size_t line = 0;
+    visit_rows(number, number + 1,
+               [&](const TableRow& row, std::size_t /*number*/) { line = row.line.number; });
+    return line;
+  }
+
+  /// Fills `to` with the values of one column after the other, from the file's row `first` on.
+  template <class Sample>
+  void decode(std::span<const std::size_t> columns, std::size_t first, std::span<Sample> to) const {
+    const std::size_t count = to.size() / columns.size();
+    visit_rows(first, first + count, [&](const TableRow& row, std::size_t number) {
+      for (std::size_t i = 0; i < columns.size(); ++i)
+        to[i * count + number - first] =
+            static_cast<Sample>(parse_value(row[columns[i]]).value_or(NAN));
     });
-    if (best == times.end()) return;
-    const TimeColumn::Rate rate = best->rate();
-    rate_ = rate.hz;
-    const std::string what = fmt::format("{}: {}", path_.string(), describe(best->column()));
-    if (head_.names.empty() && !best->is_marked()) {
-      warnings.push_back(what +
-                         " rises evenly, so it is taken for the time; if it is a signal, give "
-                         "the table a header");
-    }
-    if (!rate.remark.empty()) warnings.push_back(what + ' ' + rate.remark);
   }
 
-  /// Parts that begin and end together take one pass.
+  /// The picked columns are parsed together and kept, or else each would parse the whole table.
+  template <class Sample>
+  void read_column(std::size_t column, std::size_t first, std::span<Sample> to) const {
+    const Spool::Plan plan{picked_.size(), rows_, sizeof(Sample),
+                           std::max<std::size_t>(derived_batch / picked_.size(), 256)};
+    const auto [place, end] = std::ranges::equal_range(picked_, column);
+    if (picked_.size() == 1 || place == end || !Spool::has_room(plan.bytes()))
+      return decode({&column, 1}, first, to);
+    const auto decode_block = [this](std::size_t row, std::size_t count, auto bytes) {
+      decode(picked_, row,
+             std::span(reinterpret_cast<Sample*>(bytes.data()), count * picked_.size()));
+    };
+    const auto make = [&] { return std::make_shared<Spool>(path_, plan, decode_block); };
+    spools_.get<Spool>(sizeof(Sample), plan.bytes(), make)
+        ->read(static_cast<std::size_t>(place - picked_.begin()), first,
+               std::as_writable_bytes(to));
+  }
+
   template <class Sample>
   void read_parts(std::span<const PartOf<Sample>> parts) const {
-    const detail::File file(path_);
-    while (!parts.empty()) {
-      const auto other = std::ranges::find_if(parts, [&](const PartOf<Sample>& part) {
-        return part.first != parts[0].first || part.to.size() != parts[0].to.size();
-      });
-      read_together(file, std::span(parts.begin(), other));
-      parts = {other, parts.end()};
+    for (const auto& [signal, sample, to] : parts) {
+      std::size_t first = recording_of(signal).first + sample;
+      if (is_reversed_) first = rows_ - first - to.size();
+      read_column(column_of(signal), first, to);
+      const auto missing = std::ranges::find_if(to, [](Sample x) { return std::isnan(x); });
+      if (missing != to.end() && !allows_missing_) {
+        refuse_data("{}:{}: the value{} is NaN or missing{}{}", path_,
+                    line_of(first + static_cast<std::size_t>(missing - to.begin())),
+                    is_transposed ? " in " + head_.describe(column_of(signal)) : "", advice_,
+                    picked_.size() > 1 ? "; `channels` picks other columns" : "");
+      }
+      if (is_reversed_) std::ranges::reverse(to);
     }
   }
 
-  template <class Sample>
-  void read_together(const detail::File& file, std::span<const PartOf<Sample>> parts) const {
-    const std::size_t first = parts[0].first;
-    const std::size_t last = first + parts[0].to.size();
-    const Mark& mark = *(std::ranges::upper_bound(marks_, first, {}, &Mark::sample) - 1);
-    std::size_t sample = mark.sample;
-    for_each_row(file, head_, mark.start, size_, [&](const TableRow& row) {
-      const bool counts = ColumnScan::is_row(row, head_) ||
-                          (counts_empty_lines_ && ColumnScan::may_be_missing(row, head_));
-      if (!counts || sample++ < first) return true;
-      for (const PartOf<Sample>& part : parts) {
-        const std::size_t column = columns_[part.signal];
-        const double value =
-            column < row.fields.size() ? parse_value(row.fields[column]).value_or(NAN) : NAN;
-        // Only here is a sample's line known.
-        if (std::isnan(value) && !fills_gaps_) {
-          refuse_data("{}:{}: the value{} is NaN or missing{}", path_.string(), row.line.number,
-                      is_transposed ? " in " + describe(column) : "", advice_);
-        }
-        part.to[sample - 1 - first] = static_cast<Sample>(value);
-      }
-      return sample < last;
-    });
-    if (sample < last) refuse_data("{} has changed during the run", path_.string());
-  }
-
-  std::filesystem::path path_;
-  std::size_t size_;
+  std::string path_;
   TableHead head_;
-  bool fills_gaps_;
   std::string advice_;
+  bool allows_missing_ = true;
   bool counts_empty_lines_ = false;
+  bool is_reversed_ = false;
+  std::size_t rows_ = 0;
+  /// The last one is at the file's end.
   std::vector<Mark> marks_;
-  /// Of each signal.
-  std::vector<std::size_t> columns_;
-  std::optional<double> rate_;
+  /// The columns that are signals, and those of them that are wanted.
+  std::vector<std::size_t> columns_, picked_;
+  std::vector<Recording> recordings_;
+  std::string rate_source_;
+  Recent spools_;
 };
 
 }  // namespace
@@ -198,6 +365,14 @@ class ColumnsReader final : public Reader {
 std::unique_ptr<Reader> read_columns(const detail::File& file, TableHead head,
                                      const Inputs& inputs) {
   return std::make_unique<ColumnsReader>(file, std::move(head), inputs);
+}
+
+LogClock read_log_clock(const std::filesystem::path& path, const Inputs& inputs) {
+  const detail::File file(path);
+  LogClock clock;
+  const ColumnsReader reader(file, find_table_head(file, {LabelColumns(inputs), inputs.skip_rows}),
+                             inputs, &clock);
+  return clock;
 }
 
 }  // namespace planeflow::datasets

@@ -3,9 +3,13 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
-#include <deque>
+#include <map>
+#include <set>
+
+#include <planeflow/detail/sizes.hpp>
 
 #include "readers/reader.hpp"
+#include "readers/sniff.hpp"
 #include "readers/tables/time_stamps.hpp"
 #include "refuse.hpp"
 
@@ -13,445 +17,488 @@ namespace planeflow::datasets {
 namespace {
 
 constexpr std::size_t most_lines_above = 1000;
-/// So far a table is looked for below too many lines, to tell it from a text that has none.
-constexpr std::size_t farthest_table = std::size_t{1} << 22U;
+/// So many lines at the end of the file's top show what a row is like.
+constexpr std::size_t typical_rows = 32;
 
-constexpr std::string_view digits = "0123456789";
+bool is_datum(char kind) { return kind == 'n' || kind == 'd'; }
+std::ptrdiff_t data_in(std::string_view kinds) { return std::ranges::count_if(kinds, is_datum); }
+bool has_digit(std::string_view text) { return text.find_first_of("0123456789") < text.size(); }
 
-/// Without the symbols beyond ASCII, such as a typeset minus, a no-break space or a currency sign.
-/// A full-width digit becomes 0, and a letter of another script x.
-std::string outline_of(std::string_view field) {
-  std::string outline;
-  for (; !field.empty(); field.remove_prefix(1)) {
-    const auto byte = static_cast<unsigned char>(field.front());
-    // UTF-8 has its symbols under these first bytes.
-    const bool is_symbol = byte <= 0xc2 || byte == 0xe2 || byte == 0xef;
-    if (byte < 0x80) {
-      outline += field.front();
-    } else if (field >= "\uff10" && field < "\uff1a") {
-      outline += '0';
-    } else if (!is_symbol) {
-      outline += 'x';
-    }
+/// Such as #N/A or #DIV/0!.
+bool is_spreadsheet_error(std::string_view cell) {
+  return cell.starts_with('#') && (cell == "#N/A" || cell.ends_with('!') || cell.ends_with('?'));
+}
+
+/// Of any script. UTF-8 has its symbols and full-width digits under the bytes that are left out.
+bool is_letter(unsigned char byte) {
+  return std::isalpha(byte) != 0 || (byte > 0xc2 && byte != 0xe2 && byte != 0xef);
+}
+
+/// A line that starts with # is one, unless it goes on as a row does.
+bool is_comment(std::string_view text, const Fields& fields, std::size_t width) {
+  if (!text.starts_with('#') || is_spreadsheet_error(fields[0])) return false;
+  const auto numbers = static_cast<std::size_t>(std::ranges::count_if(fields, is_number)) +
+                       (is_number(fields[0].substr(1)) ? 1 : 0);
+  return text.starts_with("# ") || 2 * numbers < std::max(fields.size(), width / 2);
+}
+
+[[noreturn]] void refuse_nuls(const std::string& file, std::size_t line) {
+  refuse_data("{}:{}: the table has NUL bytes, as after a power cut; remove them", file, line);
+}
+
+/// Whether the numbers among three or more cells are 0, 1, 2... or 1, 2, 3...
+bool counts_up(const Fields& cells) {
+  Fields numbers = cells;
+  std::erase_if(numbers, std::not_fn(is_number));
+  std::size_t next = !numbers.empty() && numbers[0] == "1" ? 1 : 0;
+  return cells.size() > 2 && numbers.size() > 1 &&
+         std::ranges::all_of(numbers, [&](auto cell) { return cell == std::to_string(next++); });
+}
+
+/// Whether five or more cells rise in equal steps, as times or wavelengths in a header do.
+bool is_progression(const Fields& cells) {
+  const auto at = [&](std::size_t i) { return parse_value(cells[i]).value_or(NAN); };
+  for (std::size_t i = 2; i < cells.size(); ++i) {
+    if (!(std::abs(at(i) - at(i - 1) - (at(1) - at(0))) < 0.01 * (at(1) - at(0)))) return false;
   }
-  return outline;
-}
-
-/// Also a number that is mistyped, or a date.
-bool looks_numeric(std::string_view field) {
-  const std::string outline = outline_of(field);
-  return outline.find_first_of(digits) != std::string::npos &&
-         outline.find_first_not_of("0123456789+-.,:/ eE") == std::string::npos &&
-         outline.find_first_of("eE") != 0;
-}
-
-/// Whether a digit comes before any letter, as in a value with a unit.
-bool starts_with_number(std::string_view field) {
-  const std::string outline = outline_of(field);
-  const auto first = std::ranges::find_if(outline, [](char c) { return std::isalnum(c) != 0; });
-  return first != outline.end() && digits.find(*first) != std::string_view::npos;
-}
-
-bool is_value(std::string_view field) { return parse_value(field).has_value(); }
-
-bool is_known_value(std::string_view field) {
-  return !std::isnan(parse_value(field).value_or(NAN));
-}
-
-bool has_letter(std::string_view field) {
-  return std::ranges::any_of(outline_of(field), [](char c) { return std::isalpha(c) != 0; });
-}
-
-void require_text(const std::string& name, std::string_view line) {
-  if (line.find('\0') == std::string_view::npos) return;
-  const std::string cause = fmt::format(
-      "cannot read {}: it is UTF-16 or not text at all; save a table as UTF-8, and give --raw for "
-      "samples without a header",
-      name);
-  // What starts with this mark is text, and may well be a table that should not be passed over.
-  if (line.starts_with("\xff\xfe") || line.starts_with("\xfe\xff")) refuse_data("{}", cause);
-  throw UnrelatedFile(cause);
-}
-
-/// Whether they count up from this number, as the names that programs give columns.
-bool counts_up(const Fields& values, std::size_t from) {
-  return values.size() >= 3 &&
-         std::ranges::all_of(values, [&](auto field) { return field == std::to_string(from++); });
-}
-
-Fields values_of(const TableHead& head, const Fields& fields) {
-  Fields values;
-  for (std::size_t column = 0; column < fields.size(); ++column) {
-    if (head.holds_value(column, fields.size())) values.push_back(fields[column]);
-  }
-  return values;
+  return cells.size() >= 5;
 }
 
 class HeadFinder {
  public:
-  HeadFinder(const detail::File& file, const Inputs& inputs)
-      : file_(&file), name_(file.name().string()) {
-    head_.labels = LabelColumns(inputs);
-  }
-
-  /// Learns the separator and the columns of text from the rows that lie below any title.
-  void study_rows() {
-    std::deque<std::string> last;
-    for_each_line(*file_, 0, file_->size(), [&](const Line& line) {
-      require_text(name_, line.text);
-      if (!line.text.starts_with('#') && line.text.find_first_of(digits) != std::string::npos)
-        last.emplace_back(line.text);
-      if (last.size() > 16) last.pop_front();
-      return line.number < most_lines_above + 32;
-    });
-    if (last.empty()) return;
-    // The very last may be a footer, or cut short.
-    const std::string& model = last[last.size() - (last.size() > 2 ? 2 : 1)];
-    std::ptrdiff_t most = -1;
-    for (const char separator : separators_of(model)) {
-      const std::size_t cells = split(model, separator, fields_);
-      const auto numbers = std::ranges::count_if(fields_, is_known_value);
-      if (numbers <= most) continue;
-      most = numbers;
-      head_.separator = separator;
-      body_cells_ = cells;
-    }
-    head_.text_columns.assign(body_cells_, true);
-    dates_.assign(body_cells_, false);
-    std::size_t alike = 0;
-    for (const std::string& line : last) {
-      if (split(line, head_.separator, fields_) != body_cells_) continue;
-      ++alike;
-      for (std::size_t column = 0; column < fields_.size(); ++column) {
-        if (is_known_value(fields_[column])) head_.text_columns[column] = false;
-        if (&line == &model) dates_[column] = parse_stamp(fields_[column]).has_value();
-      }
-    }
-    // Sentences have words between their numbers too.
-    if (2 * alike <= last.size() || head_.separator == ' ') head_.text_columns = dates_;
-    if (2 * alike <= last.size()) body_cells_ = 0;
+  HeadFinder(const detail::File& file, const TableHints& hints)
+      : name_(file.name().string()), hints_(&hints) {
+    head_.labels = hints.labels;
+    read_top(file);
   }
 
   TableHead find() {
-    for_each_line(*file_, 0, file_->size(), [this](const Line& line) { return take(line); });
-    head_.cells = split(first_row_, head_.separator, fields_);
-    width_ = fields_.size();
-    if (const auto name = head_.labels.unplaced(); name && has_numbers()) {
-      refuse_data("{} has no column {:?} for --label-columns{}", name_, *name,
-                  above_.empty() ? ""
-                                 : fmt::format("; line {} is {:?}", above_[0].number,
-                                               above_[0].text.substr(0, 200)));
+    if (!find_known_header()) {
+      choose_separator();
+      for (std::size_t i = 0; i < lines_.size() && head_.labels.unplaced(); ++i) {
+        if (head_.labels.find_names(header_cells(lines_[i]))) head_.header_line = lines_[i].number;
+      }
+      find_pattern();
+      find_first_row();
+      find_header();
+      check_first_row();
     }
-    if (head_.line > 0) read_names();
-    // Whatever stands above the names of columns that are signals is about the recording.
-    const bool has_preamble = body_cells_ > 0 && !head_.names.empty();
-    for (const KeptLine& line : above_) {
-      if (!has_preamble || &line == &above_.back()) check_line_above(line);
-    }
-    if (head_.line == 0) refuse_no_table();
-    if (!above_.empty()) check_header(above_.back());
-    head_.lines_above = lines_above_;
-    head_.padding = head_.cells - std::min(head_.cells, std::max(width_, head_.names.size()));
-    if (first_empty_ && head_.cells == 1) std::tie(head_.offset, head_.line) = *first_empty_;
+    if (const auto name = head_.labels.unplaced())
+      refuse_data("{} has no column {:?} for `label_columns`", name_, *name);
+    head_.first = {lines_[first_].offset, lines_[first_].number};
+    Fields fields;
+    const std::size_t cells = split(lines_[first_].text, head_.separator, fields);
+    head_.width = head_.names.empty() ? std::max(head_.width, fields.size()) : head_.names.size();
+    head_.padding = cells - std::min(cells, std::max(fields.size(), head_.width));
     return std::move(head_);
   }
 
  private:
-  struct KeptLine {
+  struct TopLine {
     std::string text;
+    std::size_t offset = 0;
     std::size_t number = 0;
   };
 
-  /// Returns whether the next line is needed.
-  bool take(const Line& line) {
-    require_text(name_, line.text);
-    const char separator = split_best(line.text);
-    if (fields_.empty()) {
-      if (head_.line == 0 && !first_empty_ && line.text == "\"\"")
-        first_empty_.emplace(line.offset, line.number);
-      return true;
-    }
-    if (head_.is_comment(line.text, fields_)) {
-      if (head_.line == 0) take_comment(line);
-      return true;
-    }
-    if (head_.line > 0) {
-      if (separator == ' ') return false;
-      // What looked like a label and a value was a title, such as "Sensor 3".
-      head_.line = 0;
-    }
-    const bool has_names = head_.labels.find_names(fields_);
-    Fields values = values_of(head_, fields_);
-    const bool has_unnamed_column = fields_[0].empty();
-    if (has_unnamed_column && head_.holds_value(0, fields_.size())) values.erase(values.begin());
-    const bool is_header = has_names || (has_unnamed_column && counts_up(values, 0));
-    if (is_header || !is_first_row()) return keep_above(line, is_header);
-    if (lines_above_ > most_lines_above) return take_past_limit(line);
-    if (above_.empty()) check_numbering(line, values);
-    head_.offset = line.offset;
-    head_.line = line.number;
-    head_.separator = separator;
-    first_row_ = line.text;
-    return separator == ' ' && head_.labels.count() > 0 && body_cells_ == 0;
+  /// Keeps the lines that are not empty, and of comments that follow one another the last.
+  void read_top(const detail::File& file) {
+    std::size_t bytes = 0;
+    for_each_line(file, 0, file.size(), [&](const Line& line) {
+      if (line.number <= hints_->skip_rows.value_or(0)) return true;
+      require_text(line);
+      if (line.text.find_first_not_of(" \t,;\"") == std::string::npos && line.text != "\"\"")
+        return true;
+      const bool is_remark = line.text.starts_with("# ");
+      if (is_remark && !lines_.empty() && lines_.back().text.starts_with("# ")) lines_.pop_back();
+      lines_.push_back({std::string(line.text), line.offset, line.number});
+      bytes += is_remark ? 0 : line.text.size();
+      if (lines_.size() < 4) return true;
+      if (is_remark || !has_digit(line.text)) return bytes < 4 * detail::MiB;
+      return lines_.size() < most_lines_above + typical_rows && bytes < 256 * detail::KiB;
+    });
   }
 
+  void require_text(const Line& line) const {
+    const std::size_t nul = line.text.find('\0');
+    if (nul == std::string_view::npos) return;
+    const bool has_only_nuls = line.text.find_first_not_of('\0', nul) == std::string_view::npos;
+    if ((lines_.size() > 1 || has_only_nuls) && is_text(line.text.substr(0, nul)) &&
+        std::ranges::all_of(lines_, is_text, &TopLine::text))
+      refuse_nuls(name_, line.number);
+    const std::string cause = fmt::format(
+        "cannot read {}: it is UTF-16 or not text at all; save a table as UTF-8, and give `raw` "
+        "for samples without a header",
+        name_);
+    // What starts with this mark is text, and may well be a table that should not be passed over.
+    if (line.text.starts_with("\xff\xfe") || line.text.starts_with("\xfe\xff"))
+      refuse_data("{}", cause);
+    throw UnrelatedFile(cause);
+  }
+
+  [[nodiscard]] Fields cells_of(std::string_view text) const {
+    Fields fields;
+    split(text, head_.separator, fields);
+    return fields;
+  }
   /// NumPy writes a header as a comment.
-  void take_comment(const Line& line) {
-    comment_ = {std::string(line.text.substr(1)), line.number};
-    split(comment_.text, body_cells_ > 0 ? head_.separator : separators_of(comment_.text)[0],
-          fields_);
-    if (head_.labels.unplaced()) head_.labels.find_names(fields_);
+  [[nodiscard]] Fields header_cells(const TopLine& line) const {
+    const bool has_hash = line.text.starts_with('#') && line.text.find(head_.separator) != 1;
+    return cells_of(std::string_view(line.text).substr(has_hash || line.text.starts_with("# ")));
+  }
+  [[nodiscard]] bool is_remark(const TopLine& line) const {
+    return line.text.starts_with('#') && is_comment(line.text, cells_of(line.text), head_.width);
   }
 
-  bool keep_above(const Line& line, bool is_header) {
-    first_empty_.reset();
-    follows_header_ = cells_ == body_cells_ && fields_.size() == cells_;
-    if (is_header) sure_header_ = line.number;
-    if (++lines_above_ <= most_lines_above) above_.push_back({std::string(line.text), line.number});
-    return lines_above_ <= most_lines_above || line.offset < farthest_table;
-  }
-
-  /// A long text may have a number on a line of its own, but hardly two in a row.
-  bool take_past_limit(const Line& line) {
-    if (std::exchange(late_row_, line.number) + 1 != line.number) return true;
-    refuse_data("{}:{}: the table passes the limit of {} lines above its first row", name_,
-                line.number - 1, most_lines_above);
-  }
-
-  /// Splits at the first separator that makes the line a row, since a label may hold another.
-  char split_best(std::string_view line) {
-    const std::string candidates =
-        body_cells_ > 0 ? std::string(1, head_.separator) : separators_of(line);
-    for (const char separator : candidates) {
-      cells_ = split(line, separator, fields_);
-      if (candidates.size() == 1 || head_.is_row(fields_)) return separator;
-    }
-    cells_ = split(line, candidates[0], fields_);
-    return candidates[0];
-  }
-
-  [[nodiscard]] bool is_first_row() const {
-    // A date with an empty cell after it begins a single column with a missing value.
-    if (body_cells_ == 0) {
-      return head_.is_row(fields_) || (fields_.size() == head_.labels.skipped() &&
-                                       cells_ == fields_.size() + 1 && parse_stamp(fields_[0]));
-    }
-    if (cells_ != body_cells_ && !follows_header_) return false;
-    const auto date = static_cast<std::size_t>(std::ranges::find(dates_, true) - dates_.begin());
-    if (date == dates_.size()) return head_.is_row(fields_);
-    return date < fields_.size() && parse_stamp(fields_[date]) &&
-           (fields_.size() > 1 || follows_header_);
-  }
-
-  void check_numbering(const Line& line, const Fields& values) {
-    constexpr std::string_view advice =
-        "and so on may be the columns' names or a signal; start the line with \"# \" if it is a "
-        "header, or write";
-    if (counts_up(values, 0))
-      refuse_data("{}:{}: 0, 1, 2 {} 0.0 if it is not", name_, line.number, advice);
-    if (counts_up(values, 1)) {
-      head_.warnings.push_back(fmt::format(
-          "{}:{}: 1, 2, 3 {} 1.0 if it is not. It is read as samples", name_, line.number, advice));
-    }
-  }
-
-  [[nodiscard]] bool has_numbers() const {
-    return head_.line > 0 || std::ranges::any_of(above_, [](const KeptLine& line) {
-             Fields fields;
-             split(line.text, separators_of(line.text)[0], fields);
-             return 2 * std::ranges::count_if(fields, is_known_value) >= std::ssize(fields);
-           });
-  }
-
-  /// Empty unless the line has a cell for each column.
-  [[nodiscard]] std::vector<std::string> names_in(const KeptLine& line) const {
-    Fields fields;
-    split(line.text, head_.separator, fields);
-    std::vector<std::string> names;
-    if (fields.size() < width_ || fields.size() > head_.cells) return names;
-    for (const std::string_view field : fields) names.push_back(unquoted(field));
-    return names;
-  }
-
-  void read_names() {
-    if (!above_.empty()) head_.names = names_in(above_.back());
-    if (head_.names.empty() && comment_.number + 1 == head_.line) head_.names = names_in(comment_);
-    if (above_.size() >= 2 && width_ >= 2) read_units();
-  }
-
-  /// A line of units may stand below the names. Unlike names, units repeat or are left empty.
-  void read_units() {
-    std::vector<std::string> upper = names_in(above_[above_.size() - 2]);
-    std::vector<std::string> lower = head_.names;
-    if (Fields fields;
-        lower.empty() && split(above_.back().text, head_.separator, fields) == head_.cells) {
-      lower.assign(fields.begin(), fields.end());
-      lower.resize(upper.size());
-    }
-    if (upper.empty() || upper.size() != lower.size()) return;
-    std::vector<std::string> sorted = lower;
-    std::ranges::sort(sorted);
-    const auto has_time = [](const auto& names) { return std::ranges::any_of(names, names_time); };
-    if (std::ranges::adjacent_find(sorted) == sorted.end() &&
-        !(has_time(upper) && !has_time(lower) && (lower[0].empty() || seconds_per_unit(lower[0]))))
-      return;
-    head_.names = std::move(upper);
-    head_.units = std::move(lower);
-  }
-
-  [[noreturn]] void refuse_header(const KeptLine& line, std::size_t column,
-                                  std::string_view field) const {
-    refuse_field(*file_, line.number, column, field,
-                 "; if the line is a header, start it with \"# \"");
-  }
-
-  /// Refuses the first of the line's values that is none, if there is one.
-  void require_values(const KeptLine& line, const Fields& fields) const {
-    for (std::size_t column = 0; column < fields.size(); ++column) {
-      if (head_.holds_value(column, fields.size()) && !is_value(fields[column]))
-        refuse_header(line, column, fields[column]);
-    }
-  }
-
-  /// A line above the table that has so many numbers is more likely a row with a mistake.
-  void check_line_above(const KeptLine& line) const {
-    if (line.number == sure_header_) return;
-    Fields fields;
-    split(line.text, head_.line > 0 ? head_.separator : separators_of(line.text)[0], fields);
-    const Fields values = values_of(head_, fields);
-    const auto numbers = static_cast<std::size_t>(std::ranges::count_if(values, looks_numeric));
-    if (2 * numbers <= values.size() &&
-        (numbers == 0 || fields.size() != width_ || !looks_numeric(values[0])))
-      return;
-    require_values(line, fields);
-    if (std::ranges::count(line.text, '"') % 2 != 0) {
-      refuse_data("{}:{}: a quoted text goes on over the line's end; take the line break out of it",
-                  name_, line.number);
-    }
-    if (body_cells_ > 0 && line.number != sure_header_) {
-      refuse_data(
-          "{}:{}: the line has numbers, but is not like the rows below; mend it, or start "
-          "it with \"# \"",
-          name_, line.number);
-    }
-  }
-
-  /// The line just above the first row may also be a row that has gone wrong in a quieter way.
-  void check_header(const KeptLine& line) {
-    Fields fields;
-    split(line.text, head_.separator, fields);
-    const Fields values = values_of(head_, fields);
-    if (fields.empty()) return;
-    if (head_.holds_value(0, width_) && fields.size() == width_ && fields[0].empty() &&
-        body_cells_ == 0) {
-      refuse_data(
-          "{}:{}: the first column has no name, as one that numbers the rows; add --skip-columns "
-          "1, "
-          "or name it",
-          name_, line.number);
-    }
-    if (line.number == sure_header_) return;
-    const std::string_view only = values.empty() ? fields.back() : values.back();
-    const std::string_view last_word = only.substr(only.rfind(' ') + 1);
-    const bool ends_in_fraction =
-        is_value(last_word) && last_word.find_first_of(".,") != std::string_view::npos;
-    const std::string_view value =
-        head_.separator == ' ' && head_.labels.count() == 0 ? line.text : only;
-    if (width_ == head_.labels.count() + 1) {
-      if (only.starts_with('#') || ends_in_fraction || starts_with_number(value))
-        refuse_header(line, head_.labels.skipped(), value);
-      if (!has_letter(line.text)) {
-        head_.warnings.push_back(fmt::format(
-            "{}:{}: {:?} is taken for a header; if it stands for a missing value, write NaN", name_,
-            line.number, value.substr(0, 40)));
+  /// In the letters of `TableHead::pattern`.
+  [[nodiscard]] std::string kinds_of(const Fields& cells) const {
+    std::string kinds(cells.size(), 't');
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      if (head_.labels.has(i, cells.size())) {
+        kinds[i] = 'l';
+      } else if (hints_->is_number ? hints_->is_number(i, cells[i]) : is_number(cells[i])) {
+        kinds[i] = 'n';
+      } else if (parse_value(cells[i])) {
+        kinds[i] = '-';
+      } else if (!hints_->is_number && is_stamp(cells[i])) {
+        kinds[i] = 'd';
       }
     }
-    // "10Hz,20Hz" names columns, but "$1.50,$2" or "(1.5),2V,3" is a row.
-    if (fields.size() == width_ &&
-        std::ranges::all_of(
-            values, [](auto field) { return is_value(field) || starts_with_number(field); }) &&
-        (std::ranges::any_of(values, is_value) || std::ranges::none_of(values, has_letter)))
-      require_values(line, fields);
+    return kinds;
   }
 
-  [[noreturn]] void refuse_no_table() const {
-    if (lines_above_ > most_lines_above) {
-      throw UnrelatedFile(
-          fmt::format("{} holds no row of numbers within the limit of {} lines above a table",
-                      name_, most_lines_above));
+  /// The last line above the rows that the hint takes for the header, since a title may fit too.
+  bool find_known_header() {
+    bool is_plain = false;
+    for (first_ = 0; hints_->is_header && first_ < lines_.size(); ++first_) {
+      const TopLine& line = lines_[first_];
+      const char known = head_.separator;
+      for (const char separator :
+           separators_of(line.text) == " " ? "\n " : separators_of(line.text)) {
+        head_.separator = separator;
+        const Fields cells = header_cells(line);
+        if ((is_plain && line.text.starts_with('#')) || !hints_->is_header(cells)) continue;
+        take_names(line, cells);
+        is_plain = !line.text.starts_with('#');
+        break;
+      }
+      if (head_.header_line == line.number) continue;
+      head_.separator = head_.header_line > 0 ? known : separators_of(line.text)[0];
+      const Fields cells = cells_of(line.text);
+      if (is_remark(line) || cells.empty()) continue;
+      if (head_.header_line > 0) return true;
+      if (hints_->is_number(0, cells[0]) && (head_.separator != ' ' || cells.size() < 3)) break;
     }
-    throw UnrelatedFile(name_ + (head_.labels.count() > 0
-                                     ? " holds no row of numbers beside the columns of labels"
-                                     : " holds no row of numbers; if its first columns have labels "
-                                       "or dates, add --skip-columns"));
+    if (head_.header_line > 0) throw UnrelatedFile(name_ + " holds no row below its header");
+    return false;
   }
 
-  const detail::File* file_;
+  /// The last lines with digits, as long as they are few and short.
+  [[nodiscard]] std::vector<const TopLine*> last_lines() const {
+    std::vector<const TopLine*> last;
+    for (std::size_t i = lines_.size(), bytes = 0; i-- > 0 && last.size() < typical_rows;) {
+      if (lines_[i].text.starts_with("# ") || !has_digit(lines_[i].text)) continue;
+      last.push_back(&lines_[i]);
+      if ((bytes += lines_[i].text.size()) > 32 * detail::KiB && last.size() >= 3) break;
+    }
+    return last;
+  }
+
+  /// Each line votes for the separator that gives it the most numbers and the least text.
+  void choose_separator() {
+    std::map<char, std::ptrdiff_t> votes{{'\n', 0}};
+    for (const TopLine* line : last_lines()) {
+      const std::string_view text = std::string_view(line->text).substr(0, 512);
+      const std::string candidates = separators_of(text);
+      std::tuple<std::ptrdiff_t, std::ptrdiff_t, char> best{PTRDIFF_MIN, 0, '\n'};
+      for (const char separator : candidates + ' ') {
+        head_.separator = separator;
+        std::string kinds = kinds_of(cells_of(text));
+        const std::ptrdiff_t words = std::ranges::count(kinds, 't');
+        if (separator != candidates[0] && separator == ' ' && words > 0) continue;
+        const bool is_alone = separator == ' ' && kinds.size() < 2;
+        if (data_in(kinds) - words > std::get<0>(best) && !is_alone)
+          best = {data_in(kinds) - words, data_in(kinds), separator};
+      }
+      if (std::get<2>(best) != '\n') votes[std::get<2>(best)] += 1 + 8 * std::get<1>(best);
+    }
+    head_.separator =
+        std::ranges::max_element(votes, {}, [](auto& of) { return of.second; })->first;
+  }
+
+  /// The pattern that accounts for the most numbers.
+  void find_pattern() {
+    std::map<std::string, std::ptrdiff_t> weights;
+    std::multiset<std::size_t> widths;
+    std::ptrdiff_t most = 0;
+    for (const TopLine* line : last_lines()) {
+      const Fields cells = cells_of(line->text);
+      std::string kinds = kinds_of(cells);
+      // Sentences have numbers between their words too.
+      if (head_.separator == ' ' && !hints_->is_number &&
+          data_in(kinds) <= std::ranges::count(kinds, 't'))
+        continue;
+      kinds.erase(kinds.find_last_of("nd") + 1);
+      if (kinds.empty()) continue;
+      if (widths.insert(cells.size()); widths.count(cells.size()) > 1)
+        head_.width = std::max(head_.width, cells.size());
+      if ((weights[kinds] += 1 + data_in(kinds)) <= most) continue;
+      most = weights[kinds];
+      head_.pattern = kinds;
+      head_.typical.assign(cells.begin(), cells.end());
+    }
+    if (most == 0) refuse_no_rows();
+    head_.width = std::max(head_.width, head_.typical.size());
+
+    if (head_.width == 1 && head_.separator == ' ') head_.separator = '\n';
+    if (head_.separator == ',' && head_.pattern == "nn") resolve_decimal_commas();
+  }
+
+  [[noreturn]] void refuse_no_rows() const {
+    const auto has_no_word = [](const TopLine& line) {
+      return has_digit(line.text) && std::ranges::none_of(line.text, is_letter);
+    };
+    if (head_.labels.count() == 0 && !hints_->is_number &&
+        2 * std::ranges::count_if(lines_, has_no_word) > std::ssize(lines_))
+      refuse_line(*std::ranges::find_if(lines_, has_no_word), "has cells that are not numbers");
+    throw UnrelatedFile(name_ + " holds no row of numbers" +
+                        (head_.labels.count() > 0 ? " beside the columns of labels" : ""));
+  }
+
+  /// Rows such as "1,5" are one column if a leading zero shows it, and two under two names.
+  void resolve_decimal_commas() {
+    const TopLine* first = nullptr;
+    bool is_one = false;
+    for (const TopLine& line : lines_) {
+      const Fields cells = header_cells(line);
+      if (line.text.starts_with('#') || std::ranges::none_of(cells, is_number)) {
+        if (first == nullptr && cells.size() == 2) return;
+        continue;
+      }
+      if (cells.size() > 2 || line.text.find_first_of(". \"") < line.text.size() ||
+          line.text.find(",-") < line.text.size())
+        return;
+      if (first == nullptr) first = &line;
+      is_one = is_one || (cells.size() == 2 && cells[1].size() > 1 && cells[1][0] == '0');
+    }
+    if (first == nullptr || (!is_one && hints_->skip_rows == first->number - 1)) return;
+    if (!is_one) {
+      refuse_data(
+          "{}:{}: the rows may be single numbers with decimal commas, or two columns; write "
+          "decimal points, or give `skip_rows={}` for two columns",
+          name_, first->number, first->number - 1);
+    }
+    head_.separator = '\n';
+    head_.width = 0;
+    find_pattern();
+  }
+
+  /// A whole row has all the pattern's numbers, and no text where the pattern has nothing.
+  [[nodiscard]] bool is_row(const TopLine& line, bool whole) const {
+    const std::string kinds = kinds_of(cells_of(line.text));
+    if (line.text.starts_with("# ") || line.number <= head_.header_line ||
+        (whole && kinds.size() < head_.pattern.size()))
+      return false;
+    for (std::size_t i = 0; i < std::min(kinds.size(), head_.pattern.size()); ++i) {
+      const char due = head_.pattern[i];
+      const bool is_absent = kinds[i] == 'l' || (kinds[i] == '-' && !whole);
+      if (is_datum(due) ? kinds[i] != due && !is_absent : whole && due == '-' && kinds[i] == 't')
+        return false;
+    }
+    // A line without a separator, such as a count or a rate, is no row of several columns.
+    return head_.width == 1 || kinds.size() > std::max<std::size_t>(head_.labels.skipped(), 1) ||
+           (!kinds.empty() && line.text.ends_with(head_.separator));
+  }
+
+  /// From the first whole row upwards, over rows with missing values.
+  void find_first_row() {
+    for (first_ = 0; first_ + 1 < lines_.size() && !is_row(lines_[first_], true);) ++first_;
+    for (std::size_t i = first_; i-- > 0;) {
+      if (is_remark(lines_[i])) continue;
+      const Fields cells = cells_of(lines_[i].text);
+      // pandas gives the column that numbers the rows no name.
+      if (!is_row(lines_[i], false) || (counts_up(cells) && cells[0].empty())) break;
+      first_ = i;
+    }
+    if (first_ > most_lines_above) {
+      refuse_data("{}:{}: the table passes the limit of {} lines above its first row{}", name_,
+                  lines_[first_].number, most_lines_above, advice(lines_[first_].number - 1));
+    }
+  }
+
+  /// The cells that stand where the rows have numbers, and that are more like numbers than names.
+  [[nodiscard]] Fields suspect_cells(const Fields& cells) const {
+    Fields found;
+    for (std::size_t i = 0; i < std::min(cells.size(), head_.pattern.size()); ++i) {
+      const std::string_view cell = cells[i];
+      if (!is_datum(head_.pattern[i]) || cell.empty()) continue;
+      const auto* const letter = std::ranges::find_if(cell, is_letter);
+      const bool is_name = letter != cell.end() || cell.ends_with('%');
+      const std::string_view last_word = cell.substr(cell.rfind(' ') + 1);
+      // In a single column, no other cell shows that "15 V" or "about 1.5" is a name.
+      const bool is_lone_value =
+          data_in(head_.pattern) == 1 &&
+          (!is_name || has_digit({cell.begin(), letter}) ||
+           (is_number(last_word) && last_word.find_first_of(".,") < last_word.size()));
+      if (is_number(cell) || is_stamp(cell) || is_spreadsheet_error(cell) || is_lone_value ||
+          (has_digit(cell) && !is_name))
+        found.push_back(cell);
+    }
+    return found;
+  }
+
+  [[nodiscard]] bool has_all_columns(const Fields& cells) const {
+    return head_.separator == ' ' ? cells.size() == head_.typical.size()
+                                  : cells.size() >= head_.pattern.size();
+  }
+  [[nodiscard]] bool is_header(const Fields& cells) const {
+    return has_all_columns(cells) &&
+           (suspect_cells(cells).empty() || counts_up(cells) || names_time(cells[0]) ||
+            LabelColumns(hints_->labels).find_names(cells));
+  }
+
+  void take_names(const TopLine& line, const Fields& cells) {
+    head_.header_line = line.number;
+    head_.names.clear();
+    for (const std::string_view cell : cells) head_.names.push_back(unquoted(cell));
+    head_.labels.find_names(cells);
+  }
+
+  /// Unlike names, units repeat, are left empty or stand in brackets.
+  static bool are_units(const Fields& lower, const Fields& upper) {
+    const auto is_time_name = [](auto cell) { return names_time(cell) && !unit_of_time(cell); };
+    const auto is_bracketed = [](auto cell) { return cell.find_first_of("([") == 0; };
+    return lower.size() > 1 && std::ranges::none_of(lower, is_time_name) &&
+           (std::set(lower.begin(), lower.end()).size() < lower.size() ||
+            std::ranges::any_of(lower, is_bracketed) ||
+            (names_time(upper[0]) && (lower[0].empty() || unit_of_time(lower[0]))));
+  }
+
+  /// The last line above the rows has the names, or the units below them.
+  void find_header() {
+    std::vector<const TopLine*> above;
+    for (std::size_t i = 0; i < first_; ++i) {
+      if (has_open_quote(cells_of(lines_[i].text)) && i + 1 == first_)
+        refuse_line(lines_[i], "has a quoted text with a line break in it");
+      if (!is_remark(lines_[i])) above.push_back(&lines_[i]);
+    }
+    Fields last;
+    if (!above.empty()) {
+      const std::size_t cells = split(above.back()->text, head_.separator, last);
+      const Fields upper = above.size() > 1 ? cells_of(above.end()[-2]->text) : Fields();
+      Fields lower = last;
+      lower.resize(std::min(cells, std::max(last.size(), upper.size())));
+      if (is_header(lower) && is_header(upper) && are_units(lower, upper)) {
+        for (const std::string_view cell : lower) head_.units.push_back(unquoted(cell));
+        above.pop_back();
+        last = upper;
+      }
+    }
+    if (is_header(last)) {
+      take_names(*above.back(), last);
+      above.pop_back();
+    } else if (first_ > 0 && is_remark(lines_[first_ - 1])) {
+      const Fields cells = header_cells(lines_[first_ - 1]);
+      if (cells.size() == head_.typical.size()) take_names(lines_[first_ - 1], cells);
+    }
+    head_.titles = above.size();
+    check_titles(above, is_header(last) && head_.width > 1);
+  }
+
+  /// Above a header, numbers are settings of the recording, unless they are a table themselves.
+  void check_titles(const std::vector<const TopLine*>& titles, bool are_above_header) const {
+    std::size_t only_numbers = 0;
+    for (const TopLine* line : titles) {
+      const Fields cells = cells_of(line->text);
+      only_numbers += std::ranges::all_of(cells, is_number) ? 1U : 0U;
+      if (only_numbers >= 8) refuse_line(*line, "belongs to another table than the rows below");
+      const Fields suspects = suspect_cells(cells);
+      if (are_above_header || suspects.empty() ||
+          (!has_all_columns(cells) && std::ranges::none_of(suspects, is_number)))
+        continue;
+      const auto text = std::ranges::find_if_not(suspects, is_number);
+      refuse_line(*line,
+                  text == suspects.end()
+                      ? "is not like the rows below"
+                      : fmt::format("may be a row, but {:?} is not a number", text->substr(0, 40)));
+    }
+  }
+
+  /// Without a header, the first row may be one, or may hold a start time or a rate.
+  void check_first_row() const {
+    const TopLine& line = lines_[first_];
+    if (!head_.names.empty() || hints_->is_number || hints_->skip_rows == line.number - 1) return;
+    const auto values_of = [&](const Fields& cells) {
+      Fields values;
+      const std::string kinds = kinds_of(cells);
+      for (std::size_t i = 0; i < cells.size(); ++i) {
+        if (kinds[i] == 'n') values.push_back(cells[i]);
+      }
+      return values;
+    };
+    const Fields values = values_of(cells_of(line.text));
+    const Fields last = values_of(cells_of(last_lines()[0]->text));
+    const auto size_of = [](const Fields& cells) {
+      return cells.empty() ? NAN : std::abs(parse_value(cells[0]).value_or(NAN));
+    };
+    const bool has_fractions = !last.empty() && last[0].find('.') < last[0].size();
+    const char* cause = nullptr;
+    if (counts_up(values) || (is_progression(values) && !is_progression(last)) ||
+        (values == Fields{"0", "1"} && has_fractions))
+      cause = "a header that numbers the columns";
+    for (std::size_t i = first_; i < first_ + 2 && i + 4 < lines_.size(); ++i) {
+      const auto size_at = [&](std::size_t at) { return size_of(cells_of(lines_[at].text)); };
+      if (size_at(i) > 1e8 && size_at(i) > 1000 * (size_of(last) + size_at(i + 2) + size_at(i + 3)))
+        cause = "a start time or a rate, and so may the next";
+    }
+    if (cause == nullptr) return;
+    refuse_data(
+        "{}:{}: the line {:?} may be {}; give `skip_rows` the number of lines above the samples, "
+        "or `skip_rows={}` if it holds samples",
+        name_, line.number, line.text.substr(0, 40), cause, line.number - 1);
+  }
+
+  [[nodiscard]] std::string advice(std::size_t line) const {
+    if (hints_->is_header) return "; a line that starts with \"# \" is left out";
+    return fmt::format("; if the table starts below line {0}, give `skip_rows={0}`", line);
+  }
+
+  [[noreturn]] void refuse_line(const TopLine& line, std::string_view cause) const {
+    refuse_data("{}:{}: the line {:?} {}{}", name_, line.number, line.text.substr(0, 60), cause,
+                advice(line.number));
+  }
+
   std::string name_;
+  const TableHints* hints_;
+  std::vector<TopLine> lines_;
+  /// The first row among `lines_`.
+  std::size_t first_ = 0;
+
   TableHead head_;
-  /// Of the line at hand.
-  Fields fields_;
-  std::size_t cells_ = 0;
-
-  /// From `study_rows`: the cells of most rows, or 0, and which columns hold dates.
-  std::size_t body_cells_ = 0;
-  std::vector<bool> dates_;
-
-  std::vector<KeptLine> above_;
-  std::size_t lines_above_ = 0;
-  KeptLine comment_;
-  bool follows_header_ = false;
-  /// The numbers of a line that cannot be a row, and of the latest row past the limit.
-  std::size_t sure_header_ = 0;
-  std::size_t late_row_ = 0;
-  /// The offset and the number of the first line below the header that is one empty cell.
-  std::optional<std::pair<std::size_t, std::size_t>> first_empty_;
-  std::string first_row_;
-  std::size_t width_ = 0;
 };
 
 }  // namespace
 
-bool TableHead::is_row(const Fields& fields) const {
-  const Fields values = values_of(*this, fields);
-  return !values.empty() && std::ranges::all_of(values, is_value);
+std::string TableHead::describe(std::size_t column) const {
+  return name(column).empty() ? fmt::format("column {}", column)
+                              : fmt::format("column {:?}", name(column).substr(0, 60));
 }
 
-bool TableHead::has_mostly_numbers(const Fields& fields) const {
-  const Fields values = values_of(*this, fields);
-  return 2 * std::ranges::count_if(values, is_known_value) > std::ssize(values);
+TableHead find_table_head(const detail::File& file, const TableHints& hints) {
+  return HeadFinder(file, hints).find();
 }
 
-bool TableHead::is_comment(std::string_view text, const Fields& fields) const {
-  if (!text.starts_with('#')) return false;
-  if (text.starts_with("# ")) return true;
-  if (fields[0] == "#N/A" || fields[0].ends_with('!') || fields[0].ends_with('?')) return false;
-  if (holds_value(0, fields.size())) return true;
-  const Fields values = values_of(*this, fields);
-  const bool has_its_cells = fields.size() + padding == cells && separator != ' ';
-  return !is_row(fields) && !has_mostly_numbers(fields) &&
-         !(has_its_cells && std::ranges::any_of(values, is_known_value));
-}
-
-void refuse_field(const detail::File& file, std::size_t line, std::size_t column,
-                  std::string_view field, std::string_view advice) {
-  refuse_data(
-      "{}:{}: column {} holds {:?}, which is not a number; if that column has labels or "
-      "dates, add {}{}",
-      file.name().string(), line, column + 1, field.substr(0, 40),
-      column < 4 ? fmt::format("--skip-columns {} or --label-columns {}", column + 1, column)
-                 : fmt::format("--label-columns {}", column),
-      advice);
-}
-
-TableHead find_table_head(const detail::File& file, const Inputs& inputs) {
-  return HeadFinder(file, inputs).find();
-}
-
-TableHead find_head_of_columns(const detail::File& file, const Inputs& inputs) {
-  HeadFinder finder(file, inputs);
-  finder.study_rows();
-  return finder.find();
+void for_each_row(const detail::File& file, const TableHead& head, RowMark from, std::size_t end,
+                  const std::function<bool(const TableRow&)>& visit) {
+  TableRow row;
+  for_each_line(file, from.offset, end, [&](const Line& line) {
+    row.line = {line.text, line.offset, line.number + from.line - 1};
+    row.is_plain = split_plain(line.text, head.separator, row.fields);
+    const std::size_t cells = row.is_plain ? 0 : split(line.text, head.separator, row.fields);
+    row.width = std::max(row.fields.size(), cells - std::min(cells, head.padding));
+    if (row.is_plain) return visit(row);
+    if (line.text.find('\0') < line.text.size()) refuse_nuls(file.name(), row.line.number);
+    return is_comment(line.text, row.fields, head.width) || visit(row);
+  });
 }
 
 }  // namespace planeflow::datasets

@@ -1,52 +1,77 @@
 #pragma once
 
-#include <cstddef>
-#include <string>
-#include <vector>
+// The one parser of a table's layout, for signals and for events.
 
 #include "readers/label_columns.hpp"
 #include "readers/tables/fields.hpp"
 
 namespace planeflow::datasets {
 
-using Fields = std::vector<std::string_view>;
-
-/// Where a table's first row is, below any title and header, and what its columns are.
-struct TableHead {
+/// Where a row starts.
+struct RowMark {
   std::size_t offset = 0;
   std::size_t line = 0;
-  /// The title and the header, without comments and empty lines.
-  std::size_t lines_above = 0;
-  char separator = ' ';
-  /// Of the first row, and how many of them are only left by separators at its end.
-  std::size_t cells = 0;
-  std::size_t padding = 0;
-  /// One for each column, or none.
-  std::vector<std::string> names;
-  std::vector<std::string> units;
-  LabelColumns labels;
-  /// Those in which the first rows have no number. Only `find_head_of_columns` allows any.
-  std::vector<bool> text_columns;
-  std::vector<std::string> warnings;
-
-  /// Whether a number is due in this column of a row with `width` cells.
-  [[nodiscard]] bool holds_value(std::size_t column, std::size_t width) const {
-    return !labels.has(column, width) && (column >= text_columns.size() || !text_columns[column]);
-  }
-  [[nodiscard]] bool is_row(const Fields& fields) const;
-  [[nodiscard]] bool has_mostly_numbers(const Fields& fields) const;
-  /// A line that starts with # is a comment, unless that begins a label or a spreadsheet's error.
-  [[nodiscard]] bool is_comment(std::string_view text, const Fields& fields) const;
 };
 
-/// Throws rather than take a row for a header, or a header for a row. Throws `UnrelatedFile` if
-/// there is no table of numbers at all.
-TableHead find_table_head(const detail::File& file, const Inputs& inputs);
-/// The same for signals in columns, beside which others may hold dates or text.
-TableHead find_head_of_columns(const detail::File& file, const Inputs& inputs);
+struct TableHead {
+  RowMark first;
+  /// The lines that are neither header nor comment above the first row.
+  std::size_t titles = 0;
+  /// A space stands for any run of blanks, and a line feed for a table of one column.
+  char separator = '\n';
+  /// The columns, and the empty cells that separators at a row's end add to them.
+  std::size_t width = 0;
+  std::size_t padding = 0;
+  /// One for each column, or none. `header_line` has the names.
+  std::vector<std::string> names;
+  std::vector<std::string> units;
+  std::size_t header_line = 0;
+  LabelColumns labels;
+  /// A typical row, and a letter for each of its cells up to the last number or date: n for a
+  /// number, d for a date or time, t for text, l for a label, and - for a missing value.
+  std::vector<std::string> typical;
+  std::string pattern;
 
-/// Throws a message with file, line and column about a field that is no number.
-[[noreturn]] void refuse_field(const detail::File& file, std::size_t line, std::size_t column,
-                               std::string_view field, std::string_view advice = "");
+  [[nodiscard]] std::string name(std::size_t column) const {
+    return column < names.size() ? names[column] : "";
+  }
+  /// For a message: "column 2", counted from 0, or its name.
+  [[nodiscard]] std::string describe(std::size_t column) const;
+};
+
+/// What the caller knows of a table beforehand.
+struct TableHints {
+  LabelColumns labels{};
+  /// With it, a first row right after the skipped lines is not in doubt.
+  std::optional<std::size_t> skip_rows{};
+  /// Recognises a header by the names that it must have. Else its place and its cells show it.
+  std::function<bool(const Fields&)> is_header{};
+  /// Replaces `is_number` for the cell in a column.
+  std::function<bool(std::size_t, std::string_view)> is_number{};
+};
+
+/// The rows are the lines that have numbers and dates where most lines do. Throws rather than take
+/// a row for a header, or a header for a row. Throws `UnrelatedFile` if there is no row at all.
+TableHead find_table_head(const detail::File& file, const TableHints& hints);
+
+struct TableRow {
+  /// Its number counts from the file's start.
+  Line line;
+  /// Empty for an empty line.
+  Fields fields;
+  /// With the empty ones at its end, but for the table's padding.
+  std::size_t width = 0;
+  /// Whether every field is known to be a number without a comma.
+  bool is_plain = false;
+
+  /// Empty beyond the row's end.
+  [[nodiscard]] std::string_view operator[](std::size_t column) const {
+    return column < fields.size() ? fields[column] : "";
+  }
+};
+
+/// Calls `visit` on each line before byte `end` that is no comment, until it returns false.
+void for_each_row(const detail::File& file, const TableHead& head, RowMark from, std::size_t end,
+                  const std::function<bool(const TableRow&)>& visit);
 
 }  // namespace planeflow::datasets

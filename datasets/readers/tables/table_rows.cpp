@@ -1,29 +1,47 @@
-// A table with a signal in each row. It is read once to find and check its rows, and each row again
-// when the pipeline asks for it.
+// A table with a signal in each row. It is read once to find and check its rows, and a stretch of a
+// row again when the pipeline asks for it.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "readers/tables/table_body.hpp"
+#include "readers/recent.hpp"
+#include "readers/tables/table.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
+
+/// A longer row is kept parsed while its windows are read.
+constexpr std::size_t longest_plain_row = 1024;
+
+/// A row's first four values and its last, which show an id, a class or a total.
+using RowEnds = std::array<double, 5>;
+
+/// Whether the value at `end` counts the rows, or is a whole number among samples with fractions.
+bool stands_out(const std::vector<RowEnds>& rows, std::size_t end) {
+  const auto is_whole = [](double value) { return value == std::floor(value); };
+  std::size_t fractions = 0, counts = 0, changes = 0;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (!is_whole(rows[i][end])) return false;
+    fractions += is_whole(rows[i][1]) && is_whole(rows[i][2]) ? 0U : 1U;
+    counts += end == 0 && rows[i][0] == rows[0][0] + static_cast<double>(i) ? 1U : 0U;
+    changes += rows[i][end] != rows[0][end] ? 1U : 0U;
+  }
+  return (rows.size() >= 8 && counts == rows.size()) ||
+         (rows.size() >= 4 && changes > 0 && 4 * fractions > 3 * rows.size());
+}
 
 class RowsReader final : public Reader {
  public:
   RowsReader(const detail::File& file, TableHead head, const Inputs& inputs)
       : path_(file.name()), size_(file.size()), head_(std::move(head)) {
     has_columns = may_have_nan = is_wide = true;
-    scan(file, inputs.trim_nan);
-    for (std::size_t column = 0; column < head_.names.size(); ++column) {
-      const std::string& name = head_.names[column];
-      if (!names_labels(name) || head_.labels.has(column, head_.names.size())) continue;
-      warnings.push_back(fmt::format(
-          "{}: the column {:?} is read as a sample; if it holds labels, add --label-columns {:?}",
-          path_.string(), name, name));
-    }
-    head_.names = {};
+    check_names();
+    scan(file, inputs);
+    if (head_.titles > 0) passed_over.push_back(counted(head_.titles, "line") + " above the table");
+    head_.names = head_.units = head_.typical = {};
+    head_.pattern = {};
   }
 
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
@@ -37,100 +55,130 @@ class RowsReader final : public Reader {
     std::vector<std::vector<std::string>> all;
     if (head_.labels.count() == 0) return all;
     for_each_row(detail::File(path_), head_, marks_[0], size_, [&](const TableRow& row) {
-      if (row.is_comment || row.fields.empty()) return true;
+      if (row.fields.empty()) return true;
       auto& labels = all.emplace_back();
-      for (std::size_t label = 0; label < head_.labels.count(); ++label) {
-        const std::size_t column = head_.labels.column(label, row.width);
-        labels.push_back(column < row.fields.size() ? unquoted(row.fields[column]) : "");
-      }
+      for (std::size_t label = 0; label < head_.labels.count(); ++label)
+        labels.push_back(unquoted(row[head_.labels.column(label, row.width)]));
       return true;
     });
-    if (all.size() != lengths.size()) refuse_data("{} has changed during the run", path_.string());
+    if (all.size() != lengths.size()) refuse_data("{} has changed during the run", path_);
     return all;
   }
 
  private:
+  [[nodiscard]] std::vector<double> parse_row(const detail::File& file, std::size_t signal) const {
+    std::vector<double> values;
+    const std::size_t end = signal + 1 == marks_.size() ? size_ : marks_[signal + 1].offset;
+    for_each_row(file, head_, marks_[signal], end, [&](const TableRow& row) {
+      for (std::size_t column = 0; column < row.fields.size(); ++column) {
+        if (!head_.labels.has(column, row.width))
+          values.push_back(parse_value(row.fields[column]).value_or(NAN));
+      }
+      return false;
+    });
+    if (values.size() < lengths[signal]) refuse_data("{} has changed during the run", path_);
+    return values;
+  }
+
   template <class Sample>
   void read_parts(std::span<const PartOf<Sample>> parts) const {
     const detail::File file(path_);
-    for (const PartOf<Sample>& part : parts) {
-      const std::size_t end =
-          part.signal + 1 == marks_.size() ? size_ : marks_[part.signal + 1].offset;
-      const std::size_t last = part.first + part.to.size();
-      std::size_t sample = 0;
-      for_each_row(file, head_, marks_[part.signal], end, [&](const TableRow& row) {
-        for (std::size_t column = 0; column < row.fields.size() && sample < last; ++column) {
-          if (head_.labels.has(column, row.width) || sample++ < part.first) continue;
-          part.to[sample - 1 - part.first] =
-              static_cast<Sample>(parse_value(row.fields[column]).value_or(NAN));
-        }
-        return false;
-      });
-      if (sample < last) refuse_data("{} has changed during the run", path_.string());
+    for (const auto& [signal, first, to] : parts) {
+      const auto parse = [&, own = signal] {
+        return std::make_shared<std::vector<double>>(parse_row(file, own));
+      };
+      const std::size_t length = lengths[signal];
+      const auto values =
+          length > std::max(longest_plain_row, to.size())
+              ? rows_.get<std::vector<double>>(signal, length * sizeof(double), parse)
+              : parse();
+      for (std::size_t i = 0; i < to.size(); ++i) to[i] = static_cast<Sample>((*values)[first + i]);
     }
   }
 
-  /// The number of a row's samples, without empty cells at its end, and without NaN if it `trims`.
-  std::size_t check_row(const detail::File& file, const TableRow& row, bool trims,
-                        DecimalMarks& marks) const {
-    std::size_t values = 0;
-    std::size_t length = 0;
-    bool has_value = false;
+  void check_names() const {
+    const std::set<std::size_t> odd = odd_columns(head_);
+    for (std::size_t column = 0; column < head_.names.size(); ++column) {
+      const std::string& name = head_.names[column];
+      if (head_.labels.has(column, head_.width) ||
+          (!odd.contains(column) && !names_labels(name) && (column > 0 || !name.empty())))
+        continue;
+      refuse_data(
+          "{}:{}: {} is not named as a sample; give `{}` if it holds labels, or `skip_rows={}` if "
+          "it holds samples",
+          path_, head_.header_line, head_.describe(column),
+          column == 0 ? "skip_columns=1" : fmt::format("label_columns={}", column),
+          head_.first.line - 1);
+    }
+  }
+
+  /// Adds the row's signal, without empty cells at its end, and without NaN if it `trims`.
+  RowEnds add_row(const TableRow& row, bool trims, DecimalMarks& marks) {
+    std::size_t values = 0, length = 0;
+    std::string_view last;
+    RowEnds ends{};
     for (std::size_t column = 0; column < row.fields.size(); ++column) {
       if (head_.labels.has(column, row.width)) continue;
       const std::string_view field = row.fields[column];
-      const std::optional<double> value = row.is_plain ? 0.0 : parse_value(field);
-      if (!value) refuse_field(file, row.line.number, column, field);
-      marks.see(field, row.line.number);
-      ++values;
-      has_value = has_value || !field.empty();
+      const std::optional<double> value = row.is_plain && values >= 4 ? 0.0 : parse_value(field);
+      if (!value) refuse_cell(path_, head_, row.line.number, column, field);
+      if (!row.is_plain || values < 16) marks.see(field, row.line.number);
+      if (values++ < 4) ends[values - 1] = *value;
+      if (!field.empty()) last = field;
       if (trims ? !std::isnan(*value) : !field.empty()) length = values;
     }
-    if (!has_value) {
-      refuse_data(
-          "{}:{}: the row has no value beside its labels, which --skip-columns and "
-          "--label-columns give",
-          path_.string(), row.line.number);
+    if (last.empty()) {
+      refuse_data("{}:{}: the row has no value beside its labels{}", path_, row.line.number,
+                  has_open_quote(row.fields) ? ", of which one has a line break" : "");
     }
     for (std::size_t label = head_.labels.skipped(); label < head_.labels.count(); ++label) {
       if (head_.labels.column(label, row.width) < row.width) continue;
-      refuse_data("{}:{}: the row has {}, and --label-columns names another", path_.string(),
+      refuse_data("{}:{}: the row has {}, and `label_columns` names another", path_,
                   row.line.number, counted(row.width, "cell"));
     }
-    return length;
+    ends.back() = parse_value(last).value_or(NAN);
+    lengths.push_back(length);
+    marks_.push_back({row.line.offset, row.line.number});
+    return ends;
   }
 
-  void scan(const detail::File& file, bool trims) {
+  void scan(const detail::File& file, const Inputs& inputs) {
     DecimalMarks marks;
-    RowDoubts doubts(path_.string(), head_);
-    // Whether every row could be one number with a decimal comma.
-    bool may_be_halves = head_.separator == ',' && head_.labels.count() == 0;
-    for_each_row(file, head_, {head_.offset, head_.line}, size_, [&](const TableRow& row) {
-      if (!row.is_plain) doubts.see(row);
-      if (row.is_comment || row.fields.empty()) return true;
-      lengths.push_back(check_row(file, row, trims, marks));
-      marks_.push_back({row.line.offset, row.line.number});
-      may_be_halves = may_be_halves && row.fields.size() <= 2 &&
-                      row.line.text.find_first_of(". \"") == std::string_view::npos;
+    RowDoubts doubts{&file, &head_, &inputs};
+    std::vector<RowEnds> top;
+    RowEnds last{}, sums{};
+    for_each_row(file, head_, head_.first, size_, [&](const TableRow& row) {
+      if (row.fields.empty()) return true;
+      doubts.see(row);
+      std::ranges::transform(sums, last, sums.begin(), std::plus());
+      last = add_row(row, inputs.trim_nan, marks);
+      if (top.size() < 10'000) top.push_back(last);
       if (lengths.size() > most_signals)
-        refuse_data("{} passes the limit of {} signals", path_.string(), most_signals);
+        refuse_data("{} passes the limit of {} signals", path_, most_signals);
       return true;
     });
-    if (marks_.empty()) refuse_data("{} has changed during the run", path_.string());
-    marks.check(path_.string());
-    if (may_be_halves) {
+    if (marks_.empty()) refuse_data("{} has changed during the run", path_);
+    marks.check(path_);
+    const auto is_near = [](double a, double b) { return std::abs(a - b) <= 1e-6 * std::abs(b); };
+    if (top.size() > 2 && sums[1] != 0 && std::ranges::equal(sums, last, is_near))
+      doubts.refuse(marks_.back().line, "is the sum of those above it");
+    for (const std::size_t end : {std::size_t{0}, last.size() - 1}) {
+      if (inputs.skip_rows == head_.first.line - 1 || !stands_out(top, end)) continue;
       refuse_data(
-          "{}:{}: the rows may be single numbers with decimal commas, or signals of two "
-          "samples; write decimal points in either case",
-          path_.string(), head_.line);
+          "{}: the {} value of every row is a whole number, unlike the samples; give `{}` if it is "
+          "a label or an id, or `skip_rows={}` if it is a sample",
+          path_, end == 0 ? "first" : "last",
+          end == 0 ? fmt::format("skip_columns={}", head_.labels.skipped() + 1)
+                   : "label_columns=-1",
+          head_.first.line - 1);
     }
-    doubts.tell(*this, marks_.back().line);
   }
 
-  std::filesystem::path path_;
+  std::string path_;
   std::size_t size_;
   TableHead head_;
   std::vector<RowMark> marks_;
+  Recent rows_;
 };
 
 }  // namespace

@@ -1,89 +1,86 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "readers/tables/row_times.hpp"
 #include "readers/tables/table_head.hpp"
 #include "readers/tables/time_stamps.hpp"
 
 namespace planeflow::datasets {
 
-/// The differences between one time and the next.
-class TimeSteps {
- public:
-  void add(double step, std::size_t line);
-
-  /// The mean step. Pauses, which are several times as long as most steps, do not count.
-  [[nodiscard]] double usual() const;
-
-  std::size_t count = 0;
-  std::size_t backward = 0;
-  std::size_t first_backward_line = 0;
-  double least = 0;
-  double greatest = 0;
-  double sum = 0;
-
- private:
-  /// The forward steps by their power of two.
-  struct Octave {
-    std::size_t count = 0;
-    double sum = 0;
-  };
-  std::array<Octave, 128> octaves_{};
-};
-
-/// A column that may hold the rows' times or numbers rather than a signal. It sees the cells, and
-/// then tells which it is.
+/// A column that may hold the rows' times or numbers. It sees each row, and then shows which.
 class TimeColumn {
  public:
-  /// Those of a table, as its header and its first row suggest. A single column is never one.
-  static std::vector<TimeColumn> find(const TableHead& head, const Fields& first_row);
+  /// The column that `inputs.time_column` names, or else those with dates or with a name of time;
+  /// and the first column of numbers. A date such as 1/2/24 gives one for each order.
+  static std::vector<TimeColumn> find(const std::string& file, const TableHead& head,
+                                      const Inputs& inputs);
 
-  [[nodiscard]] std::size_t column() const { return column_; }
-  [[nodiscard]] bool has_dates() const { return has_dates_; }
+  void see(const TableRow& row);
 
-  /// Returns false if the cell is neither missing nor of the column's kind.
-  bool see(std::string_view cell, std::size_t line);
-
-  /// Whether it is no signal.
+  /// Whether its name, its cells or the caller say so, rather than only its even rise.
   [[nodiscard]] bool is_time() const;
-  /// Whether the header or the cells say so, rather than only its even rise.
-  [[nodiscard]] bool is_marked() const { return has_dates_ || is_named_; }
+  /// Whether it is as regular as a time column, over enough rows to tell it from a signal.
+  [[nodiscard]] bool rises_evenly() const;
+  /// Whether it counts rows: evenly under a name such as "index", or by one without a header.
+  [[nodiscard]] bool is_counter() const;
+  /// The first line whose cell is no time, or 0. A missing time between two others is filled in.
+  [[nodiscard]] std::size_t bad_line() const { return bad_line_ > 0 ? bad_line_ : missing_line_; }
 
-  struct Rate {
-    std::optional<double> hz;
-    /// What the user should know of it, or why there is none. It may be empty.
-    std::string remark;
-  };
-  [[nodiscard]] Rate rate() const;
+  std::size_t column = 0;
+  /// The column with the dates to its times of day.
+  std::optional<std::size_t> date_column;
+  /// Numbers as they are, and dates and times in seconds since `origin`.
+  RowTimes times;
+  /// The first row's stamp, if the column has stamps.
+  std::optional<TimeStamp> origin;
+  /// The seconds in 1 of `times`, if the table states that.
+  std::optional<double> unit;
+  bool has_stamps = false;
 
  private:
-  /// One way to read the cells.
-  struct Reading {
-    TimeSteps steps;
-    std::optional<TimeStamp> previous;
-    bool has_failed = false;
-  };
+  [[nodiscard]] std::optional<double> read_stamp(const Fields& fields);
 
-  [[nodiscard]] const TimeSteps& steps() const;
-  [[nodiscard]] std::optional<double> unit() const;
-  bool see_date(std::string_view cell, std::size_t line);
-
-  std::size_t column_ = 0;
-  bool has_dates_ = false;
+  StampReader stamps_;
   bool is_named_ = false;
-  /// The header calls it time and nothing else, or calls it a count of rows.
+  /// The header calls it time and nothing else, or the caller does, or it has stamps.
   bool is_sure_ = false;
-  bool counts_rows_ = false;
-  std::optional<double> stated_unit_;
-  std::optional<double> first_;
-  bool is_whole_ = true;
-  /// With the day first, and for a date such as 1/2/2024 with the month first too.
-  std::vector<Reading> readings_;
+  bool has_counter_name_ = false;
+  bool is_unnamed_ = false;
+  bool may_count_ = false;
+  std::size_t steps_of_one_ = 0;
+  std::size_t bad_line_ = 0;
+  /// The rows since the last time, and the line of the first.
+  std::size_t missing_ = 0;
+  std::size_t missing_line_ = 0;
 };
+
+/// When a log's rows were taken.
+struct LogClock {
+  RowTimes times;
+  std::vector<RowRun> runs;
+  /// The seconds in 1 of `times`, if they are known, and the time at which `seconds` is 0.
+  std::optional<double> unit{};
+  double zero = 0;
+  /// The stamp that `times` count from, if they have a date.
+  std::optional<TimeStamp> origin{};
+  /// As `Metadata::rate_source`.
+  std::string source{};
+
+  [[nodiscard]] double seconds(std::size_t row) const {
+    return (times[row] - zero) * unit.value_or(0);
+  }
+  [[nodiscard]] std::optional<double> rate(const RowRun& run) const;
+};
+
+/// The clock of the best of the columns that have seen all `rows`, or else one run without a rate.
+/// Throws if the times are not those of even samples, or if a column may be the time. `line_of`
+/// gives a row's line.
+LogClock choose_clock(const std::string& file, const TableHead& head, const Inputs& inputs,
+                      std::vector<TimeColumn> columns, std::size_t rows,
+                      const std::function<std::size_t(std::size_t)>& line_of);
 
 }  // namespace planeflow::datasets

@@ -1,166 +1,166 @@
 #include "readers/tables/time_stamps.hpp"
 
+#include <date/date.h>
+
 #include <algorithm>
 #include <array>
-#include <chrono>
-#include <string>
+#include <cctype>
+#include <charconv>
+#include <sstream>
 #include <utility>
+
+#include <planeflow/detail/text.hpp>
 
 #include "readers/tables/fields.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-/// Each step takes something from the text's start, or takes nothing and says so.
-class StampParser {
- public:
-  explicit StampParser(std::string_view text) : rest_(text) {}
+bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-  std::optional<TimeStamp> parse(DateOrder order) {
-    TimeStamp stamp;
-    const std::string_view whole = rest_;
-    if (const auto days = date(order)) {
-      stamp = {.seconds = *days * 86'400, .has_date = true};
-      if (rest_.empty()) return stamp;
-      if (!take("T") && !take(", ") && !take(" ") && !take("_")) return std::nullopt;
-    } else {
-      rest_ = whole;
+/// The seconds since 1970 that all of the text stands for.
+std::optional<std::int64_t> parse_with(const std::string& text, const std::string& format) {
+  std::istringstream stream(text);
+  stream.imbue(std::locale::classic());
+  date::sys_seconds time;
+  date::from_stream(stream, format.c_str(), time);
+  if (stream.fail() || stream.peek() != EOF) return std::nullopt;
+  return time.time_since_epoch().count();
+}
+
+/// The shape of the date's three parts gives its format.
+std::optional<std::int64_t> parse_date(std::string text, bool month_first) {
+  const std::size_t mark = text.find_first_of("-/. ");
+  if (text.size() > 20 || mark == std::string::npos) return std::nullopt;
+  const char separator = text[mark];
+  std::erase(text, ',');
+  Fields parts;
+  if (split(text, separator, parts) != 3 || parts.size() != 3 || parts[0].empty() ||
+      parts[1].empty())
+    return std::nullopt;
+  const bool is_named = !is_digit(parts[0][0]) || !is_digit(parts[1][0]);
+  const bool is_year_first = is_digit(parts[0][0]) && parts[0].size() == 4;
+  if (!is_named && separator == ' ') return std::nullopt;
+  if (!is_year_first && parts[2].size() != 2 && parts[2].size() != 4) return std::nullopt;
+  const std::string month = is_named ? "%b" : "%m";
+  const std::string year = parts[2].size() == 2 ? "%y" : "%Y";
+  const bool starts_with_month =
+      is_named ? !is_digit(parts[0][0]) : month_first && separator != '.';
+  std::string format = is_year_first       ? "%Y " + month + " %d"
+                       : starts_with_month ? month + " %d " + year
+                                           : "%d " + month + ' ' + year;
+  std::ranges::replace(format, ' ', separator);
+  return parse_with(text, format);
+}
+
+/// What the zone adds to a local time to make it UTC.
+std::optional<std::int64_t> parse_zone(const std::string& text) {
+  if (text.empty() || text == "Z" || text == "UTC" || text == "GMT") return 0;
+  if (text[0] != '+' && text[0] != '-') return std::nullopt;
+  return parse_with("1970-01-01 " + text, text.find(':') < text.size() ? "%F %Ez" : "%F %z");
+}
+
+/// Takes "3:04", "03:04:05,25" or "3:04:05 PM" from the text's start.
+bool take_clock(std::string_view& text, TimeStamp& stamp) {
+  std::array<unsigned, 3> parts{};
+  std::size_t count = 0;
+  do {
+    text.remove_prefix(count > 0 ? 1 : 0);
+    const char* const end = text.begin() + std::min<std::size_t>(text.size(), 2);
+    const auto [stop, error] = std::from_chars(text.begin(), end, parts[count]);
+    if (error != std::errc{} || (count > 0 && parts[count] > 60)) return false;
+    text = {stop, text.end()};
+  } while (++count < 3 && text.starts_with(':'));
+  const bool has_fraction =
+      text.size() > 1 && (text[0] == '.' || text[0] == ',') && is_digit(text[1]);
+  if (has_fraction) {
+    double digit = 0.1;
+    for (text.remove_prefix(1); !text.empty() && is_digit(text[0]); digit /= 10) {
+      stamp.fraction += digit * (text[0] - '0');
+      text.remove_prefix(1);
     }
-    return clock(stamp) && zone(stamp) && rest_.empty() ? std::optional(stamp) : std::nullopt;
+    // A stopwatch's "01:02.5" has minutes and seconds.
+    if (count == 2) parts = {0, parts[0], parts[1]};
   }
-
- private:
-  bool take(std::string_view text) {
-    const bool found = rest_.starts_with(text);
-    if (found) rest_.remove_prefix(text.size());
-    return found;
+  text = detail::trimmed(text);
+  const std::string_view half = text.substr(0, 2);
+  const bool is_late = half == "PM" || half == "pm";
+  const bool has_half = is_late || half == "AM" || half == "am";
+  if (has_half) {
+    parts[0] = parts[0] % 12 + (is_late ? 12 : 0);
+    text = detail::trimmed(text.substr(2));
   }
-
-  [[nodiscard]] bool is_at_digit() const {
-    return !rest_.empty() && rest_[0] >= '0' && rest_[0] <= '9';
-  }
-
-  /// -1 if there is no digit.
-  int number(int most_digits) {
-    if (!is_at_digit()) return -1;
-    int value = 0;
-    for (; most_digits > 0 && is_at_digit(); --most_digits, rest_.remove_prefix(1))
-      value = 10 * value + (rest_[0] - '0');
-    return value;
-  }
-
-  int month_name() {
-    constexpr std::string_view names = "JanFebMarAprMayJunJulAugSepOctNovDec";
-    for (int month = 0; month < 12; ++month) {
-      if (take(names.substr(3 * static_cast<std::size_t>(month), 3))) return month + 1;
-    }
-    return -1;
-  }
-
-  /// In days since 1970.
-  std::optional<std::int64_t> date(DateOrder order) {
-    const int first = number(4);
-    const std::string_view mark = rest_.substr(0, 1);
-    if (first < 0 || mark.find_first_of("-/. ") != 0 || !take(mark)) return std::nullopt;
-    const bool is_named = !is_at_digit();
-    const int second = is_named ? month_name() : number(2);
-    const int third = take(mark) ? number(4) : -1;
-    if (second < 0 || third < 0 || (mark == " " && !is_named)) return std::nullopt;
-    const auto days = [](int year, int month, int day) -> std::optional<std::int64_t> {
-      using namespace std::chrono;
-      if (month > 12 || day > 31) return std::nullopt;
-      const year_month_day civil = std::chrono::year(year < 100 ? year + 2000 : year) / month / day;
-      if (!civil.ok()) return std::nullopt;
-      return sys_days(civil).time_since_epoch().count();
-    };
-    if (first > 31) return days(first, second, third);
-    if (is_named || mark == "." || order == DateOrder::day_first) return days(third, second, first);
-    const auto month_first = days(third, first, second);
-    return month_first || order == DateOrder::month_first ? month_first
-                                                          : days(third, second, first);
-  }
-
-  bool clock(TimeStamp& stamp) {
-    int hours = number(2);
-    const int minutes = take(":") ? number(2) : -1;
-    const bool has_seconds = take(":");
-    const int seconds = has_seconds ? number(2) : 0;
-    if (hours < 0 || minutes < 0 || minutes > 59 || seconds < 0 || seconds > 60) return false;
-    if (take(".") || take(",")) {
-      if (!is_at_digit()) return false;
-      for (double digit = 0.1; is_at_digit(); digit /= 10) stamp.fraction += digit * number(1);
-      // A stopwatch's "01:02.5" has minutes and seconds.
-      if (!has_seconds) {
-        stamp.seconds += 60L * hours + minutes;
-        return true;
-      }
-    }
-    if (take(" AM") || take(" am")) hours %= 12;
-    if (take(" PM") || take(" pm")) hours = hours % 12 + 12;
-    stamp.seconds += 3600L * hours + 60L * minutes + seconds;
-    return true;
-  }
-
-  bool zone(TimeStamp& stamp) {
-    if (take("Z") || take(" UTC")) return true;
-    const bool is_east = take("+") || take(" +");
-    if (!is_east && !take("-") && !take(" -")) return true;
-    const int hours = number(2);
-    take(":");
-    stamp.seconds += (is_east ? -60L : 60L) * (60 * hours + std::max(number(2), 0));
-    return hours >= 0;
-  }
-
-  std::string_view rest_;
-};
+  stamp.is_ambiguous = count == 2 && !has_fraction && !has_half && !stamp.has_date;
+  stamp.seconds += 3600L * parts[0] + 60L * parts[1] + parts[2];
+  return true;
+}
 
 constexpr auto time_units = std::to_array<std::pair<std::string_view, double>>({
     {" s sec secs second seconds ", 1},
     {" ms msec millis millisecond milliseconds ", 1e-3},
-    {" us \u00b5s \u03bcs usec micros microsecond microseconds ", 1e-6},
+    {" us \u00b5s \u03bcs \xb5s usec micros microsecond microseconds ", 1e-6},
     {" ns nsec nanos nanosecond nanoseconds ", 1e-9},
     {" min mins minute minutes ", 60},
     {" h hr hrs hour hours ", 3600},
     {" d day days ", 86'400},
 });
 
-std::optional<double> unit_of_word(const std::string& word) {
-  for (const auto& [words, seconds] : time_units) {
-    if (words.find(' ' + word + ' ') != std::string_view::npos) return seconds;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
-std::optional<TimeStamp> parse_stamp(std::string_view cell, DateOrder order) {
-  return StampParser(cell).parse(order);
+std::optional<TimeStamp> StampReader::read(std::string_view cell) {
+  const std::size_t colon = cell.find(':');
+  std::size_t clock = std::min(colon, cell.size());
+  while (colon < cell.size() && clock > 0 && is_digit(cell[clock - 1])) --clock;
+  if (colon < cell.size() && colon - clock > 2) return std::nullopt;
+  std::string_view day = cell.substr(0, clock);
+  if (colon < cell.size()) day = day.substr(0, day.find_last_not_of("T_, ") + 1);
+  TimeStamp stamp{.has_date = clock > 0 || colon > cell.size()};
+  if (stamp.has_date) {
+    if (day != date_text_) date_ = parse_date(date_text_ = day, month_first_);
+    if (!date_) return std::nullopt;
+    stamp.seconds = *date_;
+  }
+  std::string_view rest = cell.substr(clock);
+  if (!rest.empty() && !take_clock(rest, stamp)) return std::nullopt;
+  if (rest != zone_text_) zone_ = parse_zone(zone_text_ = rest);
+  if (!zone_) return std::nullopt;
+  stamp.seconds += *zone_;
+  return stamp;
+}
+
+bool is_stamp(std::string_view cell) {
+  return StampReader(false).read(cell) || StampReader(true).read(cell);
 }
 
 bool names_time(std::string_view name) {
   const std::string plain = plain_name(name);
   const std::string first = plain.substr(0, plain.find('_'));
-  const bool is_short = first == "t" || first == "ts";
   return plain.find("time") != std::string::npos || first == "date" || first == "elapsed" ||
-         first == "zeit" || first == "temps" ||
-         (is_short && (first == plain || seconds_per_unit(name))) ||
-         (first.size() > 1 && unit_of_word(first));
+         ((first == "t" || first == "ts") && (first == plain || unit_in_name(name))) ||
+         (first.size() > 1 && unit_of_time(first));
 }
 
-std::optional<double> seconds_per_unit(std::string_view name) {
+std::optional<double> unit_of_time(std::string_view unit) {
+  const std::string word = ' ' + plain_name(unit) + ' ';
+  for (const auto& [words, seconds] : time_units) {
+    if (words.find(word) != std::string_view::npos) return seconds;
+  }
+  return std::nullopt;
+}
+
+std::optional<double> unit_in_name(std::string_view name) {
+  // "Time (10 ms)" has a factor, and "Time (1/s)" no unit of time.
+  const std::size_t bracket = name.find_first_of("([");
+  if (bracket < name.size() && bracket + 1 < name.size() && is_digit(name[bracket + 1]))
+    return std::nullopt;
   std::string plain = plain_name(name);
-  // As in "timeMs".
   for (const std::string_view start : {"timestamp", "time"}) {
-    if (plain.starts_with(start) && plain.size() > start.size() + 1) plain.erase(0, start.size());
+    if (plain.starts_with(start)) plain.erase(0, start.size());
   }
-  // A unit comes last, as in "time of day (s)".
-  for (;;) {
-    const std::size_t mark = plain.rfind('_');
-    if (plain.ends_with("of_day")) return std::nullopt;
-    if (const auto unit = unit_of_word(plain.substr(mark + 1))) return unit;
-    if (mark == std::string::npos) return std::nullopt;
-    plain.resize(mark);
-  }
+  // A unit comes last, as in "time of day (s)", or first, as in "seconds since boot".
+  if (plain.ends_with("of_day")) plain.resize(plain.size() - 6);
+  const std::optional<double> last = unit_of_time(plain.substr(plain.rfind('_') + 1));
+  return last ? last : unit_of_time(plain.substr(0, plain.find('_', 1)));
 }
 
 }  // namespace planeflow::datasets
