@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-STORED = Path(__file__).resolve().parents[1] / "stored"
+INPUTS = Path(__file__).resolve().parents[1] / "stored/inputs"
+STORED = INPUTS.parent / "a94b0bf"
 COMMAND = os.environ["PLANEFLOW_COMMAND"]
 INPUT_TIME = 1_700_000_000
 
@@ -39,7 +40,7 @@ CASES = {
 
 
 def copy_inputs(folder):
-    shutil.copytree(STORED / "inputs", folder, dirs_exist_ok=True)
+    shutil.copytree(INPUTS, folder, dirs_exist_ok=True)
     for path in Path(folder).rglob("*"):
         os.utime(path, (INPUT_TIME, INPUT_TIME))
 

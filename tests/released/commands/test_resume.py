@@ -1,33 +1,16 @@
-import base64
 import json
-import os
-import shutil
 from pathlib import Path
 
 import numpy as np
 from released import CASES, STORED, ReleasedTest, output_names
+from unfinished import finished_planes, restore
 
 MARK = 77
 
 
-def restore(run):
-    for path in Path().glob("out*"):
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
-    for name, content in run["files"].items():
-        if content is None:
-            Path(name).mkdir()
-        elif name.endswith(".json"):
-            Path(name).write_text(content.replace("@FOLDER@", json.dumps(os.getcwd())[1:-1]))
-        else:
-            Path(name).write_bytes(base64.b64decode(content))
-
-
 def mark_finished_planes(run):
     """Overwrites the last value of each, which a resumed run keeps unless it remakes the plane."""
-    finished = np.full(5, any(Path().rglob("whole-*")))
-    for path in Path().rglob("done-*.json"):
-        for first, end in json.loads(path.read_text()):
-            finished[first:end] = True
+    finished = finished_planes(5)
     for plane in np.flatnonzero(finished):
         if run["output"] == "out.npy":
             path = next(Path().glob("out.npy.partial/planes-*"), "out.npy")

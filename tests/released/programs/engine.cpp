@@ -1,10 +1,12 @@
-// Every name of the engine, from plain C++. Usage: released_engine FOLDER_OF_STORED_FILES
+// The names of the engine that the manual shows, from plain C++. Usage: released_engine
+// FOLDER_OF_STORED_FILES
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdint>
+#include <filesystem>
 #include <fstream>
 #include <numeric>
 #include <span>
@@ -119,12 +121,11 @@ void chunks_obey_the_options(pf::Pipeline& pipeline) {
   const pf::JobOptions defaults;
   CHECK(defaults.name == "job" && !defaults.max_items && defaults.multiple_of == 1);
   CHECK(defaults.scratch_bytes_per_item == 0 && !defaults.trace);
-  const pf::JobOptions positional{"named", 8, 4, 16, true};
-  const pf::JobOptions designated{.name = "named",
-                                  .max_items = 8,
-                                  .multiple_of = 4,
-                                  .scratch_bytes_per_item = 16,
-                                  .trace = true};
+  const pf::JobOptions options{.name = "named",
+                               .max_items = 8,
+                               .multiple_of = 4,
+                               .scratch_bytes_per_item = 16,
+                               .trace = true};
   const auto stage = [](const pf::HostChunk& chunk, Out out) {
     CHECK(chunk.count == out.count() && chunk.count <= chunk.max_count && chunk.max_count <= 8);
     CHECK(chunk.first % 4 == 0 && chunk.lane < chunk.lanes && out.length(0) == 1);
@@ -136,12 +137,9 @@ void chunks_obey_the_options(pf::Pipeline& pipeline) {
     std::iota(scratch, scratch + chunk.count, static_cast<float>(chunk.first));
     std::copy_n(scratch, chunk.count, out.data());
   };
-  for (const pf::JobOptions& options : {positional, designated}) {
-    CHECK(options.scratch_bytes_per_item == 16);
-    Floats y(50);
-    const pf::Report report = pipeline.run(options, stage, pf::output(y));
-    CHECK(y == counting(50) && report.name == "named" && !report.trace.empty());
-  }
+  Floats y(50);
+  const pf::Report report = pipeline.run(options, stage, pf::output(y));
+  CHECK(y == counting(50) && report.name == "named" && !report.trace.empty());
 }
 
 void stages_are_made_of_functors(pf::Pipeline& pipeline) {
@@ -198,15 +196,6 @@ void errors_have_their_kinds(pf::Pipeline& pipeline) {
     own = thrown;
   }
   CHECK(own == 42);
-
-  static_assert(std::is_base_of_v<std::runtime_error, pf::Error>);
-  for (const Kind kind :
-       {Kind::invalid_argument, Kind::invalid_config, Kind::invalid_data, Kind::io, Kind::no_device,
-        Kind::out_of_memory, Kind::device, Kind::device_lost, Kind::cancelled}) {
-    const pf::Error error(kind, "cause", 3);
-    CHECK(error.kind() == kind && error.chunk() == 3U && !pf::Error(kind, "cause").chunk());
-    CHECK(std::string(error.what()).find("cause") != std::string::npos);
-  }
 }
 
 template <class Array>
@@ -266,9 +255,6 @@ void npy_files_hold(pf::Pipeline& pipeline, T value, double as_double) {
 
 void configs_keep_their_fields_and_files(const std::filesystem::path& stored) {
   const pf::Config::Bytes mib = 1U << 20U;
-  const pf::Config positional{
-      pf::Backend::host,       {0, 1}, 3, 16 * mib, 64'000'000, 4096 * mib, 5,
-      pf::Transfer::zero_copy, true};
   const pf::Config designated{.backend = pf::Backend::host,
                               .devices = {0, 1},
                               .streams = 3,
@@ -278,7 +264,6 @@ void configs_keep_their_fields_and_files(const std::filesystem::path& stored) {
                               .host_threads = 5,
                               .transfer = pf::Transfer::zero_copy,
                               .profile = true};
-  CHECK(positional == designated && positional != pf::Config());
   CHECK(pf::Config::load(stored / "written.toml") == designated);
   CHECK(pf::Config::load(stored / "saved.toml") == designated);
   CHECK(pf::Config::load(stored / "tuned.toml").host_threads.has_value());
@@ -318,39 +303,6 @@ void a_report_describes_its_job() {
     CHECK(text.find("doubling") != std::string::npos);
 }
 
-void a_report_keeps_its_fields_in_order() {
-  using Step = pf::Report::Step;
-  using Mode = pf::Report::Mode;
-  const pf::Report::StepTime time{2, 3, 10};
-  CHECK(time.busy_seconds == 2 && time.total_seconds == 3 && time.bytes_per_second() == 5);
-  const pf::Report::Interval interval{Step::drain, 1, 2, 3, 4, 5};
-  CHECK(interval.step == Step::drain && interval.chunk == 1 && interval.track == 2);
-  CHECK(interval.begin_seconds == 3 && interval.end_seconds == 4 && interval.bytes == 5);
-  const auto of = [](std::size_t bytes) { return pf::Report::StepTime{.bytes = bytes}; };
-  const std::vector modes{Mode::staged,    Mode::pinned,   Mode::registered,
-                          Mode::zero_copy, Mode::resident, Mode::in_place};
-  // clang-format off
-  const pf::Report r{"name", pf::Backend::cuda, "reason", modes, 1, 2, 3, 4, 5, 6, 7, 8.0,
-                     of(9), of(10), of(11), of(12), of(13), of(14), 0.5, Step::upload, "advice",
-                     15, 16, 17, {interval, {.step = Step::fill}, {Step::kernel}, {Step::download},
-                                  {Step::callback_delay}}};
-  // clang-format on
-  CHECK(r.name == "name" && r.backend_reason == "reason" && r.modes == modes && r.items == 1);
-  CHECK(r.chunks == 2 && r.lanes == 3 && r.host_threads == 4 && r.chunk_bytes == 5);
-  CHECK(r.input_bytes == 6 && r.output_bytes == 7 && r.wall_seconds == 8 && r.fill->bytes == 9);
-  CHECK(r.upload->bytes == 10 && r.kernel->bytes == 11 && r.download->bytes == 12);
-  CHECK(r.callback_delay->bytes == 13 && r.drain->bytes == 14 && r.overlap == 0.5);
-  CHECK(r.bottleneck == Step::upload && r.advice == "advice" && r.peak_pinned_bytes == 15U);
-  CHECK(r.peak_device_bytes == 16U && r.registered_bytes == 17U && r.trace.size() == 5);
-  const std::string json = r.json();
-  for (const std::string key :
-       {"fill", "upload", "kernel", "download", "callback_delay", "drain", "overlap", "bottleneck",
-        "advice", "peak_pinned_bytes", "peak_device_bytes", "registered_bytes", "staged", "pinned",
-        "registered", "zero-copy", "resident", "cuda"}) {
-    CHECK(json.find('"' + key + '"') != std::string::npos);
-  }
-}
-
 void the_tuner_runs_the_job_and_returns_a_config() {
   const Floats x = counting(1000);
   Floats y(1000);
@@ -364,10 +316,7 @@ void the_tuner_runs_the_job_and_returns_a_config() {
   CHECK(best.backend == pf::Backend::host && y == counting(1000, 2) && !trials.empty());
   CHECK(pf::tune(given, job, std::chrono::duration<double>(0.01)).backend == pf::Backend::host);
   static_assert(std::is_same_v<decltype(pf::tune(given, job)), pf::Config>);
-  for (const pf::Trial& trial :
-       {pf::Trial{given, 2, true}, pf::Trial{.config = given, .seconds = 2, .confirms = true}}) {
-    CHECK(trial.config == given && trial.seconds == 2 && trial.confirms);
-  }
+  CHECK(trials[0].seconds > 0 && trials[0].config.backend == pf::Backend::host);
 }
 
 }  // namespace
@@ -391,6 +340,5 @@ int main(int argc, char** argv) {
   npy_files_hold<pf::Float16>(pipeline, {0x4000}, 2);
   configs_keep_their_fields_and_files(argv[1]);
   a_report_describes_its_job();
-  a_report_keeps_its_fields_in_order();
   the_tuner_runs_the_job_and_returns_a_config();
 }

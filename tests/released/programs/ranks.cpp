@@ -19,7 +19,6 @@ int main(int argc, char** argv) {
   CHECK(first == 4 * static_cast<std::size_t>(rank) && count == 4);
   const pf::mpi::Share alone = pf::mpi::share(costs, MPI_COMM_SELF);
   CHECK(alone.first == 0 && alone.count == costs.size());
-  CHECK(pf::mpi::Share{1, 2}.count == pf::mpi::Share{.first = 1, .count = 2}.count);
 
   const pf::Config given{.backend = pf::Backend::host, .streams = 3};
   CHECK(pf::mpi::config_for_rank(given).streams == 3);

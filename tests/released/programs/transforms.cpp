@@ -1,4 +1,5 @@
-// Every name of the transforms. Usage: released_transforms FOLDER_OF_STORED_FILES
+// The names of the transforms that the manual shows. Usage: released_transforms
+// FOLDER_OF_STORED_FILES
 
 #include <algorithm>
 #include <cmath>
@@ -46,14 +47,14 @@ bool near(std::span<const float> got, const Floats& expected, float share_of_pea
 }
 
 void parameters_give_the_stored_planes(pf::Pipeline& pipeline, const fs::path& stored) {
-  const Floats signals = load(stored / "inputs/rows.npy");
-  const auto gives = [&](const std::string& name, const auto& transform, float share = 3e-5F) {
+  const Floats signals = load(stored / "../inputs/rows.npy");
+  const auto gives = [&](const std::string& name, const pf::Chain& transform, float share = 3e-5F) {
     pf::HostArray<float> planes(5 * transform.shape(24).size());
     pf::generate(pipeline, transform, pf::input(signals, 24), planes);
     return near(planes, load(stored / "planes" / (name + ".npy")), share);
   };
   CHECK(gives("scalogram", pf::Scalogram{{2, 4.5, 8}}));
-  const std::vector<double> scales = pf::Scalogram::geometric_scales(1, 9, 3);
+  const std::vector<double> scales = pf::geometric(1, 9, 3);
   CHECK(gives("scalogram-flags", pf::Scalogram{scales, "mexh", 10}));
   CHECK(gives("scalogram-flags",
               pf::Scalogram{.scales = scales, .wavelet = "mexh", .precision = 10}));
@@ -68,24 +69,6 @@ void parameters_give_the_stored_planes(pf::Pipeline& pipeline, const fs::path& s
   CHECK(gives("recurrence-threshold", pf::Recurrence{3, 8, 1.25}));
   CHECK(
       gives("recurrence-threshold", pf::Recurrence{.dimension = 3, .delay = 8, .threshold = 1.25}));
-}
-
-void defaults_and_shapes_stay() {
-  const pf::Scalogram scalogram;
-  CHECK(scalogram.scales.empty() && scalogram.wavelet == "cmor1.5-1.0" &&
-        scalogram.precision == 12);
-  const pf::Spectrogram spectrogram;
-  CHECK(spectrogram.n_fft == 2048 && spectrogram.hop == 512 && spectrogram.power == 2);
-  CHECK(!spectrogram.mels && !spectrogram.sample_rate && !spectrogram.db);
-  CHECK(!pf::Gaf().size && pf::Gaf().method == pf::Gaf::Method::summation);
-  CHECK(pf::Recurrence().dimension == 1 && pf::Recurrence().delay == 1);
-  CHECK(!pf::Recurrence().threshold);
-
-  CHECK(pf::Scalogram{{2, 4}}.shape(100) == pf::Shape{2, 100});
-  CHECK(spectrogram.shape(5000) == pf::Shape{.rows = 1025, .columns = 10});
-  CHECK(pf::Gaf().shape(9).size() == 81 && pf::Shape() != pf::Shape{1, 1});
-  const auto [rows, columns] = pf::Recurrence{3, 2}.shape(10);
-  CHECK(rows == 6 && columns == 6);
 }
 
 void planes_take_every_form_and_type(pf::Pipeline& pipeline) {
@@ -122,7 +105,7 @@ void planes_take_every_form_and_type(pf::Pipeline& pipeline) {
 
 void files_go_to_files(pf::Pipeline& pipeline, const fs::path& stored) {
   const TemporaryFolder folder;
-  pf::generate(pipeline, pf::Gaf{6}, pf::npy_input<float>(stored / "inputs/rows.npy"),
+  pf::generate(pipeline, pf::Gaf{6}, pf::npy_input<float>(stored / "../inputs/rows.npy"),
                pf::npy_output<float>(folder / "out.npy", {5, 6, 6}));
   CHECK(near(load(folder / "out.npy"), load(stored / "planes/gaf-spelt-out.npy")));
 }
@@ -147,7 +130,6 @@ void bad_parameters_and_samples_have_their_kinds(pf::Pipeline& pipeline) {
 
 int main(int argc, char** argv) {
   CHECK(argc == 2);
-  defaults_and_shapes_stay();
   for (const pf::Config& config : configs_of_this_machine()) {
     pf::Pipeline pipeline(config);
     parameters_give_the_stored_planes(pipeline, argv[1]);

@@ -1,19 +1,15 @@
-"""Makes the stored signals, planes and unfinished runs with the planeflow of commit a94b0bf.
+"""Makes the stored signals, planes and unfinished runs with the planeflow of commit a94b0bf."""
 
-strace slows the program's writes and renames, so that SIGKILL can meet each state of a tiny run.
-"""
-
-import base64
 import json
 import subprocess
 import tempfile
-import time
 import wave
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from released import CASES, COMMAND, STORED, copy_inputs
+from released import CASES, COMMAND, INPUTS, STORED, copy_inputs
+from unfinished import kill_at, snapshot
 
 
 def make_inputs(folder):
@@ -42,41 +38,9 @@ def make_wavelets():
     with tempfile.TemporaryDirectory() as folder:
         for wavelet in "mexh morl gaus1 gaus8 cgau1 cgau8 cmor1-2 shan1.5-1.0 fbsp2-1-0.5".split():
             words = f"scalogram rows.npy --scales 3 --wavelet {wavelet} --force -o {folder}/a.npy"
-            subprocess.run([COMMAND, *words.split()], cwd=STORED / "inputs", check=True)
+            subprocess.run([COMMAND, *words.split()], cwd=INPUTS, check=True)
             rows[wavelet] = np.load(f"{folder}/a.npy")[0, 0, ::6].tolist()
     (STORED / "wavelets.json").write_text(json.dumps(rows, indent=1) + "\n")
-
-
-def has_reached(state, folder, runs):
-    whole = any(folder.rglob("whole-*"))
-    if state == "moved":
-        return whole and any(folder.glob("out.npy")) or len(list(folder.glob("out/*.npy"))) > 1
-    return whole if state == "whole" else len(list(folder.rglob("done-*.json"))) >= runs
-
-
-def kill_at(state, words, folder, runs):
-    calls = "pwrite64,rename,renameat,renameat2,link,linkat,unlink,unlinkat"
-    slow = f"strace -Dfo /dev/null -e trace={calls} -e inject={calls}:delay_enter=150000".split()
-    process = subprocess.Popen([*slow, COMMAND, *words.split(), "--host-threads", "1"], cwd=folder)
-    while not has_reached(state, folder, runs):
-        assert process.poll() is None, words
-        time.sleep(0.02)
-    process.kill()
-    process.wait()
-
-
-def snapshot(folder, inputs):
-    """A folder is None, a JSON file its text, and any other file its bytes in base 64."""
-    files = {}
-    for path in sorted(set(folder.rglob("*")) - inputs):
-        name = str(path.relative_to(folder))
-        if path.is_dir():
-            files[name] = None
-        elif path.suffix == ".json":
-            files[name] = path.read_text().replace(str(folder), "@FOLDER@")
-        else:
-            files[name] = base64.b64encode(path.read_bytes()).decode()
-    return files
 
 
 def make_unfinished(case, output, state):
@@ -95,14 +59,14 @@ def make_unfinished(case, output, state):
 
 
 def main():
-    make_inputs(STORED / "inputs")
+    make_inputs(INPUTS)
     make_wavelets()
     for name in ("planes", "unfinished"):
         (STORED / name).mkdir(exist_ok=True)
     for case, words in CASES.items():
         output = STORED / "planes" / f"{case}.npy"
         command = [COMMAND, *words.split(), "-o", output, "--force"]
-        subprocess.run(command, cwd=STORED / "inputs", check=True)
+        subprocess.run(command, cwd=INPUTS, check=True)
     outputs = ("out.npy", "out/")
     runs = [(case, outputs[number % 2], "partial") for number, case in enumerate(CASES)]
     for output in outputs:
