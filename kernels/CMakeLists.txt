@@ -32,6 +32,10 @@ function(planeflow_kernel_folder name)
   if(NOT PLANEFLOW_HAS_FFTW)
     list(FILTER sources EXCLUDE REGEX "/host_fft\\.cpp$")
   endif()
+  set(kernels ${sources})
+  list(FILTER kernels INCLUDE REGEX "\\.cu$")
+  set(cuda_sources ${cuda_sources} ${kernels} PARENT_SCOPE)
+  list(FILTER sources EXCLUDE REGEX "\\.cu$")
   target_sources(planeflow_kernels PRIVATE ${sources})
   # These include themselves for each vector set.
   list(FILTER sources INCLUDE REGEX "simd\\.cpp$")
@@ -59,6 +63,9 @@ planeflow_kernel_folder(mtf)
 planeflow_kernel_folder(synchrosqueeze)
 planeflow_kernel_folder(wigner)
 planeflow_kernel_folder(ambiguity)
+if(PLANEFLOW_HAS_CUDA)
+  planeflow_batch(planeflow_kernels kernels.cu SOURCES ${cuda_sources})
+endif()
 
 # Without errno and traps the host loops can use vector instructions. No product is fused into a sum,
 # since some results have to round as NumPy's do.

@@ -52,7 +52,7 @@ class AmbiguityTransform final : public Transform {
   }
 
   [[nodiscard]] Axes axes(std::size_t length) const override {
-    const auto [rows, columns] = shape(length);
+    const auto [rows, columns, channels] = shape(length);
     const auto half = [](std::size_t count) { return std::floor(static_cast<double>(count) / 2); };
     const double step = 1 / static_cast<double>(rows);
     Axes axes{Axis::frequency(sample_rate_, -half(rows) * step, step),

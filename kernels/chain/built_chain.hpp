@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <planeflow/chain.hpp>
+#include <planeflow/lengths.hpp>
 
 namespace planeflow::detail {
 
@@ -20,6 +21,8 @@ struct MissingRate : Error {
 /// `Standardize`. The stage does its work, on either back end, as it rounds samples to float32.
 struct StandardizeInStage : SignalStep {
   [[nodiscard]] Signal apply(const Signal& in, std::size_t /*index*/) const override { return in; }
+
+  bool center_first = true;
 };
 
 /// A chain's links, and the objects that do their work.
@@ -40,7 +43,12 @@ struct BuiltChain {
 
   /// Without `Standardize`.
   std::vector<std::shared_ptr<const SignalStep>> signal_steps;
+  /// For each of those steps.
+  std::vector<bool> changes_rate;
+  /// From this step on, a constant that is added to the signal is only added to the result.
+  std::size_t first_linear_step = 0;
   bool standardize = false;
+  bool center_first = false;
   std::shared_ptr<const Transform> transform;
   std::vector<std::shared_ptr<const PlaneStep>> steps;
 
@@ -49,6 +57,10 @@ struct BuiltChain {
   std::optional<double> prepared_rate;
   Meaning meaning;
 };
+
+/// A wavelet transform's default rows depend on the signal's length, and a resize would hide that.
+/// Such a chain gets the rows of the longest signal for all.
+Chain with_one_set_of_rows(const Chain& chain, const Lengths& signals);
 
 /// A signal of this length and type that cannot be read, for asking steps about their results.
 inline Signal unread_signal(std::size_t length, DType dtype = dtype_of<float>) {

@@ -43,12 +43,21 @@ void add_signal_step(BuiltChain& built, const Link& link, std::shared_ptr<const 
   if (built.standardize) {
     refuse_parameter(link.name() + " cannot follow standardize, the last step on the signal");
   }
-  if (const auto rate = step->new_sample_rate()) {
+  if (const auto* standardize = dynamic_cast<const detail::StandardizeInStage*>(step.get())) {
+    built.standardize = true;
+    built.center_first = standardize->center_first;
+    return;
+  }
+  const std::optional<double> rate = step->new_sample_rate();
+  built.changes_rate.push_back(rate && rate != built.prepared_rate);
+  if (rate) {
     built.prepared_rate = rate;
     built.resamples = true;
   }
-  built.standardize = dynamic_cast<const detail::StandardizeInStage*>(step.get()) != nullptr;
-  if (!built.standardize) built.signal_steps.push_back(std::move(step));
+  built.signal_steps.push_back(std::move(step));
+  if (link.name() != "resample" && link.name() != "length" && link.name() != "window") {
+    built.first_linear_step = built.signal_steps.size();
+  }
 }
 
 void add_transform(BuiltChain& built, const Link& link,
@@ -124,6 +133,14 @@ Link::Link(Declaration declaration, const Values& values)
   }
 }
 
+Link Link::with_values(const Values& changes) const {
+  Link changed = *this;
+  for (const auto& [name, value] : changes) {
+    changed.values_[name] = declaration_->parameter(name).checked(value);
+  }
+  return changed;
+}
+
 const BuiltChain& BuiltChain::of(const Chain& chain) {
   const BuiltChain& built = *chain.built_;
   if (built.missing_rate) refuse_parameter(*built.missing_rate);
@@ -148,6 +165,18 @@ std::vector<Shape> BuiltChain::shapes(std::size_t length) const {
     refuse_parameter(fmt::format("a signal of {} samples gives an empty plane", length));
   }
   return all;
+}
+
+Chain detail::with_one_set_of_rows(const Chain& chain, const Lengths& signals) {
+  if (!signals.ragged() || std::ranges::count(chain.links(), "resize", &Link::name) == 0)
+    return chain;
+  std::vector<Link> links = chain.links();
+  Link& transform = *std::ranges::find(links, chain.name(), &Link::name);
+  const bool has_wavelets = transform.name() == "cwt" || transform.name() == "synchrosqueeze";
+  if (!has_wavelets || transform.values().at("frequencies") != Value()) return chain;
+  const Axes axes = BuiltChain::of(chain).transform->axes(signals.longest());
+  transform = transform.with_values({{"frequencies", axes.rows.positions}});
+  return Chain(std::move(links), chain.sample_rate(), chain.is_complex());
 }
 
 Chain::Chain() : built_(std::make_shared<const BuiltChain>()) {}

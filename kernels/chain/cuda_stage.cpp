@@ -36,7 +36,6 @@ class CudaLane {
   CudaLane(const CudaChunk& chunk, const StageWork& work, Span<std::byte> scratch)
       : chunk_(chunk),
         work_(work),
-        router_(work.router),
         buffers_(scratch, work.sizes),
         table_(carve<StepWork>(scratch, work.sizes.tiles)),
         moments_(carve<Moments>(scratch, work.sizes.tiles)),
@@ -50,47 +49,63 @@ class CudaLane {
     follow_route(*this, work_, pieces_[0]);
     for (const TilePiece& piece : pieces_) {
       if (piece.route->purpose != Purpose::output) continue;
-      out_ += piece.route->tiles.back().size() * router_.planes().bytes;
+      out_ += piece.route->tiles.back().size() * router().planes().bytes;
     }
     return pieces_.size();
   }
 
   Moments moments() {
-    find_moments(router_.signals(), loads(), moments_, chunk_.stream);
+    find_moments(router().signals(), loads(), moments_, chunk_.stream);
     return download(moments_);
   }
 
   void round_samples(const std::optional<Moments>& of_signal) {
     const Batch<LoadWork> batch = loads();
-    const bool standardize = router_.chain().standardize;
+    const Rounding& rounding = router().rounding();
+    const TileRoute& route = *pieces_[0].route;
+    const bool may_drown = is_unchecked() && router().signals() == dtype_of<double> &&
+                           !rounding.needs_moments() && route.samples.count == route.length;
     if (of_signal) {
       upload_by_launch(std::as_bytes(std::span(&*of_signal, 1)), moments_, chunk_.stream);
-    } else if (standardize) {
-      find_moments(router_.signals(), batch, moments_, chunk_.stream);
+    } else if (rounding.needs_moments() || may_drown) {
+      find_moments(router().signals(), batch, moments_, chunk_.stream);
     }
-    detail::round_samples(router_.signals(), batch, standardize ? moments_ : nullptr,
-                          chunk_.stream);
+    if (may_drown) note_drowned(moments_, batch.count(), notes(0, {}), chunk_.stream);
+    detail::round_samples(router().signals(), batch, rounding, moments_, chunk_.stream);
   }
 
-  /// Returns the level that the tiles have then.
+  /// Returns the first level that has still to be measured and passed on.
   std::size_t transform() {
     const TileRoute& route = *pieces_[0].route;
-    const Fusion& fusion = router_.fusion();
+    const Fusion& fusion = router().fusion();
     const Batch<TransformWork> batch = transform_work();
-    if (route.summed) return sum_and_resize(batch);
-    const bool wanted =
-        fusion.steps > 0 && route.purpose == Purpose::output && (route.whole || !fusion.needs_peak);
-    const FusingTransform* fusing = wanted ? router_.fusing(longest_) : nullptr;
+    const PeakRule rule =
+        work_.findings != nullptr ? router().peak_rule(0, pieces_[0].size) : PeakRule();
+    const bool measures = fusion.needs_peak || rule.applies() ||
+                          (work_.findings != nullptr && router().has_assumed_floor(0));
+    if (route.summed) return sum_and_resize(batch, measures, rule);
+    // A plain plane of powers is fused only to find its peak without a further pass.
+    const bool only_measures = router().last() == 0 && router().planes() == dtype_of<float> &&
+                               router().symmetry().degree == 2 && measures;
+    const bool wanted = (fusion.steps > 0 || only_measures) && route.purpose == Purpose::output &&
+                        (route.whole || (!fusion.needs_peak && !rule.applies()));
+    const FusingTransform* fusing = wanted ? router().fusing(longest_) : nullptr;
     if (fusing == nullptr) {
-      router_.chain().transform->on_cuda(chunk_, batch, buffers_.transform);
+      router().chain().transform->on_cuda(chunk_, batch, buffers_.transform);
+      if (is_unchecked() && !router().keeps_nan()) {
+        spread_nan(batch, parts_of(router().signals()), chunk_.stream);
+      }
       return 0;
     }
     if (fusion.needs_peak) {
-      measure_in(*fusing, {}, batch);
+      measure_in(*fusing, {}, batch, rule);
       map_on_cuda(fusion.map, chunk_, from_level(0));
+    } else if (measures) {
+      measure_in(*fusing, {fusion.map}, batch, rule);
     } else {
       fusing->on_cuda_with({fusion.map}, chunk_, batch, buffers_.transform);
     }
+    if (only_measures) return 1;
     return fusion.steps;
   }
 
@@ -103,62 +118,66 @@ class CudaLane {
     upload_by_launch(std::as_bytes(std::span(&extremes, 1)), extremes_, chunk_.stream);
   }
 
-  void measure(std::size_t level, bool for_float16) {
-    find_extremes(from_level(level), keys_, extremes_, notes(level, for_float16), chunk_.stream);
+  void measure(std::size_t level, const PeakRule& rule) {
+    find_extremes(from_level(level), keys_, extremes_, notes(level, rule), chunk_.stream);
   }
 
-  void step(std::size_t level) { router_.chain().steps[level]->on_cuda(chunk_, from_level(level)); }
+  void step(std::size_t level) {
+    router().chain().steps[level]->on_cuda(chunk_, from_level(level));
+  }
 
   void convert() {
-    convert_values(from_level(router_.last()), router_.planes(), router_.chain().meaning.span, out_,
-                   chunk_.stream);
+    convert_values(from_level(router().last()), router().planes(), router().chain().meaning.span,
+                   out_, is_unchecked() ? notes(0, {}) : Notes(), chunk_.stream);
   }
 
  private:
+  [[nodiscard]] const Router& router() const { return *pieces_[0].router; }
+  [[nodiscard]] bool is_unchecked() const { return pieces_[0].size == SampleSize::unknown; }
+
   Batch<TransformWork> transform_work() {
     const float* rounded = buffers_.samples;
     float* values = values_of(0);
     const std::size_t stride =
-        router_.rounds() ? router_.floats(*pieces_[0].route) : stride_ / sizeof(float);
+        router().rounds() ? router().floats(*pieces_[0].route) : stride_ / sizeof(float);
     return list(transforms_, stride, [&](const TilePiece& piece) {
       const TileRoute& route = *piece.route;
       const TransformWork work{
           {route.length, route.samples,
-           router_.rounds() ? rounded : reinterpret_cast<const float*>(piece.samples)},
+           router().rounds() ? rounded : reinterpret_cast<const float*>(piece.samples)},
           {route.tiles[0], values}};
-      if (router_.rounds()) rounded += router_.floats(route);
+      if (router().rounds()) rounded += router().floats(route);
       values += work.out.size();
       return work;
     });
   }
 
-  Notes notes(std::size_t level, bool for_float16) {
+  Notes notes(std::size_t level, const PeakRule& rule) {
     if (found_ == nullptr && work_.findings != nullptr) {
       found_ = &work_.findings->of_lane(chunk_.lane, [&] { return spare_findings(chunk_); });
     }
-    return {found_, level, for_float16, pieces_[0].signal};
+    return {found_, level, rule, pieces_[0].signal};
   }
 
   /// Runs the transform, which finds the greatest value of each plane on its way.
   void measure_in(const FusingTransform& fusing, Epilogue epilogue,
-                  const Batch<TransformWork>& batch) {
+                  const Batch<TransformWork>& batch, const PeakRule& rule) {
     epilogue.keys = keys_;
     clear_keys(keys_, batch.count(), chunk_.stream);
     fusing.on_cuda_with(epilogue, chunk_, batch, buffers_.transform);
-    read_extremes(keys_, batch.count(), extremes_, notes(0, false), chunk_.stream);
+    read_extremes(keys_, batch.count(), extremes_, notes(0, rule), chunk_.stream);
   }
 
   /// The range of decibels depends on the plane's peak. So they are first summed without it, and
   /// then again where it turns out to matter.
-  std::size_t sum_and_resize(const Batch<TransformWork>& batch) {
-    const Fusion& fusion = router_.fusion();
-    const FusingTransform& fusing = *router_.fusing(longest_);
+  std::size_t sum_and_resize(const Batch<TransformWork>& batch, bool measures,
+                             const PeakRule& rule) {
+    const Fusion& fusion = router().fusion();
+    const FusingTransform& fusing = *router().fusing(longest_);
     Epilogue epilogue{.map = fusion.map, .resized_columns = fusion.resized_columns};
-    if (fusion.needs_peak) {
-      measure_in(fusing, epilogue, batch);
-      epilogue.extremes = extremes_;
-    }
-    if (!fusion.needs_peak || std::isfinite(fusion.map.decibels.range)) {
+    if (measures) measure_in(fusing, epilogue, batch, rule);
+    if (fusion.needs_peak) epilogue.extremes = extremes_;
+    if (!measures || (fusion.needs_peak && std::isfinite(fusion.map.decibels.range))) {
       fusing.on_cuda_with(epilogue, chunk_, batch, buffers_.transform);
     }
     resize_sums_on_cuda(fusion.map, epilogue.extremes, chunk_, from_level(fusion.steps));
@@ -173,19 +192,19 @@ class CudaLane {
     alike_ = true;
     stride_ = 0;
     const TileRoute* route = pieces_[0].route;
-    TileFootprint each = router_.footprint(*route);
+    TileFootprint each = router().footprint(*route);
     TileFootprint all = each;
     longest_ = route->length;
     std::size_t total = longest_;
     while (route->whole && pieces_.size() < std::min(work_.sizes.tiles, work_.count - first)) {
       const TilePiece next = work_.piece(first + pieces_.size());
-      if (next.route != route) each = router_.footprint(*(route = next.route));
+      if (next.route != route) each = router().footprint(*(route = next.route));
       all.add(each);
       total += route->length;
       const std::size_t longest = std::max(longest_, route->length);
       const bool wasteful = longest * (pieces_.size() + 1) > 3 * total;
       if (!route->whole || wasteful || !all.fits(work_.sizes.floats)) break;
-      if (route->summed != pieces_[0].route->summed) break;
+      if (route->summed != pieces_[0].route->summed || next.size != pieces_[0].size) break;
       longest_ = longest;
       const auto distance = static_cast<std::size_t>(next.samples - pieces_.back().samples);
       if (pieces_.size() == 1) stride_ = distance;
@@ -196,7 +215,7 @@ class CudaLane {
   }
 
   [[nodiscard]] float* values_of(std::size_t level) const {
-    return buffers_.values(router_, pieces_[0].route->purpose, level, out_);
+    return buffers_.values(router(), pieces_[0].route->purpose, level, out_);
   }
 
   /// `work_of` is called for the pieces in their order. The one table on the device serves each
@@ -213,7 +232,7 @@ class CudaLane {
   Batch<LoadWork> loads() {
     std::size_t done = 0;
     return list(loads_, stride_, [&](const TilePiece& piece) {
-      const std::size_t count = router_.floats(*piece.route);
+      const std::size_t count = router().floats(*piece.route);
       return LoadWork{{piece.samples},
                       {buffers_.samples + std::exchange(done, done + count), count}};
     });
@@ -225,7 +244,7 @@ class CudaLane {
     const std::size_t next = std::min(level + 1, pieces_[0].route->tiles.size() - 1);
     const float* in = values_of(level);
     float* out = values_of(next);
-    const Extremes* extremes = router_.needs_extremes(level) ? extremes_ : nullptr;
+    const Extremes* extremes = router().needs_extremes(level) ? extremes_ : nullptr;
     return listed_.emplace(
         list(steps_, pieces_[0].route->tiles[level].size(), [&](const TilePiece& piece) {
           const StepWork work{
@@ -246,7 +265,6 @@ class CudaLane {
 
   const CudaChunk& chunk_;
   const StageWork& work_;
-  const Router& router_;
   StageBuffers buffers_;
   void* table_;
   Moments* moments_;

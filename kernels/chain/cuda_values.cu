@@ -48,12 +48,35 @@ __global__ void __launch_bounds__(widest_block)
 }
 
 template <class Number, std::size_t parts>
-__global__ void round_to_floats(Batch<LoadWork> batch, const Moments* moments) {
+__global__ void round_to_floats(Batch<LoadWork> batch, Rounding rounding, const Moments* moments) {
   const LoadWork work = batch[blockIdx.x];
   const auto* numbers = reinterpret_cast<const Number*>(work.in.data);
-  const Scaling scaling = moments != nullptr ? Scaling(moments[blockIdx.x]) : Scaling();
+  const Scaling scaling(rounding, rounding.needs_moments() ? moments[blockIdx.x] : Moments());
   for_each_in_line(work.out.count,
                    [&](std::size_t i) { work.out.data[i] = scaling(numbers[i], i % parts); });
+}
+
+/// One block. A signal spans about four standard deviations.
+__global__ void find_drowned(const Moments* moments, std::size_t count, Notes notes) {
+  for (std::size_t i = threadIdx.x; i < count; i += blockDim.x) {
+    const double span = 4 * moments[i].deviation();
+    const double magnitude = fabs(moments[i].mean[0]);
+    if (is_narrow_beside(span, magnitude) && !is_flat_beside(span, magnitude)) {
+      notes.findings->note(notes.first_signal + i, Fault::drowned);
+    }
+  }
+}
+
+/// A block for each tile.
+__global__ void fill_with_nan(Batch<TransformWork> batch, std::size_t parts) {
+  const TransformWork work = batch[blockIdx.x];
+  bool is_bad = false;
+#pragma unroll 8
+  for (std::size_t i = threadIdx.x; i < work.in.held.count * parts; i += blockDim.x) {
+    is_bad |= !isfinite(work.in.data[i]);
+  }
+  if (__syncthreads_or(is_bad) == 0) return;
+  for (std::size_t i = threadIdx.x; i < work.out.size(); i += blockDim.x) work.out.data[i] = NAN;
 }
 
 __global__ void raise_keys(Batch<StepWork> batch, ExtremeKeys* keys) {
@@ -75,9 +98,8 @@ __global__ void read_keys(const ExtremeKeys* keys, std::size_t count, Extremes* 
     extremes[i] = keys[i].extremes();
     const float own = peak_of(extremes[i]);
     peak = fmaxf(peak, own);
-    if (notes.for_float16 && own >= float16_overflow) {
-      notes.findings->overflow = notes.first_signal + i + 1;
-    }
+    if (notes.findings != nullptr)
+      notes.findings->note(notes.first_signal + i, notes.rule.fault(own));
   }
   peak = block_max(peak);
   if (threadIdx.x > 0 || notes.findings == nullptr) return;
@@ -91,11 +113,18 @@ __global__ void convert_to_halves(Batch<StepWork> batch, const float* first, __h
 }
 
 __global__ void convert_to_bytes(Batch<StepWork> batch, const float* first, bool fixed,
-                                 Extremes span, std::uint8_t* out) {
+                                 Extremes span, std::uint8_t* out, Notes notes) {
   const StepWork work = batch[blockIdx.x];
   const ByteScale scale(fixed ? span : *work.extremes);
   out += work.in.data - first;
-  for_each_in_line(work.in.size(), [&](std::size_t i) { out[i] = scale(work.in.data[i]); });
+  bool is_bad = false;
+  for_each_in_line(work.in.size(), [&](std::size_t i) {
+    const float value = work.in.data[i];
+    is_bad |= !isfinite(value);
+    out[i] = scale(value);
+  });
+  if (is_bad && notes.findings != nullptr)
+    notes.findings->note(notes.first_signal + blockIdx.x, Fault::not_a_number);
 }
 
 /// Each thread takes more values than usual, since it does so little with each.
@@ -118,10 +147,11 @@ void launch_moments(const Batch<LoadWork>& batch, Moments* moments, cudaStream_t
 }
 
 template <class Parts>
-void launch_rounding(const Batch<LoadWork>& batch, const Moments* moments, cudaStream_t stream) {
+void launch_rounding(const Batch<LoadWork>& batch, const Rounding& rounding, const Moments* moments,
+                     cudaStream_t stream) {
   const dim3 grid = grid_for_lines(batch.count(), most_samples(batch));
   round_to_floats<typename Parts::Number, Parts::count>
-      <<<grid, block_threads, 0, stream>>>(batch, moments);
+      <<<grid, block_threads, 0, stream>>>(batch, rounding, moments);
 }
 
 }  // namespace
@@ -143,11 +173,20 @@ void find_moments(DType dtype, const Batch<LoadWork>& batch, Moments* moments,
   });
 }
 
-void round_samples(DType dtype, const Batch<LoadWork>& batch, const Moments* moments,
-                   cudaStream_t stream) {
+void round_samples(DType dtype, const Batch<LoadWork>& batch, const Rounding& rounding,
+                   const Moments* moments, cudaStream_t stream) {
   with_sample_type(dtype, [&](auto type) {
-    launch_rounding<SampleParts<decltype(type)>>(batch, moments, stream);
+    launch_rounding<SampleParts<decltype(type)>>(batch, rounding, moments, stream);
   });
+}
+
+void note_drowned(const Moments* moments, std::size_t count, const Notes& notes,
+                  cudaStream_t stream) {
+  find_drowned<<<1, block_threads, 0, stream>>>(moments, count, notes);
+}
+
+void spread_nan(const Batch<TransformWork>& batch, std::size_t parts, cudaStream_t stream) {
+  fill_with_nan<<<static_cast<unsigned>(batch.count()), block_threads, 0, stream>>>(batch, parts);
 }
 
 void find_extremes(const Batch<StepWork>& batch, ExtremeKeys* keys, Extremes* extremes,
@@ -167,16 +206,16 @@ void read_extremes(const ExtremeKeys* keys, std::size_t count, Extremes* extreme
 }
 
 void convert_values(const Batch<StepWork>& batch, DType dtype, std::optional<Extremes> span,
-                    std::byte* out, cudaStream_t stream) {
+                    std::byte* out, const Notes& notes, cudaStream_t stream) {
   const dim3 grid = grid_for_values(batch);
   const float* first = batch[0].in.data;
   if (dtype == dtype_of<Float16>) {
     convert_to_halves<<<grid, block_threads, 0, stream>>>(batch, first,
                                                           reinterpret_cast<__half*>(out));
   } else {
-    convert_to_bytes<<<grid, block_threads, 0, stream>>>(batch, first, span.has_value(),
-                                                         span.value_or(Extremes{}),
-                                                         reinterpret_cast<std::uint8_t*>(out));
+    convert_to_bytes<<<grid, block_threads, 0, stream>>>(
+        batch, first, span.has_value(), span.value_or(Extremes{}),
+        reinterpret_cast<std::uint8_t*>(out), notes);
   }
 }
 

@@ -19,18 +19,24 @@ namespace planeflow::detail {
 void upload_by_launch(std::span<const std::byte> bytes, void* to, cudaStream_t stream);
 
 void find_moments(DType dtype, const Batch<LoadWork>& batch, Moments* moments, cudaStream_t stream);
-/// Standardises too, if there are moments for each tile.
-void round_samples(DType dtype, const Batch<LoadWork>& batch, const Moments* moments,
-                   cudaStream_t stream);
+/// `moments` has those of each tile, if the rounding needs them.
+void round_samples(DType dtype, const Batch<LoadWork>& batch, const Rounding& rounding,
+                   const Moments* moments, cudaStream_t stream);
 
-/// Where `find_extremes` notes what it saw, if there are `findings`.
+/// Where a kernel notes what it saw, if there are `findings`.
 struct Notes {
   LaneFindings* findings = nullptr;
   std::size_t level = 0;
-  bool for_float16 = false;
+  PeakRule rule{};
   /// Of the batch's first tile. Those of the others follow.
   std::size_t first_signal = 0;
 };
+
+/// Notes a signal of float64 that float32 cannot tell from its offset.
+void note_drowned(const Moments* moments, std::size_t count, const Notes& notes,
+                  cudaStream_t stream);
+/// Fills each tile with NaN if one of its samples, of `parts` floats each, is not finite.
+void spread_nan(const Batch<TransformWork>& batch, std::size_t parts, cudaStream_t stream);
 
 /// Of each tile's `in`. `keys` is scratch for as many.
 void find_extremes(const Batch<StepWork>& batch, ExtremeKeys* keys, Extremes* extremes,
@@ -43,8 +49,8 @@ void read_extremes(const ExtremeKeys* keys, std::size_t count, Extremes* extreme
                    const Notes& notes, cudaStream_t stream);
 
 /// Converts each tile's `in`, and packs the results as those are. `uint8` spreads `span`, or else
-/// the tile's extremes.
+/// the tile's extremes, and notes a value that is not finite.
 void convert_values(const Batch<StepWork>& batch, DType dtype, std::optional<Extremes> span,
-                    std::byte* out, cudaStream_t stream);
+                    std::byte* out, const Notes& notes, cudaStream_t stream);
 
 }  // namespace planeflow::detail

@@ -77,6 +77,8 @@ Axis Axis::frequency(std::optional<double> sample_rate, double first, double ste
   return {"frequency", sample_rate ? "Hz" : "cycles per sample", first * rate, step * rate};
 }
 
+Axes Transform::axes(std::size_t /*length*/) const { return {}; }
+
 void Transform::on_host(const HostChunk& /*chunk*/, const TransformWork& /*work*/,
                         Span<std::byte> /*scratch*/) const {
   refuse_parameter("a transform says that it runs on the host, but has no on_host");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cmath>
 
 #include "chain/values.hpp"
 
@@ -19,17 +20,11 @@ Extremes after(const PlaneStep& step, const Extremes& before) {
 
 }  // namespace
 
-void refuse_float16(std::size_t signal) {
-  throw SignalError(Error::Kind::invalid_data, signal,
-                    "its plane has a value too large for float16, which ends at 65504; use "
-                    "float32, uint8, decibels (--db) or --standardize");
-}
-
 LaneFindings& Findings::of_lane(std::size_t lane,
                                 const std::function<std::shared_ptr<LaneFindings>()>& make) {
   std::unique_lock lock(mutex_);
   if (const auto found = lanes_.find(lane); found != lanes_.end()) return *found->second;
-  // Pinning memory may wait for a drain, which takes the lock in `check_overflow`.
+  // Pinning memory may wait for a drain, which takes the lock in `check`.
   lock.unlock();
   std::shared_ptr<LaneFindings> findings = make();
   *findings = {};
@@ -37,11 +32,11 @@ LaneFindings& Findings::of_lane(std::size_t lane,
   return *(lanes_[lane] = std::move(findings));
 }
 
-void Findings::check_overflow() {
+void Findings::check() {
   const std::scoped_lock lock(mutex_);
   for (const auto& [lane, findings] : lanes_) {
-    const std::size_t flag = std::atomic_ref(findings->overflow).load();
-    if (flag != 0) refuse_float16(flag - 1);
+    const std::size_t word = std::atomic_ref(findings->fault).load();
+    refuse_signal(word >> 8U, static_cast<Fault>(word & 255U));
   }
 }
 
@@ -59,10 +54,11 @@ void Findings::add(std::size_t signal, const Moments& part) {
   moments_[signal].merge(part);
 }
 
-void Findings::add(std::size_t signal, std::size_t level, Extremes part) {
+void Findings::add(std::size_t signal, std::size_t level, const Router& router, Extremes part) {
+  const Bounds own{part.least / router.gain_at(level), part.greatest / router.gain_at(level)};
   const std::scoped_lock lock(mutex_);
-  Extremes& all = extremes_[signal].try_emplace(level, part).first->second;
-  all = {std::min(all.least, part.least), std::max(all.greatest, part.greatest)};
+  Bounds& all = extremes_[signal].try_emplace(level, own).first->second;
+  all = {std::fmin(all.least, own.least), std::fmax(all.greatest, own.greatest)};
 }
 
 Moments Findings::moments(std::size_t signal) {
@@ -70,11 +66,27 @@ Moments Findings::moments(std::size_t signal) {
   return moments_.at(signal);
 }
 
-Extremes Findings::extremes(std::size_t signal, std::size_t level) {
+bool Findings::may_underflow(std::size_t signal, std::size_t level) {
   const std::scoped_lock lock(mutex_);
-  auto [known, extremes] = *std::prev(extremes_.at(signal).upper_bound(level));
+  return !tile_peaks_[{signal, level}].is_large_enough;
+}
+
+void Findings::add_peak(std::size_t signal, std::size_t level, std::size_t tiles,
+                        const PeakRule& rule, float peak) {
+  const std::scoped_lock lock(mutex_);
+  TilePeaks& all = tile_peaks_[{signal, level}];
+  all.greatest = std::max(all.greatest, peak);
+  all.is_large_enough = all.is_large_enough || !(peak < rule.least);
+  if (++all.count == tiles && !all.is_large_enough) refuse_signal(signal, rule.fault(all.greatest));
+}
+
+Extremes Findings::extremes(std::size_t signal, std::size_t level, const Router& router) {
+  const std::scoped_lock lock(mutex_);
+  const auto [known, bounds] = *std::prev(extremes_.at(signal).upper_bound(level));
+  Extremes extremes{static_cast<float>(bounds.least * router.gain_at(known)),
+                    static_cast<float>(bounds.greatest * router.gain_at(known))};
   for (std::size_t step = known; step < level; ++step) {
-    extremes = after(*router_->chain().steps[step], extremes);
+    extremes = after(*router.chain().steps[step], extremes);
   }
   of_passes_.peaks[level] = std::max(of_passes_.peaks[level], peak_of(extremes));
   return extremes;

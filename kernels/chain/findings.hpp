@@ -7,8 +7,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <vector>
+#include <utility>
 
+#include "chain/faults.hpp"
 #include "chain/route.hpp"
 #include "chain/samples.hpp"
 
@@ -16,42 +17,59 @@ namespace planeflow::detail {
 
 /// One lane writes this, from its kernels on a GPU. The host can read it at any time.
 struct LaneFindings {
-  /// The number, plus one, of a signal whose plane does not fit float16.
-  std::size_t overflow = 0;
+  /// A fault and its signal are one word, so that threads may race to note theirs.
+  PLANEFLOW_HOST_DEVICE void note(std::size_t signal, Fault found) {
+    if (found != Fault::none) fault = signal << 8U | static_cast<std::size_t>(found);
+  }
+
+  std::size_t fault = 0;
   /// For each level that was measured, the greatest magnitude there.
   float peaks[most_links] = {};
 };
 
-[[noreturn]] void refuse_float16(std::size_t signal);
-
 /// Any thread may call any function.
 class Findings {
  public:
-  explicit Findings(const Router& router) : router_(&router) {}
-
   /// From `make` the first time.
   LaneFindings& of_lane(std::size_t lane,
                         const std::function<std::shared_ptr<LaneFindings>()>& make);
-  /// Throws if a lane has found an overflow.
-  void check_overflow();
+  /// Throws if a lane has found a fault.
+  void check();
   /// The greatest magnitude that anybody has measured at a level.
   float peak(std::size_t level);
 
   /// From the passes over a plane that is made in several tiles.
   void add(std::size_t signal, const Moments& part);
-  void add(std::size_t signal, std::size_t level, Extremes part);
+  void add(std::size_t signal, std::size_t level, const Router& router, Extremes part);
   /// Of the whole signal or plane, once those passes have ended.
   Moments moments(std::size_t signal);
-  Extremes extremes(std::size_t signal, std::size_t level);
+  Extremes extremes(std::size_t signal, std::size_t level, const Router& router);
+
+  /// Whether no tile of such a plane has yet reached the least peak that its level allows.
+  bool may_underflow(std::size_t signal, std::size_t level);
+  /// Takes the peak of one of its `tiles`. Throws if that was the last, and all have underflowed.
+  void add_peak(std::size_t signal, std::size_t level, std::size_t tiles, const PeakRule& rule,
+                float peak);
 
  private:
-  const Router* router_;
+  /// Without a router's gain, since tiles of one plane may be made with and without one.
+  struct Bounds {
+    double least = 0;
+    double greatest = 0;
+  };
+  struct TilePeaks {
+    std::size_t count = 0;
+    float greatest = 0;
+    bool is_large_enough = false;
+  };
+
   std::mutex mutex_;
   std::map<std::size_t, std::shared_ptr<LaneFindings>> lanes_;
   LaneFindings of_passes_;
   std::map<std::size_t, Moments> moments_;
   /// By signal and level.
-  std::map<std::size_t, std::map<std::size_t, Extremes>> extremes_;
+  std::map<std::size_t, std::map<std::size_t, Bounds>> extremes_;
+  std::map<std::pair<std::size_t, std::size_t>, TilePeaks> tile_peaks_;
 };
 
 }  // namespace planeflow::detail

@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <atomic>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <utility>
 
 #include <planeflow/detail/sizes.hpp>
@@ -21,22 +20,25 @@ namespace {
 
 using Arguments = std::span<const AnyItems>;
 
-/// Below this, float16 has less than its 11 bits.
-constexpr float smallest_normal_float16 = 0x1p-14F;
+/// A job that stays nearer to a floor than so many decibels is mostly flat.
+constexpr float least_above_floor = 40;
 /// `enqueue` cannot see the job's budget.
 constexpr std::size_t enqueue_allowance = 192 * MiB;
 
-template <class ChunkType>
+/// `choose(piece)` may give a piece another router, and says what is known of its samples.
+template <class ChunkType, class Choose>
 void run_items(const ChunkType& chunk, const Router& router, const JobPlan& plan, std::size_t first,
-               const AnyItems& signals, void* planes, Findings* findings) {
+               const AnyItems& signals, void* planes, Findings* findings, const Choose& choose) {
   with_sample_type(router.signals(), [&]<class Sample>(Sample /*type*/) {
     const auto piece = [&, items = signals.as<const Sample>()](std::size_t i) {
       const JobPlan::Item item = plan[first + i];
-      return TilePiece{item.route, item.signal,
-                       reinterpret_cast<const std::byte*>(items[i].data())};
+      TilePiece own{item.route, item.signal, reinterpret_cast<const std::byte*>(items[i].data()),
+                    &router};
+      choose(own);
+      return own;
     };
-    run_stage(chunk, {router, plan.scratch(), findings, signals.count(), piece,
-                      static_cast<std::byte*>(planes)});
+    run_stage(chunk,
+              {plan.scratch(), findings, signals.count(), piece, static_cast<std::byte*>(planes)});
   });
 }
 
@@ -73,50 +75,60 @@ AnyBinding fitted(const AnyBinding& planes, const JobPlan& plan) {
 
 /// What all chunks of one job share. Its chain has no steps that cut or resample signals.
 struct ChainJob {
-  ChainJob(const Chain& chain, const AnyBinding& signals, DType planes, std::vector<Warning>* sink)
-      : router(chain, signals.dtype(), planes),
+  ChainJob(const Chain& chain, const AnyBinding& signals, DType planes, bool on_device)
+      : is_on_device(on_device),
+        router(chain, signals.dtype(), planes),
+        amplified(is_inspected() ? router.amplified() : std::nullopt),
         plan(router, signals.lengths()),
-        samples(router, plan.signals()),
-        findings(router),
-        warnings(sink),
-        earlier_warnings(sink != nullptr ? sink->size() : 0) {}
+        samples(router, plan, amplified.has_value()) {}
+
+  [[nodiscard]] bool is_inspected() const {
+    return !is_on_device && router.signals() != dtype_of<std::int16_t>;
+  }
 
   template <class ChunkType>
   void run(const ChunkType& chunk, Arguments items) {
-    run_items(chunk, router, plan, chunk.first, items[0], items[1].data(), &findings);
-    staged += chunk.count;
+    run_items(chunk, router, plan, chunk.first, items[0], items[1].data(), &findings,
+              [&](TilePiece& piece) {
+                const bool is_unknown = is_on_device && router.signals() != dtype_of<std::int16_t>;
+                piece.size = is_unknown ? SampleSize::unknown : samples.size(piece.signal);
+                if (piece.size == SampleSize::small && amplified) piece.router = &*amplified;
+              });
   }
 
-  /// The last call comes after the last chunk has ended, and so leaves the right warnings.
-  void check() {
-    findings.check_overflow();
-    if (warnings == nullptr || staged < plan.count()) return;
-    const std::scoped_lock lock(writing_warnings);
-    warnings->resize(earlier_warnings);
-    for (Warning& warning : samples.warnings()) warnings->push_back(std::move(warning));
-    for (std::size_t level = 0; level < router.last(); ++level) {
-      if (!router.needs_extremes(level) || plan.count() == 0) continue;
+  void require_height_above_floor(std::size_t level) {
+    const DecibelScale& scale = *router.decibels(level);
+    const float peak = findings.peak(level);
+    const bool has_underflowed =
+        level == 0 && router.symmetry().degree > 1 && !samples.has_seen_only_zeros();
+    if (peak == 0 && !has_underflowed) return;
+    if (!(scale.level(peak) - scale.floor_level < least_above_floor)) return;
+    const bool is_mfcc =
+        router.chain().links.rbegin()[std::ptrdiff_t(router.last() - 1 - level)].name() == "mfcc";
+    throw AllPlanesError(
+        Error::Kind::invalid_data,
+        fmt::format(
+            "no value of the job is {} dB above the floor of {:.2g}, so its planes would be "
+            "mostly flat; for signals in small units, give a lower `{}.floor` or use `Standardize`",
+            least_above_floor, scale.floor, is_mfcc ? "Mfcc" : "Decibels"));
+  }
+
+  /// Once all chunks have ended.
+  void conclude(std::vector<Warning>* warnings) {
+    for (std::size_t level = 0; level < router.last() && plan.count() > 0; ++level) {
+      if (router.has_assumed_floor(level)) require_height_above_floor(level);
+      if (warnings == nullptr || !router.needs_extremes(level)) continue;
       const auto text = router.chain().steps[level]->warning(findings.peak(level));
       if (text) warnings->push_back({*text});
     }
-    const float peak = findings.peak(router.last());
-    if (router.planes() != dtype_of<Float16> || peak == 0 || peak >= smallest_normal_float16)
-      return;
-    warnings->push_back(
-        {fmt::format("no value of the planes is larger than {:.2g}, and float16 rounds such values "
-                     "to few digits "
-                     "or to 0; use float32 or --standardize",
-                     peak)});
   }
 
+  bool is_on_device;
   Router router;
+  std::optional<Router> amplified;
   JobPlan plan;
   SampleCheck samples;
   Findings findings;
-  std::vector<Warning>* warnings;
-  std::size_t earlier_warnings;
-  std::mutex writing_warnings;
-  std::atomic<std::size_t> staged = 0;
 };
 
 JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyBinding signals,
@@ -135,7 +147,9 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyB
     signals = input(preparation.source(signals.source()));
     chain = preparation.chain();
   }
-  const auto job = std::make_shared<ChainJob>(chain, signals, planes.dtype(), warnings);
+  chain = with_one_set_of_rows(chain, signals.lengths());
+  const auto job =
+      std::make_shared<ChainJob>(chain, signals, planes.dtype(), pipeline.is_on_device(signals));
   planes = fitted(planes, job->plan);
 
   JobOptions options{.name = asked.name == JobOptions().name ? chain.name() : asked.name,
@@ -144,7 +158,7 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyB
                      .after = asked.after,
                      .check =
                          [job, theirs = asked.check] {
-                           job->check();
+                           job->findings.check();
                            if (theirs) theirs();
                          },
                      .time_steps = asked.time_steps};
@@ -153,7 +167,7 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyB
   const bool to_sink = std::holds_alternative<place::ToSink>(BindingAccess::spec(planes).place);
   job->plan.fit(
       {backend, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes, to_sink},
-      options);
+      job->amplified.has_value(), options);
 
   if (signals.dtype() != dtype_of<std::int16_t>) {
     signals = signals.inspect(
@@ -172,6 +186,7 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyB
   JobSpec spec = make_job(std::move(options), false,
                           std::make_shared<std::remove_const_t<decltype(stage)>>(stage), bindings);
   spec.choice = why;
+  spec.last_check = [job, warnings] { job->conclude(warnings); };
   // Where there is no GPU both stages stay, so that the report gives that as the reason.
   const bool needs_host = !chain.runs_on(Backend::cuda) && PLANEFLOW_HAS_CUDA;
   if (needs_host || (backend == Backend::host && !why.empty())) {
@@ -199,7 +214,8 @@ void enqueue_on(Backend backend, const ChunkType& chunk, const Chain& chain,
   JobPlan plan(router, Lengths(lengths));
   if (plan.planes().total() != elements) refuse_output_size(plan, elements);
   plan.keep_whole(backend, enqueue_allowance);
-  if (!lengths.empty()) run_items(chunk, router, plan, 0, signals, planes, nullptr);
+  if (!lengths.empty())
+    run_items(chunk, router, plan, 0, signals, planes, nullptr, [](TilePiece& /*piece*/) {});
 }
 
 }  // namespace

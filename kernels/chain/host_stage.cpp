@@ -11,31 +11,27 @@ namespace {
 class HostLane {
  public:
   HostLane(const HostChunk& chunk, const StageWork& work, Span<std::byte> scratch)
-      : chunk_(chunk),
-        work_(work),
-        router_(work.router),
-        buffers_(scratch, work.sizes),
-        out_(work.out) {}
+      : chunk_(chunk), work_(work), buffers_(scratch, work.sizes), out_(work.out) {}
 
   void make(const TilePiece& piece) {
     piece_ = piece;
     follow_route(*this, work_, piece);
     if (route().purpose != Purpose::output) return;
-    out_ += route().tiles.back().size() * router_.planes().bytes;
+    out_ += route().tiles.back().size() * router().planes().bytes;
   }
 
   [[nodiscard]] Moments moments() const { return moments_of(stored()); }
 
   void round_samples(const std::optional<Moments>& of_signal) const {
-    const Scaling scaling =
-        router_.chain().standardize ? Scaling(of_signal ? *of_signal : moments()) : Scaling();
-    detail::round_samples(stored(), scaling, buffers_.samples);
+    const Rounding& rounding = router().rounding();
+    const Moments own = rounding.needs_moments() && !of_signal ? moments() : Moments();
+    detail::round_samples(stored(), Scaling(rounding, of_signal.value_or(own)), buffers_.samples);
   }
 
   [[nodiscard]] std::size_t transform() const {
     const float* samples =
-        router_.rounds() ? buffers_.samples : reinterpret_cast<const float*>(piece_.samples);
-    router_.chain().transform->on_host(
+        router().rounds() ? buffers_.samples : reinterpret_cast<const float*>(piece_.samples);
+    router().chain().transform->on_host(
         chunk_, {{route().length, route().samples, samples}, view(0)}, buffers_.transform);
     return 0;
   }
@@ -45,10 +41,11 @@ class HostLane {
   }
   void set_extremes(Extremes extremes) { extremes_ = extremes; }
 
-  void measure(std::size_t level, bool for_float16) {
+  void measure(std::size_t level, const PeakRule& rule) {
     extremes_ = extremes(level);
     const float peak = peak_of(extremes_);
-    if (for_float16 && peak >= float16_overflow) refuse_float16(piece_.signal);
+    // A transform may leave its tile unfinished once the job is cancelled.
+    if (!chunk_.cancelled()) refuse_signal(piece_.signal, rule.fault(peak));
     if (work_.findings == nullptr) return;
     if (found_ == nullptr) {
       found_ =
@@ -60,35 +57,35 @@ class HostLane {
 
   void step(std::size_t level) const {
     const TileView<float> in = view(level);
-    router_.chain().steps[level]->on_host({{route().tiles[level], in.data},
-                                           view(level + 1),
-                                           router_.needs_extremes(level) ? &extremes_ : nullptr});
+    router().chain().steps[level]->on_host({{route().tiles[level], in.data},
+                                            view(level + 1),
+                                            router().needs_extremes(level) ? &extremes_ : nullptr});
   }
 
   void convert() const {
-    const Span<float> values = view(router_.last()).values();
-    if (router_.planes() == dtype_of<Float16>) {
+    const Span<float> values = view(router().last()).values();
+    if (router().planes() == dtype_of<Float16>) {
       store_halves(values, reinterpret_cast<std::uint16_t*>(out_));
     } else {
-      store_bytes(values, ByteScale(router_.chain().meaning.span.value_or(extremes_)),
+      store_bytes(values, ByteScale(router().chain().meaning.span.value_or(extremes_)),
                   reinterpret_cast<std::uint8_t*>(out_));
     }
   }
 
  private:
+  [[nodiscard]] const Router& router() const { return *piece_.router; }
   [[nodiscard]] const TileRoute& route() const { return *piece_.route; }
 
   [[nodiscard]] TileView<float> view(std::size_t level) const {
-    return {route().tiles[level], buffers_.values(router_, route().purpose, level, out_)};
+    return {route().tiles[level], buffers_.values(router(), route().purpose, level, out_)};
   }
 
   [[nodiscard]] StoredSamples stored() const {
-    return {router_.signals(), piece_.samples, route().samples.count};
+    return {router().signals(), piece_.samples, route().samples.count};
   }
 
   const HostChunk& chunk_;
   const StageWork& work_;
-  const Router& router_;
   StageBuffers buffers_;
   std::byte* out_;
   TilePiece piece_;

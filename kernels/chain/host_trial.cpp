@@ -23,7 +23,7 @@ constexpr double most_shares_in_a_tile = 8;
 }  // namespace
 
 HostTrial::HostTrial(const Router& router, std::size_t length, std::size_t threads, double cost)
-    : router_(&router), findings_(router) {
+    : router_(&router) {
   const Effort share{largest_share.bytes, std::min(cost, largest_share.cost)};
   const Effort most{most_shares_in_a_tile * share.bytes, most_shares_in_a_tile * share.cost};
   const TileRoute whole = router.whole(length);
@@ -52,7 +52,8 @@ HostTrial::HostTrial(const Router& router, std::size_t length, std::size_t threa
   make_samples(samples);
   // What the passes over the whole plane would have found.
   findings_.add(0, Moments{.count = 1, .squares = 1});
-  for (std::size_t level = 0; level <= router.last(); ++level) findings_.add(0, level, {0, 1});
+  for (std::size_t level = 0; level <= router.last(); ++level)
+    findings_.add(0, level, router, {0, 1});
 }
 
 void HostTrial::make_samples(std::size_t count) {
@@ -73,10 +74,10 @@ double HostTrial::run(const HostChunk& chunk, const Share& share) {
   auto* out = chunk.scratch<std::byte>(share.repeats * share.route.tiles.back().size() *
                                        router_->planes().bytes);
   const auto piece = [&](std::size_t /*repeat*/) {
-    return TilePiece{&share.route, 0, samples_.data()};
+    return TilePiece{&share.route, 0, samples_.data(), router_};
   };
   const auto began = std::chrono::steady_clock::now();
-  run_stage(chunk, {*router_, scratch_, &findings_, share.repeats, piece, out});
+  run_stage(chunk, {scratch_, &findings_, share.repeats, piece, out});
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count();
 }
 

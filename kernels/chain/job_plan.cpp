@@ -38,7 +38,7 @@ void JobPlan::keep_whole(Backend backend, std::size_t allowance) {
   list_items();
 }
 
-void JobPlan::fit(TilingContext context, JobOptions& options) {
+void JobPlan::fit(TilingContext context, bool amplifies, JobOptions& options) {
   sum_rows(context.backend);
   size_transform_scratch(context.backend, context.room / 2);
   // A transform that needs more than a lane's share gets it, and fewer lanes work.
@@ -51,6 +51,12 @@ void JobPlan::fit(TilingContext context, JobOptions& options) {
   for (auto& [length, each] : of_length_) {
     each.tiles = cut_into_tiles(*router_, each.whole, limits);
     tiled_ = tiled_ || !each.tiles.empty();
+    std::size_t most_floats = each.tiles.empty() ? router_->floats(each.whole) : 0;
+    for (const TileRoute& route : each.tiles) {
+      each.samples_of_tiles += route.samples.count;
+      most_floats = std::max(most_floats, router_->floats(route));
+    }
+    if (amplifies) scratch_.floats.raise_to({most_floats});
   }
   size_buffers(context.backend, context.room / 4);
   list_items();

@@ -35,14 +35,21 @@ class JobPlan {
   /// Sizes the scratch for whole planes, of which it takes about `allowance` bytes if it can.
   void keep_whole(Backend backend, std::size_t allowance);
   /// Cuts planes into tiles where that is needed or quicker, sizes the scratch, and tells
-  /// `options` that and where chunks have to end.
-  void fit(TilingContext context, JobOptions& options);
+  /// `options` that and where chunks have to end. If the job `amplifies`, any route may have to
+  /// round its samples.
+  void fit(TilingContext context, bool amplifies, JobOptions& options);
 
   [[nodiscard]] const ScratchSizes& scratch() const { return scratch_; }
   [[nodiscard]] bool tiled() const { return tiled_; }
   [[nodiscard]] std::size_t count() const { return tiled_ ? items_.size() : signals_.count(); }
   Item operator[](std::size_t item) const {
     return items_.empty() ? Item{&of_length_.begin()->second.whole, item} : items_[item];
+  }
+
+  /// By all of a signal's routes together.
+  [[nodiscard]] std::size_t samples_read(std::size_t signal) const {
+    const OfLength& each = of_length_.at(signals_[signal]);
+    return each.tiles.empty() ? signals_[signal] : each.samples_of_tiles;
   }
 
   /// For each item of a tiled job.
@@ -54,6 +61,7 @@ class JobPlan {
     TileRoute whole;
     /// Empty if the plane stays whole.
     std::vector<TileRoute> tiles{};
+    std::size_t samples_of_tiles = 0;
     std::size_t signals = 0;
   };
 

@@ -37,9 +37,7 @@ std::size_t find_window(const Chain& chain) {
 /// With a step of 1, a window's index is its start.
 Chain with_a_window_at_each_sample(const Chain& chain, std::size_t window) {
   std::vector<Link> links = chain.links();
-  Values values = links[window].values();
-  values["step"] = Duration(1);
-  links[window] = Link(links[window].declaration(), values);
+  links[window] = links[window].with_values({{"step", Duration(1)}});
   return Chain(std::move(links), chain.sample_rate(), chain.is_complex());
 }
 
@@ -104,7 +102,8 @@ Choice PreparationPlan::place(const Chain& chain, const Event& event) const {
   }
   const bool pads = std::get<bool>(chain.links()[*window].values().at("pad_last"));
   if (!pads && start >= static_cast<double>(own.counts[*window])) {
-    refuse(fmt::format("reaches past its {} samples; --pad-last fills it with zeros", length));
+    refuse(
+        fmt::format("reaches past its {} samples; `Window.pad_last` fills it with zeros", length));
   }
   Choice choice{event.recording, std::vector<std::size_t>(own.counts.size())};
   choice.indices[*window] = static_cast<std::size_t>(start);
@@ -137,11 +136,12 @@ void PreparationPlan::keep_rest(const Chain& chain) {
   });
   rest = Chain(std::move(links), rates.size() == 1 ? *rates.begin() : std::nullopt,
                chain.is_complex());
+  if (!rest.needs_sample_rate()) rest = with_one_set_of_rows(rest, lengths);
   rates.erase(std::nullopt);
   if (rates.size() < 2) return;
   mixed_rates = fmt::format(
       "the inputs have sample rates from {} to {} Hz, so their planes' rows and "
-      "columns mean different things; --resample gives them one rate",
+      "columns mean different things; `Resample` gives them one rate",
       **rates.begin(), **rates.rbegin());
   if (rest.needs_sample_rate()) throw Error(Error::Kind::invalid_data, *mixed_rates);
 }

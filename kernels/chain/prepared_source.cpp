@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "chain/faults.hpp"
+#include "chain/offsets.hpp"
 #include "chain/preparation_plan.hpp"
 #include "chain/samples.hpp"
 #include "common/refuse.hpp"
@@ -25,7 +27,7 @@ class PreparedSource final : public Source {
 
   void read(std::size_t item, std::size_t first, std::span<std::byte> to) override {
     Applied applied;
-    read_as_own_type(signal(item, applied), first, to);
+    read_item(item, applied, first, to);
   }
 
   void read_items(std::size_t first_item, std::size_t count, std::span<std::byte> to) override {
@@ -37,7 +39,7 @@ class PreparedSource final : public Source {
     Applied applied;
     for (std::size_t item = first_item; item < first_item + count; ++item) {
       const std::size_t bytes = lengths()[item] * dtype().bytes;
-      read_as_own_type(signal(item, applied), 0, to.first(bytes));
+      read_item(item, applied, 0, to.first(bytes));
       to = to.subspan(bytes);
     }
   }
@@ -61,9 +63,14 @@ class PreparedSource final : public Source {
     std::optional<DType> common;
     for (const auto& [key, treatment] : plan.treatments) {
       Signal signal = unread_signal(key.second, stored);
-      for (const auto& step : treatment.chain->signal_steps) signal = step->apply(signal, 0);
+      for (std::size_t step = 0; step < treatment.counts.size(); ++step) {
+        signal = OffsetRemover().apply(*treatment.chain, step, signal, 0, {});
+      }
       if (common && *common != signal.dtype) {
-        return parts_of(stored) > 1 ? dtype_of<std::complex<float>> : dtype_of<float>;
+        if (parts_of(stored) > 1) return dtype_of<std::complex<float>>;
+        signal.dtype = *common == dtype_of<double> || signal.dtype == dtype_of<double>
+                           ? dtype_of<double>
+                           : dtype_of<float>;
       }
       common = signal.dtype;
     }
@@ -94,7 +101,7 @@ class PreparedSource final : public Source {
     return true;
   }
 
-  const Signal& signal(std::size_t item, Applied& applied) const {
+  const Signal& signal(std::size_t item, Applied& applied) {
     Choice choice = plan_->choice(number(item));
     const std::size_t recording = choice.recording;
     if (applied.signals.empty() || applied.choice.recording != recording) {
@@ -106,12 +113,26 @@ class PreparedSource final : public Source {
       const auto differs = std::ranges::mismatch(choice.indices, applied.choice.indices).in1;
       applied.signals.resize(1 + static_cast<std::size_t>(differs - choice.indices.begin()));
     }
-    const auto& steps = plan_->treatment_of[recording]->chain->signal_steps;
-    for (std::size_t step = applied.signals.size() - 1; step < steps.size(); ++step) {
-      applied.signals.push_back(steps[step]->apply(applied.signals.back(), choice.indices[step]));
+    const BuiltChain& chain = *plan_->treatment_of[recording]->chain;
+    OffsetRemover::Place place{recording};
+    for (std::size_t step = 0; step < chain.signal_steps.size(); ++step) {
+      const std::size_t index = choice.indices[step];
+      if (step + 1 == applied.signals.size()) {
+        applied.signals.push_back(
+            offsets_.apply(chain, step, applied.signals.back(), index, place));
+      }
+      place.push_back(index);
     }
     applied.choice = std::move(choice);
     return applied.signals.back();
+  }
+
+  void read_item(std::size_t item, Applied& applied, std::size_t first, std::span<std::byte> to) {
+    try {
+      read_as_own_type(signal(item, applied), first, to);
+    } catch (const DrownedSignal&) {
+      refuse_signal(item, Fault::drowned);
+    }
   }
 
   void read_as_own_type(const Signal& signal, std::size_t first, std::span<std::byte> to) const {
@@ -119,8 +140,12 @@ class PreparedSource final : public Source {
     if (parts_of(dtype()) > 1) {
       return Signal::from_parts(signal.part(0), signal.part(1)).read_bytes(first, to);
     }
-    std::vector<double> exact(to.size() / sizeof(float));
+    std::vector<double> exact(to.size() / dtype().bytes);
     signal.read(first, exact);
+    if (dtype() == dtype_of<double>) {
+      std::memcpy(to.data(), exact.data(), to.size());
+      return;
+    }
     const std::vector<float> rounded(exact.begin(), exact.end());
     std::memcpy(to.data(), rounded.data(), to.size());
   }
@@ -130,6 +155,7 @@ class PreparedSource final : public Source {
   Chosen chosen_;
   /// Whether no item is of an earlier recording than the item before it.
   bool ascends_;
+  OffsetRemover offsets_;
 };
 
 }  // namespace

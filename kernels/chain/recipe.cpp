@@ -163,14 +163,14 @@ Chain Chain::from_recipe(std::string_view text, const std::vector<Declaration>& 
   }
 }
 
-void Chain::save(const std::filesystem::path& path) const { detail::write_text(path, recipe()); }
+void Chain::save(const FileName& file) const { detail::write_text(file.text, recipe()); }
 
-Chain Chain::load(const std::filesystem::path& path, const std::vector<Declaration>& known) {
-  const std::string text = detail::read_text(path, largest_recipe);
+Chain Chain::load(const FileName& file, const std::vector<Declaration>& known) {
+  const std::string text = detail::read_text(file.text, largest_recipe);
   try {
     return from_recipe(text, known);
   } catch (const Error& error) {
-    refuse_recipe(fmt::format("{}: {}", path.string(), error.what()));
+    refuse_recipe(fmt::format("{}: {}", file.text, error.what()));
   }
 }
 

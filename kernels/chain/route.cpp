@@ -1,6 +1,9 @@
 #include "chain/route.hpp"
 
 #include <algorithm>
+#include <cfloat>
+#include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "common/refuse.hpp"
@@ -11,6 +14,12 @@ namespace {
 
 /// In operations, for each value that a step reads or writes and each sample that is rounded.
 constexpr double cost_of_a_value = 4;
+/// A plane of small samples is made 2 to this power times as large.
+constexpr int plane_gain_exponent = 120;
+/// Below this, float16 has less than its 11 bits.
+constexpr float smallest_normal_float16 = 0x1p-14F;
+/// In decibels. No transform has digits further below its peak.
+constexpr float widest_useful_range = 150;
 
 void require_inside(const Interval& part, std::size_t size, const char* what) {
   if (part.first <= size && part.count <= size - part.first) return;
@@ -39,7 +48,9 @@ Router::Router(const Chain& chain, DType signals, DType planes)
       built_(&BuiltChain::of(owner_)),
       signals_(signals),
       planes_(planes),
-      moves_{0} {
+      moves_{0},
+      symmetry_(built_->transform->symmetry()),
+      rounding_{built_->standardize, symmetry_.ignores_offset && signals == dtype_of<double>} {
   with_sample_type(signals, [](auto /*type*/) {});
   if (planes != dtype_of<float> && planes != dtype_of<Float16> &&
       planes != dtype_of<std::uint8_t>) {
@@ -50,6 +61,8 @@ Router::Router(const Chain& chain, DType signals, DType planes)
     if (needs_extremes(level) && !std::exchange(known, true)) measured_.push_back(level);
     if (level == last()) break;
     const PlaneStep& step = *built_->steps[level];
+    const auto* logarithmic = dynamic_cast<const TakesDecibels*>(&step);
+    decibels_.push_back(logarithmic != nullptr ? logarithmic->decibels() : nullptr);
     const PlaneStep::Traits traits = step.traits();
     moves_.push_back(moves_.back() + (traits.pointwise || traits.monotonic ? 0 : 1));
     known = known && traits.monotonic && step.runs_on(Backend::host);
@@ -58,6 +71,46 @@ Router::Router(const Chain& chain, DType signals, DType planes)
     const auto* fusible = dynamic_cast<const FusibleStep*>(step.get());
     if (fusible == nullptr || !fusible->join(fusion_)) break;
   }
+}
+
+std::optional<Router> Router::amplified() const {
+  const DecibelScale* scale = decibels(0);
+  if (scale == nullptr || scale->floor_kind != DecibelScale::Floor::relative ||
+      symmetry_.degree == 0 || built_->standardize) {
+    return std::nullopt;
+  }
+  DecibelScale lowered = *scale;
+  lowered.reference_level += lowered.factor * plane_gain_exponent * std::numbers::ln2_v<float>;
+  const auto built = std::make_shared<BuiltChain>(*built_);
+  built->steps[0] = decibel_step(lowered);
+  Router router = *this;
+  router.amplified_ = built;
+  router.built_ = built.get();
+  router.fusion_.map.decibels = lowered;
+  router.rounding_.gain = std::exp2(plane_gain_exponent / static_cast<double>(symmetry_.degree));
+  return router;
+}
+
+double Router::gain_at(std::size_t level) const {
+  return level == 0 && amplified_ ? std::exp2(plane_gain_exponent) : 1;
+}
+
+PeakRule Router::peak_rule(std::size_t level, SampleSize size) const {
+  PeakRule rule;
+  const DecibelScale* scale = decibels(level);
+  const bool squares = symmetry_.degree > 1;
+  const bool is_suspect = size == SampleSize::small || (size == SampleSize::unknown && squares);
+  if (scale != nullptr && scale->floor_kind == DecibelScale::Floor::relative) {
+    rule.least = FLT_MIN * std::exp(std::min(scale->range, widest_useful_range) / scale->factor);
+  } else if (scale == nullptr && level == 0 && is_suspect && !built_->standardize) {
+    rule.least = FLT_MIN;
+  }
+  rule.refuses_zero = level == 0 && squares && size == SampleSize::small;
+  if (level == last() && planes_ == dtype_of<Float16>) {
+    rule.least = smallest_normal_float16;
+    rule.for_float16 = true;
+  }
+  return rule;
 }
 
 bool Router::needs_extremes(std::size_t level) const {

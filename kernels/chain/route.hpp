@@ -5,11 +5,14 @@
 
 #include <array>
 #include <cstddef>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include <planeflow/dtype.hpp>
 
 #include "chain/built_chain.hpp"
+#include "chain/faults.hpp"
 #include "chain/samples.hpp"
 #include "steps/fusion.hpp"
 
@@ -29,6 +32,17 @@ struct TileRoute {
   bool whole = false;
   /// Whether the transform sums its rows for a resize. The tiles before that are then `RowSums`.
   bool summed = false;
+  /// How many routes write the plane, if this is one of them.
+  std::size_t outputs = 1;
+};
+
+/// What the host has seen of a signal's samples.
+enum class SampleSize {
+  ordinary,
+  /// Not 0, and so small that the plane may underflow.
+  small,
+  /// They are in a GPU's memory.
+  unknown,
 };
 
 /// The float32 values that a route keeps in scratch: its rounded samples, and what lies in each of
@@ -57,8 +71,27 @@ class Router {
 
   /// Whether the transform cannot take the samples as they are stored.
   [[nodiscard]] bool rounds() const {
-    return built_->standardize || number_type(signals_) != dtype_of<float>;
+    return rounding_.standardizes || rounding_.gain != 1 ||
+           number_type(signals_) != dtype_of<float>;
   }
+  [[nodiscard]] const Rounding& rounding() const { return rounding_; }
+  [[nodiscard]] const Symmetry& symmetry() const { return symmetry_; }
+  /// The same chain for small samples, if its first step is decibels with a relative floor. The
+  /// samples get a gain, which the decibels then take away.
+  [[nodiscard]] std::optional<Router> amplified() const;
+  /// What the values of a level are multiplied by on that account.
+  [[nodiscard]] double gain_at(std::size_t level) const;
+
+  /// Of the step after this level, or null.
+  [[nodiscard]] const DecibelScale* decibels(std::size_t level) const {
+    return level < last() ? decibels_[level] : nullptr;
+  }
+  /// Whether the job has to know its peak at this level, to tell that a floor has flattened it.
+  [[nodiscard]] bool has_assumed_floor(std::size_t level) const {
+    return decibels(level) != nullptr &&
+           decibels(level)->floor_kind == DecibelScale::Floor::assumed;
+  }
+  [[nodiscard]] PeakRule peak_rule(std::size_t level, SampleSize size) const;
   /// The floats that a route's samples are to the transform.
   [[nodiscard]] std::size_t floats(const TileRoute& route) const {
     return route.samples.count * parts_of(signals_);
@@ -76,6 +109,10 @@ class Router {
 
   /// The transform, if it does the steps of `fusion()` on a GPU for signals up to this length.
   [[nodiscard]] const FusingTransform* fusing(std::size_t length) const;
+  /// Whether the transform is a sum over samples, so that NaN in them reaches its plane by itself.
+  [[nodiscard]] bool keeps_nan() const {
+    return dynamic_cast<const FusingTransform*>(built_->transform.get()) != nullptr;
+  }
   [[nodiscard]] const Fusion& fusion() const { return fusion_; }
   /// Makes a whole route on a GPU a summed one, if it can be.
   void sum_rows(TileRoute& whole) const;
@@ -90,6 +127,8 @@ class Router {
 
  private:
   Chain owner_;
+  /// In place of the owner's, in a router that is `amplified`.
+  std::shared_ptr<const BuiltChain> amplified_;
   const BuiltChain* built_;
   DType signals_;
   DType planes_;
@@ -97,6 +136,9 @@ class Router {
   std::vector<std::size_t> moves_;
   std::vector<std::size_t> measured_;
   Fusion fusion_;
+  Symmetry symmetry_;
+  Rounding rounding_;
+  std::vector<const DecibelScale*> decibels_;
 };
 
 }  // namespace planeflow::detail

@@ -3,28 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
-#include <functional>
-#include <utility>
-
-#include "chain/values_simd.hpp"
 
 namespace planeflow::detail {
 namespace {
 
-/// A signal that spans fewer steps of float32 than this shows the rounding in its plane.
-constexpr double fewest_steps = 1000;
-/// A shorter part of a signal may be flat without the signal being so.
-constexpr std::size_t telling_part = 4096;
-/// Below this, squares come within 1e4 of the end of float32's range.
-constexpr double smallest_for_powers = 1e-17;
-
-template <class T, class Better>
-void improve(std::atomic<T>& best, T value, const Better& better) {
-  T known = best.load();
-  while (better(value, known) && !best.compare_exchange_weak(known, value)) {
-  }
-}
+/// The bits of `SampleCheck::sizes_`.
+constexpr std::uint8_t is_not_zero = 1;
+constexpr std::uint8_t is_large = 2;
+/// A plane that is about this small, or larger, has its whole range of decibels in float32.
+constexpr double smallest_safe_plane = 1e-18;
 
 template <class Sample>
 Span<const Sample> as_samples(std::span<const std::byte> bytes) {
@@ -33,12 +22,36 @@ Span<const Sample> as_samples(std::span<const std::byte> bytes) {
 
 }  // namespace
 
-SampleCheck::SampleCheck(const Router& router, Lengths signals)
+SampleSpread SampleSpread::of(Span<const double> samples) {
+  SampleSpread spread{bounds_of(samples)};
+  spread.loses_digits = spread.is_narrow() && std::ranges::any_of(samples, [](double sample) {
+                          return static_cast<float>(sample) != sample;
+                        });
+  return spread;
+}
+
+void SampleSpread::merge(const SampleSpread& other) {
+  bounds.least = std::min(bounds.least, other.bounds.least);
+  bounds.greatest = std::max(bounds.greatest, other.bounds.greatest);
+  loses_digits = loses_digits || other.loses_digits;
+}
+
+SampleCheck::SampleCheck(const Router& router, const JobPlan& plan, bool amplifies)
     : router_(&router),
-      signals_(std::move(signals)),
+      plan_(&plan),
       limit_(router.chain().standardize
                  ? sample_limit
-                 : std::min(sample_limit, router.chain().transform->largest_sample())) {}
+                 : std::min(sample_limit, router.chain().transform->largest_sample())) {
+  const unsigned degree = router.symmetry().degree;
+  // Under a fixed floor, all that underflows would have been raised to it anyway.
+  const bool has_floor = router.decibels(0) != nullptr &&
+                         router.decibels(0)->floor_kind != DecibelScale::Floor::relative;
+  if (router.chain().standardize || has_floor) return;
+  if (!amplifies) lost_ = FLT_MIN;
+  if (degree == 0) return;
+  small_ = std::pow(smallest_safe_plane, 1.0 / degree);
+  sizes_ = std::vector<std::atomic<std::uint8_t>>(plan.signals().count());
+}
 
 template <class Sample>
 void SampleCheck::refuse(std::size_t signal, std::size_t first, Span<const Sample> samples) const {
@@ -64,40 +77,34 @@ void SampleCheck::inspect(std::size_t signal, std::size_t first, std::span<const
     if (!(peak <= limit_)) refuse(signal, first, as_samples<float>(bytes));
   } else if (numbers == dtype_of<double>) {
     const Span<const double> samples = as_samples<double>(bytes);
-    const SampleBounds bounds = bounds_of(samples);
-    peak = std::max(-bounds.least, bounds.greatest);
-    if (bounds.has_nan || static_cast<float>(peak) > limit_) refuse(signal, first, samples);
-    note_offset(signal, samples.size(), bounds.least, bounds.greatest);
+    const SampleSpread spread = SampleSpread::of(samples);
+    peak = spread.peak();
+    if (spread.bounds.has_nan || static_cast<float>(peak) > limit_) refuse(signal, first, samples);
+    judge_float64(signal, spread, samples.size() / parts_of(router_->signals()));
   }
-  improve(peak_, peak, std::greater());
+  if (peak == 0) return;
+  if (only_zeros_) only_zeros_ = false;
+  if (!sizes_.empty()) sizes_[signal] |= peak < small_ ? is_not_zero : is_large;
 }
 
-void SampleCheck::note_offset(std::size_t signal, std::size_t count, double least,
-                              double greatest) {
-  const double step = 0x1p-23 * std::max(-least, greatest);
-  if (greatest == least || greatest - least >= fewest_steps * step) return;
-  if (count >= std::min(signals_[signal], telling_part)) improve(drowned_, signal, std::less());
+void SampleCheck::judge_float64(std::size_t signal, SampleSpread spread, std::size_t count) {
+  if (router_->chain().standardize) return;
+  if (count < plan_->signals()[signal]) {
+    const std::scoped_lock lock(mutex_);
+    Seen& seen = seen_[signal];
+    seen.spread.merge(spread);
+    if ((seen.count += count) < plan_->samples_read(signal)) return;
+    spread = seen.spread;
+    seen_.erase(signal);
+  }
+  if (spread.is_drowned() && !router_->rounding().removes_offset)
+    refuse_signal(signal, Fault::drowned);
+  if (spread.peak() > 0 && spread.peak() < lost_) refuse_signal(signal, Fault::underflow);
 }
 
-std::vector<Warning> SampleCheck::warnings() const {
-  std::vector<Warning> all;
-  if (router_->chain().standardize) return all;
-  if (const std::size_t signal = drowned_; signal != SIZE_MAX) {
-    all.push_back(
-        {"it varies so little beside its offset that rounding to float32 turns much of it "
-         "into noise; --standardize removes the offset before rounding",
-         signal});
-  }
-  const bool squares = router_->chain().transform->meaning().quantity == Meaning::Quantity::power;
-  const double peak = peak_;
-  if (peak > 0 &&
-      peak < (squares ? smallest_for_powers : smallest_for_powers * smallest_for_powers)) {
-    all.push_back(
-        {fmt::format("no sample is larger than {:.2g}, so the planes underflow float32; "
-                     "--standardize rescales the signals first",
-                     peak)});
-  }
-  return all;
+SampleSize SampleCheck::size(std::size_t signal) const {
+  return !sizes_.empty() && sizes_[signal] == is_not_zero ? SampleSize::small
+                                                          : SampleSize::ordinary;
 }
 
 }  // namespace planeflow::detail

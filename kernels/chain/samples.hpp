@@ -58,6 +58,8 @@ struct Moments {
   /// The sum of the squared distances from the mean.
   double squares = 0;
 
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE double deviation() const { return sqrt(squares / count); }
+
   void merge(const Moments& other) {
     const double share = other.count / (count + other.count);
     double between = 0;
@@ -71,15 +73,38 @@ struct Moments {
   }
 };
 
+/// What a chain wants done to its samples as they are rounded to float32.
+struct Rounding {
+  bool standardizes = false;
+  /// Whether an offset that dwarfs the signal goes, since the transform ignores it.
+  bool removes_offset = false;
+  double gain = 1;
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE bool needs_moments() const {
+    return standardizes || removes_offset;
+  }
+};
+
 /// What is done to a sample, in double, before it is rounded.
 struct Scaling {
   double offset[2] = {};
   double factor = 1;
 
   Scaling() = default;
-  PLANEFLOW_HOST_DEVICE explicit Scaling(const Moments& moments)
-      : offset{moments.mean[0], moments.mean[1]},
-        factor(moments.squares > 0 ? 1 / sqrt(moments.squares / moments.count) : 0) {}
+  /// The moments are the signal's, if the rounding needs them.
+  PLANEFLOW_HOST_DEVICE Scaling(const Rounding& rounding, const Moments& moments)
+      : factor(rounding.gain) {
+    if (rounding.standardizes) {
+      offset[0] = moments.mean[0];
+      offset[1] = moments.mean[1];
+      factor = moments.squares > 0 ? 1 / moments.deviation() : 0;
+    } else if (rounding.removes_offset && fabs(moments.mean[0]) > 64 * moments.deviation()) {
+      // Rounded if that is near enough, since whole numbers then stay exact.
+      const double coarse = static_cast<float>(moments.mean[0]);
+      const double rest = moments.mean[0] - coarse;
+      offset[0] = fabs(rest) > moments.deviation() ? moments.mean[0] : coarse;
+    }
+  }
 
   template <class Number>
   PLANEFLOW_HOST_DEVICE float operator()(Number number, std::size_t part) const {

@@ -20,6 +20,9 @@ struct TilePiece {
   std::size_t signal = 0;
   /// Its samples as they are stored.
   const std::byte* samples = nullptr;
+  /// The job's, or for small samples its amplified one.
+  const Router* router = nullptr;
+  SampleSize size = SampleSize::ordinary;
 };
 
 /// What a stage takes from `chunk.scratch`, whatever the chunk holds.
@@ -36,7 +39,6 @@ struct ScratchSizes {
 };
 
 struct StageWork {
-  const Router& router;
   const ScratchSizes& sizes;
   /// Null if all planes are whole, and nobody asks what was found.
   Findings* findings = nullptr;
@@ -64,11 +66,33 @@ struct StageBuffers {
   std::array<float*, 2> buffers;
 };
 
+/// What has to be known of a level's values, for the step after it or to refuse the signal.
+template <class Lane>
+void measure_level(Lane& lane, const StageWork& work, const TilePiece& piece, std::size_t level) {
+  const Router& router = *piece.router;
+  const bool judges = work.findings != nullptr && piece.route->purpose == Purpose::output;
+  const PeakRule rule = judges ? router.peak_rule(level, piece.size) : PeakRule();
+  const bool is_noted = judges && router.has_assumed_floor(level);
+  if (piece.route->whole) {
+    if (router.needs_extremes(level) || rule.applies() || is_noted) lane.measure(level, rule);
+  } else if (router.needs_extremes(level)) {
+    const Extremes extremes = work.findings->extremes(piece.signal, level, router);
+    refuse_signal(piece.signal, rule.fault(peak_of(extremes)));
+    lane.set_extremes(extremes);
+  } else {
+    if (rule.least > 0 && work.findings->may_underflow(piece.signal, level)) {
+      work.findings->add_peak(piece.signal, level, piece.route->outputs, rule,
+                              peak_of(lane.extremes(level)));
+    }
+    if (rule.for_float16 || is_noted) lane.measure(level, {.for_float16 = rule.for_float16});
+  }
+}
+
 /// Takes the current batch of `lane`, whose first piece this is, through the chain. All pieces of a
 /// batch of several are whole planes.
 template <class Lane>
 void follow_route(Lane& lane, const StageWork& work, const TilePiece& piece) {
-  const Router& router = work.router;
+  const Router& router = *piece.router;
   const TileRoute& route = *piece.route;
   if (route.purpose == Purpose::moments) return work.findings->add(piece.signal, lane.moments());
   if (router.rounds()) {
@@ -80,15 +104,9 @@ void follow_route(Lane& lane, const StageWork& work, const TilePiece& piece) {
   for (std::size_t level = lane.transform(); level < route.tiles.size(); ++level) {
     const bool last = level + 1 == route.tiles.size();
     if (last && route.purpose == Purpose::extremes) {
-      return work.findings->add(piece.signal, level, lane.extremes(level));
+      return work.findings->add(piece.signal, level, router, lane.extremes(level));
     }
-    if (router.needs_extremes(level) && !route.whole) {
-      lane.set_extremes(work.findings->extremes(piece.signal, level));
-    } else if (router.needs_extremes(level)) {
-      lane.measure(level, false);
-    } else if (last && router.planes() == dtype_of<Float16> && work.findings != nullptr) {
-      lane.measure(level, true);
-    }
+    measure_level(lane, work, piece, level);
     if (!last) lane.step(level);
   }
   if (router.planes() != dtype_of<float>) lane.convert();

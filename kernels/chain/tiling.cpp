@@ -192,7 +192,9 @@ std::vector<TileRoute> cut_into_tiles(const Router& router, const TileRoute& who
   for (const std::size_t level : measured) {
     LevelCutter(router, whole, Purpose::extremes, level).cut(limits, routes);
   }
+  const std::size_t in_passes = routes.size();
   LevelCutter(router, whole, Purpose::output, router.last()).cut(limits, routes);
+  for (TileRoute& route : routes) route.outputs = routes.size() - in_passes;
   if (routes.size() == measured.size() + 1 && routes.back().samples.count * 2 > whole.length) {
     return {};
   }

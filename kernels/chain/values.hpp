@@ -38,8 +38,9 @@ struct ExtremeKeys {
   }
 };
 
+/// NaN if the greatest is. The least may be NaN only because nobody has measured it.
 PLANEFLOW_HOST_DEVICE inline float peak_of(Extremes extremes) {
-  return fmaxf(fabsf(extremes.least), fabsf(extremes.greatest));
+  return -extremes.least > extremes.greatest ? -extremes.least : extremes.greatest;
 }
 
 /// Spreads a span over the levels 0 to 255, rounding to nearest. A span of no width gives 0.

@@ -41,7 +41,7 @@ void check_frequencies(const std::vector<double>& frequencies,
   if (least < lowest * rate) {
     detail::refuse_parameter(
         fmt::format("frequencies has {} Hz, whose wavelet spans more than 2^25 samples; stay "
-                    "above {:.3g} Hz, or lower the rate with --resample",
+                    "above {:.3g} Hz, or lower the rate with `Resample`",
                     least, lowest * rate));
   }
 }

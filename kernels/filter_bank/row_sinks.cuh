@@ -61,6 +61,16 @@ __device__ inline float quick_log2(float value) {
 #endif
 }
 
+/// Unlike `fmaxf`, it keeps a NaN in `value`.
+__device__ inline float max_or_nan(float value, float lowest) {
+#if __CUDA_ARCH__ >= 800
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(value) : "f"(lowest));
+  return value;
+#else
+  return value < lowest ? lowest : value;
+#endif
+}
+
 /// For values that no block reads again. Clang lacks the intrinsic.
 template <class T>
 __device__ __forceinline__ void store_streamed(T* to, T value) {

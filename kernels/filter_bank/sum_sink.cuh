@@ -17,10 +17,13 @@ struct SumPlan {
     const DecibelScale& scale = epilogue.map.decibels;
     per_log2 =
         scale.factor * std::numbers::ln2_v<float> * (kind == Coefficients::power ? 1.0F : 0.5F);
-    offset = 2 * per_log2 * log2f(tile.gain) - scale.floor_level;
+    offset = 2 * per_log2 * log2f(tile.gain) - silent_level;
+    lowest = scale.floor_level - silent_level;
     if (epilogue.extremes == nullptr) return;
-    const float top = scale.level(epilogue.extremes[tile.index].greatest);
-    lowest = fmaxf(top - scale.range - scale.floor_level, 0);
+    const DecibelScale own = scale.for_plane(epilogue.extremes + tile.index);
+    const float within_range = own.lowest + own.reference_level - silent_level;
+    is_raised = within_range > lowest;
+    if (is_raised) lowest = within_range;
   }
 
   RowSums sums;
@@ -29,6 +32,8 @@ struct SumPlan {
   float per_log2 = 0;
   float offset = 0;
   float lowest = 0;
+  /// Whether the range has made `lowest` higher than the floor.
+  bool is_raised = false;
 };
 static_assert(sizeof(SumPlan) <= sum_plan_bytes);
 
@@ -46,7 +51,7 @@ class SumSink {
     const float* lows = &tile_.out(piece.row, RowSums::lows_at(piece.number));
     float low = INFINITY;
     for (unsigned i = 0; i < RowSums::lows_per_piece; ++i) low = fminf(low, lows[i]);
-    return plan_.lowest > 0 && level(low) < plan_.lowest;
+    return plan_.is_raised && level(low) < plan_.lowest;
   }
 
   __device__ __forceinline__ void put(const Piece& piece, const ThreadPoints& v, float* stage) {
@@ -76,7 +81,7 @@ class SumSink {
   __device__ void finish() const { raise_peak(epilogue_.keys, tile_.index, value(high_)); }
 
  private:
-  /// Above the floor.
+  /// Above `silent_level`.
   [[nodiscard]] __device__ float level(float square) const {
     return fmaf(quick_log2(square), plan_.per_log2, plan_.offset);
   }
@@ -107,7 +112,7 @@ class SumSink {
     }
     if (epilogue_.map.has_decibels) {
 #pragma unroll
-      for (float& square : values) square = fmaxf(level(square), plan_.lowest);
+      for (float& square : values) square = max_or_nan(level(square), plan_.lowest);
     } else {
       // As shares of a span, so that no sum leaves float32's range.
 #pragma unroll

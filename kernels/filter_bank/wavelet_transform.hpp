@@ -34,6 +34,9 @@ class WaveletTransform : public Transform, public FusingTransform {
 
   [[nodiscard]] float largest_sample() const final;
   [[nodiscard]] Meaning meaning() const final;
+  [[nodiscard]] Symmetry symmetry() const final {
+    return {coefficients_ == Coefficients::power ? 2U : 1U};
+  }
 
  protected:
   explicit WaveletTransform(Coefficients coefficients) : coefficients_(coefficients) {}

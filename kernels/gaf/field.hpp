@@ -44,7 +44,9 @@ class AngleScale {
       if (least < -1 || greatest > 1) factor_ = NAN;
       return;
     }
-    factor_ = parameters.width / (greatest - least < 10 * DBL_EPSILON ? 1 : greatest - least);
+    // scikit-learn's bound for a constant is absolute, and so flattens signals in very small units.
+    const bool is_constant = greatest - least <= 10 * DBL_EPSILON * fmin(fabs(least), 1.0);
+    factor_ = parameters.width / (is_constant ? 1 : greatest - least);
     offset_ = parameters.lowest - least * factor_;
   }
 

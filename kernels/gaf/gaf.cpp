@@ -19,8 +19,16 @@ class GafTransform final : public Transform {
     field_.width = parameters.sample_range->back() - field_.lowest;
   }
 
-  [[nodiscard]] Shape shape(std::size_t length) const override { return parameters_.shape(length); }
-  [[nodiscard]] bool runs_on(Backend /*backend*/) const override { return true; }
+  [[nodiscard]] Shape shape(std::size_t length) const override {
+    const std::size_t points = field_.points(length);
+    if (points >= 2 && points <= length) return {points, points};
+    detail::refuse_parameter(
+        fmt::format("size is {}; allowed: 2 to the signal's length, which is {}", points, length));
+  }
+
+  [[nodiscard]] Symmetry symmetry() const override {
+    return {.ignores_offset = parameters_.sample_range.has_value()};
+  }
 
   void on_host(const HostChunk& /*chunk*/, const TransformWork& work,
                Span<std::byte> scratch) const override {
@@ -66,16 +74,6 @@ class GafTransform final : public Transform {
 };
 
 }  // namespace
-
-Shape Gaf::shape(std::size_t length) const {
-  detail::require_samples(length);
-  const std::size_t points = size.value_or(length);
-  if (points < 2 || points > length) {
-    detail::refuse_parameter(
-        fmt::format("size is {}; allowed: 2 to the signal's length, which is {}", points, length));
-  }
-  return {points, points};
-}
 
 Declaration Gaf::declaration() {
   return declare<Gaf, GafTransform>(

@@ -41,7 +41,7 @@ std::size_t fft_scratch_bytes(const ScratchRequest& request, std::size_t size, s
 void require_analytic_length(std::size_t length) {
   if (length <= 16 * detail::MiB) return;
   detail::refuse_parameter(fmt::format(
-      "the signal has {} samples, and this transform takes up to 2^24; --window cuts it", length));
+      "the signal has {} samples, and this transform takes up to 2^24; `Window` cuts it", length));
 }
 
 std::size_t analytic_scratch_bytes(const ScratchRequest& request, bool is_complex,

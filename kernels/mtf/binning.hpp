@@ -18,6 +18,8 @@ struct Binning {
   std::size_t bins;
   /// Of each signal.
   std::size_t length;
+  /// `Mtf::tolerance`, or negative if that is empty.
+  double tolerance;
 
   /// The edges follow from the samples of so many ranks.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t ranks() const {
@@ -79,11 +81,15 @@ struct FindEdges {
   PLANEFLOW_HOST_DEVICE void operator()(std::size_t /*line*/, std::size_t signal) const {
     const Binning& binning = all.binning;
     double* edges = all.edges + signal * (binning.bins - 1);
+    const float* ranked = all.ranked + signal * binning.ranks();
+    const double spread = binning.edge(binning.bins - 2, ranked) - binning.edge(0, ranked);
+    const double tolerance = binning.tolerance < 0 ? 1e-8 * spread : binning.tolerance;
     double above = INFINITY;
     for (std::size_t number = binning.bins - 1; number-- > 0;) {
-      const double edge = binning.edge(number, all.ranked + signal * binning.ranks());
+      const double edge = binning.edge(number, ranked);
       // pyts drops a quantile that is this near to the next. Here it leaves an empty bin.
-      const bool merges = binning.strategy == Mtf::Strategy::quantile && above - edge <= 1e-8;
+      const bool merges = binning.strategy == Mtf::Strategy::quantile &&
+                          number + 2 < binning.bins && above - edge <= tolerance;
       edges[number] = merges ? edges[number + 1] : edge;
       above = edge;
     }

@@ -23,7 +23,7 @@ void sort_ranks(std::span<float> samples, std::size_t first, std::span<const std
 class MtfTransform final : public Transform {
  public:
   MtfTransform(const Mtf& parameters, const Incoming& incoming)
-      : field_{parameters}, sample_rate_(incoming.sample_rate) {}
+      : field_{parameters, parameters.tolerance.value_or(-1)}, sample_rate_(incoming.sample_rate) {}
 
   [[nodiscard]] Shape shape(std::size_t length) const override {
     const std::size_t points = field_.parameters.size.value_or(length);
@@ -32,7 +32,9 @@ class MtfTransform final : public Transform {
         fmt::format("size is {}; allowed: 1 to the signal's length, which is {}", points, length));
   }
 
-  [[nodiscard]] bool runs_on(Backend /*backend*/) const override { return true; }
+  [[nodiscard]] Symmetry symmetry() const override {
+    return {.ignores_offset = field_.parameters.strategy != Mtf::Strategy::normal};
+  }
 
   void on_host(const HostChunk& chunk, const TransformWork& work,
                Span<std::byte> scratch) const override {
@@ -96,7 +98,11 @@ Declaration Mtf::declaration() {
        {"strategy",
         &Mtf::strategy,
         "Where their edges lie",
-        {.choices = {"quantile", "uniform", "normal"}}}});
+        {.choices = {"quantile", "uniform", "normal"}}},
+       {"tolerance",
+        &Mtf::tolerance,
+        "Quantiles within X of each other count as one; pyts has 1e-8 [1e-8 of their spread]",
+        {.least = 0, .unset = "auto"}}});
 }
 
 }  // namespace planeflow

@@ -112,6 +112,8 @@ struct TransitionField {
   static constexpr std::size_t gaps_between_arrays = 8 * buffer_alignment;
 
   Mtf parameters;
+  /// As in `Binning`.
+  double tolerance = -1;
 
   /// No shorter signal needs more.
   [[nodiscard]] std::size_t bytes_per_signal(std::size_t length) const {
@@ -146,7 +148,7 @@ struct TransitionField {
     const std::size_t bins = parameters.bins;
     const std::size_t points = out.plane.rows;
     const bool averages = points < in.length;
-    const Binning binning{parameters.strategy, bins, in.length};
+    const Binning binning{parameters.strategy, bins, in.length, tolerance};
     const BinnedSignals binned{binning,
                                in.data,
                                tiles.in_stride(),

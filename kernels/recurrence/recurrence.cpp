@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "common/refuse.hpp"
 #include "recurrence/percentile.hpp"
 
@@ -9,8 +11,6 @@ namespace {
 constexpr std::size_t widest = std::size_t{1} << 30U;
 
 void check(const Recurrence& parameters) {
-  detail::require_within("dimension", parameters.dimension, 1, widest);
-  detail::require_within("delay", parameters.delay, 1, widest);
   if (parameters.threshold && !(*parameters.threshold > 0)) {
     detail::refuse_parameter(fmt::format("threshold {} is not positive", *parameters.threshold));
   }
@@ -42,8 +42,18 @@ class RecurrenceTransform final : public Transform {
     check(parameters);
   }
 
-  [[nodiscard]] Shape shape(std::size_t length) const override { return parameters_.shape(length); }
-  [[nodiscard]] bool runs_on(Backend /*backend*/) const override { return true; }
+  [[nodiscard]] Shape shape(std::size_t length) const override {
+    const std::size_t reach = (embedding_.dimension - 1) * embedding_.delay;
+    if (reach < length) return {length - reach, length - reach};
+    detail::refuse_parameter(
+        fmt::format("dimension {} and delay {} need more than {} samples, and it has {}",
+                    embedding_.dimension, embedding_.delay, reach, length));
+  }
+
+  [[nodiscard]] Symmetry symmetry() const override {
+    return {.degree = parameters_.threshold || parameters_.percentage ? 0U : 1U,
+            .ignores_offset = true};
+  }
 
   void on_host(const HostChunk& chunk, const TransformWork& work,
                Span<std::byte> /*scratch*/) const override {
@@ -51,7 +61,14 @@ class RecurrenceTransform final : public Transform {
     if (const auto percentage = parameters_.percentage) {
       embedding.threshold = threshold_on_host({embedding_, *percentage, as_batch(work)}, chunk);
     }
-    detail::plot_on_host(embedding, work);
+    // The one tile that a resize needs may take minutes, so a cancelled job ends between two bands.
+    const TileView<float>& out = work.out;
+    const std::size_t band = 1 + (std::size_t{1} << 26U) / embedding.dimension / out.columns.count;
+    for (std::size_t row = out.rows.first; row < out.rows.end() && !chunk.cancelled();
+         row += band) {
+      const Tile tile{out.plane, {row, std::min(band, out.rows.end() - row)}, out.columns};
+      detail::plot_on_host(embedding, {work.in, {tile, &out(row, out.columns.first)}});
+    }
   }
 
 #if PLANEFLOW_HAS_CUDA
@@ -88,18 +105,6 @@ class RecurrenceTransform final : public Transform {
 };
 
 }  // namespace
-
-Shape Recurrence::shape(std::size_t length) const {
-  check(*this);
-  detail::require_samples(length);
-  if ((dimension - 1) * delay >= length) {
-    detail::refuse_parameter(
-        fmt::format("dimension {} and delay {} need more than {} samples, and it has {}", dimension,
-                    delay, (dimension - 1) * delay, length));
-  }
-  const std::size_t states = detail::Embedding{dimension, delay}.states(length);
-  return {states, states};
-}
 
 Declaration Recurrence::declaration() {
   return declare<Recurrence, RecurrenceTransform>(

@@ -14,25 +14,22 @@ namespace {
 constexpr std::size_t highest_precision = 24;
 /// Tap indices are doubles, which must hold them exactly.
 constexpr double largest_scale = 1e12;
-/// Of a false band, as a share of the row's true one: what is warned of, and what counts as gone.
+/// Of a false band, as a share of the row's true one: what is visible, and what counts as gone.
 constexpr double visible_height = 0.1;
 constexpr double negligible_height = 0.01;
 /// Taps whose magnitudes add up to this change a result by a twentieth of its tolerance at most.
 constexpr double negligible_taps = 5e-7;
 
-std::size_t sample_points(std::size_t precision) {
-  require_within("precision", precision, 1, highest_precision);
-  return std::size_t{1} << precision;
-}
+std::size_t sample_points(std::size_t precision) { return std::size_t{1} << precision; }
 
 }  // namespace
 
 ScalogramFilters::ScalogramFilters(const Scalogram& parameters)
     : scales_(parameters.scales),
       wavelet_(parse_wavelet(parameters.wavelet)),
-      points_(sample_points(parameters.precision)),
+      points_(sample_points(parameters.precision.value_or(usual_precision))),
       step_(wavelet_.step(points_)),
-      key_(fmt::format("{} {} ", parameters.wavelet, parameters.precision)) {
+      key_(fmt::format("{} {} ", parameters.wavelet, points_)) {
   if (scales_.empty()) refuse_parameter("scales is empty; a scalogram needs at least one");
   for (const double scale : scales_) {
     if (!(scale > 0 && scale <= largest_scale)) {
@@ -42,6 +39,10 @@ ScalogramFilters::ScalogramFilters(const Scalogram& parameters)
       refuse_parameter(fmt::format("scale {} is too small for wavelet {}; use {:.3g} or more",
                                    scale, parameters.wavelet, 0.5 / wavelet_.bound));
     }
+  }
+  if (const std::vector<std::string> bands = warnings(); !parameters.precision && !bands.empty()) {
+    refuse_parameter(
+        fmt::format("{}; `precision={}` gives PyWavelets' own planes", bands[0], usual_precision));
   }
   key_.append(reinterpret_cast<const char*>(scales_.data()), scales_.size() * sizeof(double));
 }
@@ -110,8 +111,8 @@ std::vector<std::string> ScalogramFilters::warnings() const {
     ++precision;
   }
   const std::string remedy = height(sample_points(precision)) <= visible_height
-                                 ? fmt::format("--precision {} removes them, and", precision)
-                                 : "no --precision removes them, but";
+                                 ? fmt::format("`precision={}` removes them, and", precision)
+                                 : "no `precision` removes them, but";
   return {fmt::format(
       "scales above {:.3g} show false bands, since PyWavelets' method samples the wavelet too "
       "coarsely for them; {} the transform cwt has none",

@@ -13,6 +13,8 @@
 
 namespace planeflow::detail {
 
+constexpr std::size_t usual_precision = 12;
+
 /// The filters that PyWavelets' method amounts to, one for each scale.
 class ScalogramFilters {
  public:

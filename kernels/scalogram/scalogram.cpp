@@ -1,6 +1,5 @@
 #include <planeflow/scalogram.hpp>
 
-#include "common/refuse.hpp"
 #include "filter_bank/wavelet_transform.hpp"
 #include "scalogram/filters.hpp"
 
@@ -41,19 +40,6 @@ class ScalogramTransform final : public detail::WaveletTransform {
 
 }  // namespace
 
-std::vector<double> Scalogram::geometric_scales(double min, double max, std::size_t count) {
-  try {
-    return geometric(min, max, count);
-  } catch (const Error& error) {
-    detail::refuse_parameter(std::string("scales ") + error.what());
-  }
-}
-
-Shape Scalogram::shape(std::size_t length) const {
-  detail::require_samples(length);
-  return detail::wavelet_shape(scales.size(), length, coefficients);
-}
-
 Declaration Scalogram::declaration() {
   return declare<Scalogram, ScalogramTransform>(
       "scalogram", "The continuous wavelet transform by scales, as PyWavelets' cwt",
@@ -63,7 +49,10 @@ Declaration Scalogram::declaration() {
         "number",
         {.required = true}},
        {"wavelet", &Scalogram::wavelet, "mexh, morl, gausN, cgauN, cmorB-C, shanB-C or fbspM-B-C"},
-       {"precision", &Scalogram::precision, "Sample the wavelet at 2^N points", {1, 24}},
+       {"precision",
+        &Scalogram::precision,
+        "Sample the wavelet at 2^N points [12, unless that draws false bands]",
+        {.least = 1, .most = 24, .unset = "auto"}},
        detail::coefficients_field<Scalogram>()});
 }
 

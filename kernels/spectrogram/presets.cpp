@@ -15,7 +15,8 @@ constexpr double speech_rate = 16000;
 
 /// Whisper takes (log10 + 4) / 4, from 8 below the plane's maximum on.
 Chain whisper_features(std::size_t mels) {
-  return Resample{speech_rate} | FixLength{.length = Duration::seconds(30), .warn_if_cut = true} |
+  return Resample{speech_rate} |
+         FixLength{.length = Duration::seconds(30), .warn_if_cut = true, .refuse_longer = true} |
          Spectrogram{.n_fft = 400,
                      .hop = 160,
                      .mels = mels,

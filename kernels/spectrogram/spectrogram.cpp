@@ -14,15 +14,10 @@ namespace {
 
 void check(const Spectrogram& parameters) {
   using detail::refuse_parameter;
-  detail::require_within("n_fft", parameters.n_fft, 2, std::size_t{1} << 24U);
-  detail::require_within("hop", parameters.hop, 1, std::size_t{1} << 40U);
-  detail::require_within("power", parameters.power, 1, 2);
-  if (parameters.db && parameters.power != 2) refuse_parameter("db needs a power of 2");
-  if (const auto rate = parameters.sample_rate; rate && !(*rate >= 1e-12 && *rate <= 1e15)) {
-    refuse_parameter(fmt::format("sample_rate is {}; allowed: 1e-12 to 1e15 Hz", *rate));
+  if (parameters.win_length > parameters.n_fft) {
+    refuse_parameter(fmt::format("win_length is {}; allowed: 2 to {}", *parameters.win_length,
+                                 parameters.n_fft));
   }
-  if (parameters.mels) detail::require_within("mels", *parameters.mels, 1, std::size_t{1} << 16U);
-  detail::require_within("win_length", parameters.win_length.value_or(2), 2, parameters.n_fft);
   if (!parameters.mels && (parameters.fmin != 0 || parameters.fmax)) {
     refuse_parameter("fmin and fmax bound the mel bands, so they need mels");
   }
@@ -59,8 +54,14 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
         is_complex_(incoming.is_complex) {}
 
   [[nodiscard]] Shape shape(std::size_t length) const override {
-    const Shape real = parameters_.shape(length);
-    return is_complex_ ? Shape{parameters_.n_fft, real.columns} : real;
+    const detail::Framing& framing = tables_.framing;
+    if (length < framing.shortest) {
+      detail::refuse_parameter(fmt::format(
+          "with this framing, a signal of {} samples has no frame; `FixLength={}` pads it to one",
+          length, framing.shortest));
+    }
+    return {is_complex_ ? parameters_.n_fft : parameters_.mels.value_or(framing.bins()),
+            framing.frames(length)};
   }
 
   [[nodiscard]] bool takes_complex() const override { return true; }
@@ -127,6 +128,10 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
     return static_cast<float>(largest_bin / growth / static_cast<double>(parameters_.n_fft));
   }
 
+  [[nodiscard]] Symmetry symmetry() const override {
+    return {static_cast<unsigned>(parameters_.power)};
+  }
+
   [[nodiscard]] Meaning meaning() const override {
     return {parameters_.power == 1 ? Meaning::Quantity::magnitude : Meaning::Quantity::power};
   }
@@ -148,7 +153,7 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
     if (mels.empty == 0) return {};
     return {fmt::format(
         "{} of the {} mel bands are empty, since no frequency of the FFT lies in them; use fewer "
-        "--mels or a larger --n-fft",
+        "`mels` or a larger `n_fft`",
         mels.empty, mels.bands.size())};
   }
 
@@ -166,19 +171,6 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
 };
 
 }  // namespace
-
-Shape Spectrogram::shape(std::size_t length) const {
-  check(*this);
-  detail::require_samples(length);
-  const detail::Framing frames(*this);
-  if (length < frames.shortest) {
-    detail::refuse_parameter(
-        fmt::format("with this framing, a signal of {} samples has no frame; --length {} pads it "
-                    "to one",
-                    length, frames.shortest));
-  }
-  return {mels.value_or(frames.bins()), frames.frames(length)};
-}
 
 Declaration Spectrogram::declaration() {
   Declaration declared = declare<Spectrogram, SpectrogramTransform>(
@@ -226,7 +218,7 @@ Declaration Spectrogram::declaration() {
 }
 
 Chain Spectrogram::with_steps(const Chain& chain) const {
-  check(*this);
+  if (db && power != 2) detail::refuse_parameter("db needs a power of 2");
   return db ? chain | Decibels{} : chain;
 }
 

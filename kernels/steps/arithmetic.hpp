@@ -14,11 +14,24 @@
 
 namespace planeflow::detail {
 
+/// What a plane of zeros gives, as under librosa's floor.
+constexpr float silent_level = -100;
+
+/// NaN stays NaN in each of these maps, since samples in a GPU's memory are not checked.
 struct DecibelScale {
+  enum class Floor : std::uint8_t {
+    given,
+    /// librosa's, which nobody has asked for. It must not flatten a whole job.
+    assumed,
+    /// The range below the plane's peak. `floor` is then only the end of float32.
+    relative,
+  };
+
   /// Turns a natural logarithm into decibels.
   float factor = 1;
   float floor = 0;
   float floor_level = 0;
+  Floor floor_kind = Floor::given;
   /// Whether the sign of a value is dropped.
   bool is_signed = false;
   /// What is subtracted from every level, unless it is that of the plane's maximum.
@@ -30,27 +43,45 @@ struct DecibelScale {
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE float level(float value) const {
     if (is_signed) value = fabsf(value);
-    return value > floor ? factor * natural_log(value) : floor_level;
+    return value <= floor ? floor_level : factor * natural_log(value);
   }
 
   /// This scale, with what depends on the plane filled in.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE DecibelScale for_plane(const Extremes* extremes) const {
     DecibelScale scale = *this;
     if (extremes == nullptr) return scale;
-    const float top = level(is_signed ? peak_of(*extremes) : extremes->greatest);
+    const float peak = is_signed ? peak_of(*extremes) : extremes->greatest;
+    const float top = level(peak);
     if (from_maximum) scale.reference_level = top;
-    scale.lowest = top - scale.reference_level - range;
+    const bool is_silent = floor_kind == Floor::relative && peak <= 0 && !from_maximum;
+    scale.lowest = (is_silent ? silent_level : top - range) - scale.reference_level;
+    if (!(top <= FLT_MAX)) scale.reference_level = NAN;
     return scale;
   }
 
   PLANEFLOW_HOST_DEVICE float operator()(float value) const {
     const float result = level(value) - reference_level;
-    return result > lowest ? result : lowest;
+    return result < lowest ? lowest : result;
   }
 };
 
 /// For a plane of this quantity.
 DecibelScale decibel_scale(const Decibels& parameters, Meaning::Quantity quantity);
+/// librosa's, for a plane of this quantity.
+inline double usual_floor(Meaning::Quantity quantity) {
+  return quantity == Meaning::Quantity::power ? 1e-10 : 1e-5;
+}
+
+/// A step that may take decibels of its input.
+class TakesDecibels {
+ public:
+  virtual ~TakesDecibels() = default;
+
+  /// Null if it does not.
+  [[nodiscard]] virtual const DecibelScale* decibels() const = 0;
+};
+
+std::shared_ptr<const PlaneStep> decibel_step(const DecibelScale& scale);
 
 struct LinearMap {
   float factor = 1;
@@ -62,7 +93,7 @@ struct LinearMap {
 
   PLANEFLOW_HOST_DEVICE float operator()(float value) const {
     const float result = factor * value + offset;
-    return fabsf(result) <= FLT_MAX ? result : copysignf(FLT_MAX, result);
+    return fabsf(result) > FLT_MAX ? copysignf(FLT_MAX, result) : result;
   }
 };
 
@@ -74,8 +105,8 @@ struct Clip {
   }
 
   PLANEFLOW_HOST_DEVICE float operator()(float value) const {
-    const float raised = value > span.least ? value : span.least;
-    return raised < span.greatest ? raised : span.greatest;
+    const float raised = value < span.least ? span.least : value;
+    return raised > span.greatest ? span.greatest : raised;
   }
 };
 

@@ -37,7 +37,8 @@ __global__ void color_values(Batch<StepWork> batch, const __grid_constant__ Colo
   const StepWork work = batch[blockIdx.x];
   const ByteScale scale = table.scale(work);
   for_each_in_line(work.out.size(), [&](std::size_t i) {
-    work.out.data[i] = color_channel(colors[scale(work.in.data[i / 3])], i % 3);
+    const float value = work.in.data[i / 3];
+    work.out.data[i] = isnan(value) ? value : color_channel(colors[scale(value)], i % 3);
   });
 }
 
@@ -111,7 +112,7 @@ __global__ void resize_sums(Batch<StepWork> batch, ValueMap map, const Extremes*
   const DecibelScale scale =
       map.decibels.for_plane(extremes != nullptr ? extremes + blockIdx.x : nullptr);
   const double factor = map.has_decibels ? 1 : 1.0 / layout.slope();
-  const double offset = map.has_decibels ? scale.floor_level - scale.reference_level : 0;
+  const double offset = map.has_decibels ? silent_level - scale.reference_level : 0;
   for_each_in_line(work.out.size(), [&](std::size_t i) {
     const ResizeTaps down(from.rows, to.rows, i / to.columns);
     double sum = 0;

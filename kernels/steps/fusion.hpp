@@ -32,8 +32,8 @@ struct Epilogue {
   ValueMap map{};
   /// If not null, each tile's `high` is raised to its greatest value before `map`.
   ExtremeKeys* keys = nullptr;
-  /// If not 0, a tile's rows are `RowSums`: of decibels counted from their floor, or else of each
-  /// value times the slope.
+  /// If not 0, a tile's rows are `RowSums`: of decibels counted from `silent_level`, or else of
+  /// each value times the slope.
   std::size_t resized_columns = 0;
   /// If not null, the sums have been made, and only the pieces that fall below the decibels' range
   /// are summed again.

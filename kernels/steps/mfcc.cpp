@@ -13,13 +13,19 @@ namespace {
 constexpr std::size_t most_cepstral_coefficients = 1024;
 constexpr std::size_t most_cepstral_rows = 16384;
 
-class MfccStep final : public PlaneStep {
+class MfccStep final : public PlaneStep, public detail::TakesDecibels {
  public:
   MfccStep(const Mfcc& parameters, const Incoming& incoming) : count_(parameters.count) {
     const Meaning::Quantity quantity = incoming.meaning.quantity;
     if (quantity == Meaning::Quantity::power || quantity == Meaning::Quantity::magnitude) {
-      cepstrum_ = {true, detail::decibel_scale({}, quantity)};
+      const Decibels decibels{.floor = parameters.floor.value_or(detail::usual_floor(quantity))};
+      cepstrum_ = {true, detail::decibel_scale(decibels, quantity)};
+      if (!parameters.floor) cepstrum_.decibels.floor_kind = detail::DecibelScale::Floor::assumed;
     }
+  }
+
+  [[nodiscard]] const detail::DecibelScale* decibels() const override {
+    return cepstrum_.takes_decibels ? &cepstrum_.decibels : nullptr;
   }
 
   [[nodiscard]] Traits traits() const override {
@@ -33,7 +39,7 @@ class MfccStep final : public PlaneStep {
     }
     if (in.rows < count_ || in.rows > most_cepstral_rows) {
       detail::refuse_parameter(fmt::format(
-          "mfcc {} needs a plane of {} to {} rows, such as --mels gives, and this has {}", count_,
+          "mfcc {} needs a plane of {} to {} rows, such as `mels` gives, and this has {}", count_,
           count_, most_cepstral_rows, in.rows));
     }
     return {count_, in.columns};
@@ -114,7 +120,11 @@ Declaration Mfcc::declaration() {
       {{"count",
         &Mfcc::count,
         "The number of coefficients",
-        {.least = 1, .most = most_cepstral_coefficients, .required = true}}});
+        {.least = 1, .most = most_cepstral_coefficients, .required = true}},
+       {"floor",
+        &Mfcc::floor,
+        "Without --db, smaller values count as X [1e-10 for a power, else 1e-5]",
+        {.least = 1e-37, .most = 1e38, .unset = "auto", .flag = "mfcc-floor"}}});
 }
 
 }  // namespace planeflow

@@ -55,10 +55,13 @@ class PointwiseStep : public PlaneStep, public detail::FusibleStep {
   Map map_;
 };
 
-class DecibelStep final : public PointwiseStep<detail::DecibelScale> {
+class DecibelStep final : public PointwiseStep<detail::DecibelScale>, public detail::TakesDecibels {
  public:
+  using PointwiseStep::PointwiseStep;
   DecibelStep(const Decibels& parameters, const Incoming& incoming)
       : PointwiseStep(detail::decibel_scale(parameters, incoming.meaning.quantity)) {}
+
+  [[nodiscard]] const detail::DecibelScale* decibels() const override { return &map(); }
 
   [[nodiscard]] Traits traits() const override {
     return {.pointwise = true,
@@ -74,16 +77,6 @@ class DecibelStep final : public PointwiseStep<detail::DecibelScale> {
 
   [[nodiscard]] Meaning meaning(const Meaning& /*in*/) const override {
     return {Quantity::decibels};
-  }
-
-  [[nodiscard]] std::optional<std::string> warning(float peak) const override {
-    constexpr float useful_range = 40;
-    const float above_floor = map().level(peak) - map().floor_level;
-    if (peak == 0 || above_floor >= std::min(useful_range, map().range)) return std::nullopt;
-    return fmt::format(
-        "no value is more than {:.0f} dB above the floor of {:.2g}, so most of each "
-        "plane is flat; for signals in small units, use --standardize or a lower --db-floor",
-        std::ceil(above_floor), map().floor);
   }
 };
 
@@ -120,17 +113,25 @@ class RangeStep final : public PointwiseStep<detail::Clip> {
 detail::DecibelScale detail::decibel_scale(const Decibels& parameters, Quantity quantity) {
   if (quantity == Quantity::decibels) refuse_parameter("db: the plane is in decibels already");
   const double per_decade = quantity == Quantity::power ? 10 : 20;
-  const double floor = parameters.floor.value_or(quantity == Quantity::power ? 1e-10 : 1e-5);
+  using Floor = DecibelScale::Floor;
+  const Floor unset = parameters.range ? Floor::relative : Floor::assumed;
+  const double floor =
+      parameters.floor.value_or(parameters.range ? FLT_MIN : usual_floor(quantity));
   const auto level = [&](double value) {
     return static_cast<float>(per_decade * std::log10(std::max(value, floor)));
   };
   return {.factor = static_cast<float>(per_decade / std::log(10.0)),
           .floor = static_cast<float>(floor),
           .floor_level = level(floor),
+          .floor_kind = parameters.floor ? Floor::given : unset,
           .is_signed = quantity == Quantity::other,
           .from_maximum = !parameters.reference,
           .reference_level = level(parameters.reference.value_or(1)),
           .range = static_cast<float>(parameters.range.value_or(INFINITY))};
+}
+
+std::shared_ptr<const PlaneStep> detail::decibel_step(const DecibelScale& scale) {
+  return std::make_shared<const DecibelStep>(scale);
 }
 
 Declaration Decibels::declaration() {
@@ -146,7 +147,8 @@ Declaration Decibels::declaration() {
          .flag = "db-reference"}},
        {"floor",
         &Decibels::floor,
-        "Smaller values count as X [1e-10 for a power, else 1e-5]",
+        "Smaller values count as X; librosa has 1e-10 for a power, else 1e-5 [the peak less the "
+        "range]",
         {.least = 1e-37, .most = 1e38, .unset = "auto", .flag = "db-floor"}},
        {"range",
         &Decibels::range,

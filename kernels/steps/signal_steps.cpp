@@ -28,14 +28,22 @@ class FixLengthStep final : public SignalStep {
       : parameters_(parameters), length_(incoming.samples(parameters.length, "length")) {}
 
   [[nodiscard]] Signal apply(const Signal& in, std::size_t /*index*/) const override {
+    if (parameters_.refuse_longer && in.length > length_) {
+      throw Error(
+          Error::Kind::invalid_data,
+          fmt::format("it is longer than {0}, with {1} samples against {2}; `FixLength={0}` "
+                      "cuts it, and `Window={0}` with `Window.pad_last` gives a plane for "
+                      "each part",
+                      Parameter().format(parameters_.length), in.length, length_));
+    }
     return part_of(in, 0, length_);
   }
 
   [[nodiscard]] std::vector<std::string> warnings(std::size_t length) const override {
     if (!parameters_.warn_if_cut || length <= length_) return {};
-    return {
-        fmt::format("only the first {} of its {} samples are used; --window {} --pad-last uses all",
-                    length_, length, Parameter().format(parameters_.length))};
+    return {fmt::format(
+        "only the first {} of its {} samples are used; `Window={}` with `Window.pad_last` uses all",
+        length_, length, Parameter().format(parameters_.length))};
   }
 
  private:
@@ -67,7 +75,7 @@ class WindowStep final : public SignalStep {
     if (count(length) > 0) return {};
     return {
         fmt::format("its {} samples are fewer than a window's {}, so it gives no plane; "
-                    "--pad-last fills the window with zeros",
+                    "`Window.pad_last` fills the window with zeros",
                     length, length_)};
   }
 
@@ -78,7 +86,9 @@ class WindowStep final : public SignalStep {
 };
 
 struct StandardizeStep final : detail::StandardizeInStage {
-  explicit StandardizeStep(const Standardize& /*parameters*/) {}
+  explicit StandardizeStep(const Standardize& parameters) {
+    center_first = parameters.center_first;
+  }
 };
 
 }  // namespace
@@ -90,7 +100,8 @@ Declaration FixLength::declaration() {
         &FixLength::length,
         "The length of every signal",
         {.least = 0, .most = 0x1p32, .required = true}},
-       {"warn_if_cut", &FixLength::warn_if_cut, "Name each signal that --length cuts"}});
+       {"warn_if_cut", &FixLength::warn_if_cut, "Name each signal that --length cuts"},
+       {"refuse_longer", &FixLength::refuse_longer, "Stop at such a signal"}});
 }
 
 Declaration Window::declaration() {
@@ -104,7 +115,9 @@ Declaration Window::declaration() {
 
 Declaration Standardize::declaration() {
   return declare<Standardize, StandardizeStep>(
-      "standardize", "Give each signal or window a mean of 0 and a standard deviation of 1");
+      "standardize", "Give each signal or window a mean of 0 and a standard deviation of 1",
+      {{"center_first", &Standardize::center_first,
+        "Remove the mean before resampling or padding"}});
 }
 
 }  // namespace planeflow

@@ -98,6 +98,7 @@ class SynchrosqueezeTransform final : public Transform {
            160 * static_cast<double>(tile.plane.rows) * static_cast<double>(tile.columns.count);
   }
 
+  [[nodiscard]] Symmetry symmetry() const override { return {1}; }
   [[nodiscard]] Meaning meaning() const override { return {Meaning::Quantity::magnitude}; }
   [[nodiscard]] Axes axes(std::size_t length) const override { return wavelets().axes(length); }
   [[nodiscard]] bool rows_rise() const override { return wavelets().rows_rise(); }

@@ -67,6 +67,7 @@ class WignerTransform final : public Transform {
     return 2e17F / std::sqrt(static_cast<float>(bins_.value_or(most_wigner_bins)));
   }
 
+  [[nodiscard]] Symmetry symmetry() const override { return {2}; }
   [[nodiscard]] Meaning meaning() const override { return {Meaning::Quantity::power}; }
 
   [[nodiscard]] Axes axes(std::size_t length) const override {

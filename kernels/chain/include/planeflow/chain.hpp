@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <planeflow/arguments.hpp>
 #include <planeflow/declaration.hpp>
 #include <planeflow/error.hpp>
 
@@ -36,6 +36,9 @@ class Link {
   [[nodiscard]] const Values& values() const { return values_; }
   /// The rate that was stated for the samples that reach it.
   [[nodiscard]] std::optional<double> sample_rate() const { return sample_rate_; }
+
+  /// The same link with these values in place of its own.
+  [[nodiscard]] Link with_values(const Values& changes) const;
 
   /// By name and values.
   friend bool operator==(const Link& a, const Link& b) {
@@ -112,8 +115,8 @@ class Chain {
   static Chain from_recipe(std::string_view text,
                            const std::vector<Declaration>& known = built_in_declarations());
   /// The same in a file. An earlier one is replaced in one step.
-  void save(const std::filesystem::path& path) const;
-  static Chain load(const std::filesystem::path& path,
+  void save(const FileName& file) const;
+  static Chain load(const FileName& file,
                     const std::vector<Declaration>& known = built_in_declarations());
 
   /// By links, sample rate and kind of samples.
@@ -147,6 +150,15 @@ class SignalError : public Error {
  private:
   std::size_t signal_;
 };
+
+namespace detail {
+
+/// A failure that shows only at a job's end, and makes all of its planes useless.
+struct AllPlanesError : Error {
+  using Error::Error;
+};
+
+}  // namespace detail
 
 /// Something that makes planes less useful than they could be, and what to do about it.
 struct Warning {

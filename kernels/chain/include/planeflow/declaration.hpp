@@ -95,6 +95,23 @@ using StoredAs = std::conditional_t<
     std::is_enum_v<T>, std::string,
     std::conditional_t<std::is_same_v<T, std::array<double, 2>>, std::vector<double>, T>>;
 
+/// Tells a transform or a step on the plane which back ends its class has code for. An override
+/// that is private cannot be named here, and so counts as one too.
+struct BackendAccess {
+  template <class Base, class Made>
+  static void note(Made& made) {
+    if constexpr (std::derived_from<Made, Base>) {
+      Base& base = made;
+      base.has_on_host_ = !requires {
+        { &Made::on_host } -> std::same_as<decltype(&Base::on_host)>;
+      };
+      base.has_on_cuda_ = !requires {
+        { &Made::on_cuda } -> std::same_as<decltype(&Base::on_cuda)>;
+      };
+    }
+  }
+};
+
 }  // namespace detail
 
 /// Ties a parameter to a member of the struct `T`, which gives its type and its default. A member
@@ -170,11 +187,15 @@ Declaration declare(std::string name, std::string help, const std::vector<Field<
     if constexpr (requires { declared.sample_rate = incoming.sample_rate; }) {
       declared.sample_rate = incoming.sample_rate;
     }
+    std::shared_ptr<Made> made;
     if constexpr (std::constructible_from<Made, const T&, const Incoming&>) {
-      return std::make_shared<const Made>(declared, incoming);
+      made = std::make_shared<Made>(declared, incoming);
     } else {
-      return std::make_shared<const Made>(declared);
+      made = std::make_shared<Made>(declared);
     }
+    detail::BackendAccess::note<Transform>(*made);
+    detail::BackendAccess::note<PlaneStep>(*made);
+    return made;
   };
   return declaration;
 }

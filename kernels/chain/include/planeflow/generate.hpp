@@ -70,8 +70,8 @@ AnyBinding as_planes(Planes&& planes) {
 /// spread over 0 to 255. A failure that concerns one signal is a `SignalError`; where the
 /// chain cuts windows, a bad sample or plane has the number of its window.
 ///
-/// `warnings`, if given, gets what the samples and planes themselves showed to be amiss. Those
-/// that the parameters and a length decide come from `chain.warnings`.
+/// `warnings`, if given, gets what `PlaneStep::warning` says of the planes. Those that the
+/// parameters and a length decide come from `chain.warnings`.
 template <class Signals, class Planes>
 Report generate(Pipeline& pipeline, const JobOptions& options, const Chain& chain, Signals signals,
                 Planes&& planes, std::vector<Warning>* warnings = nullptr) {

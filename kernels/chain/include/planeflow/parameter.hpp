@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include <planeflow/detail/cxx20.hpp>
+
 namespace planeflow {
 
 /// A stretch of a signal: `4096` is in samples, and `Duration::seconds(2.5)` needs a sample rate.

@@ -50,7 +50,8 @@ class Preparation {
   [[nodiscard]] std::vector<Warning> warnings() const;
 
   /// The prepared signals with these numbers, or all, for `generate` with `chain()`. It reads only
-  /// the parts of `recordings` that they need, and keeps their type unless it resamples.
+  /// the parts of `recordings` that they need, and keeps their type unless it resamples, or
+  /// pads before `Standardize`.
   [[nodiscard]] std::shared_ptr<Source> source(
       std::shared_ptr<Source> recordings,
       std::optional<std::vector<std::size_t>> chosen = std::nullopt) const;

@@ -75,7 +75,9 @@ class PlaneStep {
   }
 
   /// As those of `Transform`.
-  [[nodiscard]] virtual bool runs_on(Backend backend) const { return backend == Backend::host; }
+  [[nodiscard]] virtual bool runs_on(Backend backend) const {
+    return backend == Backend::cuda ? has_on_cuda_ : has_on_host_;
+  }
   virtual void on_host(const StepWork& work) const = 0;
   virtual void on_cuda(const CudaChunk& chunk, const Batch<StepWork>& batch) const;
 
@@ -86,6 +88,11 @@ class PlaneStep {
   [[nodiscard]] virtual std::optional<std::string> warning(float /*peak*/) const {
     return std::nullopt;
   }
+
+ private:
+  friend struct detail::BackendAccess;
+  bool has_on_host_ = true;
+  bool has_on_cuda_ = false;
 };
 
 }  // namespace planeflow

@@ -4,9 +4,7 @@
 // passed to a CUDA kernel by value.
 
 #include <cstddef>
-#include <tuple>
 #include <type_traits>
-#include <utility>
 
 #include <planeflow/detail/checked.hpp>
 #include <planeflow/items.hpp>
@@ -24,20 +22,6 @@ struct Shape {
   /// The number of elements.
   [[nodiscard]] std::size_t size() const {
     return detail::checked_product(detail::checked_product(rows, columns), channels);
-  }
-
-  /// `auto [rows, columns] = shape;` leaves the channels out.
-  template <std::size_t index>
-  [[nodiscard]] std::size_t& get() & {
-    return index == 0 ? rows : columns;
-  }
-  template <std::size_t index>
-  [[nodiscard]] std::size_t&& get() && {
-    return std::move(get<index>());
-  }
-  template <std::size_t index>
-  [[nodiscard]] const std::size_t& get() const& {
-    return index == 0 ? rows : columns;
   }
 
   friend bool operator==(const Shape&, const Shape&) = default;
@@ -177,8 +161,3 @@ class Batch {
 };
 
 }  // namespace planeflow
-
-template <>
-struct std::tuple_size<planeflow::Shape> : std::integral_constant<std::size_t, 2> {};
-template <std::size_t index>
-struct std::tuple_element<index, planeflow::Shape> : std::type_identity<std::size_t> {};

@@ -12,6 +12,9 @@
 #include <planeflow/tile.hpp>
 
 namespace planeflow {
+namespace detail {
+struct BackendAccess;
+}
 
 /// No signal may have a sample of greater magnitude, since its plane could overflow float32.
 inline constexpr float sample_limit = 1e30F;
@@ -23,6 +26,17 @@ struct Meaning {
   Quantity quantity = Quantity::other;
   /// What `uint8` and a colour map span. Empty: each plane's own least to greatest value.
   std::optional<Extremes> span{};
+};
+
+/// How a plane follows its signal's scale and offset. A chain uses this to keep very small signals,
+/// and small ones on a large offset, within the digits of float32.
+struct Symmetry {
+  /// A signal that is c times as large gives a plane that is c^degree times as large: 1 for
+  /// magnitudes, and 2 for powers. 0 promises nothing.
+  unsigned degree = 0;
+  /// Whether a constant that is added to the signal leaves the plane as it is. Each tile must then
+  /// ask for all samples.
+  bool ignores_offset = false;
 };
 
 /// Where the rows, or the columns, of a plane lie.
@@ -71,8 +85,10 @@ class Transform {
   /// Throws an `Error` if the parameters do not suit a signal of this length, which is never 0.
   [[nodiscard]] virtual Shape shape(std::size_t length) const = 0;
 
-  /// Whether `on_host`, or `on_cuda`, is there.
-  [[nodiscard]] virtual bool runs_on(Backend backend) const { return backend == Backend::host; }
+  /// By default, whether the class overrides `on_host`, or `on_cuda`.
+  [[nodiscard]] virtual bool runs_on(Backend backend) const {
+    return backend == Backend::cuda ? has_on_cuda_ : has_on_host_;
+  }
   /// A value must not depend, beyond rounding, on the tile that it is computed in. `scratch` is
   /// what `scratch_bytes` asked for, 256-byte aligned.
   virtual void on_host(const HostChunk& chunk, const TransformWork& work,
@@ -105,13 +121,20 @@ class Transform {
     return "the plane could overflow float32";
   }
   [[nodiscard]] virtual Meaning meaning() const { return {}; }
-  [[nodiscard]] virtual Axes axes(std::size_t /*length*/) const { return {}; }
+  [[nodiscard]] virtual Symmetry symmetry() const { return {}; }
+  // Not inline, since nvcc 12.0 crashes on the body.
+  [[nodiscard]] virtual Axes axes(std::size_t length) const;
   /// Whether a picture has row 0 at the bottom, so that the highest frequency is at the top.
   [[nodiscard]] virtual bool rows_rise() const { return false; }
   /// What a user should know about the planes of signals of this length, a sentence each.
   [[nodiscard]] virtual std::vector<std::string> warnings(std::size_t /*length*/) const {
     return {};
   }
+
+ private:
+  friend struct detail::BackendAccess;
+  bool has_on_host_ = true;
+  bool has_on_cuda_ = false;
 };
 
 }  // namespace planeflow

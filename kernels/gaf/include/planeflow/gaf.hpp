@@ -19,7 +19,6 @@ struct Gaf {
   /// a sample beyond 1 in magnitude is refused.
   std::optional<std::array<double, 2>> sample_range = std::array{-1.0, 1.0};
 
-  [[nodiscard]] Shape shape(std::size_t length) const;
   static Declaration declaration();
 };
 

@@ -18,6 +18,9 @@ struct Mtf {
   std::optional<std::size_t> size{};
   std::size_t bins = 8;
   Strategy strategy = Strategy::quantile;
+  /// Quantiles that lie within this of each other count as one; pyts has 1e-8. Empty: 1e-8 of the
+  /// distance from the first quantile to the last, so that the signal's unit plays no part.
+  std::optional<double> tolerance{};
 
   static Declaration declaration();
 };

@@ -18,7 +18,6 @@ struct Recurrence {
   /// `threshold="point"`.
   std::optional<double> percentage{};
 
-  [[nodiscard]] Shape shape(std::size_t length) const;
   static Declaration declaration();
 };
 

@@ -60,8 +60,6 @@ struct Spectrogram {
   /// still needs the signals' rate: `preset("whisper").with_sample_rate(44100)`.
   static Chain preset(std::string_view name);
 
-  /// For real samples.
-  [[nodiscard]] Shape shape(std::size_t length) const;
   static Declaration declaration();
   /// Adds the step that `db` stands for.
   [[nodiscard]] Chain with_steps(const Chain& chain) const;

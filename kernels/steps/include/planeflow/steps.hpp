@@ -21,6 +21,8 @@ struct FixLength {
   Duration length{};
   /// Whether a signal that loses samples gets a warning.
   bool warn_if_cut = false;
+  /// Whether it is refused instead.
+  bool refuse_longer = false;
 
   static Declaration declaration();
 };
@@ -39,6 +41,10 @@ struct Window {
 /// (x - mean) / standard deviation, of each signal or window, in double and before the samples are
 /// rounded to float32. A constant gives zeros. It is the last step before the transform.
 struct Standardize {
+  /// Whether the mean goes before the signal is resampled or padded, where an offset would become a
+  /// step at its ends.
+  bool center_first = true;
+
   static Declaration declaration();
 };
 
@@ -49,7 +55,9 @@ struct Decibels {
 
   /// The value that gives 0 dB, in the plane's own units.
   std::optional<double> reference = 1.0;
-  /// Smaller values count as this. Empty: 1e-10 for a power and 1e-5 for a magnitude.
+  /// Smaller values count as this. Empty: only the range bounds them, so that a signal's unit
+  /// merely shifts its plane. Without a range it is librosa's: 1e-10 for a power and 1e-5 for a
+  /// magnitude.
   std::optional<double> floor{};
   /// No result is further than this below the plane's maximum. Empty: no limit.
   std::optional<double> range = 80.0;
@@ -58,9 +66,12 @@ struct Decibels {
 };
 
 /// The first coefficients of an orthonormal DCT-II down each column, as `librosa.feature.mfcc` has
-/// them of mels. A plane of powers or magnitudes is first turned into decibels, as by `Decibels{}`.
+/// them of mels. A plane of powers or magnitudes is first turned into decibels, with a range of 80.
 struct Mfcc {
   std::size_t count = 20;
+  /// The floor of those decibels. Empty: librosa's, and a job is refused if none of its values is
+  /// 40 dB above that.
+  std::optional<double> floor{};
 
   static Declaration declaration();
 };
