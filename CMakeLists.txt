@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(planeflow VERSION 0.1.0 LANGUAGES CXX
+project(planeflow VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Streams large host data through a GPU kernel at the speed of the link")
 
 include(CMakeDependentOption)

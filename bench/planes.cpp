@@ -96,7 +96,7 @@ double PlaneJob::time_rival(Suite& suite, const std::string& script, const std::
 }
 
 PlaneJob main_job(const Suite& suite, std::size_t signals) {
-  return {"scalogram", pf::Scalogram{pf::Scalogram::geometric_scales(2, 2048, 206)},
+  return {"scalogram", pf::Scalogram{.scales = pf::geometric(2, 2048, 206), .precision = 12},
           suite.scaled(signals), 65'536};
 }
 

@@ -9,8 +9,12 @@ function(planeflow_architectures result nvcc gpus)
   string(REGEX MATCHALL "[0-9]+" known "${listing}")
   list(SORT known COMPARE NATURAL)
   if(NOT gpus)
-    # Machine code also runs on the later GPUs of its major version.
-    set(chosen 75-real 80-real 90)
+    # Machine code also runs on the later GPUs of its major version, but for a Jetson's sm_87. That
+    # has the PTX of sm_80, and on Arm machine code too.
+    set(chosen 75-real 80 90)
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+      list(APPEND chosen 87-real)
+    endif()
     foreach(newer 100 120)
       if(newer IN_LIST known)
         list(APPEND chosen ${newer}-real)

@@ -24,6 +24,26 @@ function(planeflow_portable_sources target)
   endif()
 endfunction()
 
+# Adds SOURCES of one language that are compiled as the one file NAME, with OPTIONS. CMake's own
+# unity batches cannot have options, and before 3.31 take no CUDA.
+function(planeflow_batch target name)
+  cmake_parse_arguments(PARSE_ARGV 2 batch "" "" "SOURCES;OPTIONS")
+  set(sources "")
+  foreach(source ${batch_SOURCES})
+    cmake_path(ABSOLUTE_PATH source)
+    list(APPEND sources ${source})
+  endforeach()
+  if(PLANEFLOW_UNITY)
+    list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n")
+    string(JOIN "" includes ${sources})
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    file(CONFIGURE OUTPUT ${sources} CONTENT "@includes@" @ONLY)
+  endif()
+  target_sources(${target} PRIVATE ${sources})
+  set_source_files_properties(${sources} PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS "${batch_OPTIONS}")
+endfunction()
+
 # Gives a library a folder of public headers, which is installed with it.
 function(planeflow_public_headers target folder)
   target_include_directories(${target} PUBLIC

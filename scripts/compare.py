@@ -17,7 +17,7 @@ from pathlib import Path
 
 # The fewest runs behind a median. Only the slow rows of `main` have no larger number of their own.
 RUNS = {"main": 1, "vector": 5, "frame": 5, "tiny": 5}
-# Slow, and the same in both builds. A build without --skip runs them all the same.
+# Slow, and the same in both builds.
 RIVALS = "cudaMemcpyAsync each|packed by hand|launching an upload"
 CONTROLS = re.compile("alone$|by hand|cudaMalloc")
 # Each run fits this kernel to the link's time. The rows of "equal steps" compare only if it agrees.
@@ -29,8 +29,6 @@ Times = dict[str, list[float]]
 class Build:
     def __init__(self, folder: Path) -> None:
         self.program = folder.resolve() / "planeflow-bench"
-        usage = subprocess.run([self.program, "--help"], capture_output=True, text=True, check=True)
-        self.flags = ["--skip", RIVALS] if "--skip" in usage.stdout else []
         self.failed = False
 
     def measure(self, case: str, scale: float, times: Times) -> None:
@@ -39,7 +37,7 @@ class Build:
             results = Path(folder, "results.json")
             flags = ["--runs", str(RUNS[case]), "--scale", str(scale), "--json", str(results)]
             run = subprocess.run(
-                [self.program, case, *flags, *self.flags],
+                [self.program, case, *flags, "--skip", RIVALS],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
@@ -75,10 +73,10 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=2, help="runs of each build and case [2]")
     parser.add_argument("--scale", type=float, default=1, help="shrinks every job [1]")
     arguments = parser.parse_args()
-    try:
-        old, new = Build(arguments.old), Build(arguments.new)
-    except (OSError, subprocess.CalledProcessError) as error:
-        parser.error(str(error))
+    old, new = Build(arguments.old), Build(arguments.new)
+    for build in (old, new):
+        if not build.program.exists():
+            parser.error(f"{build.program} does not exist")
 
     print(f"{'':<48} {'old, ms':>10} {'new, ms':>10} {'new/old':>8}  in each round", flush=True)
     for case in arguments.cases:

@@ -20,7 +20,7 @@ int main() try {
     }
   }
 
-  const pf::Scalogram scalogram{pf::Scalogram::geometric_scales(2, 2048, 206), "cmor1.5-1.0"};
+  const pf::Chain scalogram = pf::Scalogram{.scales = pf::geometric(2, 2048, 206), .precision = 12};
   const pf::Shape shape = scalogram.shape(length);
   pf::HostArray<float> planes(count * shape.size());
   pf::Pipeline pipeline;

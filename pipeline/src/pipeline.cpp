@@ -131,9 +131,9 @@ Report Job::wait() {
   return detail::await(*dispatcher_, job);
 }
 
-bool Job::wait_for(std::chrono::duration<double> time) {
+bool Job::wait_for(Seconds time) {
   detail::JobState& job = state();
-  return dispatcher_->wait_for(job, time);
+  return dispatcher_->wait_for(job, std::chrono::duration<double>(time.count));
 }
 
 void Job::wait_on(CUstream_st* stream) {

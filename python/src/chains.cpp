@@ -171,7 +171,7 @@ void add_chains(nb::module_& core) {
       .def_static("preset", preset)
       .def_static("from_recipe", [](const std::string& text) { return Chain::from_recipe(text); })
       .def_static("load", [](const std::filesystem::path& path) { return Chain::load(path); })
-      .def("save", &Chain::save)
+      .def("save", [](const Chain& self, const std::filesystem::path& path) { self.save(path); })
       .def("recipe", &Chain::recipe)
       .def("links", links_of)
       .def("name", &Chain::name)

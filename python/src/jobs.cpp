@@ -112,14 +112,14 @@ Config tune_job(const Config& config, nb::handle job, double seconds) {
 void add_jobs(nb::module_& core) {
   nb::class_<Config>(core, "Config")
       .def(nb::init<>())
-      .def_static("load", &Config::load)
+      .def_static("load", [](const std::filesystem::path& path) { return Config::load(path); })
       .def_static("keys",
                   [] {
                     std::vector<std::string_view> keys;
                     for (const Setting& setting : Config::settings()) keys.push_back(setting.key);
                     return keys;
                   })
-      .def("save", &Config::save)
+      .def("save", [](const Config& self, const std::filesystem::path& path) { self.save(path); })
       .def("set",
            [](Config& self, std::string_view key, std::string_view text) { self.set(key, text); })
       .def("get", &Config::get);

@@ -8,11 +8,15 @@
 
 #include <algorithm>
 #include <cuda/std/array>
-#include <cuda/std/mdspan>
 #include <numeric>
 #include <string>
 #include <utility>
 #include <vector>
+
+// CUDA 12.0 has none.
+#if __has_include(<cuda/std/mdspan>)
+#include <cuda/std/mdspan>
+#endif
 
 #include "api/memory.hpp"
 #include "support/rig.hpp"
@@ -123,6 +127,7 @@ TEST(HostVector, OfThrustIsARangeWithoutAGpu) {
   EXPECT_EQ(std::size_t(std::count(values.begin(), values.end(), 42)), some);
 }
 
+#if __has_include(<cuda/std/mdspan>)
 TEST(Mdspan, IsARangeUnlessItHasGaps) {
   using Extents = cuda::std::dextents<std::size_t, 2>;
   std::vector<int> in = multiples_of(1, 60);
@@ -139,6 +144,7 @@ TEST(Mdspan, IsARangeUnlessItHasGaps) {
   const cuda::std::mdspan<int, Extents, cuda::std::layout_stride> left(in.data(), gaps);
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"gaps"}, [&] { input(left, 3); }));
 }
+#endif
 
 /// The system may refuse to pin such memory, and then it is staged.
 void expect_read_only_input(void* mapping) {

@@ -47,14 +47,16 @@ class Toolchain(CommandTest):
         )
         return done.returncode, " ".join(done.stdout.split())
 
-    def architectures(self, known, gpus=""):
+    def architectures(self, known, gpus="", processor="x86_64"):
         self.mock("nvcc", f"printf 'sm_%s\\n' {known}")
         self.write(
             "ask.cmake",
             f'cmake_minimum_required(VERSION 3.25)\ninclude("{ROOT}/cmake/nvcc.cmake")\n'
             f'planeflow_architectures(chosen nvcc "{gpus}")\nmessage("${{chosen}}")\n',
         )
-        return self.run_with_mocks("cmake", "-P", "ask.cmake")[1]
+        return self.run_with_mocks(
+            "cmake", f"-DCMAKE_SYSTEM_PROCESSOR={processor}", "-P", "ask.cmake"
+        )[1]
 
     def set_up_with_strict_nvcc(self, apt_get):
         if NVCC is None:
@@ -73,8 +75,18 @@ class Toolchain(CommandTest):
         return Path("build/chosen").read_text().split("|"), said
 
     def test_the_default_build_has_machine_code_for_each_generation_that_nvcc_knows(self):
-        self.assertEqual(self.architectures(CUDA_12_1), "75-real;80-real;90")
-        self.assertEqual(self.architectures(CUDA_13_0), "75-real;80-real;90;100-real;120-real")
+        self.assertEqual(self.architectures(CUDA_12_1), "75-real;80;90")
+        self.assertEqual(self.architectures(CUDA_13_0), "75-real;80;90;100-real;120-real")
+        self.assertIn("87-real", self.architectures(CUDA_12_1, processor="aarch64"))
+
+    def test_without_cxx_20_each_public_header_gives_one_error_that_says_so(self):
+        folders = [f"-I{path.parent}" for path in ROOT.glob("[pkd]*/**/include/planeflow")]
+        names = "planeflow generate spectrogram steps lines preparation datasets dtype config"
+        for name in names.split():
+            self.write("a.cpp", f"#include <planeflow/{name}.hpp>\n")
+            _, said = self.run_with_mocks("g++", "-std=c++17", "-fsyntax-only", *folders, "a.cpp")
+            self.assertEqual(said.count("error:"), 1, said)
+            self.assertIn("compile with -std=c++20", said)
 
     def test_each_gpu_of_a_machine_gets_the_nearest_code_that_nvcc_knows(self):
         self.assertEqual(self.architectures(CUDA_13_0, "120"), "120")

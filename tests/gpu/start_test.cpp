@@ -28,7 +28,7 @@ void in_new_process(const std::function<void()>& body) {
   EXPECT_EXIT(whole_process(), testing::ExitedWithCode(0), "");
 }
 
-Chain wavelets() { return Scalogram{Scalogram::geometric_scales(2, 64, 32)}; }
+Chain wavelets() { return Scalogram{geometric(2, 64, 32)}; }
 
 TEST(CudaStart, AShortJobAndAPoolLeaveCudaAloneUntilTheProgramStartsIt) {
   in_new_process([] {

@@ -12,7 +12,7 @@ PLANEFLOW_TEST_ON(Generate, Machine::host, Machine::gpu);
 
 template <class Check>
 void for_each_transform(const Check& check) {
-  check(Scalogram{Scalogram::geometric_scales(1, 200, 300)});
+  check(Scalogram{geometric(1, 200, 300)});
   check(Spectrogram{.n_fft = 255, .hop = 1});
   check(Spectrogram{.n_fft = 512, .hop = 1, .mels = 200, .sample_rate = 8000, .db = true});
   check(Gaf{.method = Gaf::Method::difference});
@@ -30,7 +30,7 @@ TEST_P(Generate, SignalsOfUnequalLengthGiveThePlanesThatTheyGiveAlone) {
     std::vector<std::vector<float>> separate;
     std::size_t total = 0;
     for (const auto& signal : signals)
-      total += separate.emplace_back(transform.shape(signal.size()).size(), NAN).size();
+      total += separate.emplace_back(Chain(transform).shape(signal.size()).size(), NAN).size();
     std::vector<float> packed(total, NAN);
     generate(*rig, transform, input(signals), separate);
     generate(*rig, transform, input(signals), packed);
@@ -46,7 +46,7 @@ TEST_P(Generate, SignalsOfUnequalLengthGiveThePlanesThatTheyGiveAlone) {
 TEST_P(Generate, ThreeStreamsAnOddLengthAndAShortLastChunkEqualOneStream) {
   const std::vector<float> signals = signal_of(23UL * 101);
   for_each_transform([&](const auto& transform) {
-    const std::size_t size = transform.shape(101).size();
+    const std::size_t size = Chain(transform).shape(101).size();
     std::vector<float> one(23 * size, NAN);
     std::vector<float> three(23 * size, NAN);
     generate(*Rig(GetParam(), {.streams = 1, .chunk_size = GiB}), transform, input(signals, 101),

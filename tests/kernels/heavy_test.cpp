@@ -50,7 +50,7 @@ struct Peak {
 template <class Sample>
 Peak peak_of_rows(Pipeline& pipeline, Chain chain, const std::vector<Sample>& signal) {
   chain = chain.for_samples(dtype_of<Sample>);
-  const auto [rows, columns] = chain.shape(signal.size());
+  const auto [rows, columns, channels] = chain.shape(signal.size());
   const std::vector<float> plane = plane_of(pipeline, chain, signal);
   std::vector<float> middle;
   for (std::size_t row = 0; row < rows; ++row) middle.push_back(plane[row * columns + columns / 2]);

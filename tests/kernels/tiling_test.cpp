@@ -187,7 +187,7 @@ TEST_P(Tiles, AnErrorInATileNamesTheSignalAndTheSampleInIt) {
   Rig rig(GetParam(), {.chunk_size = 4 * KiB});
   const Spectrogram spectrogram{.n_fft = 16, .hop = 16};
   std::vector<float> signals(20000);
-  std::vector<Float16> planes(2 * spectrogram.shape(10000).size());
+  std::vector<Float16> planes(2 * Chain(spectrogram).shape(10000).size());
   const auto run = [&] { generate(*rig, spectrogram, input(signals, 10000), planes); };
   signals[17008] = NAN;
   EXPECT_TRUE(refuses(Kind::invalid_data, {"signal 1: sample 7008 is NaN"}, run));

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include <planeflow/arguments.hpp>
 
 namespace planeflow {
 
@@ -65,10 +66,10 @@ struct Config {
   bool profile = false;
 
   /// Reads a TOML file. Keys that it leaves out keep their defaults.
-  static Config load(const std::filesystem::path& path);
+  static Config load(const FileName& file);
 
   /// Writes a TOML file that `load` reads back equal. An earlier file is replaced in one step.
-  void save(const std::filesystem::path& path) const;
+  void save(const FileName& file) const;
 
   /// The text that `save` writes, below `comment`, each of whose lines becomes a comment.
   [[nodiscard]] std::string toml(std::string_view comment = {}) const;

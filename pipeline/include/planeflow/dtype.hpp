@@ -1,6 +1,5 @@
 #pragma once
 
-#include <complex>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -35,6 +34,12 @@ struct DType {
 
 namespace detail {
 
+/// `std::complex` of float or double, known by its members so that its large header is not needed.
+template <class T>
+concept IsComplex =
+    std::is_floating_point_v<typename T::value_type> && sizeof(T) <= 2 * sizeof(double) &&
+    sizeof(T) == 2 * sizeof(typename T::value_type) && requires(const T& z) { z.imag(); };
+
 template <class T>
 constexpr DType::Kind kind_of_element() {
   using Kind = DType::Kind;
@@ -43,9 +48,7 @@ constexpr DType::Kind kind_of_element() {
   if (std::is_integral_v<T>) {
     return std::is_signed_v<T> ? Kind::signed_integer : Kind::unsigned_integer;
   }
-  const bool is_complex =
-      std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
-  return is_complex ? Kind::complex : Kind::opaque;
+  return IsComplex<T> ? Kind::complex : Kind::opaque;
 }
 
 /// Throws, naming both, unless the two are equal.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -94,6 +93,13 @@ template <class Functor>
 inline constexpr bool is_device_lambda = false;
 #endif
 
+template <class... Arguments>
+std::size_t most_elements(const Arguments&... arguments) {
+  std::size_t most = 0;
+  for (const std::size_t count : {element_count(arguments)...}) most = count > most ? count : most;
+  return most;
+}
+
 template <class Functor>
 struct Elementwise {
   using NeedsEqualLengths = void;
@@ -101,15 +107,15 @@ struct Elementwise {
   template <class... Arguments>
     requires(!is_device_lambda<Functor>)
   void operator()(const HostChunk& /*chunk*/, Arguments... arguments) const {
-    const std::size_t count = std::max({element_count(arguments)...});
+    const std::size_t count = most_elements(arguments...);
     for (std::size_t i = 0; i < count; ++i) ApplyOnHost<>::to(functor, element(arguments, i)...);
   }
 
 #ifdef __CUDACC__
   template <class... Arguments>
   void operator()(const CudaChunk& chunk, Arguments... arguments) const {
-    const std::size_t count = std::max({element_count(arguments)...});
-    const auto blocks = static_cast<unsigned>(std::min<std::size_t>(count / 1024 + 1, 1U << 16U));
+    const std::size_t count = most_elements(arguments...);
+    const auto blocks = static_cast<unsigned>(count < (1U << 26U) ? count / 1024 + 1 : 1U << 16U);
     elementwise_kernel<<<blocks, 256, 0, chunk.stream>>>(functor, count, arguments...);
   }
 #endif

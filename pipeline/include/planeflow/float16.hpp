@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <limits>
 
+#include <planeflow/detail/cxx20.hpp>
+
 namespace planeflow {
 
 /// An IEEE binary16 number, laid out as CUDA's `__half` and NumPy's `float16`.

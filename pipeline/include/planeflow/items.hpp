@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <ranges>
+// It brings the concepts of ranges too, in a tenth of the code of their own header.
 #include <span>
 #include <type_traits>
+
+#include <planeflow/detail/cxx20.hpp>
 
 /// Marks a function that both kernels and host code call.
 #ifdef __CUDACC__

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <planeflow/detail/cxx20.hpp>
+
 /// What `cudaStream_t` points to. Declared here so that no CUDA header is needed.
 struct CUstream_st;
 

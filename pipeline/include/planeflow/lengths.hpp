@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include <planeflow/detail/cxx20.hpp>
+
 namespace planeflow {
 
 /// The lengths of some items, in elements, and where each starts if all are packed without gaps.

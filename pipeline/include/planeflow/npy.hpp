@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <type_traits>
 #include <vector>
 
 #include <planeflow/any_binding.hpp>
+#include <planeflow/arguments.hpp>
 #include <planeflow/float16.hpp>
 
 namespace planeflow {
@@ -18,8 +18,8 @@ constexpr DType npy_dtype() {
   return dtype_of<T>;
 }
 
-AnyBinding any_npy_input(const std::filesystem::path& path, DType dtype);
-AnyBinding any_npy_output(const std::filesystem::path& path, DType dtype,
+AnyBinding any_npy_input(const std::string& path, DType dtype);
+AnyBinding any_npy_output(const std::string& path, DType dtype,
                           const std::vector<std::size_t>& shape);
 
 }  // namespace detail
@@ -28,15 +28,15 @@ AnyBinding any_npy_output(const std::filesystem::path& path, DType dtype,
 /// a file with one axis is one item. Any real type is converted to `float` or `double`; for another
 /// `T` the file must hold that type.
 template <class T>
-auto npy_input(const std::filesystem::path& path) {
-  return detail::any_npy_input(path, detail::npy_dtype<T>()).template as<const T>();
+auto npy_input(const FileName& path) {
+  return detail::any_npy_input(path.text, detail::npy_dtype<T>()).template as<const T>();
 }
 
 /// A .npy file as an output that is never whole in memory. Each index of `shape[0]` is an item.
 /// The file gets its name, in place of an earlier one, only when it is whole and synced.
 template <class T>
-auto npy_output(const std::filesystem::path& path, const std::vector<std::size_t>& shape) {
-  return detail::any_npy_output(path, detail::npy_dtype<T>(), shape).template as<T>();
+auto npy_output(const FileName& path, const std::vector<std::size_t>& shape) {
+  return detail::any_npy_output(path.text, detail::npy_dtype<T>(), shape).template as<T>();
 }
 
 }  // namespace planeflow

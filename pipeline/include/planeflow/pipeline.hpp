@@ -1,13 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <concepts>
 #include <memory>
 #include <optional>
-#include <ranges>
 #include <type_traits>
 #include <utility>
 
+#include <planeflow/arguments.hpp>
 #include <planeflow/bindings.hpp>
 #include <planeflow/config.hpp>
 #include <planeflow/detail/job_spec.hpp>
@@ -50,7 +49,7 @@ class [[nodiscard]] Job {
   Report wait();
 
   /// Waits for at most `time`, and returns `ready()`.
-  bool wait_for(std::chrono::duration<double> time);
+  bool wait_for(Seconds time);
 
   /// Makes later work of this `cudaStream_t` wait for the job's outputs in device memory. It
   /// returns when the job's last chunk is queued, which takes no waiting for the GPU if all its

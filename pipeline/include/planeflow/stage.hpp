@@ -47,25 +47,23 @@ struct Overload {
   mutable HostStage host;
 };
 
-template <class T>
-Items<T> typed(DType /*dtype*/, const RawItems& raw, std::type_identity<Items<T>> /*wanted*/) {
-  return Items<T>(raw);
-}
+/// A class and not overloads, among which nvcc 12 cannot choose inside a pack expansion.
+template <class Argument>
+struct Typed {
+  static Argument from(DType /*dtype*/, const RawItems& raw) { return Argument(raw); }
+};
 
 template <class T>
-Span<T> typed(DType /*dtype*/, const RawItems& raw, std::type_identity<Span<T>> /*wanted*/) {
-  return {static_cast<T*>(raw.data), raw.element_count};
-}
+struct Typed<Span<T>> {
+  static Span<T> from(DType /*dtype*/, const RawItems& raw) {
+    return {static_cast<T*>(raw.data), raw.element_count};
+  }
+};
 
-template <class T>
-Appender<T> typed(DType /*dtype*/, const RawItems& raw,
-                  std::type_identity<Appender<T>> /*wanted*/) {
-  return Appender<T>(raw);
-}
-
-inline AnyItems typed(DType dtype, const RawItems& raw, std::type_identity<AnyItems> /*wanted*/) {
-  return {dtype, raw};
-}
+template <>
+struct Typed<AnyItems> {
+  static AnyItems from(DType dtype, const RawItems& raw) { return {dtype, raw}; }
+};
 
 /// Gives the job a stage for each back end on which `Stage` runs with these arguments.
 template <class Stage, class... Arguments, class Call>
@@ -95,8 +93,7 @@ void set_typed_stages(JobSpec& spec, StagePointer stage,
   set_stages<std::remove_reference_t<decltype(*stage)>, Arguments...>(
       spec,
       [stage = std::move(stage), dtypes](const auto& chunk, [[maybe_unused]] StageArguments raw) {
-        call_stage(*stage, chunk,
-                   typed(dtypes[index], raw[index], std::type_identity<Arguments>{})...);
+        call_stage(*stage, chunk, Typed<Arguments>::from(dtypes[index], raw[index])...);
       });
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 
 #include <planeflow/config.hpp>
@@ -26,7 +25,7 @@ struct Trial {
 /// changes each time, and `consume` sees each item each time. It is called at least once, and no
 /// further run starts that would be expected to end after `time_limit`. `observer` sees each trial.
 Config tune(const Config& config, const std::function<void(Pipeline&)>& job,
-            std::chrono::duration<double> time_limit = std::chrono::seconds(8),
+            Seconds time_limit = Seconds(8),
             const std::function<void(const Trial&)>& observer = {});
 
 }  // namespace planeflow

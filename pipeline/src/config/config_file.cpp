@@ -98,7 +98,8 @@ std::string Config::toml(std::string_view comment) const {
   return text;
 }
 
-Config Config::load(const std::filesystem::path& path) {
+Config Config::load(const FileName& file) {
+  const std::filesystem::path path = file.text;
   const std::string text = detail::read_text(path, detail::largest_file);
   toml::table table;
   try {
@@ -115,6 +116,6 @@ Config Config::load(const std::filesystem::path& path) {
   return config;
 }
 
-void Config::save(const std::filesystem::path& path) const { detail::write_text(path, toml()); }
+void Config::save(const FileName& file) const { detail::write_text(file.text, toml()); }
 
 }  // namespace planeflow

@@ -8,6 +8,7 @@
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/machine.hpp>
 
+#include "base/available_memory.hpp"
 #include "cuda/context.hpp"
 #include "cuda/event.hpp"
 
@@ -32,7 +33,11 @@ class CudaDevice final : public Device {
     std::size_t free = 0;
     std::size_t total = 0;
     check(cudaMemGetInfo(&free, &total), "cudaMemGetInfo");
-    return free;
+    int shares_host_memory = 0;
+    check(cudaDeviceGetAttribute(&shares_host_memory, cudaDevAttrIntegrated, number()),
+          "cudaDeviceGetAttribute");
+    // There CUDA counts the page cache as used, although the system gives it up when asked.
+    return shares_host_memory != 0 ? std::max(free, available_memory()) : free;
   }
 
   Owned allocate(std::size_t bytes) override {

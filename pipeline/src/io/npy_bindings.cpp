@@ -61,7 +61,8 @@ class NpySink final : public Sink {
 
 }  // namespace
 
-AnyBinding any_npy_input(const std::filesystem::path& path, DType dtype) {
+AnyBinding any_npy_input(const std::string& name, DType dtype) {
+  const std::filesystem::path path = name;
   auto reader = std::make_unique<const NpyReader>(path);
   const DType held = reader->header().type;
   if (dtype != held && dtype != dtype_of<float> && dtype != dtype_of<double>) {
@@ -75,8 +76,9 @@ AnyBinding any_npy_input(const std::filesystem::path& path, DType dtype) {
   return input(std::make_shared<NpySource>(std::move(reader), dtype, items_of(shape)));
 }
 
-AnyBinding any_npy_output(const std::filesystem::path& path, DType dtype,
+AnyBinding any_npy_output(const std::string& name, DType dtype,
                           const std::vector<std::size_t>& shape) {
+  const std::filesystem::path path = name;
   make_npy_header(dtype, shape);
   // Each job that gets the binding writes a file of its own.
   const auto open = [=] { return std::make_shared<NpySink>(path, dtype, shape); };

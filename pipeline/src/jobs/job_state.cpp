@@ -113,6 +113,7 @@ void JobState::describe(Chunk& chunk, const ChunkRange& range) const {
 void JobState::conclude() {
   execution.reset();
   if (spec.options.check) spec.options.check();
+  if (spec.last_check) spec.last_check();
   data.commit(report.items, report);
   report.wall_seconds = now() - started;
   Circumstances circumstances{.fresh_output = data.has_fresh_output(),

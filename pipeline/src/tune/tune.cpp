@@ -46,13 +46,12 @@ class Subject {
 
 }  // namespace
 
-Config tune(const Config& config, const std::function<void(Pipeline&)>& job,
-            std::chrono::duration<double> time_limit,
+Config tune(const Config& config, const std::function<void(Pipeline&)>& job, Seconds time_limit,
             const std::function<void(const Trial&)>& observer) {
   const auto open = [&job](const Config& candidate) {
     return [&job, subject = std::make_shared<Subject>(candidate)] { return subject->run(job); };
   };
-  return detail::search(config, {open, detail::now}, time_limit.count(), observer);
+  return detail::search(config, {open, detail::now}, time_limit.count, observer);
 }
 
 }  // namespace planeflow

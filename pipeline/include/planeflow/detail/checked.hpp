@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include <planeflow/detail/cxx20.hpp>
+
 namespace planeflow::detail {
 
 /// `a * b`. Throws `Error` above 2^60, which leaves room to add a few such sizes unchecked.

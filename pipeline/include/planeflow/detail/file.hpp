@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include <planeflow/detail/cxx20.hpp>
+
 namespace planeflow::detail {
 
 /// An open file. Any number of threads may read and write at once. Every failure is an `Error`

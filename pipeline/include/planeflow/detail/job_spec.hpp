@@ -31,6 +31,8 @@ struct JobSpec {
   std::shared_ptr<ResidentData> keep{};
   /// Set by a caller that has weighed the start of CUDA, and given only the faster stage: why.
   std::string choice{};
+  /// Called once, when all chunks have ended and before the sinks are committed. It may throw.
+  std::function<void()> last_check{};
 };
 
 }  // namespace planeflow::detail

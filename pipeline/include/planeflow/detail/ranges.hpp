@@ -4,7 +4,6 @@
 // none of their headers is needed.
 
 #include <cstddef>
-#include <ranges>
 #include <span>
 #include <type_traits>
 
