@@ -35,7 +35,7 @@ struct PeakRule {
   [[nodiscard]] bool applies() const { return least > 0 || for_float16; }
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE Fault fault(float peak) const {
-    if (for_float16 && peak >= float16_overflow) return Fault::float16_overflow;
+    if (for_float16 && peak >= least_infinite_float16) return Fault::float16_overflow;
     if (!(peak < least) || (peak == 0 && !refuses_zero)) return Fault::none;
     return for_float16 ? Fault::float16_underflow : Fault::underflow;
   }

@@ -11,7 +11,7 @@
 namespace planeflow::detail {
 
 /// The least magnitude that rounds to float16's infinity.
-constexpr float float16_overflow = 65520;
+constexpr float least_infinite_float16 = 65520;
 
 /// Extremes as unsigned keys that only ever rise from zero, so that threads can merge theirs with
 /// an atomic maximum, and loops over them vectorise.

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <complex>
 #include <array>
 #include <cstdint>
 
