@@ -33,7 +33,7 @@ class HostWork {
     JobPlan plan(router, signals);
     JobOptions unused;
     plan.fit({Backend::host, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes},
-             unused);
+             false, unused);
     const bool all_alike = !plan.tiled() && !signals.ragged();
     for (std::size_t item = 0; item < plan.count() && (item == 0 || !all_alike); ++item) {
       cost_ += router.cost(*plan[item].route) * static_cast<double>(all_alike ? plan.count() : 1);

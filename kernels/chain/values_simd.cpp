@@ -22,7 +22,7 @@ Extremes extremes_of(Span<const float> values) {
 HWY_INLINE std::uint16_t to_float16(float value) {
   const auto bits = std::bit_cast<std::uint32_t>(value);
   const std::uint32_t magnitude =
-      std::min(bits & 0x7fffffffU, std::bit_cast<std::uint32_t>(float16_overflow));
+      std::min(bits & 0x7fffffffU, std::bit_cast<std::uint32_t>(least_infinite_float16));
   const std::uint32_t rebiased = magnitude - ((127U - 15U) << 23U);
   const std::uint32_t normal = (rebiased + 0xfffU + ((rebiased >> 13U) & 1U)) >> 13U;
   // Beside 0.5, float32's last place is float16's smallest step, so the sum does the rounding.
