@@ -116,6 +116,8 @@ std::optional<Link> ChainFlags::read_link(const Declaration& declaration,
       return parsed;
     });
     for (const auto& [name, value] : required) values[name] = value;
+    // A preset refuses a longer signal, and a length that is typed asks for the cut.
+    values.erase("refuse_longer");
   }
   for (const Parameter& parameter : declaration.parameters) {
     if (!has_own_flag(declaration, parameter) || command_->count(parameter.flag()) == 0) continue;

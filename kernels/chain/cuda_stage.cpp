@@ -120,6 +120,11 @@ class CudaLane {
 
   void measure(std::size_t level, const PeakRule& rule) {
     find_extremes(from_level(level), keys_, extremes_, notes(level, rule), chunk_.stream);
+    if (level > 0 || !may_vanish(rule)) return;
+    // The table on the device is about to list the samples instead.
+    listed_level_.reset();
+    note_vanished(transform_work(), parts_of(router().signals()), extremes_, notes(0, {}),
+                  chunk_.stream);
   }
 
   void step(std::size_t level) {
@@ -134,6 +139,11 @@ class CudaLane {
  private:
   [[nodiscard]] const Router& router() const { return *pieces_[0].router; }
   [[nodiscard]] bool is_unchecked() const { return pieces_[0].size == SampleSize::unknown; }
+
+  /// Whether a plane of zeros may hide samples that nobody has seen.
+  [[nodiscard]] bool may_vanish(const PeakRule& rule) const {
+    return is_unchecked() && router().symmetry().degree > 1 && rule.least > 0;
+  }
 
   Batch<TransformWork> transform_work() {
     const float* rounded = buffers_.samples;
@@ -166,6 +176,8 @@ class CudaLane {
     clear_keys(keys_, batch.count(), chunk_.stream);
     fusing.on_cuda_with(epilogue, chunk_, batch, buffers_.transform);
     read_extremes(keys_, batch.count(), extremes_, notes(0, rule), chunk_.stream);
+    if (!may_vanish(rule)) return;
+    note_vanished(batch, parts_of(router().signals()), extremes_, notes(0, {}), chunk_.stream);
   }
 
   /// The range of decibels depends on the plane's peak. So they are first summed without it, and

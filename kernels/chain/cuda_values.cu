@@ -68,6 +68,20 @@ __global__ void find_drowned(const Moments* moments, std::size_t count, Notes no
 }
 
 /// A block for each tile.
+__global__ void find_vanished(Batch<TransformWork> batch, std::size_t parts,
+                              const Extremes* extremes, Notes notes) {
+  if (extremes[blockIdx.x].greatest != 0) return;
+  const Samples in = batch[blockIdx.x].in;
+  float peak = 0;
+  for (std::size_t i = threadIdx.x; i < in.held.count * parts; i += blockDim.x)
+    peak = fmaxf(peak, fabsf(in.data[i]));
+  peak = block_max(peak);
+  if (threadIdx.x == 0 && peak > 0 && peak * peak < smallest_safe_plane) {
+    notes.findings->note(notes.first_signal + blockIdx.x, Fault::underflow);
+  }
+}
+
+/// A block for each tile.
 __global__ void fill_with_nan(Batch<TransformWork> batch, std::size_t parts) {
   const TransformWork work = batch[blockIdx.x];
   bool is_bad = false;
@@ -183,6 +197,12 @@ void round_samples(DType dtype, const Batch<LoadWork>& batch, const Rounding& ro
 void note_drowned(const Moments* moments, std::size_t count, const Notes& notes,
                   cudaStream_t stream) {
   find_drowned<<<1, block_threads, 0, stream>>>(moments, count, notes);
+}
+
+void note_vanished(const Batch<TransformWork>& batch, std::size_t parts, const Extremes* extremes,
+                   const Notes& notes, cudaStream_t stream) {
+  find_vanished<<<static_cast<unsigned>(batch.count()), block_threads, 0, stream>>>(
+      batch, parts, extremes, notes);
 }
 
 void spread_nan(const Batch<TransformWork>& batch, std::size_t parts, cudaStream_t stream) {

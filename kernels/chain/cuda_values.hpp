@@ -35,6 +35,9 @@ struct Notes {
 /// Notes a signal of float64 that float32 cannot tell from its offset.
 void note_drowned(const Moments* moments, std::size_t count, const Notes& notes,
                   cudaStream_t stream);
+/// Notes a plane of powers that is all zeros, as its `extremes` say, because its samples are small.
+void note_vanished(const Batch<TransformWork>& batch, std::size_t parts, const Extremes* extremes,
+                   const Notes& notes, cudaStream_t stream);
 /// Fills each tile with NaN if one of its samples, of `parts` floats each, is not finite.
 void spread_nan(const Batch<TransformWork>& batch, std::size_t parts, cudaStream_t stream);
 

@@ -13,6 +13,9 @@ enum class Fault { none, float16_overflow, float16_underflow, underflow, drowned
 /// Throws a `SignalError` that says what helps, unless there is no fault.
 void refuse_signal(std::size_t signal, Fault fault);
 
+/// A plane that is about this large, or larger, has its whole range of decibels in float32.
+constexpr double smallest_safe_plane = 1e-18;
+
 /// A signal that spans fewer steps of float32 than 1,000 shows the rounding in its plane.
 PLANEFLOW_HOST_DEVICE inline bool is_narrow_beside(double span, double magnitude) {
   return span < 1000 * 0x1p-23 * magnitude;

@@ -12,8 +12,6 @@ namespace {
 /// The bits of `SampleCheck::sizes_`.
 constexpr std::uint8_t is_not_zero = 1;
 constexpr std::uint8_t is_large = 2;
-/// A plane that is about this small, or larger, has its whole range of decibels in float32.
-constexpr double smallest_safe_plane = 1e-18;
 
 template <class Sample>
 Span<const Sample> as_samples(std::span<const std::byte> bytes) {

@@ -17,44 +17,44 @@ class Numbers(CommandTest):
         lines = self.call(f"{words} -o result.npy --force").stderr.splitlines()
         return "\n".join(line for line in lines if line.startswith("planeflow: warning: "))
 
-    def test_false_bands_get_a_warning_whose_precision_removes_it(self):
+    def test_false_bands_stop_and_each_precision_that_is_named_gives_planes(self):
         np.save("tone.npy", np.sin(np.arange(512) / 3))
         words = "scalogram tone.npy --scales 2,512"
-        advice = re.search(r"--precision \d+", self.warnings(words))[0]
-        self.assertEqual(self.warnings(f"{words} {advice}"), "")
+        clean, usual = re.findall(r"--precision \d+", self.call(f"{words} -o o.npy", 2).stderr)
+        self.assertEqual(self.warnings(f"{words} {clean}"), "")
+        self.assertEqual(usual, "--precision 12")
+        self.assertIn("false bands", self.warnings(f"{words} {usual}"))
 
-    def test_small_units_get_a_warning_and_overflow_an_error(self):
-        np.save("volts.npy", noise(500) * 1e-7)
-        for flags, cause in (("--dtype float16", "float16"), ("--db", "--db-floor")):
-            words = f"spectrogram volts.npy --n-fft 32 {flags}"
-            self.assertIn(cause, self.warnings(words))
+    def test_small_units_shift_decibels_and_stop_where_a_plane_would_be_lost(self):
+        for name, unit in {"plain": 1, "volts": 1e-7, "strain": 1e-21, "large": 1e4}.items():
+            np.save(f"{name}.npy", noise(500).astype(float) * unit)
+            got = self.planes(f"spectrogram {name}.npy --n-fft 32 --hop 8 --db")
+            plain = self.planes("spectrogram plain.npy --n-fft 32 --hop 8 --db")
+            np.testing.assert_allclose(got - 20 * np.log10(unit), plain, rtol=0, atol=0.02)
+        for name, flags, advice in (
+            ("volts", "--dtype float16", "--dtype float32"),
+            ("large", "--dtype float16", "--dtype float32"),
+            ("strain", "", "--standardize"),
+            ("volts", "--db --db-range none", "--db-floor"),
+            ("volts", "--mels 4 --mfcc 2 --sample-rate 100", "--mfcc-floor"),
+        ):
+            words = f"spectrogram {name}.npy --n-fft 32 {flags}"
+            self.refused(f"{words} -o o.npy", advice)
             self.assertEqual(self.warnings(f"{words} --standardize"), "")
-        np.save("large.npy", noise(500) * 1e4)
-        self.refused("spectrogram large.npy --dtype float16 -o o.npy", "large.npy", "float16")
 
-    def test_a_large_offset_gets_a_warning_and_standardize_removes_it_first(self):
+    def test_a_large_offset_is_removed_or_stops_the_run(self):
         signal = np.sin(np.arange(100) / 3)
         np.save("offset.npy", 1e9 + signal)
         np.save("plain.npy", signal)
-        self.assertRegex(self.warnings("recurrence offset.npy"), "offset.npy: .*--standardize")
-        self.assertEqual(self.warnings("recurrence offset.npy --standardize"), "")
-        got = np.load("result.npy")
-        np.testing.assert_allclose(
-            got, self.planes("recurrence plain.npy --standardize"), atol=1e-5
-        )
+        for words in ("recurrence", "gaf", "spectrogram --n-fft 16 --power 1 --standardize"):
+            got = self.planes(f"{words} offset.npy")
+            np.testing.assert_allclose(got, self.planes(f"{words} plain.npy"), atol=1e-3)
+        self.refused("spectrogram offset.npy -o o.npy", "offset.npy", "--standardize")
 
     def test_empty_mel_bands_get_a_warning(self):
         self.write_wav("a.wav", noise(1000), 16000)
         self.assertIn("empty", self.warnings("spectrogram a.wav --mels 128 --n-fft 256"))
         self.assertEqual(self.warnings("spectrogram a.wav --mels 20 --n-fft 256"), "")
-
-    def test_mixed_rates_get_a_warning_that_names_resample(self):
-        self.write_wav("d/a.wav", noise(400), 8000)
-        self.write_wav("d/b.wav", noise(400), 16000)
-        words = "spectrogram d --n-fft 32 --length 200"
-        self.assertIn("--resample", self.warnings(words))
-        self.assertEqual(self.warnings(f"{words} --resample 8000"), "")
-        self.refused(f"{words} --mels 4 -o o.npy", "d/b.wav", "--resample")
 
     def test_a_thresholded_plot_of_all_ones_is_white(self):
         np.save("in.npy", [[1, 1, 1], [0, 0, 5]])

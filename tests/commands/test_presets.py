@@ -10,11 +10,11 @@ import formulas  # noqa: E402
 
 
 class Presets(CommandTest):
-    def test_whisper_names_a_recording_that_it_cuts_and_windows_use_all_of_it(self):
+    def test_whisper_stops_at_a_long_recording_which_flags_cut_or_use_whole(self):
         x = self.write_wav("long.wav", noise(500000) * np.linspace(0, 1, 500000), 16000)[0]
-        message = self.call("spectrogram long.wav --preset whisper -o cut.npy").stderr
-        self.assertIn("long.wav", message)
-        self.assertIn("--pad-last", message)
+        words = "spectrogram long.wav --preset whisper -o cut.npy"
+        self.refused(words, "long.wav", "--length 30s", "--window 30s", "--pad-last")
+        self.call(f"{words} --length 30s")
         words = "spectrogram long.wav --preset whisper --window 30s --pad-last -o all.npy"
         self.assertNotIn("--pad-last", self.call(words).stderr)
         wanted = [formulas.whisper(part.astype(float), 80) for part in (x[:480000], x[480000:])]
@@ -48,7 +48,7 @@ class Warnings(CommandTest):
     def test_false_bands_and_empty_mel_bands_are_told_once(self):
         np.save("in.npy", noise(3, 300))
         for words, part in (
-            ("scalogram --scales 2,2048", "--precision 20"),
+            ("scalogram --scales 2,2048 --precision 12", "--precision 20"),
             ("spectrogram --mels 128 --n-fft 256 --sample-rate 22050", "mel bands are empty"),
         ):
             self.assertEqual(self.call(f"{words} in.npy -o o.npy --force").stderr.count(part), 1)

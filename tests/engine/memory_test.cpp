@@ -3,6 +3,7 @@
 #include <atomic>
 #include <deque>
 
+#include "base/available_memory.hpp"
 #include "support/workload.hpp"
 
 namespace planeflow::test {
@@ -201,6 +202,14 @@ TEST_P(Sizes, ASlowConsumerInOrderHoldsBackOnlyAWindowOfChunks) {
              furthest_ahead = std::max(furthest_ahead, produced - first);
            }).in_order());
   EXPECT_LE(furthest_ahead, 20U);
+}
+
+TEST(SharedMemory, ThePageCacheCountsAsAvailable) {
+  const Folder folder;
+  const auto file =
+      folder.write("meminfo", "MemTotal: 900 kB\nMemFree:  10 kB\nMemAvailable:  700 kB\n");
+  EXPECT_EQ(detail::available_memory(file), 700 * KiB);
+  EXPECT_GT(detail::available_memory(), 0U);
 }
 
 }  // namespace

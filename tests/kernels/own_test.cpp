@@ -67,6 +67,27 @@ struct SkipFirst {
   static Declaration declaration() { return declare<SkipFirst, Made>("skip-first", ""); }
 };
 
+struct OnlyOnCuda {
+  class Made : public Transform {
+   public:
+    explicit Made(const OnlyOnCuda& /*parameters*/) {}
+
+   private:
+    [[nodiscard]] Shape shape(std::size_t length) const override { return {1, length}; }
+    void on_cuda(const CudaChunk& /*chunk*/, const Batch<TransformWork>& /*batch*/,
+                 Span<std::byte> /*scratch*/) const override {}
+  };
+  static Declaration declaration() { return declare<OnlyOnCuda, Made>("only-on-cuda", ""); }
+};
+
+TEST(OwnLinks, RunOnTheBackEndsThatTheyHaveCodeFor) {
+  EXPECT_EQ(Chain(OnlyOnCuda{}).runs_on(Backend::cuda), PLANEFLOW_HAS_CUDA == 1);
+  EXPECT_FALSE(Chain(OnlyOnCuda{}).runs_on(Backend::host));
+  EXPECT_FALSE(Chain(LagProducts{}).runs_on(Backend::cuda));
+  EXPECT_FALSE((Gaf{} | Negate{}).runs_on(Backend::cuda));
+  EXPECT_TRUE((LagProducts{} | Negate{}).runs_on(Backend::host));
+}
+
 TEST(OwnLinks, GetTilesTypesAndBuiltInStepsAndFallBackToTheHost) {
   Pipeline pipeline({.chunk_size = 256});
   std::vector<float> signal(501);

@@ -63,7 +63,7 @@ TEST(Preparing, ALengthCutsAndPadsAndReadsOnlyWhatItKeeps) {
   EXPECT_TRUE((FixLength{3} | Recurrence{}).warnings(5).empty());
   EXPECT_TRUE((FixLength{3, true} | Recurrence{}).warnings(3).empty());
   const Chain seconds = (FixLength{Duration::seconds(30), true} | Recurrence{}).with_sample_rate(2);
-  EXPECT_NE(seconds.warnings(61).at(0).find("--window 30s --pad-last"), std::string::npos);
+  EXPECT_NE(seconds.warnings(61).at(0).find("`Window=30s`"), std::string::npos);
 }
 
 TEST(Preparing, EachPlaneHasAnOriginAndEachShortRecordingAWarning) {
@@ -114,7 +114,7 @@ TEST(Preparing, DifferentRatesGetAWarningOrUnderMelsARefusal) {
   const auto with_rates = [](const Chain& chain, std::optional<double> second) {
     return Preparation(chain, Lengths(2, 9000), {8000.0, second});
   };
-  EXPECT_NE(with_rates(Spectrogram{}, 16000).warnings().at(0).message.find("--resample"),
+  EXPECT_NE(with_rates(Spectrogram{}, 16000).warnings().at(0).message.find("`Resample`"),
             std::string::npos);
   EXPECT_TRUE(with_rates(Spectrogram{}, 8000).warnings().empty());
   EXPECT_EQ(with_rates(Spectrogram{.mels = 8}, 8000).chain().sample_rate(), 8000);

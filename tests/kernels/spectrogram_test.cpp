@@ -41,23 +41,19 @@ TEST_P(Spectrograms, APlaneIsTheSameHoweverItIsTiled) {
   }
 }
 
-TEST_P(Spectrograms, OfStrainAllThatFloat32HoldsIsRightAndTheRestIsWarnedOf) {
+TEST_P(Spectrograms, OfStrainAllThatFloat32HoldsIsRight) {
   Rig rig(GetParam());
   const std::vector<float> signal = signal_of(2000);
   std::vector<float> strain = signal;
-  for (float& x : strain) x = std::ldexp(x, -64);
+  for (float& x : strain) x = std::ldexp(x, -60);
   for (const int power : {1, 2}) {
     const Spectrogram mels{256, 64, std::size_t(power), 20, 4096};
-    std::vector<Warning> warnings;
-    const std::vector<float> tiny = plane_of(*rig, mels, strain, nullptr, &warnings);
+    const std::vector<float> tiny = plane_of(*rig, mels, strain);
     const std::vector<float> plane = plane_of(*rig, mels, signal);
     for (std::size_t i = 0; i < plane.size(); ++i) {
-      const double exact = std::ldexp(double{plane[i]}, -64 * power);
+      const double exact = std::ldexp(double{plane[i]}, -60 * power);
       ASSERT_NEAR(tiny[i], exact, 1e-6 * exact + 2e-44) << i;
     }
-    ASSERT_EQ(warnings.size(), power == 2 ? 1U : 0U);
-    for (const Warning& each : warnings)
-      EXPECT_NE(each.message.find("underflow"), std::string::npos);
   }
 }
 
@@ -92,11 +88,13 @@ TEST(Presets, EachSurvivesARecipe) {
                       [] { Spectrogram::preset("wisper"); }));
 }
 
-TEST(Presets, WhisperSaysWhenItCutsARecording) {
+TEST(Presets, WhisperRefusesALongerRecording) {
   const Chain chain = Spectrogram::preset("whisper").with_sample_rate(16000);
   EXPECT_EQ(chain.shape(1), (Shape{80, 3000}));
   EXPECT_TRUE(chain.warnings(480000).empty());
-  EXPECT_NE(chain.warnings(480001).at(0).find("--pad-last"), std::string::npos);
+  EXPECT_TRUE(refuses(Kind::invalid_data, {"`FixLength=30s`", "pad_last"},
+                      [&] { static_cast<void>(chain.shape(480001)); }));
+  EXPECT_EQ((FixLength{Duration::seconds(30)} | chain).shape(480001), (Shape{80, 3000}));
 }
 
 TEST(Presets, ThoseOfOneRateResample) {

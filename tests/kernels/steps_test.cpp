@@ -165,54 +165,6 @@ TEST_P(Steps, DecibelsOfASignedPlaneAreThoseOfItsMagnitude) {
   EXPECT_LT(error_of(plane_of(*rig, Gaf{} | Decibels{.range = 20}, signal_of(30)), expected), 1e-5);
 }
 
-template <class T = float, class Sample>
-std::vector<Warning> warnings_of(Pipeline& pipeline, const Chain& chain, std::vector<Sample> signal,
-                                 double gain, double offset = 0) {
-  for (Sample& x : signal) x = Sample(x * gain + offset);
-  std::vector<Warning> warnings;
-  plane_of<T>(pipeline, chain, signal, nullptr, &warnings);
-  return warnings;
-}
-
-testing::AssertionResult one_names(const std::vector<Warning>& warnings, const std::string& part) {
-  if (warnings.size() == 1 && warnings[0].message.find(part) != std::string::npos) {
-    return testing::AssertionSuccess();
-  }
-  return testing::AssertionFailure()
-         << warnings.size()
-         << " warnings, the first: " << (warnings.empty() ? "" : warnings[0].message);
-}
-
-TEST_P(Steps, SmallUnitsGetAWarningThatNamesTheWayOut) {
-  const Spectrogram powers{.n_fft = 64, .hop = 16};
-  const std::vector<float> signal = signal_of(3000);
-  for (const std::size_t chunk_size : {GiB, 2 * KiB}) {
-    Rig rig(GetParam(), {.chunk_size = chunk_size});
-    EXPECT_TRUE(one_names(warnings_of<Float16>(*rig, powers, signal, 1e-6), "float16"));
-    EXPECT_TRUE(one_names(warnings_of(*rig, powers | Decibels{}, signal, 1e-6), "--db-floor"));
-    EXPECT_TRUE(one_names(warnings_of(*rig, powers, signal, 1e-21), "underflow"));
-    EXPECT_TRUE(
-        warnings_of<Float16>(*rig, Standardize{} | powers | Decibels{}, signal, 1e-21).empty());
-    for (const double gain : {0.0, 1.0}) {
-      EXPECT_TRUE(warnings_of<Float16>(*rig, powers | Decibels{}, signal, gain).empty());
-    }
-    EXPECT_TRUE(refuses(Kind::invalid_data, {"float16", "--standardize"},
-                        [&] { warnings_of<Float16>(*rig, powers, signal, 1e4); }));
-  }
-}
-
-TEST_P(Steps, ASmallSignalOnALargeOffsetInFloat64GetsAWarning) {
-  Rig rig(GetParam());
-  const std::vector<float> rounded = signal_of(100);
-  const std::vector<double> signal(rounded.begin(), rounded.end());
-  const auto warnings = warnings_of(*rig, Gaf{}, signal, 0.05, 1e7);
-  ASSERT_TRUE(one_names(warnings, "--standardize"));
-  EXPECT_EQ(warnings[0].signal, 0U);
-  EXPECT_TRUE(warnings_of(*rig, Standardize{} | Gaf{}, signal, 0.05, 1e7).empty());
-  EXPECT_TRUE(warnings_of(*rig, Gaf{}, signal, 1, 100).empty());
-  EXPECT_TRUE(warnings_of(*rig, Gaf{}, signal, 0, 1e7).empty());
-}
-
 TEST_P(Steps, OneLimitHoldsForTheSamplesOfEveryTransformAndType) {
   Rig rig(GetParam());
   for (const Chain& chain :

@@ -89,12 +89,9 @@ TEST_P(Wavelets, ALongRecordingIsReadInParts) {
 TEST_P(Wavelets, ThePowerOfATinySignalIsRoundedOnceAndThatOfAHugeOneIsRefused) {
   Rig rig(GetParam());
   const Cwt power{.frequencies = {{0.025}}, .coefficients = Coefficients::power};
-  std::vector<Warning> warnings;
-  for (const float value : plane_of(*rig, power, cosine_of(401, 40, 1e-19), nullptr, &warnings)) {
-    ASSERT_NEAR(value * 1e38, 1, 1e-5);
+  for (const float value : plane_of(*rig, power, cosine_of(401, 40, 2e-19))) {
+    ASSERT_NEAR(value * 1e38, 4, 4e-5);
   }
-  ASSERT_EQ(warnings.size(), 1U);
-  EXPECT_NE(warnings[0].message.find("--standardize"), std::string::npos);
   for (const Chain& chain :
        {Chain(power), Chain(Scalogram{.scales = {40}, .coefficients = Coefficients::power})}) {
     EXPECT_TRUE(refuses(Kind::invalid_data, {"overflow"},
@@ -116,9 +113,12 @@ TEST_P(Wavelets, ThePrecisionThatTheWarningNamesRemovesTheFalseBands) {
     return highest / plane[8192];
   };
   Scalogram scalogram{{128, 240, 256, 272, 512, 1024, 2048}};
+  EXPECT_TRUE(refuses(Kind::invalid_argument, {"`precision=20`", "`precision=12`"},
+                      [&] { static_cast<void>(Chain(scalogram)); }));
+  scalogram.precision = 12;
   const std::vector<std::string> warnings = Chain(scalogram).warnings(tone.size());
   ASSERT_EQ(warnings.size(), 1U);
-  EXPECT_NE(warnings[0].find("--precision 20 removes"), std::string::npos) << warnings[0];
+  EXPECT_NE(warnings[0].find("`precision=20` removes"), std::string::npos) << warnings[0];
   EXPECT_GT(false_height(scalogram), 0.05);
 
   scalogram.precision = 20;
@@ -131,7 +131,9 @@ TEST_P(Wavelets, ThePrecisionThatTheWarningNamesRemovesTheFalseBands) {
 }
 
 TEST(Scalogram, NamesNoPrecisionWhereNoneHelps) {
-  EXPECT_NE(Chain(Scalogram{{1e6}}).warnings(100).at(0).find("no --precision"), std::string::npos);
+  EXPECT_NE(
+      Chain(Scalogram{.scales = {1e6}, .precision = 12}).warnings(100).at(0).find("no `precision`"),
+      std::string::npos);
 }
 
 TEST(Scalogram, TakesEveryWholeNumberBetweenTwoAndSaysThatACountIsGeometric) {
