@@ -16,6 +16,7 @@ set(PLANEFLOW_MPI AUTO CACHE STRING "Build planeflow::mpi and the command line's
 option(PLANEFLOW_PYTHON_PACKAGE "Build the Python package, for the Python in Python_EXECUTABLE" OFF)
 option(PLANEFLOW_INSTALL "Give the install rules and the packages" ${PROJECT_IS_TOP_LEVEL})
 option(PLANEFLOW_UNITY "Compile many files as one, which halves the time of a whole build" ON)
+option(PLANEFLOW_CCACHE "Compile through ccache, if it is installed" ${PROJECT_IS_TOP_LEVEL})
 option(PLANEFLOW_WERROR "Treat warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -25,6 +26,12 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endif()
+
+find_program(PLANEFLOW_CCACHE_PROGRAM ccache)
+if(PLANEFLOW_CCACHE AND PLANEFLOW_CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${PLANEFLOW_CCACHE_PROGRAM})
+  set(CMAKE_CUDA_COMPILER_LAUNCHER ${PLANEFLOW_CCACHE_PROGRAM})
 endif()
 
 include(GNUInstallDirs)

@@ -1,4 +1,7 @@
-"""Runs clang-tidy on every source of a build, CUDA ones included. Usage: BUILD [FILE...]"""
+"""Runs clang-tidy on every source of a build, CUDA ones included. Usage: BUILD [FILE...]
+
+With files, it checks only the unity batches that hold them.
+"""
 
 import json
 import os
@@ -33,8 +36,14 @@ def passes(entry: dict[str, str]) -> bool:
 
 def main() -> None:
     database = json.loads(Path(sys.argv[1], "compile_commands.json").read_text())
-    entries = {entry["file"]: entry for entry in database}
-    chosen = [entries[str(Path(name).resolve())] for name in sys.argv[2:]] or list(entries.values())
+    batches = {entry["file"]: entry for entry in database}.values()
+    names = [str(Path(name).resolve()) for name in sys.argv[2:]]
+    chosen = [
+        entry
+        for entry in batches
+        if not names
+        or any(name in entry["file"] + Path(entry["file"]).read_text() for name in names)
+    ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failed = list(pool.map(passes, chosen)).count(False)
     sys.exit(f"clang-tidy has findings in {failed} files" if failed else 0)

@@ -2,23 +2,21 @@ find_package(CLI11 2 REQUIRED)
 find_package(TBB 2021 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 
-add_executable(planeflow-bench
-  host_cases.cpp main.cpp planes.cpp suite.cpp system.cpp training_case.cpp)
+add_executable(planeflow-bench host_cases.cpp planes.cpp system.cpp training_case.cpp)
+# Nothing in these is timed.
+planeflow_batch(planeflow-bench untimed.cpp SOURCES main.cpp suite.cpp OPTIONS -O0)
 planeflow_configure(planeflow-bench)
 target_include_directories(planeflow-bench PRIVATE .)
 target_link_libraries(planeflow-bench PRIVATE
   planeflow::kernels frame CLI11::CLI11 fmt::fmt TBB::tbb nlohmann_json::nlohmann_json)
 if(PLANEFLOW_HAS_CUDA)
   target_sources(planeflow-bench PRIVATE
-    frame_case.cu link.cpp main_rivals.cpp plane_cases.cpp producers_case.cu tiny_case.cu
-    tuning_case.cpp vector_cases.cu workloads.cu
-    backend_cases.cpp host_memory_cases.cpp ring_by_hand.cpp
-    by_hand/case.cpp by_hand/copies.cu by_hand/cub_jobs.cu by_hand/live.cu by_hand/race.cpp
-    by_hand/reduction.cu kernel_cases.cpp)
+    backend_cases.cpp host_memory_cases.cpp kernel_cases.cpp link.cpp main_rivals.cpp plane_cases.cpp
+    ring_by_hand.cpp tuning_case.cpp by_hand/case.cpp by_hand/race.cpp)
+  file(GLOB kernels CONFIGURE_DEPENDS *.cu by_hand/*.cu)
+  planeflow_batch(planeflow-bench cases.cu SOURCES ${kernels})
   target_link_libraries(planeflow-bench PRIVATE CUDA::cudart_static)
 endif()
-# Nothing in these is timed.
-set_source_files_properties(main.cpp suite.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 # The Python rivals lie beside the program, so that the folder can be copied to another machine.
 file(GLOB scripts CONFIGURE_DEPENDS *.py)

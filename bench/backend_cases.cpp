@@ -81,7 +81,7 @@ void compare_backends(Suite& suite, const std::string& name, std::size_t count, 
     suite.attempt(name, [&] { time_backends(suite, name, count, length, words); });
 }
 
-Words main_command() { return {"scalogram", "--scales", "2:2048:206"}; }
+Words main_command() { return {"scalogram", "--scales", "2:2048:206", "--precision", "12"}; }
 
 }  // namespace
 

@@ -3,7 +3,8 @@
 
 # Looks for `header` and a LIBRARY, without which the SOURCES are not compiled.
 # `loaded_libraries` gets the macros PLANEFLOW_HAS_<NAME>, PLANEFLOW_<NAME>_PACKAGE and
-# PLANEFLOW_<NAME>_FILE, which is the library's path under its versioned name.
+# PLANEFLOW_<NAME>_FILE, which is the library's path under its versioned name, which fixes the layout
+# of its structs.
 function(planeflow_loaded_library name package header)
   cmake_parse_arguments(PARSE_ARGV 3 its "" "" "LIBRARY;SOURCES")
   find_path(PLANEFLOW_${name}_HEADERS ${header} PATH_SUFFIXES hdf5/serial)
@@ -15,6 +16,18 @@ function(planeflow_loaded_library name package header)
     if(contents MATCHES "SONAME +([^\n ]+)")
       cmake_path(REPLACE_FILENAME real ${CMAKE_MATCH_1} OUTPUT_VARIABLE file)
     endif()
+  endif()
+  if(file AND SKBUILD)
+    # An empty module that links the library, so that auditwheel puts a copy into the wheel. Whoever
+    # loads the module gets the library's symbols.
+    string(TOLOWER planeflow-${name} module)
+    file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+    add_library(${module} MODULE ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+    target_link_libraries(${module} PRIVATE -Wl,--no-as-needed ${file})
+    set_target_properties(${module} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+    add_dependencies(planeflow_datasets ${module})
+    install(TARGETS ${module} DESTINATION planeflow COMPONENT python)
+    set(file $ORIGIN/lib${module}.so)
   endif()
   if(file)
     set(found 1)

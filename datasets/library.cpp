@@ -12,7 +12,8 @@ Library::Library(const std::filesystem::path& file, const char* package,
   if (handle_ == nullptr) handle_ = dlopen(file.filename().c_str(), RTLD_LAZY);
   if (handle_ != nullptr) return;
   throw Error(Error::Kind::invalid_config,
-              fmt::format("{} needs a library that cannot be loaded ({}); install {}",
+              fmt::format("{} needs a library that cannot be loaded ({}); install {}, or if that "
+                          "has another version of it, build planeflow on this system",
                           user.string(), dlerror(), package));
 }
 

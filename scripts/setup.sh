@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What scripts/demo, scripts/test and .ci/run share: installing packages, and building.
+# What scripts/demo, scripts/test, scripts/wheel and .ci/run share: installing packages, and building.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=${PLANEFLOW_BUILD_DIR:-$root/build}
@@ -46,14 +46,19 @@ configure() {
   fi
 }
 
-# Builds the named targets, or all.
-set_up_and_build() {
-  install_missing g++ cmake ninja-build pkg-config procps libtbb-dev libfmt-dev \
-    libtomlplusplus-dev nlohmann-json3-dev libfftw3-dev libhwy-dev libsoxr-dev libcli11-dev \
-    libpng-dev libsndfile1-dev libmpg123-dev libhdf5-dev libmatio-dev libzip-dev libedf-dev \
-    libhowardhinnant-date-dev \
-    libopenmpi-dev openmpi-bin libgtest-dev librapidcheck-dev libeigen3-dev \
-    python3-numpy python3-h5py python3-soundfile
+# What the libraries and the command line are built with.
+product_packages=(g++ cmake ninja-build pkg-config libtbb-dev libfmt-dev libtomlplusplus-dev
+  nlohmann-json3-dev libfftw3-dev libhwy-dev libsoxr-dev libcli11-dev libpng-dev libsndfile1-dev
+  libmpg123-dev libhdf5-dev libmatio-dev libzip-dev libhowardhinnant-date-dev)
+
+# Installs what the whole tree needs, and configures it.
+set_up() {
+  install_missing "${product_packages[@]}" procps libopenmpi-dev openmpi-bin libgtest-dev \
+    librapidcheck-dev libeigen3-dev python3-numpy python3-h5py python3-soundfile
   configure
+}
+
+# Builds the named targets, or all.
+build_targets() {
   cmake --build "$build" --parallel "$(nproc)" ${1:+--target "$@"}
 }

@@ -15,7 +15,7 @@ function(planeflow_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test ALONE "" "")
   add_executable(${name} ${test_UNPARSED_ARGUMENTS})
   planeflow_configure(${name})
-  target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O0> $<$<COMPILE_LANGUAGE:CUDA>:-O0>)
+  target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE test_support)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
                        WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} PROPERTIES RUN_SERIAL ${test_ALONE})
@@ -34,7 +34,8 @@ endif()
 
 if(PLANEFLOW_HAS_CUDA)
   # Some of these take all of the GPU's memory, or watch how much of it is free.
-  planeflow_test(gpu_tests ALONE gpu/cuda_test.cu gpu/driver_test.cpp gpu/thrust_test.cu)
+  planeflow_test(gpu_tests ALONE gpu/driver_test.cpp)
+  planeflow_batch(gpu_tests gpu_tests.cu SOURCES gpu/cuda_test.cu gpu/thrust_test.cu)
   target_link_libraries(gpu_tests PRIVATE CUDA::cudart_static)
   target_link_options(gpu_tests PRIVATE LINKER:--wrap=cudaMalloc)
   if(PLANEFLOW_KERNELS)

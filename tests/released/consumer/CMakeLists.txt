@@ -1,5 +1,5 @@
 # Builds the released programs against an installed planeflow.
-# COMPONENTS lists the parts to ask for, and OWN_KERNEL compiles the stages as CUDA.
+# COMPONENTS lists the parts to ask for.
 cmake_minimum_required(VERSION 3.25)
 project(released_consumer CXX)
 
@@ -15,8 +15,5 @@ foreach(part ${COMPONENTS})
   endif()
 endforeach()
 
-if(OWN_KERNEL)
-  enable_language(CUDA)
-endif()
 enable_testing()
 add_subdirectory(.. released)
