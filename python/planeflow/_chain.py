@@ -65,10 +65,15 @@ def make(links: Iterable[tuple[str, dict[str, Any]]], sample_rate: float | None)
 
 
 def restore(
-    links: list[tuple[str, dict[str, Any]]], sample_rate: float | None, takes_pcm: bool = False
+    links: list[tuple[str, dict[str, Any]]],
+    sample_rate: float | None,
+    takes_pcm: bool | None = None,
 ) -> "Chain":
-    """Pickles name this function."""
+    """Pickles name this function. One without `takes_pcm` is read as recipe format 1 is."""
     native = make(links, sample_rate)
+    if takes_pcm is None and links:
+        _, tables = native.recipe().split("\n", 1)
+        native = make(_core.Chain.from_recipe(f"format_version = 1\n{tables}").links(), sample_rate)
     return Chain._of(native.with_pcm(True) if takes_pcm else native)
 
 

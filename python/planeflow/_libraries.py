@@ -140,7 +140,7 @@ class Torch(Library):
 
     def gpu_of(self, array: Array) -> int | None:
         torch = self.xp
-        # The second records for torch.export and make_fx.
+        # The second is the tracer of make_fx.
         if torch.jit.is_tracing() or torch._C._get_dispatch_mode(
             torch._C._TorchDispatchModeKey.PROXY
         ):

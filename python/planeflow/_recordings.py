@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._cuts import cut, pads_with_mean
 from ._errors import SignalError
 from ._files import Signal, Signals, is_path
 from ._libraries import Array, Shape, name_of
@@ -34,22 +35,6 @@ def lengths_of(shapes: list[Shape]) -> _core.Lengths:
     if len(shapes) == 1:
         return _core.Lengths(math.prod(shapes[0][:-1]), shapes[0][-1])
     return _core.Lengths([shape[-1] for shape in shapes for _ in range(math.prod(shape[:-1]))])
-
-
-def cut(array: Array, cuts: list[tuple[int, int, int]], place: Place) -> Array:
-    """Applies `FixLength` and `Window` with the array's own library, so on its own device."""
-    library, gpu = place
-    for count, step, length in cuts:
-        missing = (count - 1) * step + length - array.shape[-1]
-        if missing > 0:
-            zeros = library.zeros((*array.shape[:-1], missing), library.dtype_of(array), gpu)
-            array = library.xp.concatenate([array, zeros], axis=-1)
-        if count == 1:
-            array = array[..., :length]
-        else:
-            starts = library.from_numpy(np.arange(count) * step, gpu)
-            array = array[..., starts[:, None] + library.from_numpy(np.arange(length), gpu)]
-    return array
 
 
 def as_list_if_column(given: Any) -> Any:
@@ -148,6 +133,8 @@ class Recordings:
         elif pcm and dtypes and not has_files:
             raise TypeError(f"pcm is for integers such as int16, and these are of {min(dtypes)}")
         self.dtype = sample_type(dtypes, self._is_pcm)
+        if self.dtype == "int16" and self.place.gpu is not None and pads_with_mean(chain):
+            self.dtype = "float32"
         pairs = zip(self.parts, arrays, strict=True)
         self.arrays = [with_time_last(part, array, library, axis) for part, array in pairs]
         self.shapes = [tuple(array.shape) for array in self.arrays]
@@ -214,7 +201,7 @@ class Recordings:
         """The signals after those of the chain's steps that the engine has only on the host."""
         library = self.place.library
         parts = [
-            cut(self._converted(array), chain.cuts(array.shape[-1]), self.place)
+            cut(self._converted(array), chain, self.place)
             for array in self.arrays
             if chain.count(array.shape[-1]) > 0
         ]

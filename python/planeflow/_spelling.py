@@ -3,7 +3,7 @@
 import json
 import re
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?(e[-+]?\d+)?")
 QUOTED = re.compile(r"`([A-Za-z_]\w*)(?:\.(\w+))?(?:=([^`]*))?`")
@@ -11,9 +11,17 @@ QUOTED = re.compile(r"`([A-Za-z_]\w*)(?:\.(\w+))?(?:=([^`]*))?`")
 SAME_STEP_TWICE = re.compile(r"\b([A-Z]\w+)\(([^()]+)\)(?: and| with)? \1\((\w+=[^()]+)\)")
 
 
+class Names(NamedTuple):
+    #: The annotation of each parameter of each link.
+    links: dict[str, dict[str, str]]
+    #: The links that can be made without an argument.
+    complete_links: set[str]
+    #: The annotation of each keyword that Python has.
+    keywords: dict[str, str]
+
+
 @cache
-def known_names() -> tuple[dict[str, dict[str, str]], dict[str, str]]:
-    """The annotation of each parameter of each link, and of each keyword that Python has."""
+def known_names() -> Names:
     import inspect
 
     from . import Chain, Config, Link, read
@@ -22,11 +30,14 @@ def known_names() -> tuple[dict[str, dict[str, str]], dict[str, str]]:
         parameters = inspect.signature(function).parameters
         return {name: str(each.annotation) for name, each in parameters.items()}
 
-    links = {link.__name__: annotations(link) for link in Link._by_name.values()}
-    keywords: dict[str, str] = {}
-    for own in (*links.values(), *map(annotations, (Config, Chain.__call__, read))):
-        keywords |= own
-    return links, keywords
+    names = Names({}, set(), {})
+    for link in Link._by_name.values():
+        names.links[link.__name__] = annotations(link)
+        if all(x.default is not x.empty for x in inspect.signature(link).parameters.values()):
+            names.complete_links.add(link.__name__)
+    for own in (*names.links.values(), *map(annotations, (Config, Chain.__call__, read))):
+        names.keywords.update(own)
+    return names
 
 
 def literal(value: str, annotation: str) -> str:
@@ -48,16 +59,19 @@ def keyword(name: str, value: str | None, annotation: str) -> str:
 
 def spelled(quoted: re.Match[str]) -> str:
     name, member, value = quoted.groups()
-    links, keywords = known_names()
+    links, complete_links, keywords = known_names()
     if member is not None:
         is_known = member in links.get(name, ())
         return f"{name}({keyword(member, value, links[name][member])})" if is_known else quoted[0]
     if name in links and value is None:
-        return name if links[name] else f"{name}()"
+        return f"{name}()" if name in complete_links else name
     if name in links:
         is_pair = re.fullmatch(r"\d+x\d+", value)
         return f"{name}({value.replace('x', ', ') if is_pair else literal(value, '')})"
-    return keyword(name, value, keywords[name]) if name in keywords else quoted[0]
+    if name not in keywords:
+        return quoted[0]
+    is_subject = value is None and quoted.string.startswith(" is ", quoted.end())
+    return name if is_subject else keyword(name, value, keywords[name])
 
 
 def with_keywords(message: str) -> str:

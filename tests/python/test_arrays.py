@@ -4,8 +4,8 @@ import importlib.util
 import numpy as np
 import planeflow as pf
 from common import Case, distances, needs, noise
+from planeflow._cuts import cut
 from planeflow._places import place_of
-from planeflow._recordings import cut
 
 plot = pf.Recurrence()
 
@@ -32,10 +32,10 @@ class Arrays(Case):
                     self.assert_close(planes, chain(signals.astype(">f4")))
 
     def test_a_repeated_call_warns_and_refuses_again(self):
-        coarse = pf.Scalogram([200])
+        crowded = pf.Spectrogram(16, mels=40, sample_rate=8000)
         for _ in range(2):
-            with self.assertWarnsRegex(pf.PlaneWarning, "precision") as caught:
-                coarse(noise(64))
+            with self.assertWarnsRegex(pf.PlaneWarning, "n_fft") as caught:
+                crowded(noise(64))
             self.assertEqual(caught.filename, __file__)
         windows = pf.Window(8) | plot
         windows(noise(8))
@@ -169,14 +169,16 @@ class Arrays(Case):
             a, b, step, c, length = random.integers(2, 12, 5)
             steps = [pf.FixLength(a + b), pf.Window(b, step, pad_last=a % 2 == 0), pf.FixLength(c)]
             chosen = [each for each in steps if random.random() < 0.6]
-            chain = pf.Chain(pf.Resample(8), *chosen, pf.Standardize(), plot).with_sample_rate(8)
-            signals = noise(2, b + length)
+            standardize = pf.Standardize(center_first=bool(random.random() < 0.7))
+            chain = pf.Chain(pf.Resample(8), *chosen, standardize, plot).with_sample_rate(8)
+            signals = 3 + noise(2, b + length).astype(float)
+            signals[1] = 0.1
             for make in makers:
                 given = make(signals)
-                parts = cut(given, chain._native.cuts(signals.shape[1]), place_of(given))
+                parts = cut(given, chain._native, place_of(given))
                 expected = chain(signals)
                 self.assert_close(
-                    (pf.Standardize() | plot)(parts).reshape(expected.shape), expected
+                    (standardize | plot)(parts, axis=-1).reshape(expected.shape), expected
                 )
         with self.assertRaisesRegex(ValueError, "Resample works on the host"):
             (pf.Resample(8) | plot).with_sample_rate(9)._native.cuts(9)

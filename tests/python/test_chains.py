@@ -116,12 +116,34 @@ class Chains(Case):
             pf.Gaf()(signals)
         self.assertEqual(pickle.loads(pickle.dumps(caught.exception)).signal, 2)
 
+    def test_a_long_clip_is_cut_or_windowed_as_the_presets_message_says(self):
+        whisper, clip = pf.Spectrogram.preset("whisper"), noise(490_000)
+        advice = r'FixLength\("30s"\) .* Window\("30s", pad_last=True\)'
+        with self.assertRaisesRegex(ValueError, advice):
+            whisper(clip, sample_rate=16000)
+        parts = whisper([clip[:480_000], clip[480_000:]], sample_rate=16000, stack=True)
+        self.assert_close((pf.FixLength("30s") | whisper)(clip, sample_rate=16000), parts[0])
+        windows = pf.Window("30s", pad_last=True) | whisper
+        self.assert_close(windows(clip, sample_rate=16000), parts)
+
+    def test_an_offset_is_removed_or_the_step_for_it_is_named(self):
+        small = noise(64).astype(float)
+        self.assert_close(pf.Gaf()(1e9 + small), pf.Gaf()(small), 1e-3)
+        with self.assertRaisesRegex(pf.SignalError, r"Standardize\(\) removes the offset"):
+            pf.Spectrogram(16)(1e9 + small)
+
+    def test_a_pickle_without_the_later_parameters_keeps_its_defaults(self):
+        links = [("spectrogram", {"power": 1}), ("db", {"floor": None})]
+        expected = pf.Spectrogram(power=1, sample_rate=80) | pf.Decibels(floor=1e-5)
+        self.assertEqual(pf._chain.restore(links, 80), expected)
+        self.assertEqual(pf._chain.restore([("mtf", {})], None), pf.Mtf(tolerance=1e-8))
+
     def test_warnings_point_at_the_caller(self):
-        with self.assertWarnsRegex(pf.PlaneWarning, "precision") as caught:
-            pf.Scalogram([200])(noise(64))
+        crowded = pf.Spectrogram(16, mels=40, sample_rate=8000)
+        with self.assertWarnsRegex(pf.PlaneWarning, "n_fft=") as caught:
+            crowded(noise(64))
         self.assertEqual(caught.filename, __file__)
-        with self.assertWarnsRegex(pf.PlaneWarning, "standardize"):
-            pf.Gaf()(1e9 + noise(16).astype(float))
+        self.assertEqual(crowded.warnings(64), [str(caught.warning)])
         with warnings.catch_warnings():
             warnings.simplefilter("error")
             self.assert_close(pf.Recurrence()(noise(8)), distances(noise(8)))

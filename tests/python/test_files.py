@@ -113,7 +113,7 @@ class Reading(Case):
                 use()
 
     def test_a_given_rate_stands_for_a_measured_one_near_it(self):
-        signals = pf.read(write_log(self.files / "log.csv", 99.8, noise(200)))
+        signals = pf.read(write_log(self.files / "log.csv", 99.8, noise(200)), time_axis=0)
         chain = pf.Chain.from_recipe(pf.Cwt([5, 20], sample_rate=100).recipe())
         self.assert_close(chain(signals[0]), chain(noise(200)))
         self.assert_close(next(iter(pf.batches(signals, chain, 1))).planes[0], chain(noise(200)))
@@ -143,9 +143,9 @@ class Reading(Case):
         bad.write_bytes(bad.read_bytes() + bytes(500))
         (self.files / "photo.jpg").write_bytes(b"\xff\xd8")
         with self.assertRaisesRegex(ValueError, "day1.csv.* skip_bad=True"):
-            pf.read(self.files)
+            pf.read(self.files, time_axis=0)
         with self.assertWarnsRegex(pf.PlaneWarning, "day1.csv is skipped"):
-            signals = pf.read(self.files, skip_bad=True)
+            signals = pf.read(self.files, time_axis=0, skip_bad=True)
         self.assertEqual(list(signals.skipped), [bad])
         self.assertEqual(signals.passed_over, [self.files / "photo.jpg"])
 

@@ -65,9 +65,12 @@ class DeviceCases:
 
     def test_steps_on_the_signal(self):
         whisper = pf.Spectrogram.preset("whisper").with_sample_rate(16000)
-        for chain in (whisper, pf.Window(300, 200, pad_last=True) | pf.Standardize() | plot):
-            expected = chain(noise(2, 8000), pipeline=HOST)
-            self.assert_close(self.down(chain(self.up(noise(2, 8000)))), expected, 1e-3)
+        windows = (pf.Window(300, 200, pad_last=True) | pf.Standardize() | plot).with_pcm()
+        offset = 0.5 + noise(2, 8000) / 9
+        for chain in (whisper, windows):
+            for signals in (offset, pcm_of(offset, "i2")[0]):
+                expected = chain(signals, pipeline=HOST)
+                self.assert_close(self.down(chain(self.up(signals))), expected, 1e-3)
 
     def test_an_axis_names_time(self):
         stereo = noise(200, 2)

@@ -187,6 +187,7 @@ class Messages(Case):
             "`time_axis=0` or `time_unit=ms`": 'time_axis=0 or time_unit="ms"',
             "`skip_bad`, `pcm=false` or `sample_rate`": "skip_bad=True, pcm=False or sample_rate=",
             "`include=*.wav,*.csv`": 'include=["*.wav", "*.csv"]',
+            "`sample_rate` is 100": "sample_rate is 100",
             "`time_column=none`": 'time_column="none"',
             "`Standardize` or `Resample=8000`": "Standardize() or Resample(8000)",
             "`Decibels.floor=1e-10`": "Decibels(floor=1e-10)",
