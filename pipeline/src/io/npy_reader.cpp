@@ -1,42 +1,14 @@
 #include <planeflow/detail/npy_reader.hpp>
 
 #include <algorithm>
-#include <cstdint>
 #include <cstring>
-#include <functional>
-#include <tuple>
 #include <vector>
 
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/error.hpp>
+#include <planeflow/strided.hpp>
 
 namespace planeflow::detail {
-namespace {
-
-template <class To, class From, class Widen>
-void convert_all(std::span<const std::byte> from, To* to, const Widen& widen) {
-  for (std::size_t i = 0; i < from.size() / sizeof(From); ++i) {
-    From value{};
-    std::memcpy(&value, &from[i * sizeof(From)], sizeof(From));
-    to[i] = static_cast<To>(widen(value));
-  }
-}
-
-template <class To>
-void convert(DType type, std::span<const std::byte> from, To* to) {
-  const auto as = [&]<class From>(From /*model*/) {
-    if (type == dtype_of<From>) convert_all<To, From>(from, to, std::identity());
-  };
-  std::apply([&](auto... models) { (as(models), ...); },
-             std::tuple<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
-                        std::uint16_t, std::uint32_t, std::uint64_t, float, double, long double>());
-  if (type == dtype_of<Float16>)
-    convert_all<To, Float16>(from, to, [](Float16 x) { return float(x); });
-  if (type == dtype_of<bool>)
-    convert_all<To, std::uint8_t>(from, to, [](auto b) { return b != 0; });
-}
-
-}  // namespace
 
 NpyReader::NpyReader(const std::filesystem::path& path)
     : file_(path), header_(read_npy_header(file_)) {
@@ -50,34 +22,26 @@ NpyReader::NpyReader(const std::filesystem::path& path)
 }
 
 void NpyReader::read(std::size_t first, DType type, std::span<std::byte> to) const {
-  if (type == header_.type) {
+  if (type == header_.type && !header_.big_endian) {
     read_raw(first, to);
     return;
   }
+  const SampleConverter convert({header_.type, header_.big_endian}, type);
   const std::size_t count = to.size() / type.bytes;
   const std::size_t batch = 4 * MiB / header_.type.bytes;
   std::vector<std::byte> raw;
   for (std::size_t done = 0; done < count; done += batch) {
-    raw.resize(std::min(batch, count - done) * header_.type.bytes);
+    const std::size_t some = std::min(batch, count - done);
+    raw.resize(some * header_.type.bytes);
     read_raw(first + done, raw);
-    if (type == dtype_of<float>) {
-      convert(header_.type, raw, reinterpret_cast<float*>(to.data()) + done);
-    } else {
-      convert(header_.type, raw, reinterpret_cast<double*>(to.data()) + done);
-    }
+    convert(raw.data(), static_cast<std::ptrdiff_t>(header_.type.bytes),
+            to.subspan(done * type.bytes, some * type.bytes));
   }
 }
 
 void NpyReader::read_raw(std::size_t first, std::span<std::byte> to) const {
-  const std::size_t element = header_.type.bytes;
-  if (header_.fortran_order) {
-    gather_transposed(first, to);
-  } else {
-    file_.read(header_.data_offset + first * element, to);
-  }
-  for (std::size_t at = 0; header_.big_endian && at < to.size(); at += element) {
-    std::ranges::reverse(to.subspan(at, element));
-  }
+  if (header_.fortran_order) return gather_transposed(first, to);
+  file_.read(header_.data_offset + first * header_.type.bytes, to);
 }
 
 // In Fortran order the wanted rows make one short run in each column. Runs that lie close together
