@@ -99,8 +99,8 @@ class Reader {
   bool has_rows = false;
   /// Whether it has split off the columns of labels and trimmed NaN itself, as a table does.
   bool has_columns = false;
-  /// Whether the signals were recorded side by side, so that `Inputs::mono` takes their mean. A
-  /// reader that can do so faster may heed `mono` itself: it is off if channels are picked first.
+  /// Whether the signals were recorded side by side, so that `Inputs::mono` takes their mean.
+  /// The catalog takes that mean, and gives a reader `mono` off.
   bool has_channels = false;
   /// Whether NaN may stand for padding or a missing value, as in an array of floats.
   bool may_have_nan = false;

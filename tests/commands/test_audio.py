@@ -1,5 +1,6 @@
 """Audio beyond plain WAV, and files whose headers do not tell the truth."""
 
+import itertools
 import struct
 from pathlib import Path
 
@@ -94,6 +95,47 @@ class AudioFormats(CommandTest):
                 length = int(self.call(f"inspect {name}").stdout.split("0: ")[1].split()[0])
                 self.assertTrue(20_000 < length < 45_000, length)
                 self.assertIn("cut short", self.reads_as(name, whole[:, :length], 1e-5)[0])
+
+    def test_all_samples_after_an_unfinished_header_are_read_and_no_metadata(self):
+        signal = chirp(3000, 2)
+        tags = {
+            "wav": b"LIST" + struct.pack("<I", 20) + b"INFOISFT\x08\0\0\0recorder",
+            "aiff": b"ANNO" + struct.pack(">I", 8) + b"recorder",
+            "caf": b"info" + struct.pack(">Q", 8) + b"\0\0\0\1a\0b\0",
+            "w64": b"junk" + bytes(12) + struct.pack("<Q", 32) + b"recorder",
+            "au": b"TAG".ljust(128, b"x"),
+        }
+        tags["rf64"], tags["nist"] = tags["wav"], b""
+        for (kind, tag), subtype in itertools.product(tags.items(), ("PCM_16", "PCM_24")):
+            with self.subTest(kind=kind, subtype=subtype):
+                name = f"a.{kind}"
+                soundfile.write(name, signal[:1000], 8000, subtype)
+                short = Path(name).read_bytes()
+                soundfile.write(name, signal, 8000, subtype)
+                whole, data = decoded(name), Path(name).read_bytes()
+                stale = short + data[len(short) :]
+                for number, contents in enumerate([stale, stale + tag, data + tag]):
+                    self.write(f"{subtype}/{kind}/{number}.{kind}", contents)
+                messages, _ = self.reads_as(f"{subtype}/{kind}", [*whole] * 3)
+                self.assertIn(f"0.{kind} is longer than its header says", messages)
+                self.assertNotIn(f"2.{kind}", messages)
+
+    def test_padding_and_tags_are_no_samples_and_a_second_file_is_not_dropped(self):
+        samples = (noise(500) * 32767).astype("<i2")
+        sound = wav_header(1000) + samples.tobytes()
+        for rest in (bytes(492), b"ID3\3\0\0\0\0\0\2ab", b"abcd\2\0\0\0ab", b"LIST\x40\0\0\0cut"):
+            self.write("a.wav", sound + rest)
+            self.assertNotIn("warning", self.reads_as("a.wav", [samples / 32768])[0])
+        self.write("a.wav", wav_header(0) + samples.tobytes())
+        self.reads_as("a.wav", [samples / 32768])
+        self.write("a.wav", sound + sound)
+        self.refused("gaf a.wav -o out.npy", "a.wav", "several streams")
+
+    def test_a_broadcast_wave_file_has_its_start_time(self):
+        since_midnight = (10 * 3600 + 4) * 8000 + 2000
+        bext = struct.pack("<4sI320x18sQ256x", b"bext", 602, b"2021:03:0210-00-04", since_midnight)
+        self.write("a.wav", wav_header(200, bext) + bytes(200))
+        self.assertRegex(self.call("inspect a.wav").stdout, r"2021-03-02.10:00:04\.25")
 
     def test_a_wav_from_a_pipe_is_read_without_a_warning(self):
         samples = (noise(500) * 32767).astype("<i2")

@@ -1,7 +1,7 @@
-// Audio: one signal a channel, or their mean.
+// Audio: one signal a channel.
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "readers/audio/audio_decoder.hpp"
 #include "readers/reader.hpp"
@@ -73,18 +73,20 @@ class Frames {
 
 class AudioReader final : public Reader {
  public:
-  AudioReader(const std::filesystem::path& path, const Inputs& inputs) : path_(path) {
+  AudioReader(const std::filesystem::path& path, const Inputs& /*inputs*/) : path_(path) {
     const std::unique_ptr<AudioDecoder> decoder = open_audio(path);
     const std::size_t frames = decoder->measure(warnings);
     if (frames > longest_signal)
       refuse_data("{} passes the limit of {} samples in a signal", path.string(), longest_signal);
     channels_ = decoder->channels;
     rate_ = decoder->rate;
+    bits_ = decoder->bits;
+    start_time_ = decoder->start_time;
     can_seek_ = decoder->can_seek;
-    lengths.assign(inputs.mono ? 1 : channels_, frames);
+    is_pcm = true;
+    lengths.assign(channels_, frames);
     has_channels = lengths.size() > 1;
-    // A mean of channels has more bits.
-    is_int16 = decoder->is_int16 && lengths.size() == channels_;
+    is_int16 = decoder->is_int16;
     is_spooled_ = !can_seek_ || (lengths.size() > most_audio_passes &&
                                  Spool::has_room(lengths.size() * frames * sizeof(float)));
   }
@@ -98,6 +100,12 @@ class AudioReader final : public Reader {
 
   [[nodiscard]] std::optional<double> sample_rate(std::size_t /*signal*/) const override {
     return rate_;
+  }
+
+  [[nodiscard]] Metadata metadata(std::size_t /*signal*/) const override {
+    return {.start_time = start_time_,
+            .rate_source = "the header",
+            .scale = bits_ > 0 ? std::ldexp(1.0, 1 - bits_) : 1};
   }
 
  private:
@@ -152,21 +160,16 @@ class AudioReader final : public Reader {
       for (const PartOf<Sample>& part : parts) {
         const std::size_t own_stop = std::min(stop, part.first + part.to.size());
         for (std::size_t at = std::max(first, part.first); at < own_stop; ++at)
-          part.to[at - part.first] = sample_of(&batch[(at - first) * channels_], part.signal);
+          part.to[at - part.first] = batch[(at - first) * channels_ + part.signal];
       }
     }
-  }
-
-  template <class Sample>
-  Sample sample_of(const Sample* frame, std::size_t signal) const {
-    if (lengths.size() == channels_) return frame[signal];
-    return static_cast<Sample>(std::accumulate(frame, frame + channels_, 0.0) /
-                               static_cast<double>(channels_));
   }
 
   std::filesystem::path path_;
   std::size_t channels_ = 0;
   double rate_ = 0;
+  int bits_ = 0;
+  std::optional<DateTime> start_time_;
   bool can_seek_ = false;
   bool is_spooled_ = false;
   Recent spools_;

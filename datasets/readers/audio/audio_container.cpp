@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "readers/audio/audio_chunks.hpp"
 #include "readers/sniff.hpp"
 
 namespace planeflow::datasets {
@@ -19,36 +20,77 @@ bool is_unknown_size(std::size_t bytes) {
   return is_near(0x7f00'0000) || is_near(0x8000'0000) || is_near(size_field_range);
 }
 
-AudioContainer examine_wav(const detail::File& file, std::string_view start) {
-  constexpr std::size_t most_chunks = 1000;
-  constexpr std::size_t mpeg_layer_3 = 0x55;
-  const bool big_endian = start.starts_with("RIFX");
-  const std::size_t size = file.size();
-  AudioContainer found;
-  for (std::size_t at = 12, count = 0; at + 8 <= size && count < most_chunks; ++count) {
-    const std::string chunk =
-        at + 10 <= start.size() ? std::string(start.substr(at, 10)) : bytes_at(file, at, 10);
-    const std::size_t declared = number_at(chunk, 4, 4, big_endian);
-    at += 8;
-    if (chunk.starts_with("fmt ")) found.is_mpeg = number_at(chunk, 8, 2) == mpeg_layer_3;
-    if (!chunk.starts_with("data")) {
-      at += declared + declared % 2;
-      continue;
-    }
-    const std::size_t held = size - at;
-    const std::size_t whole = 8 + number_at(start, 4, 4, big_endian);
-    found.is_cut = declared > held && !is_unknown_size(declared);
-    if (declared >= held || whole == size) break;
-    if (whole % size_field_range == size % size_field_range) {
-      // Both size fields have wrapped, and other chunks may follow the samples.
-      found.samples = {at, held - (held - declared) % size_field_range};
-    } else if (declared == 0 || is_unknown_size(declared) || held >= size_field_range) {
-      found.samples = {at, held};
-    }
-    found.is_longer = found.samples.has_value();
-    break;
+/// For samples that start at `offset`. `declared` is their size, unless the header leaves it open.
+AudioContainer with_samples(const AudioChunks& chunks, std::size_t offset,
+                            std::optional<std::size_t> declared) {
+  if (offset > chunks.file_bytes()) return {.is_cut = true};
+  const std::size_t held = chunks.file_bytes() - offset;
+  if (declared > held) return {.is_cut = true};
+  if (declared && chunks.starts_another_file(offset + *declared)) return {.is_chained = true};
+  if (declared && chunks.only_metadata_follows(offset + *declared))
+    return {.samples = {{offset, *declared}}};
+  return {.is_longer = true,
+          .is_stale = declared.has_value(),
+          .samples = {{offset, chunks.end_of_samples(offset + declared.value_or(0)) - offset}}};
+}
+
+/// The same for a size from a field of 32 bits.
+AudioContainer with_narrow_size(const AudioChunks& chunks, std::size_t offset,
+                                std::size_t declared) {
+  const std::size_t held = chunks.file_bytes() - std::min(offset, chunks.file_bytes());
+  if (declared <= held) {
+    // The size may have wrapped, and metadata may follow the samples.
+    const std::size_t unwrapped = held - (held - declared) % size_field_range;
+    if (unwrapped > declared && chunks.only_metadata_follows(offset + unwrapped))
+      return {.is_longer = true, .samples = {{offset, unwrapped}}};
   }
-  return found;
+  const bool is_open = is_unknown_size(declared) &&
+                       (declared > held || !chunks.only_metadata_follows(offset + declared));
+  return with_samples(chunks, offset, is_open ? std::nullopt : std::optional(declared));
+}
+
+AudioContainer examine_wav(const detail::File& file, std::string_view start) {
+  constexpr std::size_t mpeg_layer_3 = 0x55;
+  const AudioChunks chunks(file, {.first = 12, .big_endian = start.starts_with("RIFX")});
+  const auto format = chunks.find("fmt ");
+  if (format && number_at(bytes_at(file, format->offset, 2), 0, 2) == mpeg_layer_3)
+    return {.is_mpeg = true};
+  const auto data = chunks.find("data");
+  if (!data) return {};
+  if (!start.starts_with("RF64")) return with_narrow_size(chunks, data->offset, data->bytes);
+  const std::size_t declared = number_at(start, 28, 8);
+  return with_samples(chunks, data->offset,
+                      declared == SIZE_MAX ? std::nullopt : std::optional(declared));
+}
+
+AudioContainer examine_w64(const detail::File& file) {
+  const AudioChunks chunks(
+      file, {.first = 40, .name_bytes = 16, .size_bytes = 8, .alignment = 8, .counts_head = true});
+  const auto data = chunks.find("data");
+  if (!data) return {};
+  const bool is_open = data->bytes >= SIZE_MAX / 4;
+  return with_samples(chunks, data->offset, is_open ? std::nullopt : std::optional(data->bytes));
+}
+
+AudioContainer examine_aiff(const detail::File& file) {
+  constexpr std::size_t head = 8;
+  const AudioChunks chunks(file, {.first = 12, .big_endian = true});
+  const auto data = chunks.find("SSND");
+  if (!data) return {};
+  const std::size_t skipped = head + number_at(bytes_at(file, data->offset, 4), 0, 4, true);
+  return with_narrow_size(chunks, data->offset + skipped,
+                          data->bytes - std::min(skipped, data->bytes));
+}
+
+AudioContainer examine_caf(const detail::File& file) {
+  constexpr std::size_t head = 4;
+  const AudioChunks chunks(file, {.first = 8, .size_bytes = 8, .alignment = 1, .big_endian = true});
+  const auto data = chunks.find("data");
+  if (!data) return {};
+  const bool is_open = data->bytes == SIZE_MAX;
+  return with_samples(
+      chunks, data->offset + head,
+      is_open ? std::nullopt : std::optional(data->bytes - std::min(head, data->bytes)));
 }
 
 AudioContainer examine_ogg(const detail::File& file, std::string_view start) {
@@ -77,19 +119,15 @@ std::size_t nist_field(std::string_view header, std::string_view name) {
   return value;
 }
 
-/// The whole file's size, where the header has it. Else 0.
-std::size_t declared_size(const detail::File& file, std::string_view start) {
-  if (start.starts_with("RF64")) return 8 + number_at(start, 20, 8);
-  if (start.starts_with("riff")) return number_at(start, 16, 8);
-  if (start.starts_with("FORM") || start.starts_with(".snd")) {
-    const bool is_form = start.front() == 'F';
-    const std::size_t bytes = number_at(start, is_form ? 4 : 8, 4, true);
-    return is_unknown_size(bytes) ? 0 : bytes + (is_form ? 8 : number_at(start, 4, 4, true));
-  }
-  if (!start.starts_with("NIST")) return 0;
+AudioContainer examine_nist(const detail::File& file) {
   const std::string header = bytes_at(file, 0, 1024);
-  return header.size() + nist_field(header, "sample_count") * nist_field(header, "channel_count") *
-                             nist_field(header, "sample_n_bytes");
+  std::size_t offset = header.size();
+  if (const std::size_t at = header.find_first_not_of(" \n", 7); at != std::string::npos)
+    std::from_chars(header.data() + at, header.data() + header.size(), offset);
+  const std::size_t declared = nist_field(header, "sample_count") *
+                               nist_field(header, "channel_count") *
+                               nist_field(header, "sample_n_bytes");
+  return declared == 0 ? AudioContainer() : with_samples({file, {}}, offset, declared);
 }
 
 /// After any ID3 tags, which other formats may start with too.
@@ -116,13 +154,20 @@ bool starts_as_mpeg(const detail::File& file, std::string start) {
 
 AudioContainer examine_audio(const detail::File& file) {
   const std::string start = first_bytes(file);
-  if (start.starts_with("RIFF") || start.starts_with("RIFX")) return examine_wav(file, start);
-  if (start.starts_with("OggS")) return examine_ogg(file, start);
-  const std::size_t declared = declared_size(file, start);
-  if (declared == 0) return {.is_mpeg = starts_as_mpeg(file, start)};
+  const std::string kind = start.substr(0, 4);
+  if (kind == "RIFF" || kind == "RIFX" || kind == "RF64") return examine_wav(file, start);
+  if (kind == "riff") return examine_w64(file);
+  if (kind == "caff") return examine_caf(file);
+  if (kind == "OggS") return examine_ogg(file, start);
+  if (kind == "NIST") return examine_nist(file);
+  if (kind == "FORM" && start.find("AIF", 8) == 8) return examine_aiff(file);
   // A last byte of padding is often left out.
-  return {.is_cut = declared > file.size() + 1,
-          .is_longer = start.starts_with("FORM") && file.size() >= size_field_range + 8};
+  if (kind == "FORM") return {.is_cut = 8 + number_at(start, 4, 4, true) > file.size() + 1};
+  if (kind == ".snd" || kind == "dns.") {
+    return with_narrow_size({file, {}}, number_at(start, 4, 4, kind == ".snd"),
+                            number_at(start, 8, 4, kind == ".snd"));
+  }
+  return {.is_mpeg = starts_as_mpeg(file, start)};
 }
 
 }  // namespace planeflow::datasets

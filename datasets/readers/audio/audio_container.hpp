@@ -19,12 +19,14 @@ struct AudioContainer {
   bool is_mpeg = false;
   /// Whether the file ends before its header or its last Ogg page says.
   bool is_cut = false;
-  /// Whether one Ogg stream follows another.
+  /// Whether another Ogg stream or another WAV file follows the first.
   bool is_chained = false;
-  /// Whether there are more samples than the header can count, as in a WAV of over 4 GiB, or one
-  /// whose header was never finished.
+  /// Whether there are more samples than the header counts, as in a WAV of over 4 GiB or from a
+  /// pipe, or in a file whose header was never finished.
   bool is_longer = false;
-  /// Where the samples of such a WAV really lie.
+  /// Whether the header of such a file gives a size that is simply wrong.
+  bool is_stale = false;
+  /// Where the samples really lie, without any metadata after them.
   std::optional<Extent> samples{};
 };
 

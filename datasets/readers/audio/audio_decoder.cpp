@@ -4,7 +4,9 @@
 
 #include <sndfile.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <cmath>
 #include <cstdio>
 
 #include "readers/audio/audio_container.hpp"
@@ -37,16 +39,54 @@ std::size_t plain_sample_bytes(int format) {
   }
 }
 
+int integer_bits(int format) {
+  switch (format & SF_FORMAT_SUBMASK) {
+    case SF_FORMAT_PCM_S8:
+    case SF_FORMAT_PCM_U8:
+      return 8;
+    case SF_FORMAT_PCM_16:
+      return 16;
+    case SF_FORMAT_PCM_24:
+      return 24;
+    case SF_FORMAT_PCM_32:
+      return 32;
+    default:
+      return 0;
+  }
+}
+
+/// The date and time in the "bext" chunk of a Broadcast Wave file.
+std::optional<DateTime> broadcast_start(SNDFILE* sound, double rate) {
+  SF_BROADCAST_INFO info{};
+  if (sf_command(sound, SFC_GET_BROADCAST_INFO, &info, sizeof info) != SF_TRUE) return std::nullopt;
+  std::string date(info.origination_date, sizeof info.origination_date);
+  std::string time(info.origination_time, sizeof info.origination_time);
+  // The standard allows several separators.
+  date[4] = date[7] = '-';
+  time[2] = time[5] = ':';
+  const std::optional<DateTime> start = parse_date_time(date + 'T' + time);
+  if (!start) return std::nullopt;
+  // A recorder also counts the samples since midnight, where an editor counts along its timeline.
+  const double samples = std::ldexp(info.time_reference_high, 32) + info.time_reference_low;
+  const DateTime midnight = std::chrono::floor<std::chrono::days>(*start);
+  const bool agrees = std::abs(samples / rate - seconds_between(midnight, *start)) < 1;
+  return agrees ? seconds_after(midnight, samples / rate) : start;
+}
+
 class SndfileDecoder final : public AudioDecoder {
  public:
   SndfileDecoder(const detail::File& file, const AudioContainer& container)
       : path_(file.name()), file_bytes_(file.size()), container_(container) {
     if (container.is_chained) {
-      refuse_data("{} holds several Ogg streams, of which only the first could be read; {}",
-                  path_.string(), conversion());
+      refuse_data(
+          "{} holds several streams one after the other, of which only the first could be read; "
+          "split it, or {}",
+          path_.string(), conversion());
     }
     open();
-    if (container.is_longer) open_past_header();
+    start_time = broadcast_start(sound_.get(), info_.samplerate);
+    bits = integer_bits(info_.format);
+    if (container.samples) fit_to_container();
     channels = static_cast<std::size_t>(info_.channels);
     rate = info_.samplerate;
     is_int16 = (info_.format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_16;
@@ -73,6 +113,10 @@ class SndfileDecoder final : public AudioDecoder {
     if (container_.is_cut) {
       warnings.push_back(fmt::format("{} is cut short; the {} that it holds are read",
                                      path_.string(), counted(frames, "sample")));
+    } else if (container_.is_stale) {
+      warnings.push_back(
+          fmt::format("{} is longer than its header says; all {} that it holds are read",
+                      path_.string(), counted(frames, "sample")));
     } else if (frames < claimed && info_.frames != SF_COUNT_MAX) {
       refuse_data("cannot read {}: it is damaged or cut short: it claims {} samples, and holds {}",
                   path_.string(), claimed, frames);
@@ -95,20 +139,32 @@ class SndfileDecoder final : public AudioDecoder {
                 path_.string(), cause, conversion());
   }
 
-  /// Takes the samples as those of a file without a header.
-  void open_past_header() {
-    const std::size_t sample_bytes = plain_sample_bytes(info_.format);
-    if (!container_.samples || sample_bytes == 0)
-      refuse_data("{} is longer than its header can say; {}", path_.string(), conversion());
-    const int order =
-        (info_.format & SF_FORMAT_ENDMASK) == SF_ENDIAN_BIG ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE;
-    info_.format = SF_FORMAT_RAW | order | (info_.format & SF_FORMAT_SUBMASK);
+  /// libsndfile stops at the header's size in some containers, and at the file's end in others.
+  void fit_to_container() {
+    const std::size_t frame_bytes =
+        plain_sample_bytes(info_.format) * static_cast<std::size_t>(info_.channels);
+    if (frame_bytes == 0) {
+      // Where the header leaves the size open, libsndfile goes on to the file's end.
+      if (!container_.is_stale && (!container_.is_longer || file_bytes_ < 0x7f00'0000)) return;
+      refuse_data(
+          "{} is longer than its header says; convert it, as with ffmpeg -ignore_length 1 -i IN "
+          "-rf64 auto OUT.wav",
+          path_.string());
+    }
+    const auto frames = static_cast<sf_count_t>(container_.samples->bytes / frame_bytes);
+    if (container_.is_longer) open_without_header();
+    info_.frames = container_.is_longer ? frames : std::min(frames, info_.frames);
+  }
+
+  void open_without_header() {
+    const bool is_swapped =
+        sf_command(sound_.get(), SFC_RAW_DATA_NEEDS_ENDSWAP, nullptr, 0) == SF_TRUE;
+    info_.format = SF_FORMAT_RAW | (is_swapped ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE) |
+                   (info_.format & SF_FORMAT_SUBMASK);
     open();
     auto offset = static_cast<sf_count_t>(container_.samples->offset);
     if (sf_command(sound_.get(), SFC_SET_RAW_START_OFFSET, &offset, sizeof offset) != 0 || !seek(0))
       refuse_data("cannot read {}: {}", path_.string(), sf_strerror(sound_.get()));
-    info_.frames =
-        static_cast<sf_count_t>(container_.samples->bytes / sample_bytes) / info_.channels;
   }
 
   template <class Sample>

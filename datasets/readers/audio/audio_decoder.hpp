@@ -4,9 +4,12 @@
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include "readers/date_time.hpp"
 
 namespace planeflow::datasets {
 
@@ -28,6 +31,9 @@ class AudioDecoder {
   std::size_t channels = 0;
   double rate = 0;
   bool is_int16 = false;
+  /// Of a stored integer. 0 if the samples are floats, or come out of a lossy codec.
+  int bits = 0;
+  std::optional<DateTime> start_time;
   /// Whether a seek gives the very samples that decoding from the start does.
   bool can_seek = false;
 
