@@ -37,8 +37,8 @@ file(CONFIGURE OUTPUT readers.inc CONTENT "${readers}")
 include(${PROJECT_SOURCE_DIR}/cmake/loaded_libraries.cmake)
 set(loaded_libraries "#pragma once\n")
 planeflow_loaded_library(HDF5 libhdf5-dev hdf5.h LIBRARY hdf5_serial hdf5
-  SOURCES hdf5_calls.cpp readers/arrays/hdf5.cpp writers/hdf5_frame.cpp)
-planeflow_loaded_library(MATIO libmatio-dev matio.h LIBRARY matio SOURCES readers/arrays/matlab.cpp)
+  SOURCES hdf5_calls.cpp readers/arrays/hdf5.cpp readers/arrays/hdf5_conventions.cpp
+          readers/arrays/hdf5_dataset.cpp readers/arrays/hdf5_file.cpp writers/hdf5_frame.cpp)
 planeflow_loaded_library(MPG123 libmpg123-dev mpg123.h LIBRARY mpg123
   SOURCES readers/audio/mpeg_decoder.cpp)
 planeflow_loaded_library(ZIP libzip-dev zip.h LIBRARY zip SOURCES readers/arrays/npz.cpp)

@@ -34,12 +34,6 @@ void write_hdf5_frame(const Planes& /*planes*/, const std::filesystem::path& /*s
 }
 #endif
 
-#if !PLANEFLOW_HAS_MATIO
-std::vector<Variable> matlab_variables(const std::filesystem::path& path) {
-  refuse_without(PLANEFLOW_MATIO_PACKAGE, path);
-}
-#endif
-
 #if !PLANEFLOW_HAS_ZIP
 std::vector<Variable> npz_variables(const std::filesystem::path& path) {
   refuse_without(PLANEFLOW_ZIP_PACKAGE, path);

@@ -9,7 +9,7 @@
 namespace planeflow::datasets {
 namespace {
 
-std::mutex hdf5_mutex;
+std::recursive_mutex hdf5_mutex;
 
 herr_t note_innermost(unsigned number, const H5E_error2_t* error, void* cause) {
   if (number == 0 && error->desc != nullptr) *static_cast<std::string*>(cause) = error->desc;

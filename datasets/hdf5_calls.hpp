@@ -41,7 +41,7 @@ class Hdf5Id {
 };
 
 /// While it lives, this thread alone uses the library, and the library prints nothing. Not every
-/// build of HDF5 has a lock of its own.
+/// build of HDF5 has a lock of its own. A thread may start one session within another.
 class Hdf5Session {
  public:
   enum class Use { read, write };
@@ -59,7 +59,7 @@ class Hdf5Session {
     return result;
   }
   [[nodiscard]] Hdf5Id own(hid_t id) const { return Hdf5Id(check(id)); }
-  /// The settings to open a file with. They take no lock on it, which NFS may refuse.
+  /// The settings to open a file without a lock: a scratch file, or one where there are no locks.
   [[nodiscard]] Hdf5Id file_access() const;
 
  private:
@@ -67,7 +67,7 @@ class Hdf5Session {
 
   std::filesystem::path path_;
   Use use_;
-  std::unique_lock<std::mutex> lock_;
+  std::unique_lock<std::recursive_mutex> lock_;
   /// How the program's own calls of the library report errors.
   H5E_auto2_t printer_ = nullptr;
   void* printer_data_ = nullptr;

@@ -53,7 +53,7 @@ std::unique_ptr<Reader> open_reader(const std::filesystem::path& path, const Inp
   if (!inputs.raw.empty()) {
     if (format == nullptr) return open_raw(path, inputs);
     refuse_data(
-        "--raw is for files without a header, but {} is named as a {} file; if it has "
+        "`raw` is for files without a header, but {} is named as a {} file; if it has "
         "none, rename it",
         path.string(), extension);
   }

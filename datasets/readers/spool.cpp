@@ -1,6 +1,8 @@
 #include "readers/spool.hpp"
 
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -14,20 +16,40 @@
 namespace planeflow::datasets {
 namespace {
 
-/// Empty if there is none.
-std::filesystem::path temporary_folder() {
-  std::error_code ignored;
-  return std::filesystem::temp_directory_path(ignored);
+bool lies_in_memory(const std::filesystem::path& folder) {
+  struct statfs system{};
+  return statfs(folder.c_str(), &system) == 0 &&
+         (system.f_type == TMPFS_MAGIC || system.f_type == RAMFS_MAGIC);
+}
+
+/// Whether a file of this size leaves most of the folder's room to others.
+bool fits_easily(const std::filesystem::path& folder, std::size_t bytes) {
+  std::error_code error;
+  return access(folder.c_str(), W_OK) == 0 &&
+         bytes <= std::filesystem::space(folder, error).available / 4 && !error;
+}
+
+/// TMPDIR's folder, unless that is memory and a usual folder on a disk can stand in. Empty if there
+/// is none.
+std::filesystem::path temporary_folder(std::size_t bytes) {
+  std::error_code error;
+  std::filesystem::path named = std::filesystem::temp_directory_path(error);
+  if (!lies_in_memory(named)) return named;
+  const char* home = std::getenv("HOME");
+  for (const char* folder : {"/var/tmp", home != nullptr ? home : ""}) {
+    if (access(folder, W_OK) == 0 && !lies_in_memory(folder) &&
+        bytes <= std::filesystem::space(folder, error).available && !error)
+      return folder;
+  }
+  return named;
 }
 
 }  // namespace
 
 bool Spool::has_room(std::size_t bytes) {
   if (bytes <= Recent::largest_small) return true;
-  const std::filesystem::path folder = temporary_folder();
-  std::error_code error;
-  return access(folder.c_str(), W_OK) == 0 &&
-         bytes <= std::filesystem::space(folder, error).available / 4 && !error;
+  const std::filesystem::path folder = temporary_folder(bytes);
+  return !lies_in_memory(folder) && fits_easily(folder, bytes);
 }
 
 Spool::Spool(const std::filesystem::path& path, const Plan& plan, Decode decode)
@@ -36,11 +58,14 @@ Spool::Spool(const std::filesystem::path& path, const Plan& plan, Decode decode)
     memory_ = std::make_unique_for_overwrite<std::byte[]>(plan.bytes());
     return;
   }
-  const std::filesystem::path folder = temporary_folder();
+  const std::filesystem::path folder = temporary_folder(plan.bytes());
   const std::string what =
       fmt::format("a temporary file of {} for the samples of {} (TMPDIR names its folder)",
                   detail::rounded_size(plan.bytes()), path.string());
   if (folder.empty()) detail::throw_io_error("write", what, ENOENT);
+  if (lies_in_memory(folder) && !fits_easily(folder, plan.bytes()))
+    refuse_output("cannot write {}: {} lies in memory; name a folder on a disk", what,
+                  folder.string());
   std::string name = folder / "planeflow-XXXXXX";
   const int descriptor = mkostemp(name.data(), O_CLOEXEC);
   if (descriptor < 0) detail::throw_io_error("write", what, errno);

@@ -16,7 +16,8 @@ namespace planeflow::datasets {
 
 /// Signals that can only be decoded together, or only from their start. Each block of them is
 /// decoded once, when it is first read, and is then kept: in memory if all are small, and else in a
-/// temporary file without a name. Any number of threads may read at once.
+/// temporary file without a name, on a disk if there is one. Any number of threads may read at
+/// once.
 class Spool {
  public:
   struct Plan {
@@ -39,7 +40,7 @@ class Spool {
 
   void read(std::size_t signal, std::size_t first, std::span<std::byte> to);
 
-  /// Whether one of this size leaves most of the temporary folder's room to others.
+  /// Whether one of this size is small, or leaves most of a disk's room to others.
   static bool has_room(std::size_t bytes);
 
  private:

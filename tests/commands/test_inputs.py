@@ -58,7 +58,7 @@ class Arrays(CommandTest):
         np.save("narrow.npy", small.astype(np.float32))
         planes = self.planes("recurrence in.npy in.txt narrow.npy --standardize")
         np.testing.assert_allclose(planes, distances([small / small.std()] * 3), atol=1e-5)
-        self.assertIn("--standardize", self.call("recurrence in.npy -o out.npy").stderr)
+        np.testing.assert_allclose(self.planes("recurrence in.npy"), distances(small), atol=1e-5)
 
     def test_a_bad_array_is_refused_by_name(self):
         for array, cause in [
@@ -115,7 +115,7 @@ class Audio(CommandTest):
         self.assert_same(self.planes("spectrogram a.wav --mels 8"), expected)
         self.refused("spectrogram a.wav -o o.npy --sample-rate 100", "a.wav has 8000 Hz")
         self.refused("spectrogram a.wav b.wav -o o.npy --mels 8", "8000 Hz", "b.wav has 16000 Hz")
-        self.assertEqual(len(self.planes("spectrogram a.wav b.wav")), 2)
+        self.refused("spectrogram a.wav b.wav -o o.npy", "--resample")
 
 
 class Limits(CommandTest):

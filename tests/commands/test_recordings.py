@@ -99,6 +99,12 @@ class Edf(CommandTest):
         self.reads_as("a.edf --channels 1", runs[1::2])
         self.reads_as("a.edf --mono", [(runs[0] + runs[1]) / 2, (runs[2] + runs[3]) / 2])
 
+    def test_a_recording_has_its_unit_and_its_start_to_a_fraction_of_a_second(self):
+        data = edf({"Fz": counts(2, 50)}, notes=starts(0.25, 61.25), kind="EDF+D")
+        self.write("a.edf", data.replace(b" " * 16 + b"-200", b"\xb5V".ljust(16) + b"-200"))
+        text = self.call("inspect a.edf").stdout
+        self.assertRegex(text, r"(?s)uV.*2020-01-01.00:00:00\.25.*2020-01-01.00:01:01\.25")
+
     def test_all_whole_records_are_read_whatever_the_header_counts(self):
         stored = counts(4, 50)
         for records, warning in [(-1, None), (2, "longer"), ("0", "longer"), (10**8 - 1, "cut")]:
@@ -167,6 +173,28 @@ class Raw(CommandTest):
         _, index = self.reads_as("d --window 20 --events annotations", stored.T[:, 30:50] / 32768)
         self.assertEqual(column(index, "annotation"), ["burst", "burst"])
         self.refused("gaf d -o out.npy --index d/a.sigmf-data --force", "both an input", status=2)
+
+    def test_each_unbroken_sigmf_capture_is_a_recording(self):
+        stored = counts(90, 2).astype("<i2")
+        whole = stored.T / 32768
+        first = {"frequency": 1e8, "global_index": 0, "datetime": "2020-01-01T00:00:00.000Z"}
+        note = {"core:sample_start": 50, "core:label": "burst"}
+        for second, is_broken in [
+            ({"frequency": 1e8, "global_index": 40, "datetime": "2020-01-01T00:00:00.04Z"}, False),
+            ({"datetime": "2020-01-01T00:00:00Z"}, False),
+            ({"frequency": 4e8}, True),
+            ({"global_index": 41}, True),
+            ({"datetime": "2020-01-01T00:00:10Z"}, True),
+        ]:
+            with self.subTest(second):
+                captures = [
+                    {f"core:{key}": value for key, value in capture.items()}
+                    for capture in (first | {"sample_start": 0}, second | {"sample_start": 40})
+                ]
+                self.write_sigmf(stored.tobytes(), captures, [note])
+                self.reads_as("d", [*whole[:, :40], *whole[:, 40:]] if is_broken else whole)
+                self.reads_as("d --window 20 --events annotations", whole[:, 50:70])
+        self.assertRegex(self.call("inspect d").stdout, "2020-01-01.00:00:10")
 
     def test_sigmf_that_places_more_than_it_holds_is_refused_at_once(self):
         self.write_sigmf(bytes(400), [{"core:sample_start": 0, "core:header_bytes": 10**15}])

@@ -4,7 +4,7 @@
 #include <planeflow/scalogram.hpp>
 
 #include "fuzz.hpp"
-#include "readers/arrays/matlab_elements.hpp"
+#include "readers/arrays/lzf.hpp"
 #include "readers/audio/audio_container.hpp"
 #include "readers/edf/edf_annotations.hpp"
 
@@ -64,22 +64,42 @@ TEST(Fuzz, EdfAnnotations) {
               });
 }
 
-TEST(Fuzz, MatlabElements) {
+TEST(Fuzz, MatlabFiles) {
   const Folder folder;
+  const auto bytes_of = [](const std::vector<std::uint32_t>& words) {
+    return std::string(reinterpret_cast<const char*>(words.data()), 4 * words.size());
+  };
   // A matrix of class double, 1 x 2, named x, whose numbers are stored as int32.
-  const std::array<std::uint32_t, 16> words{14, 56, 6,       8,   6, 0, 5, 8,
-                                            1,  2,  0x10001, 'x', 5, 8, 3, 4};
-  const std::string matrix(reinterpret_cast<const char*>(words.data()), sizeof words);
+  const std::string matrix = bytes_of({14, 56, 6, 8, 6, 0, 5, 8, 1, 2, 0x10001, 'x', 5, 8, 3, 4});
   // The same in a zlib stream of one stored block, without the stream's end.
   const std::string compressed =
       std::string("\x0f\0\0\0\x47\0\0\0\x78\1\0\x40\0\xbf\xff", 15) + matrix;
-  fuzz<Error>({matrix + matrix, compressed}, 2000, [&](const std::string& bytes) {
-    const detail::File file(write_anew(folder, "in.mat", std::string(128, ' ') + bytes));
-    for (const std::size_t offset : datasets::matlab_offsets(file)) {
-      EXPECT_LT(offset, file.size());
-      datasets::require_sound_variable(file, offset);
-    }
+  const std::string cell = bytes_of({14, 104, 6, 8, 1, 0, 5, 8, 1, 1, 0x10001, 'c'}) + matrix;
+  const std::string structure =
+      bytes_of({14, 168, 6, 8, 2, 0, 5, 8, 1, 1, 0x10001, 's', 0x40005, 4, 0x40001, 'f'}) + cell;
+  const auto read_file = [&](const std::string& bytes) {
+    read_all(write_anew(folder, "in.mat", bytes), {.variables = {"*"}});
+  };
+  fuzz<Error>({matrix + structure, compressed, cell}, 3000, [&](const std::string& bytes) {
+    read_file(std::string(124, ' ') + std::string("\0\1IM", 4) + bytes);
   });
+  const std::string version_4 = bytes_of({20, 1, 2, 0, 4, 'x', 3, 4});
+  fuzz<Error>({version_4 + version_4}, 1000, read_file);
+}
+
+TEST(Fuzz, LzfChunks) {
+  using namespace std::string_literals;
+  const auto decoded = [](const std::string& packed) {
+    std::vector<char> room(40);
+    const std::optional<std::size_t> size = datasets::decode_lzf(
+        std::as_bytes(std::span(packed)), std::as_writable_bytes(std::span(room)));
+    if (!size) throw Error(Error::Kind::invalid_data, "damaged");
+    EXPECT_LE(*size, room.size());
+    return std::string(room.data(), std::min(*size, room.size()));
+  };
+  const std::string packed = "\2abc\x20\2\xe0\1\0\0z"s;
+  EXPECT_EQ(decoded(packed), "abcabcccccccccccz");
+  fuzz<Error>({packed}, 10'000, decoded);
 }
 
 TEST(Fuzz, SigmfMetadata) {
@@ -87,7 +107,9 @@ TEST(Fuzz, SigmfMetadata) {
   folder.write("in.sigmf-data", std::string(200, '\1'));
   fuzz<Error>({R"({"global":{"core:datatype":"ri16_le","core:num_channels":2,"core:sample_rate":8,)"
                R"("core:offset":1,"core:trailing_bytes":4},"captures":[{"core:sample_start":1,)"
-               R"("core:header_bytes":3},{"core:sample_start":9,"core:header_bytes":5}]})"},
+               R"("core:header_bytes":3},{"core:sample_start":9,"core:header_bytes":5,)"
+               R"("core:frequency":1e8,"core:global_index":20},{"core:sample_start":12,)"
+               R"("core:datetime":"2020-01-01T00:00:10.5Z"}]})"},
               2000, [&](const std::string& text) {
                 read_all(write_anew(folder, "in.sigmf-meta", text), {});
               });
@@ -100,7 +122,10 @@ TEST(Fuzz, AudioContainers) {
       {"RIFF\0\0\0\0WAVEfmt \2\0\0\0\1\0data\0\0\0\0abcdefgh"s,
        "OggS\0\2________1234________\1\2abOggS\0\4________1234________\1\1a"s,
        "NIST_1A\nsample_count -i 4\nchannel_count -i 1\nsample_n_bytes -i 2\n"s,
-       "ID3\3\0\0\0\0\0\2ab\xff\xfb"s, "FORM\0\0\0\4AIFF"s},
+       "ID3\3\0\0\0\0\0\2ab\xff\xfb"s,
+       "FORM\0\0\0\4AIFFSSND\0\0\0\12\0\0\0\0\0\0\0\0abcdefNAME\0\0\0\2ab"s,
+       "caff\0\1\0\0data\0\0\0\0\0\0\0\6\0\0\0\0abcdef"s, ".snd\0\0\0\14\0\0\0\2abcdef"s,
+       "riff____________________________________data____________\32\0\0\0\0\0\0\0abcdefghijkl"s},
       2000, [&](const std::string& bytes) {
         const auto samples =
             datasets::examine_audio(detail::File(write_anew(folder, "in.wav", bytes))).samples;

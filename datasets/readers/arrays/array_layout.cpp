@@ -5,27 +5,105 @@
 #include <algorithm>
 #include <utility>
 
+#include <planeflow/time_axis.hpp>
+
+#include "readers/sniff.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
+namespace {
 
-Sideways how_sideways(std::size_t rows, std::size_t columns) {
-  // Public sets of short series have as few as 15 samples in each of thousands of rows.
-  if (columns <= 8 && rows >= std::max<std::size_t>(32, 8 * columns)) return Sideways::likely;
-  return columns <= 256 && rows >= 100 * columns ? Sideways::perhaps : Sideways::no;
+bool is_one_of(const std::string& name, std::initializer_list<std::string_view> names) {
+  return std::ranges::count(names, lower_case(name)) > 0;
+}
+
+bool names_samples(const ArrayAxis& axis) {
+  return is_one_of(axis.name, {"sample", "samples", "frame", "frames"});
+}
+
+bool names_channels(const ArrayAxis& axis) {
+  return is_one_of(axis.name, {"channel", "channels", "chan", "ch", "locus", "loci", "distance",
+                               "sensor", "sensors", "electrode", "electrodes", "station"});
+}
+
+[[noreturn]] void refuse_time_axis(const std::string& doubt, std::size_t likely, std::size_t other,
+                                   const std::vector<std::size_t>& shape) {
+  const std::string advice =
+      shape.size() == 2
+          ? "`time_axis=0` if each column is a signal, or `time_axis=1` if each row is one"
+          : fmt::format(
+                "`time_axis={}` for signals of {} samples, or `time_axis={}` for those of {}",
+                likely, shape[likely], other, shape[other]);
+  throw NeedsTimeAxis(fmt::format("{}; give {}", doubt, advice), static_cast<int>(likely));
+}
+
+/// The axis that the file names as that of time. Throws if its names leave a doubt.
+std::optional<std::size_t> stated_time_axis(const std::string& has_shape,
+                                            const StoredArray& array) {
+  const std::vector<ArrayAxis>& axes = array.axes;
+  std::vector<std::size_t> times;
+  std::vector<std::string> names;
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+    if (axes[axis].is_time && array.shape[axis] > 1) times.push_back(axis);
+    names.push_back(axes[axis].name);
+  }
+  if (axes.size() < 2) return std::nullopt;
+  const std::size_t last = axes.size() - 1;
+  if (times.empty() && last == 1 && names_samples(axes[0]) && names_channels(axes[1])) return 0;
+  // In (time, sample), the times may be those at which bursts of samples start.
+  const bool has_rival =
+      array.shape[last] > 1 && (times.empty() ? names_channels(axes[last])
+                                              : times.front() != last && names_samples(axes[last]));
+  if (times.size() > 1 || has_rival) {
+    const std::size_t likely = times.empty() ? last - 1 : times.front();
+    refuse_time_axis(fmt::format("{} and the axes ({}), which leave open which is time", has_shape,
+                                 fmt::join(names, ", ")),
+                     likely, times.size() > 1 ? times.back() : last, array.shape);
+  }
+  return times.empty() ? std::nullopt : std::optional(times.front());
+}
+
+/// The last axis that is longer than 1. Throws if that is too short to be believed.
+std::size_t usual_time_axis(const std::string& has_shape, const std::vector<std::size_t>& whole,
+                            const Inputs& inputs) {
+  std::vector<std::size_t> shape = whole;
+  while (shape.size() > 1 && shape.back() == 1) shape.pop_back();
+  const std::size_t last = shape.size() - 1;
+  if (last == 0) return 0;
+  const std::size_t labels =
+      whole.size() == 2 ? inputs.skip_columns + inputs.label_columns.size() : 0;
+  shape.back() -= std::min(labels, shape.back());
+  const std::size_t rows = shape[last - 1];
+  const std::size_t columns = shape.back();
+  // Nobody picks a few of many such short signals by their numbers.
+  if (!inputs.channels.empty() && labels == 0 && columns <= 8 &&
+      rows >= std::max<std::size_t>(32, 8 * columns))
+    return last - 1;
+  const bool is_very_tall = labels == 0 && columns <= 256 && rows >= 100 * columns;
+  if (columns == 0 || (!looks_transposed(shape) && !is_very_tall)) return last;
+  const auto longest = std::max_element(shape.begin(), shape.end() - 1) - shape.begin();
+  refuse_time_axis(has_shape + ", which looks like signals in columns",
+                   static_cast<std::size_t>(longest), last, whole);
+}
+
+}  // namespace
+
+bool names_time_axis(const std::string& name) {
+  const std::string lower = lower_case(name);
+  return is_one_of(name, {"t", "time", "times", "timestamp", "timestamps", "datetime", "ntime"}) ||
+         lower.starts_with("time_") || lower.starts_with("time ") || lower.ends_with("_time");
 }
 
 std::size_t given_time_axis(const std::string& what, std::size_t axes, const Inputs& inputs) {
   const long given = inputs.time_axis.value_or(-1);
   const auto count = static_cast<long>(axes);
   if (given < -count || given >= count)
-    refuse_data("--time-axis is {}, but {} has {} axes, counted from 0", given, what, axes);
+    refuse_data("`time_axis` is {}, but {} has {} axes, counted from 0", given, what, axes);
   return static_cast<std::size_t>(given < 0 ? given + count : given);
 }
 
-ArrayLayout::ArrayLayout(const std::string& what, std::vector<std::size_t> shape,
-                         const Inputs& inputs)
-    : shape_(std::move(shape)) {
+ArrayLayout::ArrayLayout(const std::string& what, const StoredArray& array, const Inputs& inputs)
+    : shape_(array.shape) {
   const std::string has_shape = fmt::format("{} has shape ({})", what, fmt::join(shape_, ", "));
   const std::size_t axes = shape_.size();
   if (axes == 0 || axes > 3) {
@@ -34,28 +112,11 @@ ArrayLayout::ArrayLayout(const std::string& what, std::vector<std::size_t> shape
   }
   if (std::ranges::count(shape_, 0U) > 0) refuse_data("{}: it is empty", has_shape);
 
-  time_axis_ = axes - 1;
   if (axes > 1 && inputs.time_axis) {
     time_axis_ = given_time_axis(what, axes, inputs);
-  } else if (axes > 1 && shape_.back() == 1) {
-    time_axis_ = axes == 3 && shape_[1] == 1 ? 0 : axes - 2;
-  } else if (axes == 3 || (axes == 2 && inputs.label_columns.empty())) {
-    const std::size_t labels = axes == 2 ? std::min(inputs.skip_columns, shape_.back()) : 0;
-    const Sideways sideways = how_sideways(shape_[axes - 2], shape_.back() - labels);
-    const std::string flags = fmt::format(
-        "--time-axis {} if each column is a signal, or --time-axis {} if each row is one", axes - 2,
-        axes - 1);
-    if (sideways == Sideways::likely && !inputs.channels.empty()) {
-      time_axis_ = axes - 2;
-    } else if (sideways == Sideways::likely) {
-      throw NeedsTimeAxis(
-          fmt::format(
-              "{}, which looks like signals in columns; give {}; --channels picks some columns",
-              has_shape, flags),
-          axes == 2 ? 0 : -2);
-    } else if (sideways == Sideways::perhaps && labels == 0) {
-      warning_ = fmt::format("{}, and each row is read as a signal; give {}", has_shape, flags);
-    }
+  } else {
+    const std::optional<std::size_t> stated = stated_time_axis(has_shape, array);
+    time_axis_ = stated ? *stated : usual_time_axis(has_shape, shape_, inputs);
   }
 
   std::vector<std::size_t> others = shape_;
@@ -83,14 +144,13 @@ std::string ArrayLayout::place(std::size_t signal) const {
   return channels_ > 1 ? fmt::format("column {}", signal) : "";
 }
 
-void ArrayLayout::add_to(Reader& reader) const {
+void ArrayLayout::add_to(Reader& reader, std::size_t samples) const {
   if (reader.lengths.size() + signals() > most_signals)
     refuse_data("the inputs pass the limit of {} signals", most_signals);
   reader.has_rows = has_rows() && (reader.has_rows || reader.lengths.empty());
   reader.has_channels = reader.has_channels || (!has_rows() && channels_ > 1);
   reader.is_transposed = reader.is_transposed || time_axis_ + 1 < shape_.size();
-  reader.lengths.insert(reader.lengths.end(), signals(), length());
-  if (!warning_.empty()) reader.warnings.push_back(warning_);
+  reader.lengths.insert(reader.lengths.end(), signals(), samples);
 }
 
 }  // namespace planeflow::datasets

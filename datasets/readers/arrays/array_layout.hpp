@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "readers/arrays/stored_array.hpp"
 #include "readers/reader.hpp"
 
 namespace planeflow::datasets {
@@ -14,13 +15,12 @@ namespace planeflow::datasets {
 /// trials and the channels. Signals are numbered trial by trial.
 class ArrayLayout {
  public:
-  /// `what` names the array in a message: "a.npy" or "a.mat, bearing.gs". `shape` is as the array's
-  /// own program shows it, whatever the order in the file.
+  /// `what` names the array in a message: "a.npy" or "a.mat, bearing.gs".
   ///
-  /// Time is `inputs.time_axis`, or the only long axis of (N, 1), or else the last. Throws if the
-  /// array is empty, has other axes, passes a limit, or looks like signals in columns while no flag
-  /// decides.
-  ArrayLayout(const std::string& what, std::vector<std::size_t> shape, const Inputs& inputs);
+  /// Time is `inputs.time_axis`, or the axis that the file names so, or else the last that is
+  /// longer than 1. Throws if the array is empty, has other axes, passes a limit, or leaves time in
+  /// doubt.
+  ArrayLayout(const std::string& what, const StoredArray& array, const Inputs& inputs);
 
   [[nodiscard]] const std::vector<std::size_t>& shape() const { return shape_; }
   [[nodiscard]] std::size_t time_axis() const { return time_axis_; }
@@ -33,9 +33,9 @@ class ArrayLayout {
   [[nodiscard]] std::size_t channel(std::size_t signal) const { return signal % channels_; }
   [[nodiscard]] std::string place(std::size_t signal) const;
 
-  /// Appends its lengths and any warning, and sets `has_rows` or `has_channels`. Call it for each
-  /// of a file's arrays in turn.
-  void add_to(Reader& reader) const;
+  /// Appends the signals of one recording with so many samples, and sets `has_rows` or
+  /// `has_channels`. Call it for each of a file's arrays and recordings in turn.
+  void add_to(Reader& reader, std::size_t samples) const;
 
  private:
   [[nodiscard]] bool has_rows() const { return shape_.size() == 2 && time_axis_ == 1; }
@@ -44,12 +44,10 @@ class ArrayLayout {
   std::size_t time_axis_ = 0;
   std::size_t trials_ = 1;
   std::size_t channels_ = 1;
-  std::string warning_;
 };
 
-/// How much so many rows of so many numbers look like signals in columns.
-enum class Sideways { no, perhaps, likely };
-Sideways how_sideways(std::size_t rows, std::size_t columns);
+/// Whether an axis of this name, such as "time" or "t", is that of time.
+bool names_time_axis(const std::string& name);
 
 /// `inputs.time_axis` counted from 0, which must be given. Throws if there is no such axis.
 std::size_t given_time_axis(const std::string& what, std::size_t axes, const Inputs& inputs);

@@ -8,6 +8,7 @@
 
 #include "readers/arrays/array_layout.hpp"
 #include "readers/arrays/array_signals.hpp"
+#include "readers/arrays/time_coordinate.hpp"
 
 namespace planeflow::datasets {
 
@@ -18,45 +19,47 @@ class ArrayReader final : public Reader {
   void add(const std::filesystem::path& path, const std::string& name, StoredArray array,
            const Inputs& inputs);
 
-  void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
-  void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
-  void read_complex(std::span<const ComplexPart> parts) const override { read_parts(parts); }
+  void read(std::span<const SignalPart> parts) const override;
+  void read_wide(std::span<const WidePart> parts) const override;
+  void read_complex(std::span<const ComplexPart> parts) const override;
   [[nodiscard]] bool is_complex(std::size_t signal) const override {
-    return array_of(signal).is_complex;
+    return block_of(signal).array->is_complex;
   }
   [[nodiscard]] std::string place(std::size_t signal) const override;
   [[nodiscard]] std::string name(std::size_t signal) const override {
-    return array_of(signal).name;
+    return block_of(signal).array->name;
   }
   [[nodiscard]] std::size_t channel(std::size_t signal) const override;
   [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const override {
-    return array_of(signal).sample_rate;
+    return block_of(signal).recording.sample_rate;
+  }
+  [[nodiscard]] Metadata metadata(std::size_t signal) const override;
+  [[nodiscard]] std::optional<DType> unscaled_integers(std::size_t signal) const override {
+    return block_of(signal).array->unscaled_integers;
   }
 
  private:
   struct Array {
     std::string name;
-    std::size_t first_signal;
     ArrayLayout layout;
-    std::optional<double> sample_rate;
-    bool is_complex;
-    std::unique_ptr<const ArraySignals> signals;
+    bool is_complex = false;
+    std::optional<DType> unscaled_integers{};
+    std::vector<double> channel_scales{};
+    std::size_t recordings = 1;
+    std::unique_ptr<const ArraySignals> signals{};
+  };
+  /// The signals of one recording in an array.
+  struct Block {
+    std::size_t first_signal;
+    std::shared_ptr<const Array> array;
+    ArrayRecording recording;
   };
 
-  [[nodiscard]] const Array& array_of(std::size_t signal) const;
+  [[nodiscard]] const Block& block_of(std::size_t signal) const;
   template <class Sample>
-  void read_parts(std::span<const PartOf<Sample>> parts) const {
-    while (!parts.empty()) {
-      const Array& array = array_of(parts.front().signal);
-      std::size_t count = 1;
-      const std::size_t end = array.first_signal + array.layout.signals();
-      while (count < parts.size() && parts[count].signal < end) ++count;
-      array.signals->read(parts.first(count), array.first_signal);
-      parts = parts.subspan(count);
-    }
-  }
+  void read_parts(std::span<const PartOf<Sample>> parts) const;
 
-  std::vector<Array> arrays_;
+  std::vector<Block> blocks_;
 };
 
 }  // namespace planeflow::datasets

@@ -71,21 +71,19 @@ FileIndex ArraySignals::position(std::size_t signal, std::size_t sample) const {
 }
 
 template <class Sample>
-void ArraySignals::read(std::span<const PartOf<Sample>> parts, std::size_t first_signal) const {
-  if (block_ == 0) return read_straight(parts, first_signal);
-  for (const PartOf<Sample>& part : parts)
-    read_bundled(position(part.signal - first_signal, part.first), part.to);
+void ArraySignals::read(std::span<const PartOf<Sample>> parts) const {
+  if (block_ == 0) return read_straight(parts);
+  for (const PartOf<Sample>& part : parts) read_bundled(position(part.signal, part.first), part.to);
 }
 
 // Short rows that go to adjoining memory are read in one call.
 template <class Sample>
-void ArraySignals::read_straight(std::span<const PartOf<Sample>> parts,
-                                 std::size_t first_signal) const {
+void ArraySignals::read_straight(std::span<const PartOf<Sample>> parts) const {
   const ReadBox read_box = open_();
   const std::size_t length = extents_[time_];
   for (std::size_t next = 0; next < parts.size();) {
     const PartOf<Sample>& part = parts[next++];
-    ArrayBox box{.start = position(part.signal - first_signal, part.first)};
+    ArrayBox box{.start = position(part.signal, part.first)};
     box.count[time_] = part.to.size();
     std::size_t& rows = box.count[channel_];
     while (next < parts.size() && part.to.size() == length && parts[next].to.size() == length &&
@@ -156,8 +154,8 @@ void ArraySignals::decode(const ArrayBox& box, std::span<Sample> to) const {
   }
 }
 
-template void ArraySignals::read(std::span<const SignalPart>, std::size_t) const;
-template void ArraySignals::read(std::span<const WidePart>, std::size_t) const;
-template void ArraySignals::read(std::span<const ComplexPart>, std::size_t) const;
+template void ArraySignals::read(std::span<const SignalPart>) const;
+template void ArraySignals::read(std::span<const WidePart>) const;
+template void ArraySignals::read(std::span<const ComplexPart>) const;
 
 }  // namespace planeflow::datasets

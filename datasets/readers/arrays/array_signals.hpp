@@ -21,16 +21,15 @@ class ArraySignals {
  public:
   ArraySignals(std::filesystem::path path, StoredArray array, std::size_t time_axis);
 
-  /// `Sample` is complex if the array is, and else float or double. The parts count this array's
-  /// signals from `first_signal`.
+  /// `Sample` is complex if the array is, and else float or double.
   template <class Sample>
-  void read(std::span<const PartOf<Sample>> parts, std::size_t first_signal = 0) const;
+  void read(std::span<const PartOf<Sample>> parts) const;
 
  private:
   void plan_bundles(FileIndex unit);
   [[nodiscard]] FileIndex position(std::size_t signal, std::size_t sample) const;
   template <class Sample>
-  void read_straight(std::span<const PartOf<Sample>> parts, std::size_t first_signal) const;
+  void read_straight(std::span<const PartOf<Sample>> parts) const;
   template <class Sample>
   void read_bundled(FileIndex at, std::span<Sample> to) const;
   template <class Sample>

@@ -184,6 +184,7 @@ Variable variable_of_member(const std::shared_ptr<const NpzFile>& file,
                             std::size_t file_bytes) {
   Variable variable{std::exchange(member.name, nullptr)};
   if (variable.name.ends_with(".npy")) variable.name.resize(variable.name.size() - 4);
+  variable.holder = variable.name.substr(0, variable.name.rfind('/') + 1);
   detail::NpyHeader header;
   try {
     header = header_of_member(archive, member);
@@ -193,7 +194,7 @@ Variable variable_of_member(const std::shared_ptr<const NpzFile>& file,
     return variable;
   }
   variable.shape = header.shape;
-  variable.array = [=, name = variable.name](std::vector<std::string>& /*warnings*/) {
+  variable.array = [=, name = variable.name] {
     const std::size_t inflation = member.comp_method == ZIP_CM_STORE ? 1 : most_inflation;
     const std::size_t held = std::min<std::size_t>(
         member.size, inflation * std::min<std::size_t>(member.comp_size, file_bytes));

@@ -1,57 +1,13 @@
 #include "readers/arrays/stored_array.hpp"
 
 #include <algorithm>
-#include <cstdint>
-#include <cstring>
-#include <limits>
 #include <memory>
-#include <tuple>
 #include <utility>
 
 #include <planeflow/detail/sizes.hpp>
 
 namespace planeflow::datasets {
 namespace {
-
-template <class From, class To>
-void convert_elements(const std::byte* from, bool is_scaled, std::span<To> to) {
-  const auto each = [&](const auto& change) {
-    for (std::size_t i = 0; i < to.size(); ++i) {
-      From value{};
-      std::memcpy(&value, from + i * sizeof(From), sizeof(From));
-      to[i] = static_cast<To>(change(value));
-    }
-  };
-  if constexpr (std::is_same_v<From, Float16>) {
-    each([](Float16 value) { return static_cast<float>(value); });
-  } else if constexpr (std::is_integral_v<From> && sizeof(From) <= 4) {
-    constexpr double half = std::numeric_limits<std::make_signed_t<From>>::max() + 1.0;
-    constexpr double zero = std::is_signed_v<From> ? 0 : half;
-    if (is_scaled) return each([](From value) { return (value - zero) / half; });
-    each(std::identity());
-  } else {
-    each(std::identity());
-  }
-}
-
-template <class To>
-void convert_bytes(const Encoding& encoding, std::span<std::byte> from, std::span<To> to) {
-  const std::size_t bytes = encoding.type.bytes;
-  for (std::size_t at = 0; encoding.big_endian && at < from.size(); at += bytes)
-    std::ranges::reverse(from.subspan(at, bytes));
-  if (encoding.type == dtype_of<bool>) {
-    std::ranges::transform(from, to.begin(),
-                           [](std::byte value) { return static_cast<To>(value != std::byte{}); });
-  }
-  const auto as = [&]<class From>(From /*model*/) {
-    if (encoding.type == dtype_of<From>)
-      convert_elements<From>(from.data(), encoding.is_scaled, to);
-  };
-  std::apply(
-      [&](auto... models) { (as(models), ...); },
-      std::tuple<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t, std::uint16_t,
-                 std::uint32_t, std::uint64_t, Float16, float, double, long double>());
-}
 
 struct PlainBoxes {
   void operator()(const ArrayBox& box, Samples samples) {
@@ -72,27 +28,23 @@ struct PlainBoxes {
     }
   }
 
-  void read_run(std::size_t first, std::span<std::complex<float>> to) {
-    read_run(2 * first, std::span(reinterpret_cast<float*>(to.data()), 2 * to.size()));
-  }
-
   template <class To>
   void read_run(std::size_t first, std::span<To> to) {
-    const std::size_t bytes = encoding.type.bytes;
-    if (encoding.type == dtype_of<To> && !encoding.big_endian)
+    const std::size_t bytes = format.dtype.bytes;
+    if (format.dtype == dtype_of<To> && !format.swapped)
       return read(first * bytes, std::as_writable_bytes(to));
+    const SampleConverter convert(format, dtype_of<To>);
     const std::size_t batch = 256 * detail::KiB / bytes;
     for (std::size_t done = 0; done < to.size(); done += batch) {
       const std::span<To> some = to.subspan(done, std::min(batch, to.size() - done));
       buffer.resize(some.size() * bytes);
       read((first + done) * bytes, buffer);
-      convert_bytes(encoding, buffer, some);
+      convert(buffer.data(), static_cast<std::ptrdiff_t>(bytes), std::as_writable_bytes(some));
     }
   }
 
   FileIndex extents;
-  /// Of each part, if the elements are complex.
-  Encoding encoding;
+  SampleFormat format;
   ReadBytes read;
   std::vector<std::byte> buffer{};
 };
@@ -106,16 +58,13 @@ FileIndex StoredArray::in_file_order(const std::vector<std::size_t>& extents) co
   return index;
 }
 
-StoredArray plain_array(std::vector<std::size_t> shape, bool column_major, const Encoding& encoding,
-                        std::function<ReadBytes()> open) {
-  StoredArray array{std::move(shape), column_major, encoding.type};
+StoredArray plain_array(std::vector<std::size_t> shape, bool column_major,
+                        const SampleFormat& format, std::function<ReadBytes()> open) {
+  StoredArray array{std::move(shape), column_major, format.dtype};
   // Such an array is refused by its layout.
   if (array.shape.size() > FileIndex().size()) return array;
-  Encoding numbers = encoding;
-  if (array.type.kind == DType::Kind::complex)
-    numbers.type = {DType::Kind::floating, array.type.bytes / 2};
-  array.open = [extents = array.in_file_order(array.shape), numbers, open = std::move(open)] {
-    return PlainBoxes{extents, numbers, open()};
+  array.open = [extents = array.in_file_order(array.shape), format, open = std::move(open)] {
+    return PlainBoxes{extents, format, open()};
   };
   return array;
 }

@@ -6,13 +6,17 @@
 #include <complex>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
+#include <planeflow/datasets.hpp>
 #include <planeflow/detail/npy_header.hpp>
-#include <planeflow/dtype.hpp>
+#include <planeflow/strided.hpp>
 
 namespace planeflow::datasets {
 
@@ -33,6 +37,16 @@ using Samples = std::variant<std::span<float>, std::span<double>, std::span<std:
 using ReadBox = std::function<void(const ArrayBox&, Samples)>;
 using ReadBytes = std::function<void(std::size_t offset, std::span<std::byte> to)>;
 
+class TimeCoordinate;
+
+/// What a file says of one of an array's axes.
+struct ArrayAxis {
+  std::string name{};
+  bool is_time = false;
+  /// The time of each index, if the file has it.
+  std::shared_ptr<TimeCoordinate> times{};
+};
+
 struct StoredArray {
   /// As the array's own program shows it.
   std::vector<std::size_t> shape;
@@ -45,6 +59,20 @@ struct StoredArray {
   std::optional<double> sample_rate{};
   /// From any thread.
   std::function<ReadBox()> open{};
+  /// One for each axis of `shape`, or none.
+  std::vector<ArrayAxis> axes{};
+  Metadata metadata{};
+  /// Further factors beside `metadata.scale`, one for each index of the second axis, or none.
+  std::vector<double> channel_scales{};
+  /// Whether the samples are not the stored numbers themselves.
+  bool is_scaled = false;
+  /// Whether some samples may read as NaN although `type` has none.
+  bool has_missing = false;
+
+  void state_rate(double hz, std::string source) {
+    sample_rate = hz;
+    metadata.rate_source = std::move(source);
+  }
 
   /// Where one of at most three axes of `shape` is in a `FileIndex`.
   [[nodiscard]] std::size_t file_axis(std::size_t axis) const {
@@ -54,17 +82,9 @@ struct StoredArray {
   [[nodiscard]] FileIndex in_file_order(const std::vector<std::size_t>& extents) const;
 };
 
-/// How plain elements lie in a file.
-struct Encoding {
-  DType type{};
-  bool big_endian = false;
-  /// Whether the range of an integer type stands for -1..1, as in audio.
-  bool is_scaled = false;
-};
-
 /// An array whose elements follow one another in the bytes that `open` gives, from 0 on.
-StoredArray plain_array(std::vector<std::size_t> shape, bool column_major, const Encoding& encoding,
-                        std::function<ReadBytes()> open);
+StoredArray plain_array(std::vector<std::size_t> shape, bool column_major,
+                        const SampleFormat& format, std::function<ReadBytes()> open);
 StoredArray plain_array(const detail::NpyHeader& header, std::function<ReadBytes()> open);
 
 /// Opens a file, and gives its bytes from `offset` on.

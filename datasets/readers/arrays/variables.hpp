@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,15 +14,29 @@
 namespace planeflow::datasets {
 
 struct Variable {
+  enum class Role {
+    plain,
+    /// It serves other arrays, as their times do, and is read only if its own name is given.
+    auxiliary,
+    /// A MATLAB object whose samples only MATLAB can read.
+    table,
+    /// A link to what is not in this file, which may be the very array that is wanted.
+    elsewhere,
+  };
+
   /// With its struct or group: "bearing.gs", "trials{2}" or "strain/Strain".
   std::string name;
   /// As its own program shows it.
   std::vector<std::size_t> shape{};
   /// What it holds in place of numbers, such as "text". Else empty.
   std::string other{};
-  /// Only for numbers, and only for the few that are wanted. Throws if they cannot be read,
-  /// and appends what the user should know to its argument.
-  std::function<StoredArray(std::vector<std::string>& warnings)> array{};
+  /// The start of the name that is its struct or group: "bearing.", "" or "strain/".
+  std::string holder{};
+  Role role = Role::plain;
+  /// The earlier variable, if this is only another name for it.
+  std::optional<std::size_t> same_as{};
+  /// Only for numbers, and only for the few that are wanted. Throws if they cannot be read.
+  std::function<StoredArray()> array{};
 };
 
 constexpr std::size_t most_variables = 1'000'000;
@@ -32,9 +47,12 @@ constexpr std::size_t most_inflation = 1032;
 bool names_a_rate(std::string name);
 
 std::vector<Variable> npz_variables(const std::filesystem::path& path);
+/// For an object of such a class, such as "table" or "string".
+void mark_as_object(Variable& variable, const std::string& matlab_class);
 /// Of versions 4 to 7.
 std::vector<Variable> matlab_variables(const std::filesystem::path& path);
-/// MATLAB's version 7.3 is HDF5, with each array's axes reversed.
+/// MATLAB's version 7.3 is HDF5, with each array's axes reversed. Until the variables are
+/// destroyed, no other thread can use the HDF5 library.
 std::vector<Variable> hdf5_variables(const std::filesystem::path& path, bool is_matlab);
 
 }  // namespace planeflow::datasets

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "readers/sniff.hpp"
 #include "refuse.hpp"
@@ -24,20 +25,20 @@ RawLayout layout_of_flags(const Inputs& inputs) {
   std::optional<RawLayout> layout = RawLayout::of_type(inputs.raw);
   if (!layout) {
     refuse_usage(
-        "--raw is {:?}; allowed: a type such as int16, uint8, float32 or complex64, or one of "
+        "`raw` is {:?}; allowed: a type such as int16, uint8, float32 or complex64, or one of "
         "SigMF's, such as cu8, ci16 or ri16_be",
         inputs.raw);
   }
   layout->channels = inputs.raw_channels;
   if (layout->channels >= 1 && layout->channels <= RawLayout::most_channels) return *layout;
-  refuse_usage("--raw-channels is {}; allowed: 1 to {}", layout->channels,
+  refuse_usage("`raw_channels` is {}; allowed: 1 to {}", layout->channels,
                RawLayout::most_channels);
 }
 
 /// A file that is plainly of this kind, when its type is not given.
 std::unique_ptr<Reader> open_untyped(const std::filesystem::path& path, const Inputs& inputs) {
   if (is_text(first_bytes(detail::File(path)))) return open_table(path, inputs);
-  throw NeedsFlag(fmt::format("{} has no header; give the type of its samples, as with --raw int16",
+  throw NeedsFlag(fmt::format("{} has no header; give the type of its samples, as with `raw=int16`",
                               path.string()));
 }
 
@@ -67,21 +68,33 @@ std::optional<RawLayout> RawLayout::of_type(std::string_view name) {
   const auto* const type = is_sigmf ? std::ranges::find(types, name.substr(1), &Type::sigmf)
                                     : std::ranges::find(types, name, &Type::numpy);
   if (type == types.end()) return std::nullopt;
-  return RawLayout{{type->dtype, big_endian, type->dtype.kind != Kind::floating}, is_complex};
+  SampleFormat format{type->dtype, big_endian};
+  if (format.dtype.kind != Kind::floating)
+    format.scale = std::ldexp(1.0, 1 - 8 * static_cast<int>(format.dtype.bytes));
+  if (format.dtype.kind == Kind::unsigned_integer) format.offset = -1;
+  return RawLayout{format, is_complex};
 }
 
 RawReader::RawReader(const std::filesystem::path& path, const RawLayout& layout, std::size_t bytes,
-                     std::function<ReadBytes()> open)
-    : is_complex_(layout.is_complex),
+                     std::function<ReadBytes()> open, std::vector<Recording> recordings)
+    : layout_(layout),
+      recordings_(std::move(recordings)),
       numbers_(path,
                plain_array({raw_frames(path, layout, bytes), layout.numbers()}, false,
-                           layout.encoding, std::move(open)),
+                           layout.format, std::move(open)),
                0) {
-  lengths.assign(layout.channels, bytes / layout.frame_bytes());
+  if (recordings_.size() > most_signals / layout.channels)
+    refuse_data("{} passes the limit of {} signals", path.string(), most_signals);
+  for (std::size_t next = 1; next <= recordings_.size(); ++next) {
+    const std::size_t end =
+        next < recordings_.size() ? recordings_[next].first : bytes / layout.frame_bytes();
+    lengths.insert(lengths.end(), layout.channels, end - recordings_[next - 1].first);
+  }
   has_channels = layout.channels > 1;
-  const DType type = layout.encoding.type;
-  is_wide = !is_complex_ && type.bytes >= sizeof(float) && type != dtype_of<float>;
-  may_have_nan = !is_complex_ && type.kind == DType::Kind::floating;
+  const DType type = layout.format.dtype;
+  is_pcm = type.kind != DType::Kind::floating;
+  is_wide = !layout.is_complex && type.bytes >= sizeof(float) && type != dtype_of<float>;
+  may_have_nan = !layout.is_complex && !is_pcm;
   if (const std::size_t rest = bytes % layout.frame_bytes(); rest > 0) {
     warnings.push_back(fmt::format(
         "{} ends with {} of a sample, which are left out; its type or its channels may be wrong",
@@ -97,21 +110,34 @@ void RawReader::read_complex(std::span<const ComplexPart> parts) const {
     for (std::size_t done = 0; done < part.to.size(); done += batch) {
       real.resize(std::min(batch, part.to.size() - done));
       imaginary.resize(real.size());
-      read(std::array{SignalPart{2 * part.signal, part.first + done, real},
-                      SignalPart{2 * part.signal + 1, part.first + done, imaginary}});
+      const std::size_t first = first_frame(part.signal) + part.first + done;
+      numbers_.read<float>(std::array{SignalPart{2 * channel(part.signal), first, real},
+                                      SignalPart{2 * channel(part.signal) + 1, first, imaginary}});
       for (std::size_t i = 0; i < real.size(); ++i) part.to[done + i] = {real[i], imaginary[i]};
     }
   }
 }
 
 std::string RawReader::place(std::size_t signal) const {
-  return lengths.size() > 1 ? fmt::format("channel {}", signal) : "";
+  std::string within = has_channels ? fmt::format("channel {}", channel(signal)) : "";
+  if (recordings_.size() == 1) return within;
+  return fmt::format("recording {}{}{}", signal / layout_.channels, has_channels ? ", " : "",
+                     within);
+}
+
+Metadata RawReader::metadata(std::size_t signal) const {
+  Metadata stated = recordings_[signal / layout_.channels].metadata;
+  stated.recording = signal / layout_.channels;
+  stated.scale = layout_.format.scale;
+  stated.offset = layout_.format.offset;
+  return stated;
 }
 
 std::unique_ptr<Reader> open_raw(const std::filesystem::path& path, const Inputs& inputs) {
   const RawLayout layout = layout_of_flags(inputs);
-  return std::make_unique<RawReader>(path, layout, detail::File(path).size(),
-                                     [path] { return bytes_of_file(path, 0); });
+  return std::make_unique<RawReader>(
+      path, layout, detail::File(path).size(), [path] { return bytes_of_file(path, 0); },
+      std::vector<RawReader::Recording>(1));
 }
 
 Format raw_format() {

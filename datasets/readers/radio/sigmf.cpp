@@ -1,9 +1,10 @@
-// SigMF: raw samples, beside a JSON file that gives their type, rate and annotations.
+// SigMF: raw samples, beside a JSON file that gives their type, rate, captures and annotations.
 
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "readers/date_time.hpp"
 #include "readers/radio/raw.hpp"
 #include "readers/sniff.hpp"
 #include "refuse.hpp"
@@ -107,6 +108,7 @@ struct SigmfData {
       if (!is_within)
         refuse_data("{} is cut short: its metadata places more than it holds", path.string());
     };
+    std::size_t previous = 0;
     for (const SigmfMetadata::Json& capture : meta.list("captures")) {
       std::size_t first = meta.count(capture, "core:sample_start");
       first -= std::min(first, first_index);
@@ -114,7 +116,7 @@ struct SigmfData {
       const SigmfStretch stretch{
           first * layout.frame_bytes(),
           stretches.back().skipped + meta.count(capture, "core:header_bytes")};
-      if (stretch.start < stretches.back().start) meta.refuse_key("captures", "in order");
+      if (first < std::exchange(previous, first)) meta.refuse_key("captures", "in order");
       require_within(stretch.start + stretch.skipped <= size);
       if (stretch.skipped > stretches.back().skipped) stretches.push_back(stretch);
     }
@@ -141,14 +143,87 @@ struct SigmfData {
   std::size_t bytes = 0;
 };
 
+std::optional<double> sigmf_rate(const SigmfMetadata& meta) {
+  const std::optional<double> rate = meta.number(meta.global(), "core:sample_rate");
+  if (rate && !(*rate >= 1e-9)) meta.refuse_key("core:sample_rate", "positive");
+  return rate;
+}
+
+/// Joins the captures that follow one another without a gap or a retune.
+class SigmfRecordings {
+ public:
+  SigmfRecordings(const SigmfMetadata& meta, std::size_t frames) : rate_(sigmf_rate(meta)) {
+    if (rate_) all[0].metadata.rate_source = "core:sample_rate";
+    const std::size_t first_index = meta.count(meta.global(), "core:offset");
+    for (const SigmfMetadata::Json& capture : meta.list("captures")) {
+      const std::size_t index = meta.count(capture, "core:sample_start");
+      Capture next{index - std::min(index, first_index), meta.number(capture, "core:frequency")};
+      if (const auto global = meta.number(capture, "core:global_index"))
+        next.lost = *global - static_cast<double>(index);
+      if (const std::string text = meta.text(capture, "core:datetime"); !text.empty()) {
+        next.time = parse_date_time(text);
+        if (!next.time) meta.refuse_key("core:datetime", "a date and a time");
+        const std::size_t point = std::min(text.find('.'), text.size());
+        const std::size_t end = text.find_first_not_of(".0123456789", point);
+        const std::size_t places = std::max(std::min(end, text.size()), point + 1) - point - 1;
+        next.time_step = std::max(std::pow(10.0, -static_cast<double>(places)), 2e-6);
+      }
+      if (next.first < frames) add(next);
+    }
+  }
+
+  std::vector<RawReader::Recording> all{{}};
+
+ private:
+  struct Capture {
+    std::size_t first = 0;
+    std::optional<double> frequency{};
+    /// How many of the stream's samples before this capture are not in the file.
+    std::optional<double> lost{};
+    std::optional<DateTime> time{};
+    /// The seconds that the last digit of `time` stands for.
+    double time_step = 0;
+  };
+
+  void add(const Capture& next) {
+    const Metadata before = all.back().metadata;
+    const auto samples = static_cast<double>(next.first - all.back().first);
+    const double lost = next.lost.value_or(lost_) - lost_;
+    lost_ += lost;
+    const double duration = rate_ ? samples / *rate_ : 0;
+    double gap = rate_ ? lost / *rate_ : 0;
+    if (next.time && before.start_time) {
+      const double late = seconds_between(*before.start_time, *next.time) - duration;
+      if (std::abs(late - gap) >= std::max(next.time_step, rate_ ? 1 / *rate_ : 0)) gap = late;
+    }
+    const bool is_retuned = next.frequency && next.frequency != before.center_frequency;
+    const bool starts_recording = samples > 0 && (is_retuned || lost != 0 || gap != 0);
+    if (starts_recording) all.push_back({next.first, before});
+    Metadata& own = all.back().metadata;
+    if (starts_recording) {
+      // The clock never runs backwards, so that each annotation lies in one recording.
+      own.start_seconds += duration + std::max(gap, 0.0);
+      if (before.start_time) own.start_time = seconds_after(*before.start_time, duration + gap);
+    }
+    if (next.time && all.back().first == next.first) own.start_time = next.time;
+    if (next.time && !own.start_time && rate_)
+      own.start_time = seconds_after(*next.time, -duration);
+    if (next.frequency) own.center_frequency = next.frequency;
+  }
+
+  std::optional<double> rate_;
+  double lost_ = 0;
+};
+
 class SigmfReader final : public RawReader {
  public:
   SigmfReader(std::filesystem::path meta_path, const SigmfMetadata& meta,
               const std::shared_ptr<const SigmfData>& data, bool is_named_by_data)
-      : RawReader(data->path, data->layout, data->bytes, [data] { return data->open(); }),
+      : RawReader(
+            data->path, data->layout, data->bytes, [data] { return data->open(); },
+            SigmfRecordings(meta, data->bytes / data->layout.frame_bytes()).all),
         meta_path_(std::move(meta_path)),
-        rate_(meta.number(meta.global(), "core:sample_rate")) {
-    if (rate_ && !(*rate_ > 0)) meta.refuse_key("core:sample_rate", "positive");
+        rate_(sigmf_rate(meta)) {
     companions = {meta_path_, data->path};
     if (!is_named_by_data) companions.erase(companions.begin());
     if (const std::size_t count = meta.list("annotations").size(); count > 0)
@@ -167,9 +242,12 @@ class SigmfReader final : public RawReader {
       if (!rate_) {
         refuse_data("the annotations of {} need its \"core:sample_rate\"", meta_path_.string());
       }
-      const auto start = static_cast<double>(meta.count(note, "core:sample_start"));
+      const double frame = static_cast<double>(meta.count(note, "core:sample_start")) - first_index;
+      const Recording& within = *std::prev(std::ranges::upper_bound(
+          recordings(), static_cast<std::size_t>(std::max(frame, 0.0)), {}, &Recording::first));
       Annotation& added = all.emplace_back();
-      added.seconds = (start - first_index) / *rate_;
+      added.seconds =
+          within.metadata.start_seconds + (frame - static_cast<double>(within.first)) / *rate_;
       if (const auto count = meta.number(note, "core:sample_count"))
         added.duration = *count / *rate_;
       added.text = meta.text(note, "core:label");
@@ -190,7 +268,7 @@ std::unique_ptr<Reader> open_sigmf(const std::filesystem::path& path, const Inpu
   const auto meta_path =
       is_data ? std::filesystem::path(path).replace_extension(".sigmf-meta") : path;
   if (std::error_code absent; is_data && !std::filesystem::exists(meta_path, absent)) {
-    refuse_data("{} needs {}, or --raw for the type of its samples", path.string(),
+    refuse_data("{} needs {}, or `raw` for the type of its samples", path.string(),
                 meta_path.string());
   }
   const SigmfMetadata meta(meta_path);
