@@ -1,21 +1,34 @@
 // What would be read, as text for people.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <iterator>
 
 #include <planeflow/datasets.hpp>
+#include <planeflow/detail/escape.hpp>
 
+#include "metadata_fields.hpp"
 #include "readers/catalog.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-/// Text from a file must not steer the terminal.
-std::string printable(const std::string& text) {
-  const bool is_plain =
-      std::ranges::none_of(text, [](unsigned char byte) { return byte < ' ' || byte == 127; });
-  return is_plain ? text : fmt::format("{:?}", text);
+/// Such as "unit: uV; recording: 1". Empty if the file states nothing.
+std::string stated_text(const Metadata& metadata, bool has_recordings, bool has_rate) {
+  std::vector<std::string> parts;
+  for (const MetadataField& field : fields_of(metadata)) {
+    std::string name = field.name;
+    std::ranges::replace(name, '_', ' ');
+    if (name == "rate source") name = has_rate ? "rate from" : "why no rate";
+    if (field.is_stated || (has_recordings && name == "recording"))
+      parts.push_back(
+          fmt::format("{}: {}{}", name, field.text(), name == "center frequency" ? " Hz" : ""));
+  }
+  if (metadata.start_seconds != 0 || has_recordings)
+    parts.push_back(fmt::format("starts at: {:.15g} s", metadata.start_seconds));
+  return fmt::to_string(fmt::join(parts, "; "));
 }
 
 std::string span_of(std::size_t least, std::size_t most) {
@@ -26,6 +39,7 @@ std::string span_of(std::size_t least, std::size_t most) {
 std::size_t add_signals(std::string& text, const Catalog& catalog, std::size_t first) {
   const std::string name = catalog.channel_name(first);
   const std::optional<double> rate = catalog.sample_rate(first);
+  const Metadata metadata = catalog.metadata(first);
   const Catalog::Entry entry = catalog.signals()[first];
   std::size_t shortest = catalog.length(first);
   std::size_t longest = shortest;
@@ -34,7 +48,7 @@ std::size_t add_signals(std::string& text, const Catalog& catalog, std::size_t f
     const Catalog::Entry next = catalog.signals()[end];
     if (next.file != entry.file || next.row != entry.row + end - first ||
         catalog.channel_name(end) != name || catalog.sample_rate(end) != rate ||
-        catalog.is_complex(end) != catalog.is_complex(first))
+        catalog.is_complex(end) != catalog.is_complex(first) || catalog.metadata(end) != metadata)
       break;
     shortest = std::min(shortest, catalog.length(end));
     longest = std::max(longest, catalog.length(end));
@@ -47,6 +61,12 @@ std::size_t add_signals(std::string& text, const Catalog& catalog, std::size_t f
   if (rate && shortest == longest)
     fmt::format_to(out, ", {:.6g} s", static_cast<double>(longest) / *rate);
   text += rate ? "\n" : ", no rate\n";
+  const Reader& reader = *catalog.file_of(first).reader;
+  const bool has_recordings =
+      metadata.recording > 0 || reader.metadata(reader.lengths.size() - 1).recording > 0;
+  if (const std::string stated = stated_text(metadata, has_recordings, rate.has_value());
+      !stated.empty())
+    fmt::format_to(out, "    {}\n", detail::printable(stated));
   return end;
 }
 
@@ -56,7 +76,7 @@ Inspection inspect(const Inputs& inputs, const Config& config) {
   const Catalog catalog(inputs, config, {.inspects = true});
   std::string text;
   const auto add = [&](std::string_view start, const std::string& line) {
-    fmt::format_to(std::back_inserter(text), "{}{}\n", start, printable(line));
+    fmt::format_to(std::back_inserter(text), "{}{}\n", start, detail::printable(line));
   };
   for (std::size_t signal = 0; signal < catalog.signals().size();) {
     const InputFile& file = catalog.file_of(signal);

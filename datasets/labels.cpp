@@ -6,6 +6,8 @@
 #include <set>
 #include <string_view>
 
+#include <planeflow/detail/escape.hpp>
+
 #include "readers/label_columns.hpp"
 #include "refuse.hpp"
 
@@ -51,6 +53,17 @@ std::vector<std::string> Labels::of(std::size_t plane) {
   if (const Events* events = planes_->events())
     own.insert(own.end(), events->labels[plane].begin(), events->labels[plane].end());
   return own;
+}
+
+std::string with_percent_for_bytes(std::string_view name) {
+  std::string text;
+  while (!name.empty()) {
+    const std::size_t size = detail::character_size(name);
+    if (size == 0) text += fmt::format("%{:02X}", static_cast<unsigned char>(name[0]));
+    text += name.substr(0, size);
+    name.remove_prefix(std::max<std::size_t>(size, 1));
+  }
+  return text;
 }
 
 std::string folder_name(const std::string& label) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "planes.hpp"
@@ -27,7 +28,11 @@ class Labels {
   std::vector<std::vector<std::string>> of_file_;
 };
 
-/// A name that is one visible folder on any system, and that no other label gets.
+/// With % and two hexadecimal digits for each byte that is not UTF-8.
+std::string with_percent_for_bytes(std::string_view name);
+
+/// A name that is one visible folder on any system, and that no other label gets. Bytes that are
+/// not UTF-8 stay.
 std::string folder_name(const std::string& label);
 
 }  // namespace planeflow::datasets

@@ -75,13 +75,13 @@ Preparation prepare(const Chain& chain, const Catalog& catalog, const Rates& rat
 }  // namespace
 
 Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs,
-               const PlanOptions& options)
+               PlanOptions options)
     : chain_(std::move(chain)),
       catalog_(std::move(catalog)),
       are_images_(outputs.format == Outputs::Format::png),
       dtype_(are_images_ ? dtype_of<std::uint8_t> : outputs.dtype),
       group_by_(outputs.group_by),
-      options_(options),
+      options_(std::move(options)),
       rates_(checked_rates()),
       events_(checked_events(chain_, *catalog_)),
       preparation_(prepare(chain_, *catalog_, rates_, events())),
@@ -117,9 +117,9 @@ Rates Planes::checked_rates() {
   const std::vector<std::size_t> all = catalog_->all_signals();
   Rates rates = rates_under(chain_, *catalog_, all);
   try {
+    require_one_full_scale(chain_, *catalog_, all);
     Rates agreed = agreed_rates(rates, chain_, *catalog_, all, options_.in_one_array);
     require_one_unit(chain_, *catalog_, all);
-    require_one_full_scale(chain_, *catalog_, all);
     if (!is_migrated()) return agreed;
   } catch (const Error& error) {
     if (!is_migrated()) throw;
@@ -153,6 +153,11 @@ double Planes::share_left_out() const {
 
 std::vector<Notice> Planes::warnings() const {
   std::vector<Notice> all = catalog_->all_warnings();
+  if (chain_before_migration() != chain_) {
+    all.push_back(
+        {"an earlier version began this output, so it keeps that version's defaults; "
+         "`force` without `resume` starts again with the present ones"});
+  }
   all.insert(all.end(), mixes_.begin(), mixes_.end());
   if (events_ && !events_->warning.empty()) all.push_back({events_->warning});
   for (const auto& [message, signal] : preparation_.warnings()) {
@@ -202,7 +207,8 @@ std::filesystem::path Planes::file_name(std::size_t plane) const {
   std::string name = catalog_->name(signal(plane));
   if (!groups_.empty()) name = groups_[events_ ? plane : signal(plane)] + '/' + name;
   if (has_windows_) name += fmt::format("_at{}", preparation_.origin(plane).start);
-  return name + extension();
+  // The index can name only files whose names are text.
+  return (is_migrated() ? name : with_percent_for_bytes(name)) + extension();
 }
 
 std::string Planes::describe(std::size_t plane) const {

@@ -18,9 +18,10 @@ namespace planeflow::datasets {
 
 struct PlanOptions {
   bool in_one_array = true;
-  /// Whether this goes on with a run that began before version 3 of the resume record. Such a run
-  /// finishes as it began, so a mix of rates, units or scales gets a warning rather than a stop.
-  bool is_migrated = false;
+  /// For a run that began before version 3 of the resume record: the chain as it is asked for now,
+  /// without the earlier defaults. Such a run finishes as it began, so a mix of rates, units or
+  /// scales gets a warning rather than a stop.
+  std::optional<Chain> before_migration{};
 };
 
 /// The planes that a chain makes of a catalog's signals. They are numbered file by file.
@@ -29,13 +30,16 @@ class Planes {
   /// Throws, naming the file, if a signal or its rate does not suit the chain. Of `outputs`, the
   /// type, the format and the grouping apply.
   Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs,
-         const PlanOptions& options = {});
+         PlanOptions options = {});
 
-  /// As the caller gave it.
+  /// With its steps before the transform.
   [[nodiscard]] const Chain& chain() const { return chain_; }
   [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
   [[nodiscard]] const Preparation& preparation() const { return preparation_; }
-  [[nodiscard]] bool is_migrated() const { return options_.is_migrated; }
+  [[nodiscard]] bool is_migrated() const { return options_.before_migration.has_value(); }
+  [[nodiscard]] Chain chain_before_migration() const {
+    return options_.before_migration.value_or(chain_);
+  }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] bool are_images() const { return are_images_; }
   /// Of the files in a folder, with the dot.

@@ -3,18 +3,19 @@
 
 #include <algorithm>
 #include <chrono>
-#include <set>
 #include <sstream>
-#include <thread>
 
 #include <planeflow/datasets.hpp>
-#include <planeflow/generate.hpp>
+#include <planeflow/detail/escape.hpp>
+#include <planeflow/detail/migration.hpp>
 
+#include "plane_maker.hpp"
 #include "ranks/collective.hpp"
 #include "ranks/shares.hpp"
 #include "refuse.hpp"
-#include "resume/ledger.hpp"
 #include "resume/parameters.hpp"
+#include "resume/skip_list.hpp"
+#include "writers/marks.hpp"
 #include "writers/output.hpp"
 
 namespace planeflow::datasets {
@@ -36,43 +37,49 @@ std::vector<std::size_t> planes_outside(const Runs& done, std::size_t count) {
   return missing;
 }
 
+/// The strings of all ranks, rank by rank.
+std::vector<std::string> gather_lists(Ranks& ranks, const std::vector<std::string>& own) {
+  std::string message;
+  for (const std::string& text : own) message += detail::escaped(text) + '\0';
+  std::vector<std::string> all;
+  for (const std::string& each : ranks.gather(message)) {
+    std::istringstream texts(each);
+    for (std::string text; std::getline(texts, text, '\0');) all.push_back(detail::unescaped(text));
+  }
+  return all;
+}
+
 class Run {
  public:
   Run(const Outputs& outputs, const RunOptions& options, Ranks& ranks)
-      : outputs_(&outputs), options_(&options), ranks_(&ranks) {}
+      : outputs_(&outputs), options_(&options), ranks_(&ranks), summary_{.path = outputs.path} {}
 
   Summary go(const Chain& chain, const Inputs& inputs) {
     const auto began = SteadyClock::now();
     prepare(chain, inputs);
-    const std::size_t missing = share_out(open());
-    const Report report = make_planes();
+    on_all_ranks(*ranks_, [&] { tell_progress(0); });
+    Runs done = open([&] { return output_->open(); });
+    for (const auto& [first, end] : done) summary_.resumed += end - first;
+    for (BadFiles bad; !(bad = make_planes(done)).empty();) done = go_on_without(bad, done);
     if (ranks_->size() > 1) write_shared_pages();
     on_all_ranks(*ranks_, [&] {
-      if (output_) output_->publish(report);
+      summarize();
+      if (!output_) return;
+      output_->publish(summary_.report, skip_list_.text());
+      tell(output_->take_warnings());
     });
-    return {.path = outputs_->path,
-            .dtype = planes_->dtype(),
-            .shape =
-                planes_->first_of_another_shape() ? std::nullopt : std::optional(planes_->shape(0)),
-            .planes = planes_->count(),
-            .bytes = planes_->total_bytes(),
-            .resumed = planes_->count() - missing,
-            .ranks = ranks_->size(),
-            .seconds = std::chrono::duration<double>(SteadyClock::now() - began).count(),
-            .report = report,
-            .passed_over = planes_->catalog().passed_over_paths(),
-            .warnings = gather_warnings(),
-            .skipped = planes_->catalog().skipped(),
-            .share_left_out = planes_->share_left_out()};
+    summary_.warnings = gather_lists(*ranks_, summary_.warnings);
+    summary_.seconds = std::chrono::duration<double>(SteadyClock::now() - began).count();
+    return summary_;
   }
 
   /// After a failure. Returns whether planes have been kept for a later run.
   bool abandon() {
-    const auto bad_files = ranks_->gather(bad_file_ ? std::to_string(*bad_file_) : "");
+    const BadFiles bad = gather_bad_files();
     bool kept = false;
     try {
-      for (const std::string& file : bad_files) {
-        if (output_ && !file.empty()) output_->note_bad_file(std::stoul(file));
+      for (const auto& [file, cause] : bad) {
+        if (output_) output_->note_bad_file(file);
       }
       kept = output_ && output_->abandon();
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is told
@@ -82,31 +89,70 @@ class Run {
 
  private:
   void prepare(const Chain& chain, const Inputs& inputs) {
-    Config config = options_->config;
-    if (ranks_->size() > 1) config = detail::config_for_rank(config, *ranks_);
+    config_ = options_->config;
+    if (ranks_->size() > 1) config_ = detail::config_for_rank(config_, *ranks_);
     // So that the report that was asked for has its steps, however small the job.
-    config.profile = config.profile || !outputs_->report.empty();
-    const OutputPaths paths = OutputPaths::decode(
+    config_.profile = config_.profile || !outputs_->report.empty();
+    paths_ = OutputPaths::decode(
         on_first_rank(*ranks_, [&] { return OutputPaths::find(*outputs_).encode(); }));
+    workspace_.emplace(paths_.workspace);
+    if (outputs_->resume && inputs.skip_bad) {
+      skip_list_.read(on_first_rank(*ranks_, [&] {
+        return workspace_->read_skip_list() + skip_list_of(outputs_->path, paths_.is_folder);
+      }));
+    }
+    const bool migrates =
+        !on_first_rank(*ranks_, [&] { return began_earlier(chain, inputs) ? "yes" : ""; }).empty();
     const std::vector<std::string> views = gather_results(*ranks_, [&] {
-      planes_.emplace(
-          chain, std::make_shared<const Catalog>(inputs, config, CatalogUse{paths.existing, chain}),
-          *outputs_, PlanOptions{.in_one_array = !paths.is_folder});
-      workspace_.emplace(paths.workspace);
-      writer_ =
-          (paths.is_folder ? file_for_each : one_array)(*planes_, *workspace_, outputs_->path);
+      plan(chain, inputs, migrates);
       if (ranks_->rank() == 0) {
-        output_.emplace(*planes_, *outputs_, paths.is_folder, *workspace_, *writer_,
+        output_.emplace(*planes_, *outputs_, paths_.is_folder, *workspace_, *writer_,
                         options_->protected_files);
+        tell(planes_->warnings());
       }
-      pipeline_.emplace(config);
+      pipeline_.emplace(config_);
       return ranks_->size() > 1
                  ? detail::digest(record_of(*planes_).text() + outputs_->path.native())
                  : "";
     });
-    if (std::ranges::count(views, views[0]) != std::ssize(views)) {
+    if (std::ranges::count(views, views[0]) != std::ssize(views))
       refuse_data("the ranks do not all see the same inputs, parameters and output");
+  }
+
+  /// Whether `resume` meets this job as it was begun before version 3 of the record.
+  bool began_earlier(const Chain& chain, const Inputs& inputs) {
+    if (!outputs_->resume) return false;
+    if (std::error_code absent;
+        std::filesystem::is_directory(paths_.workspace, absent) && workspace_->has_progress())
+      return workspace_->needs_migration();
+    if (outputs_->force || !has_earlier_mark(outputs_->path, paths_.is_folder)) return false;
+    try {
+      plan(chain, inputs, true);
+    } catch (const Error&) {
+      // The job as it is asked for now gets to name its own fault.
+      return false;
     }
+    return finished_extras(*writer_, *planes_, record_of(*planes_), {}).has_value();
+  }
+
+  void plan(const Chain& asked, const Inputs& inputs, bool migrates) {
+    const Chain chain = migrates ? detail::with_defaults_of_format_1(asked) : asked;
+    plan_options_ = {!paths_.is_folder, migrates ? std::optional(asked) : std::nullopt};
+    plan(chain, Catalog(inputs, config_, CatalogUse{paths_.existing, chain}));
+    if (const BadFiles bad = skip_list_.find(*planes_); !bad.empty())
+      plan(chain, planes_->catalog().without(bad));
+  }
+
+  /// Changes nothing if it throws, since `output_` refers to the planes and the writer.
+  void plan(const Chain& chain, Catalog catalog) {
+    auto planes = std::make_unique<Planes>(
+        chain, std::make_shared<const Catalog>(std::move(catalog)), *outputs_, plan_options_);
+    auto writer =
+        (paths_.is_folder ? file_for_each : one_array)(*planes, *workspace_, outputs_->path);
+    if (output_) output_->replan(*planes, *writer);
+    maker_.reset();
+    writer_ = std::move(writer);
+    planes_ = std::move(planes);
   }
 
   void tell_progress(double share) const {
@@ -114,11 +160,20 @@ class Run {
       throw Error(Error::Kind::cancelled, "interrupted");
   }
 
-  /// Returns the planes that need not be made.
-  Runs open() {
-    on_all_ranks(*ranks_, [&] { tell_progress(0); });
+  /// On the first rank.
+  void tell(const std::vector<Notice>& notices) {
+    for (const std::string& sentence : grouped(notices)) {
+      if (std::ranges::count(summary_.warnings, sentence) > 0) continue;
+      summary_.warnings.push_back(sentence);
+      if (options_->warn) options_->warn(sentence);
+    }
+  }
+
+  /// The first rank takes the workspace with `take`. All get the planes that need not be made.
+  Runs open(const std::function<Runs()>& take) {
     const std::string message = on_first_rank(*ranks_, [&] {
-      const Runs done = output_->open();
+      const Runs done = take();
+      tell(output_->take_warnings());
       return workspace_->id() + ' ' + runs_text(done);
     });
     const std::size_t gap = message.find(' ');
@@ -126,80 +181,87 @@ class Run {
     return parse_runs(message.substr(gap));
   }
 
-  /// Returns how many planes all ranks have to make.
-  std::size_t share_out(const Runs& done) {
-    std::vector<std::size_t> missing;
-    on_all_ranks(*ranks_, [&] {
-      missing = planes_outside(done, planes_->count());
-      std::vector<double> costs;
-      for (const std::size_t plane : missing)
-        costs.push_back(static_cast<double>(planes_->shape(plane).size() + planes_->length(plane)));
-      const auto begin = [&](std::size_t rank) {
-        return missing.begin() +
-               static_cast<std::ptrdiff_t>(detail::share_begin(costs, rank, ranks_->size()));
-      };
-      chosen_.assign(begin(ranks_->rank()), begin(ranks_->rank() + 1));
-      writer_->claim(chosen_.empty() ? 0 : chosen_.front(),
-                     chosen_.empty() ? 0 : chosen_.back() + 1, ranks_->size() > 1);
-    });
-    return missing.size();
+  /// This rank's share of the missing planes.
+  std::vector<std::size_t> claim_share(const Runs& done) {
+    const std::vector<std::size_t> missing = planes_outside(done, planes_->count());
+    std::vector<double> costs;
+    for (const std::size_t plane : missing)
+      costs.push_back(static_cast<double>(planes_->shape(plane).size() + planes_->length(plane)));
+    const auto begin = [&](std::size_t rank) {
+      return missing.begin() +
+             static_cast<std::ptrdiff_t>(detail::share_begin(costs, rank, ranks_->size()));
+    };
+    std::vector<std::size_t> own(begin(ranks_->rank()), begin(ranks_->rank() + 1));
+    writer_->claim(own.empty() ? 0 : own.front(), own.empty() ? 0 : own.back() + 1,
+                   ranks_->size() > 1);
+    return own;
   }
 
-  Report make_planes() {
-    std::optional<Ledger> ledger;
-    std::optional<Job> job;
-    Report report;
+  /// Returns the files that `skip_bad` has found bad meanwhile, on any rank.
+  BadFiles make_planes(const Runs& done) {
     try {
       on_all_ranks(*ranks_, [&] {
-        ledger.emplace(*writer_, *workspace_, chosen_, planes_->dtype(), planes_->sizes(chosen_));
-        job = generate_async(*pipeline_, {.trace = !outputs_->trace.empty()},
-                             planes_->preparation().chain(), input(planes_->source(chosen_)),
-                             output(*ledger), &job_warnings_);
+        maker_.emplace(*planes_, *writer_, *workspace_, *pipeline_, claim_share(done),
+                       !outputs_->trace.empty());
       });
-      report = watch(*job);
+      watch();
     } catch (...) {
-      if (job) job->cancel();
-      job.reset();
       // The first failure is the one to tell of. On a full disk this fails too.
       try {
-        if (ledger) ledger->close();
+        if (maker_) maker_->close();
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
       }
       throw;
     }
-    on_all_ranks(*ranks_, [&] { ledger->close(); });
-    return report;
+    if (maker_->report().items >= summary_.report.items) summary_.report = maker_->report();
+    std::vector<Notice> notices;
+    for (std::string& text : gather_lists(*ranks_, grouped(maker_->warnings())))
+      notices.push_back({std::move(text)});
+    on_first_rank(*ranks_, [&] { return tell(notices), std::string(); });
+    return gather_bad_files();
   }
 
-  /// Returns when the jobs of all ranks have ended, and throws soon after one has failed.
-  Report watch(Job& job) {
-    Report report;
+  /// Returns when the work of all ranks has ended, and throws soon after one has failed.
+  void watch() {
     for (double share = 0;;) {
-      // Each rank gives its job's progress, or nothing once that has ended.
+      // Each rank gives its progress, or nothing once its work has ended.
       const std::vector<std::string> states = gather_results(*ranks_, [&] {
         tell_progress(share);
-        // A submitted job has a thread of its own, so this one only looks on.
-        const auto next = SteadyClock::now() + progress_interval;
-        while (!job.ready() && SteadyClock::now() < next)
-          std::this_thread::sleep_for(std::chrono::milliseconds(2));
-        if (!job.ready()) return fmt::to_string(static_cast<int>(1e6 * job.progress()));
-        report = result_of(job);
-        return std::string();
+        const std::optional<double> own =
+            maker_->work_until(SteadyClock::now() + progress_interval);
+        return own ? fmt::to_string(static_cast<int>(1e6 * *own)) : "";
       });
-      if (std::ranges::all_of(states, &std::string::empty)) return report;
+      if (std::ranges::all_of(states, &std::string::empty)) return;
       share = 0;
       for (const std::string& state : states)
         share += (state.empty() ? 1 : std::stoi(state) / 1e6) / static_cast<double>(states.size());
     }
   }
 
-  Report result_of(Job& job) {
-    try {
-      return job.wait();
-    } catch (const SignalError& error) {
-      bad_file_ = planes_->catalog().signals()[planes_->signal(chosen_[error.signal()])].file;
-      planes_->refuse(error, chosen_);
+  BadFiles gather_bad_files() {
+    std::vector<std::string> own;
+    for (const auto& [file, cause] : maker_ ? maker_->bad_files() : BadFiles())
+      own.push_back(fmt::format("{} {}", file, cause));
+    BadFiles all;
+    for (const std::string& text : gather_lists(*ranks_, own))
+      all.emplace(std::stoul(text), text.substr(text.find(' ') + 1));
+    return all;
+  }
+
+  /// Gives the finished planes of the other files their new numbers, and returns those.
+  Runs go_on_without(const BadFiles& bad, const Runs& resumed) {
+    for (const auto& [first, end] : resumed) {
+      for (std::size_t plane = first; plane < end && summary_.resumed > 0; ++plane)
+        summary_.resumed -= bad.count(planes_->catalog().signals()[planes_->signal(plane)].file);
     }
+    on_all_ranks(*ranks_, [&] {
+      skip_list_.add(*planes_, bad);
+      plan(Chain(planes_->chain()), planes_->catalog().without(bad));
+    });
+    return open([&] {
+      workspace_->write_skip_list(skip_list_.text());
+      return output_->renumber();
+    });
   }
 
   void write_shared_pages() {
@@ -209,42 +271,32 @@ class Run {
     });
   }
 
-  /// Those of all ranks, each text once.
-  std::vector<std::string> gather_warnings() {
-    std::string own;
-    for (const std::string& warning : grouped(planes_->warnings())) own += warning + '\0';
-    for (std::size_t i = 0; output_ && i < output_->warnings().size(); ++i)
-      own += output_->warnings()[i] + '\0';
-    for (const Warning& warning : job_warnings_) {
-      if (warning.signal) own += planes_->describe(chosen_[*warning.signal]) + ": ";
-      own += warning.message + '\0';
-    }
-
-    std::vector<std::string> all;
-    std::set<std::string> seen;
-    for (const std::string& message : ranks_->gather(own)) {
-      std::istringstream texts(message);
-      for (std::string text; std::getline(texts, text, '\0');) {
-        if (seen.insert(text).second) all.push_back(text);
-      }
-    }
-    return all;
+  void summarize() {
+    summary_.dtype = planes_->dtype();
+    if (!planes_->first_of_another_shape()) summary_.shape = planes_->shape(0);
+    summary_.planes = planes_->count();
+    summary_.bytes = planes_->total_bytes();
+    summary_.ranks = ranks_->size();
+    summary_.passed_over = planes_->catalog().passed_over_paths();
+    summary_.skipped = planes_->catalog().skipped();
+    summary_.share_left_out = planes_->share_left_out();
   }
 
   const Outputs* outputs_;
   const RunOptions* options_;
   Ranks* ranks_;
-  std::optional<Planes> planes_;
+  Config config_;
+  OutputPaths paths_;
+  SkipList skip_list_;
+  PlanOptions plan_options_;
+  std::unique_ptr<Planes> planes_;
   std::optional<Workspace> workspace_;
   std::unique_ptr<Writer> writer_;
   /// On the first rank only.
   std::optional<Output> output_;
   std::optional<Pipeline> pipeline_;
-  /// The planes that this rank makes.
-  std::vector<std::size_t> chosen_;
-  std::vector<Warning> job_warnings_;
-  /// The catalog's file whose samples stopped this rank's job.
-  std::optional<std::size_t> bad_file_;
+  std::optional<PlaneMaker> maker_;
+  Summary summary_;
 };
 
 }  // namespace

@@ -9,8 +9,8 @@ namespace {
 /// It is neither 0% nor 100% unless the share is.
 std::string percentage(double share) {
   if (share < 0.001) return "under 0.1%";
-  if (share > 0.99) return "over 99%";
-  return fmt::format("{:.2g}%", 100 * share);
+  if (share > 0.999) return "over 99.9%";
+  return fmt::format("{:.1f}%", 100 * share);
 }
 
 }  // namespace

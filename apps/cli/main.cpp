@@ -1,9 +1,10 @@
 // The command line's subcommands.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <deque>
+#include <span>
 
 #include <planeflow/probe.hpp>
 
@@ -18,6 +19,20 @@ namespace {
 
 [[noreturn]] void refuse_usage(const std::string& cause) {
   throw Error(Error::Kind::invalid_argument, cause);
+}
+
+/// CLI11 would only list all the words that it did not expect.
+void require_known_command(const CLI::App& parent, std::span<char*> words) {
+  const std::vector<const CLI::App*> commands = parent.get_subcommands({});
+  if (commands.empty() || words.empty() || words[0][0] == '-') return;
+  std::vector<std::string> names;
+  for (const CLI::App* command : commands) {
+    if (command->get_name() == words[0]) return require_known_command(*command, words.subspan(1));
+    names.push_back(command->get_name());
+  }
+  refuse_usage(fmt::format("unknown command \"{}\"; the commands{} are {}", words[0],
+                           parent.get_parent() != nullptr ? " after " + parent.get_name() : "",
+                           fmt::join(names, ", ")));
 }
 
 int execute(int argc, char** argv) {
@@ -39,7 +54,8 @@ int execute(int argc, char** argv) {
   tune.require_subcommand(1);
   add_transforms(tune, true);
   CLI::App& inspect = *app.add_subcommand(
-      "inspect", "Show each file's signals, lengths, rates and names, and what is passed over");
+      "inspect",
+      "Show each file's signals, lengths, rates, names and units, and what is passed over");
   datasets::Inputs inputs;
   add_input_flags(inspect, inputs);
   CLI::App& probe =
@@ -48,6 +64,7 @@ int execute(int argc, char** argv) {
   probe.add_flag("--json", as_json, "Print JSON");
   add_config_flags(probe);
   note_flags(app);
+  if (argc > 0) require_known_command(app, std::span(argv + 1, argv + argc));
 
   try {
     app.parse(argc, argv);

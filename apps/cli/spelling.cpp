@@ -6,6 +6,7 @@
 #include <set>
 
 #include <planeflow/declaration.hpp>
+#include <planeflow/detail/escape.hpp>
 
 namespace planeflow::cli {
 namespace {
@@ -32,6 +33,16 @@ std::string flag_for(std::string name) {
   return "";
 }
 
+/// What follows a flag, so that it can be typed into a shell as it is.
+std::string typed_value(std::string_view value) {
+  if (value == "true") return "";
+  // A switch takes its value only after an equals sign.
+  if (value == "false") return "=false";
+  const bool needs_quotes = value.find_first_of(" *?$&;|<>()[]") != std::string_view::npos &&
+                            value.find_first_of("'\"") == std::string_view::npos;
+  return needs_quotes ? " '" + std::string(value) + "'" : ' ' + std::string(value);
+}
+
 }  // namespace
 
 void note_flags(const CLI::App& app) {
@@ -50,15 +61,11 @@ std::string with_flags(std::string_view message) {
     const std::string flag = flag_for(std::string(quoted.substr(0, equals)));
     text += message.substr(0, flag.empty() ? close : open);
     text += flag;
-    if (!flag.empty() && equals != std::string_view::npos) {
-      const std::string_view value = quoted.substr(equals + 1);
-      // A switch takes its value only after an equals sign.
-      text += value == "false" ? '=' : ' ';
-      text += value;
-    }
+    if (!flag.empty() && equals != std::string_view::npos)
+      text += typed_value(quoted.substr(equals + 1));
     message.remove_prefix(flag.empty() ? close : close + 1);
   }
-  return text += message;
+  return detail::printable(text += message, "\n\t");
 }
 
 }  // namespace planeflow::cli

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cmath>
 #include <csignal>
@@ -22,7 +21,6 @@ constexpr int failure_status = 1;
 constexpr int usage_status = 2;
 constexpr int signal_status = 128;
 constexpr std::size_t bar_width = 40;
-constexpr std::size_t most_warnings = 20;
 
 std::atomic<bool> deferring = false;
 std::atomic<int> noted = 0;
@@ -44,11 +42,6 @@ bool is_interrupted() {
 }
 
 void print_summary(const datasets::Summary& summary) {
-  const std::size_t shown = std::min(summary.warnings.size(), most_warnings);
-  for (std::size_t i = 0; i < shown; ++i)
-    fmt::print(stderr, "planeflow: warning: {}\n", with_flags(summary.warnings[i]));
-  if (shown < summary.warnings.size())
-    fmt::print(stderr, "planeflow: and {} more warnings\n", summary.warnings.size() - shown);
   for (const datasets::LeftOut& each : summary.skipped)
     fmt::print(stderr, "planeflow: skipped: {}\n", with_flags(each.cause));
   fmt::print(stderr, "{}\n", with_flags(summary.text()));
@@ -75,6 +68,10 @@ ProgressBar::ProgressBar(bool shows) : shows_(shows && isatty(STDERR_FILENO) != 
 
 ProgressBar::~ProgressBar() {
   if (began_) static_cast<void>(std::fputs("\r\033[K", stderr));
+}
+
+void ProgressBar::warn(const std::string& warning) const {
+  fmt::print(stderr, "{}planeflow: warning: {}\n", began_ ? "\r\033[K" : "", with_flags(warning));
 }
 
 void ProgressBar::draw(double share) {

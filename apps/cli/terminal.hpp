@@ -5,6 +5,7 @@
 #include <chrono>
 #include <exception>
 #include <optional>
+#include <string>
 
 #include <planeflow/datasets.hpp>
 
@@ -18,7 +19,7 @@ void handle_signals();
 /// recorded. Says whether one has been.
 bool is_interrupted();
 
-/// With the first of its warnings.
+/// With the skipped files. `ProgressBar::warn` has printed the warnings.
 void print_summary(const datasets::Summary& summary);
 
 /// Gives the exit status for a failure, and prints its message if `prints`.
@@ -33,6 +34,8 @@ class ProgressBar {
   ~ProgressBar();
 
   void draw(double share);
+  /// Prints a warning where the bar was. The next `draw` puts the bar below it.
+  void warn(const std::string& warning) const;
 
  private:
   bool shows_;

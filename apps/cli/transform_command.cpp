@@ -6,6 +6,7 @@
 
 #include "config_flags.hpp"
 #include "input_flags.hpp"
+#include "spelling.hpp"
 #include "terminal.hpp"
 
 namespace planeflow::cli {
@@ -81,7 +82,7 @@ void TransformCommand::add_run_flags() {
     command_->add_option(flag, path, help)->type_name(type)->group("Further outputs");
   };
   add("--index", outputs_.index, "FILE.csv",
-      "Each plane's source, row or channel, length, start, labels and rate");
+      "Each plane's source, row or channel, length, start, labels, rate and unit");
   add("--preview", outputs_.preview, "SHEET.png", "A contact sheet of up to 16 planes");
   add("--save-recipe", outputs_.save_recipe, "FILE.toml", "The chain, for planeflow run --recipe");
   add("--axes", outputs_.axes, "FILE.json", "Where the rows and columns lie, in Hz and seconds");
@@ -105,10 +106,11 @@ int TransformCommand::execute() {
                 outputs_.path.string() + " is both an input and an output");
   }
   if (acts_for_all_ranks(*command_)) {
-    datasets::tune(chain, inputs_, outputs_,
-                   {.config = config,
-                    .time_limit = std::chrono::duration<double>(seconds_),
-                    .log = [](const std::string& line) { fmt::print(stderr, "{}\n", line); }});
+    datasets::tune(
+        chain, inputs_, outputs_,
+        {.config = config,
+         .time_limit = std::chrono::duration<double>(seconds_),
+         .log = [](const std::string& line) { fmt::print(stderr, "{}\n", with_flags(line)); }});
   }
   return 0;
 }
@@ -130,6 +132,7 @@ int TransformCommand::run(const Chain& chain, const Config& config) const {
         bar.draw(share);
         return !is_interrupted();
       };
+      options.warn = [&bar](const std::string& warning) { bar.warn(warning); };
       return datasets::run(chain, inputs_, outputs_, options);
     }();
     if (prints) print_summary(summary);

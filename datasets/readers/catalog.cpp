@@ -22,6 +22,8 @@ namespace {
 
 constexpr std::size_t most_label_columns = 1'000'000;
 constexpr std::size_t most_named_label_columns = 100;
+constexpr const char* advice_on_bad_files =
+    "; `skip_bad` goes on without such files, and `include` or `exclude` picks files by name";
 
 void check_request(const Inputs& inputs) {
   if (inputs.paths.empty()) refuse_usage("no input is named");
@@ -107,6 +109,10 @@ Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
     companions.insert(file.reader->companions.begin(), file.reader->companions.end());
   std::erase_if(passed_over_, [&](const LeftOut& each) { return companions.contains(each.file); });
   if (!use.inspects) require_signals();
+  for (LeftOut& each : take_unread_recordings(files_, passed_over_, inputs_)) {
+    if (!inputs_.skip_bad && !use.inspects) refuse_data("{}{}", each.cause, advice_on_bad_files);
+    skipped_.push_back(std::move(each));
+  }
   warnings_ = check_kinds(files_, passed_over_, inputs_, use.inspects);
 }
 
@@ -177,9 +183,7 @@ void Catalog::take(InputFile& file, const CatalogUse& use, bool has_others) {
     } else if (inputs_.skip_bad || use.inspects) {
       skipped_.push_back({file.path, error.what()});
     } else if (has_others && dynamic_cast<const NeedsFlag*>(&error) == nullptr) {
-      throw Error(error.kind(), std::string(error.what()) +
-                                    "; `skip_bad` goes on without such files, and `include` or "
-                                    "`exclude` picks files by name");
+      throw Error(error.kind(), std::string(error.what()) + advice_on_bad_files);
     } else {
       throw;
     }

@@ -3,16 +3,15 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <fstream>
 #include <set>
 
 #include <planeflow/detail/file.hpp>
-#include <planeflow/detail/npy_header.hpp>
 
 #include "readers/known_formats.hpp"
 #include "readers/sniff.hpp"
 #include "refuse.hpp"
 #include "writers/marks.hpp"
+#include "writers/signed_npy.hpp"
 
 namespace planeflow::datasets {
 namespace {
@@ -21,33 +20,18 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t most_files = 10'000'000;
 
-/// With enough columns skipped, an index reads as a table of signals.
-bool is_index(const fs::path& path) {
-  std::string start(16, '\0');
-  std::ifstream(path).read(start.data(), std::ssize(start));
-  return start.find("plane,source") != std::string::npos ||
-         start.find("plane,output") != std::string::npos;
-}
-
-/// An array of planes would read as trials, channels and samples. One that has no mark yet still
-/// has its workspace, which is among the `outputs`.
-bool holds_planes(const fs::path& path, const std::vector<fs::path>& outputs) {
-  if (path.extension() != ".npy") return false;
+/// An earlier version may have been killed before it marked its array. Its workspace is then among
+/// the `outputs`.
+bool is_earlier_output(const fs::path& path, const std::vector<fs::path>& outputs) {
   const fs::path workspace = path.filename() += ".partial";
-  if (std::ranges::none_of(outputs,
-                           [&](const fs::path& each) { return each.filename() == workspace; }) &&
-      !was_one_array(path))
-    return false;
-  try {
-    return detail::read_npy_header(detail::File(path)).shape.size() > 2;
-  } catch (const Error&) {
-    return false;
-  }
+  return is_own_output(path) ||
+         (std::ranges::any_of(outputs,
+                              [&](const fs::path& each) { return each.filename() == workspace; }) &&
+          stored_shape(path).size() > 2);
 }
 
 bool holds_signals(const fs::path& path, const Inputs& inputs) {
-  if (!has_input_extension(path, inputs) || !fs::is_regular_file(path) || is_index(path))
-    return false;
+  if (!has_input_extension(path, inputs) || !fs::is_regular_file(path)) return false;
   try {
     return open_reader(path, inputs) != nullptr;
   } catch (const NeedsFlag&) {
@@ -80,7 +64,6 @@ struct Walk {
     if (below.filename().native().starts_with('.')) return "it is hidden";
     if (std::error_code error; entry.is_other(error)) return "it is no regular file";
     if (std::string cause = why_unwanted(below, is_folder); !cause.empty()) return cause;
-    if (!is_folder && holds_planes(entry, {})) return "it holds planes that planeflow made";
     if (is_folder || has_input_extension(below, inputs) ||
         std::ranges::any_of(inputs.include, [&](const std::string& pattern) {
           return fs::path(pattern).extension() == below.extension() &&
@@ -110,7 +93,7 @@ struct Walk {
       const fs::path name = entry.path().filename();
       const bool is_folder = entry.is_directory(error);
       if (is_written(entry)) {
-        if (!holds_planes(entry, outputs) && holds_signals(entry, inputs))
+        if (!is_earlier_output(entry, outputs) && holds_signals(entry, inputs))
           refuse_usage("{} is both an input and an output", entry.path().string());
       } else if (std::string cause = why_left_out(entry, below / name, is_folder); !cause.empty()) {
         passed_over.push_back({entry, std::move(cause)});

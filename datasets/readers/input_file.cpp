@@ -12,6 +12,7 @@
 #include "readers/derived.hpp"
 #include "readers/known_formats.hpp"
 #include "refuse.hpp"
+#include "writers/marks.hpp"
 
 namespace planeflow::datasets {
 namespace {
@@ -60,6 +61,9 @@ bool has_complex(const Reader& reader) {
 void InputFile::open(const Inputs& inputs) {
   reader.reset();
   status = required_status(path);
+  if (found && is_own_output(path))
+    throw UnrelatedFile(path.string() +
+                        " is an output that planeflow made, which is read only if it is named");
   std::unique_ptr<Reader> own = open_or_name_format(path, inputs);
   if (own->lengths.empty()) throw UnrelatedFile(path.string() + " holds no signal");
   status.version = with_companions(status.version, *own);

@@ -18,7 +18,18 @@ bool is_table(const InputFile& file) {
   return extension == ".txt" || extension == ".csv" || extension == ".tsv";
 }
 
-/// About a table that has the name of a recording beside it. Empty if there is none.
+/// Such files may hold anything, and are seldom the recordings where they lie beside inputs.
+bool is_general_container(const std::filesystem::path& path, const Inputs& inputs) {
+  static const std::set<std::string> compressed{".gz", ".bz2", ".xz", ".zst"};
+  static const std::set<std::string> general{".parquet", ".pq",  ".feather", ".arrow",  ".xlsx",
+                                             ".xls",     ".ods", ".pkl",     ".pickle", ".pt",
+                                             ".pth",     ".zip", ".tgz",     ".7z",     ".tar"};
+  const std::string extension = extension_of(path);
+  return compressed.contains(extension) ? !has_input_extension(path.stem(), inputs)
+                                        : general.contains(extension);
+}
+
+/// About a table among recordings that has the name of one, or no rate. Empty if there is none.
 std::string about_notes(const std::vector<InputFile>& files) {
   std::map<std::filesystem::path, const InputFile*> recordings;
   for (const InputFile& file : files) {
@@ -26,11 +37,13 @@ std::string about_notes(const std::vector<InputFile>& files) {
       recordings.emplace(std::filesystem::path(file.path).replace_extension(), &file);
   }
   for (const InputFile& file : files) {
-    const auto beside = recordings.find(std::filesystem::path(file.path).replace_extension());
-    if (!file.found || !is_table(file) || beside == recordings.end()) continue;
+    if (!file.found || !is_table(file) || recordings.empty()) continue;
+    auto beside = recordings.find(std::filesystem::path(file.path).replace_extension());
+    if (beside == recordings.end() && file.reader->sample_rate(0)) continue;
+    if (beside == recordings.end()) beside = recordings.begin();
     return fmt::format(
-        "{} may hold notes on {} rather than signals; give --include '*{}' for the recordings "
-        "alone, or --include '*{},*{}' for both",
+        "{} may hold notes on {} rather than signals; give `include='*{}'` for the recordings "
+        "alone, or `include='*{},*{}'` for both",
         file.path.string(), beside->second->path.string(),
         beside->second->path.extension().string(), beside->second->path.extension().string(),
         file.path.extension().string());
@@ -57,7 +70,7 @@ std::vector<std::string> check_kinds(const std::vector<InputFile>& files,
     if (!notes.empty() && !only_warns) refuse_data("{}", notes);
     warnings.push_back(notes.empty()
                            ? fmt::format("the inputs are of several kinds: {}; a pattern such as "
-                                         "--include '*{}' picks one",
+                                         "`include='*{}'` picks one",
                                          fmt::join(kinds, ", "),
                                          std::ranges::max_element(
                                              counts, {}, [](auto& each) { return each.second; })
@@ -71,6 +84,24 @@ std::vector<std::string> check_kinds(const std::vector<InputFile>& files,
           fmt::format("passed over {} and any like it: {}", each.file.string(), each.cause));
   }
   return warnings;
+}
+
+std::vector<LeftOut> take_unread_recordings(const std::vector<InputFile>& files,
+                                            std::vector<LeftOut>& passed_over,
+                                            const Inputs& inputs) {
+  std::set<std::filesystem::path> names;
+  std::vector<LeftOut> unread;
+  std::erase_if(passed_over, [&](const LeftOut& each) {
+    if (unread_format(each.file) != each.cause || is_general_container(each.file, inputs))
+      return false;
+    for (std::size_t i = names.empty() ? 0 : files.size(); i < files.size(); ++i)
+      names.insert({files[i].path, std::filesystem::path(files[i].path).replace_extension()});
+    if (names.contains(std::filesystem::path(each.file).replace_extension())) return false;
+    unread.push_back(
+        {each.file, fmt::format("cannot read {}: {}", each.file.string(), each.cause)});
+    return true;
+  });
+  return unread;
 }
 
 std::string why_passed_over(const std::vector<LeftOut>& passed_over) {

@@ -5,6 +5,7 @@
 
 #include "refuse.hpp"
 #include "resume/carry_over.hpp"
+#include "resume/changed_reading.hpp"
 #include "resume/parameters.hpp"
 
 namespace planeflow::datasets {
@@ -31,17 +32,41 @@ std::vector<Move> still_held(const std::vector<Move>& moves, const Writer& write
   return held;
 }
 
+/// Returns the planes that are finished, by their new numbers.
+Runs move_planes(const Workspace& workspace, Writer& writer, const std::vector<Move>& moves,
+                 const Record& record) {
+  const std::vector<Move> kept = still_held(moves, writer);
+  Runs before;
+  Runs after;
+  Runs staying;
+  for (const Move& move : kept) {
+    before.emplace_back(move.from, move.from + move.count);
+    after.emplace_back(move.to, move.to + move.count);
+    if (move.from == move.to) staying.push_back(before.back());
+  }
+  // After each of these steps the record is true, so a kill costs at most the planes that move.
+  workspace.replace_done(merged(before));
+  writer.make_room();
+  if (staying != before) workspace.replace_done(merged(staying));
+  workspace.replace_record(record);
+  writer.keep_only(kept);
+  if (staying != before) workspace.replace_done(merged(after));
+  return after;
+}
+
 }  // namespace
 
 Adopted adopt_run(Workspace& workspace, Writer& writer, const Planes& planes,
                   const Record& record) {
-  const Record earlier = workspace.adopt();
-  if (const std::string change = changed_parameter(earlier, record, planes.chain());
-      !change.empty())
-    refuse_resume(workspace.folder(), change);
+  Record earlier = workspace.adopt();
+  if (earlier.version < 3) restore_paths(earlier, record);
   CarryOver carried;
   try {
-    carried = carry_over(earlier.inputs, workspace.read_done(), record.inputs);
+    const Runs done = workspace.read_done();
+    std::string change = changed_parameter(earlier, record, planes);
+    if (change.empty()) change = changed_reading(earlier, done, record, planes, writer);
+    if (!change.empty()) refuse_resume(workspace.folder(), change);
+    carried = carry_over(earlier.inputs, done, record.inputs);
   } catch (const std::invalid_argument& error) {
     refuse_resume(workspace.folder(), error.what());
   }
@@ -57,23 +82,14 @@ Adopted adopt_run(Workspace& workspace, Writer& writer, const Planes& planes,
     adopted.warning = fmt::format("dropped {} of changed inputs: {}",
                                   counted(carried.dropped, "finished plane"), carried.reason);
   }
-
-  const std::vector<Move> kept = still_held(carried.kept, writer);
-  Runs before;
-  Runs staying;
-  for (const Move& move : kept) {
-    before.emplace_back(move.from, move.from + move.count);
-    adopted.done.emplace_back(move.to, move.to + move.count);
-    if (move.from == move.to) staying.push_back(before.back());
-  }
-  // After each of these steps the record is true, so a kill costs at most the planes that move.
-  workspace.replace_done(merged(before));
-  writer.make_room();
-  if (staying != before) workspace.replace_done(merged(staying));
-  workspace.replace_record(record);
-  writer.keep_only(kept);
-  if (staying != before) workspace.replace_done(merged(adopted.done));
+  adopted.done = move_planes(workspace, writer, carried.kept, record);
   return adopted;
+}
+
+Runs renumber_run(Workspace& workspace, Writer& writer, const Record& record) {
+  const Record earlier = workspace.adopt();
+  return move_planes(workspace, writer,
+                     carry_over(earlier.inputs, workspace.read_done(), record.inputs).kept, record);
 }
 
 }  // namespace planeflow::datasets

@@ -27,6 +27,7 @@ class InputMatcher {
     if (found == end) return std::nullopt;
     const std::size_t index = found->second;
     if (was.planes && was.planes != (*now_)[index].planes) return std::nullopt;
+    if (!was.reading.empty() && was.reading != (*now_)[index].reading) return std::nullopt;
     if (last_ && index < *last_) {
       throw std::invalid_argument("the inputs are in another order: " + was.path + " came after " +
                                   (*now_)[*last_].path);

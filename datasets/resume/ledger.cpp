@@ -8,11 +8,12 @@
 namespace planeflow::datasets {
 
 Ledger::Ledger(Writer& writer, const Workspace& workspace, std::span<const std::size_t> chosen,
-               DType dtype, const Lengths& sizes)
+               DType dtype, const Lengths& sizes, Runs recorded)
     : Sink(dtype, sizes),
       writer_(&writer),
       workspace_(&workspace),
       chosen_(chosen),
+      recorded_(std::move(recorded)),
       recorder_([this](const std::stop_token& stop) { keep_recording(stop); }) {}
 
 void Ledger::write(std::size_t item, std::size_t first, std::span<const std::byte> from) {

@@ -17,14 +17,17 @@ namespace planeflow::datasets {
 /// in the resume record.
 class Ledger final : public Sink {
  public:
-  /// Item `i` is plane `chosen[i]`. The first three arguments must outlive this.
+  /// Item `i` is plane `chosen[i]`. The first three arguments must outlive this. `recorded` has
+  /// the planes that earlier jobs of this process have recorded.
   Ledger(Writer& writer, const Workspace& workspace, std::span<const std::size_t> chosen,
-         DType dtype, const Lengths& sizes);
+         DType dtype, const Lengths& sizes, Runs recorded = {});
 
   void write(std::size_t item, std::size_t first, std::span<const std::byte> from) override;
 
   /// After the job, however it ended: syncs and records the rest.
   void close();
+  /// After `close`.
+  [[nodiscard]] const Runs& recorded() const { return recorded_; }
 
  private:
   struct Unfinished {

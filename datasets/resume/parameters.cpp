@@ -5,10 +5,17 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 #include <variant>
+
+#include <planeflow/detail/file.hpp>
+#include <planeflow/detail/migration.hpp>
 
 namespace planeflow::datasets {
 namespace {
+
+/// It changes no plane.
+constexpr const char* warning_key = "--warn-if-cut";
 
 /// Calls `visit(key, link, parameter)` for each parameter, and without one for each step that is a
 /// switch. A key is the flag that sets it, with a number where two would be alike.
@@ -32,6 +39,47 @@ void for_each_key(const Chain& chain, const Visit& visit) {
 }
 
 bool is_unset(const Value& value) { return std::holds_alternative<std::monostate>(value); }
+
+Parameters parameters_of_chain(const Chain& chain) {
+  Parameters all;
+  for_each_key(chain, [&](const std::string& key, const Link& link, const Parameter* parameter) {
+    if (parameter == nullptr) {
+      all[key];
+    } else if (const Value& value = link.values().at(parameter->name);
+               !is_unset(value) || !is_unset(parameter->default_value)) {
+      all[key] = parameter->format(value);
+    }
+  });
+  std::vector<std::string> names;
+  for (const Link& link : chain.links()) names.push_back(link.name());
+  all["the chain"] = fmt::to_string(fmt::join(names, " | "));
+  return all;
+}
+
+/// The parameters of a record before version 3, with the defaults of that time written in. `chain`
+/// has the record's links, unless it is another job's.
+Parameters with_earlier_defaults(const Parameters& stored, const Chain& chain) {
+  const auto names = stored.find("the chain");
+  if (names == stored.end() || names->second != parameters_of_chain(chain).at("the chain"))
+    return stored;
+  try {
+    Parameters others = stored;
+    std::map<const Link*, Values> values;
+    for_each_key(chain, [&](const std::string& key, const Link& link, const Parameter* parameter) {
+      if (others.erase(key) > 0 && parameter != nullptr)
+        values[&link][parameter->name] = parameter->parse(stored.at(key));
+    });
+    std::vector<Link> links;
+    for (const Link& link : chain.links()) links.emplace_back(link.declaration(), values[&link]);
+    Parameters all =
+        parameters_of_chain(detail::with_defaults_of_format_1(Chain(links, chain.sample_rate())));
+    all.merge(others);
+    return all;
+  } catch (const Error&) {
+    // The value that is wrong then counts as changed.
+    return stored;
+  }
+}
 
 /// Version 1 has the flags as they were typed, and knows two steps.
 Parameters from_version_1(Parameters typed, const Chain& chain) {
@@ -79,6 +127,21 @@ void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
     parameters["--time-axis"] += std::to_string(*inputs.time_axis);
 }
 
+/// What would show it if a later version read an unchanged file in another way.
+void add_readings(Record& record, const Planes& planes) {
+  const Catalog& catalog = planes.catalog();
+  for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal) {
+    const auto [file, row] = catalog.signals()[signal];
+    const Metadata metadata = catalog.metadata(signal);
+    Record::Input& input = record.inputs[file];
+    ++input.signals;
+    input.reading = detail::digest(fmt::format(
+        "{} {} {} {} {} {} {} {} {} {}", input.reading, row, catalog.length(signal),
+        planes.sample_rate(signal).value_or(0), catalog.is_complex(signal), metadata.scale,
+        metadata.offset, metadata.start_seconds, metadata.recording, metadata.unit));
+  }
+}
+
 std::string shown(const Parameters& parameters, const std::string& key) {
   const auto found = parameters.find(key);
   if (found == parameters.end()) return "not given";
@@ -89,21 +152,12 @@ std::string shown(const Parameters& parameters, const std::string& key) {
 
 Record record_of(const Planes& planes) {
   const Chain& chain = planes.chain();
-  Record record{.id = "0"};
-  for_each_key(chain, [&](const std::string& key, const Link& link, const Parameter* parameter) {
-    if (parameter == nullptr) {
-      record.parameters[key];
-    } else if (const Value& value = link.values().at(parameter->name);
-               !is_unset(value) || !is_unset(parameter->default_value)) {
-      record.parameters[key] = parameter->format(value);
-    }
-  });
-  std::vector<std::string> names;
-  for (const Link& link : chain.links()) names.push_back(link.name());
-  record.parameters["the chain"] = fmt::to_string(fmt::join(names, " | "));
+  Record record{
+      .id = "0", .parameters = parameters_of_chain(chain), .is_migrated = planes.is_migrated()};
   // Added, not assigned: a transform may have a parameter with the name of one of these.
   if (chain.sample_rate())
     record.parameters["--sample-rate"] += fmt::to_string(*chain.sample_rate());
+  if (chain.takes_pcm()) record.parameters["--pcm"];
   record.parameters["--dtype"] += planes.dtype().name();
   add_reading_flags(record.parameters, planes.catalog());
   if (const Events* events = planes.events()) record.parameters["--events"] += events->digest;
@@ -114,18 +168,23 @@ Record record_of(const Planes& planes) {
     record.inputs.push_back({std::filesystem::absolute(file.path).lexically_normal(),
                              file.status.version, planes.count_by_file()[index++]});
   }
-  return Record::parse(record.text());
+  add_readings(record, planes);
+  return record;
 }
 
-std::string changed_parameter(const Record& earlier, const Record& now, const Chain& chain) {
+std::string changed_parameter(const Record& earlier, const Record& now, const Planes& planes) {
+  const Chain& chain = planes.chain();
+  const Chain asked = planes.chain_before_migration();
   Parameters was =
-      earlier.version == 1 ? from_version_1(earlier.parameters, chain) : earlier.parameters;
+      earlier.version == 1 ? from_version_1(earlier.parameters, asked) : earlier.parameters;
+  if (earlier.version < 3) was = with_earlier_defaults(was, asked);
   for_each_key(chain, [&](const std::string& key, const Link&, const Parameter* parameter) {
     if (parameter != nullptr && !is_unset(parameter->default_value))
       was.try_emplace(key, parameter->format(parameter->default_value));
   });
   Parameters all = was;
   all.insert(now.parameters.begin(), now.parameters.end());
+  all.erase(warning_key);
   const auto change = [&](const std::string& key) {
     const std::string before = shown(was, key);
     const std::string after = shown(now.parameters, key);
@@ -138,6 +197,34 @@ std::string changed_parameter(const Record& earlier, const Record& now, const Ch
     if (std::string text = change(key); !text.empty()) return text;
   }
   return "";
+}
+
+std::vector<Record> records_of_version_2(const Record& now, const Planes& planes) {
+  // What these links had then. Any other parameter of theirs is newer.
+  static const std::map<std::string, std::set<std::string>> known{
+      {"length", {"length", "warn_if_cut"}},
+      {"mtf", {"size", "bins", "strategy"}},
+      {"db", {"reference", "floor", "range"}},
+      {"mfcc", {"count"}}};
+  const Chain asked = planes.chain_before_migration();
+  Record record = now;
+  record.version = 2;
+  for (const auto& [key, value] : parameters_of_chain(planes.chain())) record.parameters.erase(key);
+  record.parameters.merge(parameters_of_chain(asked));
+  for_each_key(asked, [&](const std::string& key, const Link& link, const Parameter* parameter) {
+    if (parameter == nullptr) return;
+    if (known.contains(link.name()) && !known.at(link.name()).contains(parameter->name))
+      record.parameters.erase(key);
+    // It could not be unset then.
+    if (link.name() == "scalogram" && parameter->name == "precision")
+      record.parameters[key] = now.parameters.at(key);
+  });
+  if (!changed_parameter(record, now, planes).empty()) return {};
+  if (std::ranges::count(asked.links(), "length", &Link::name) == 0) return {record};
+  std::vector<Record> both{record, record};
+  both[0].parameters[warning_key] = "false";
+  both[1].parameters[warning_key] = "true";
+  return both;
 }
 
 }  // namespace planeflow::datasets

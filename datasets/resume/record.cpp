@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include <planeflow/detail/escape.hpp>
+
 namespace planeflow::datasets {
 namespace {
 
@@ -24,18 +26,24 @@ auto from_json(std::string_view text, const Read& read) {
 }  // namespace
 
 std::string Record::text() const {
-  json files = json::array();
+  const bool is_exact = version >= 3;
+  const auto stored = [&](const std::string& bytes) {
+    return is_exact ? detail::escaped(bytes) : bytes;
+  };
+  json all{{"format_version", version},
+           {"id", id},
+           {"parameters", json::object()},
+           {"inputs", json::array()}};
+  for (const auto& [key, value] : parameters) all["parameters"][key] = stored(value);
+  if (is_exact) all["migrated"] = is_migrated;
   for (const Input& input : inputs) {
-    files.push_back({{"path", input.path},
-                     {"bytes", input.version.bytes},
-                     {"modified_ns", input.version.modified_ns},
-                     {"planes", input.planes.value_or(0)}});
+    json file{{"path", stored(input.path)},
+              {"bytes", input.version.bytes},
+              {"modified_ns", input.version.modified_ns},
+              {"planes", input.planes.value_or(0)}};
+    if (is_exact) file.update({{"signals", input.signals}, {"reading", input.reading}});
+    all["inputs"].push_back(std::move(file));
   }
-  const json all{{"format_version", newest_version},
-                 {"id", id},
-                 {"parameters", parameters},
-                 {"inputs", files}};
-  // A path need not be UTF-8.
   return all.dump(1, ' ', false, json::error_handler_t::replace) + '\n';
 }
 
@@ -53,7 +61,16 @@ Record Record::parse(std::string_view text) {
     }
     for (const json& file : all.at("inputs")) {
       record.inputs.push_back({file.at("path"), {file.at("bytes"), file.at("modified_ns")}, {}});
-      if (stored > 1) record.inputs.back().planes = file.at("planes").get<std::size_t>();
+      Input& input = record.inputs.back();
+      if (stored > 1) input.planes = file.at("planes").get<std::size_t>();
+      if (stored < 3) continue;
+      input.path = detail::unescaped(input.path);
+      input.signals = file.at("signals");
+      input.reading = file.at("reading");
+    }
+    record.is_migrated = stored < 3 || all.at("migrated").get<bool>();
+    for (auto& [key, value] : record.parameters) {
+      if (stored >= 3) value = detail::unescaped(value);
     }
     return record;
   });

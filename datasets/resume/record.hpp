@@ -19,13 +19,16 @@ using Parameters = std::map<std::string, std::string>;
 
 /// What decides a run's planes. The config does not.
 struct Record {
-  static constexpr int newest_version = 2;
+  static constexpr int newest_version = 3;
 
   struct Input {
     std::string path;
     FileVersion version;
     /// How many it gives. Version 1 does not say.
     std::optional<std::size_t> planes;
+    /// From version 3 on: how many signals it gives, and a digest of how they are read.
+    std::size_t signals = 0;
+    std::string reading{};
 
     friend bool operator==(const Input&, const Input&) = default;
   };
@@ -34,10 +37,11 @@ struct Record {
   std::string id;
   Parameters parameters;
   std::vector<Input> inputs;
-  /// Of the text that it was read from.
   int version = newest_version;
+  /// Whether the run began before version 3, and so has the defaults of that time.
+  bool is_migrated = false;
 
-  /// In the newest version.
+  /// Version 3 stores names exactly. Version 2 has U+FFFD for bytes that are not UTF-8.
   [[nodiscard]] std::string text() const;
   /// Reads any version. Throws `std::invalid_argument` with the cause.
   static Record parse(std::string_view text);

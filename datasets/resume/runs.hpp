@@ -24,6 +24,12 @@ inline Runs merged(Runs runs) {
   return joined;
 }
 
+/// `runs` ascend.
+inline bool contains(const Runs& runs, std::size_t plane) {
+  const auto run = std::ranges::upper_bound(runs, plane, {}, &Runs::value_type::second);
+  return run != runs.end() && run->first <= plane;
+}
+
 /// A run of finished planes, and where it goes when the inputs have changed.
 struct Move {
   std::size_t from = 0;

@@ -25,6 +25,8 @@ class Workspace {
   [[nodiscard]] bool is_locked() const { return lock_ != nullptr; }
   /// Whether an earlier run has left planes here.
   [[nodiscard]] bool has_progress() const;
+  /// Whether that run began before version 3 of the record. It takes no lock, and does not throw.
+  [[nodiscard]] bool needs_migration() const;
   /// Reads the earlier run's record, and takes its id.
   Record adopt();
   /// Drops what is here, and starts anew.
@@ -38,7 +40,13 @@ class Workspace {
   /// Says that all planes are on the disk, and that they may since have been moved into place.
   void mark_whole() const;
   [[nodiscard]] bool is_whole() const;
-  void remove();
+  /// What `SkipList::text` gave. Reading takes no lock, and gives nothing if there is no list.
+  [[nodiscard]] std::string read_skip_list() const;
+  void write_skip_list(const std::string& text) const;
+  /// Those of all earlier processes.
+  [[nodiscard]] std::vector<std::string> read_warnings() const;
+  /// Returns the cause if something has to stay. The next run then removes that.
+  std::error_code remove();
 
   // For all ranks.
 
@@ -48,6 +56,8 @@ class Workspace {
   [[nodiscard]] std::filesystem::path planes() const { return folder_ / ("planes-" + id_); }
   /// Replaces this process's own list of planes, whose data must have been synced.
   void write_done(const Runs& runs) const;
+  /// Replaces this process's own warnings about its planes, which a later run cannot find again.
+  void write_warnings(const std::vector<std::string>& warnings) const;
 
  private:
   [[nodiscard]] std::vector<std::filesystem::path> files_named(const std::string& prefix) const;

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "writers/writer.hpp"
 
 namespace planeflow::datasets {
 
-/// A CSV table with each plane's source, row or channel, length, start, labels, name and rate,
-/// and with each file that was skipped.
+/// The positions in `MetadataFields` that an index has: those that some input states.
+std::vector<std::size_t> stated_fields(const Catalog& catalog);
+
+/// A CSV table with each plane's source, row or channel, length, start, labels, name, rate and
+/// metadata, and with each file that was skipped.
 std::string make_index(const Planes& planes, bool with_names);
 
 /// The chain as TOML, with the files' sample rate if they share one.

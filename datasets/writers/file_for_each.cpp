@@ -50,6 +50,11 @@ class FileForEach final : public Writer {
     return format_->is_whole(part(earlier_number), plane);
   }
 
+  [[nodiscard]] bool has_shape_of(std::size_t earlier_number, std::size_t plane,
+                                  bool /*same*/) const override {
+    return format_->has_shape_of(part(earlier_number), plane);
+  }
+
   void keep_only(const std::vector<Move>& kept) override {
     for (const fs::directory_entry& entry : parts()) {
       const std::size_t number = std::strtoul(entry.path().filename().c_str(), nullptr, 10);

@@ -5,10 +5,12 @@
 #include <cstdint>
 #include <map>
 
+#include <planeflow/detail/escape.hpp>
 #include <planeflow/detail/sizes.hpp>
 
 #include "hdf5_calls.hpp"
 #include "labels.hpp"
+#include "metadata_fields.hpp"
 #include "refuse.hpp"
 #include "writers/extras.hpp"
 
@@ -35,14 +37,14 @@ class NewHdf5File : public Hdf5Session {
 
   /// Makes the groups in `name` too.
   template <class Value>
-  void add(const std::string& name, const std::vector<Value>& values,
+  void add(const std::string& name, std::vector<Value> values,
            std::vector<std::size_t> shape = {}) const {
     if (shape.empty()) shape = {values.size()};
     const Hdf5Id type = type_of<Value>();
     std::vector<const char*> texts;
     const void* data = values.data();
     if constexpr (std::is_same_v<Value, std::string>) {
-      for (const std::string& text : values) texts.push_back(text.c_str());
+      for (std::string& text : values) texts.push_back((text = detail::escaped(text)).c_str());
       data = static_cast<const void*>(texts.data());
     }
     check(HDF5(H5Dwrite)(dataset(name, type, shape, dataset_settings()), type, H5S_ALL, H5S_ALL,
@@ -137,9 +139,22 @@ void add_index(const NewHdf5File& file, const Planes& planes) {
           [&](std::size_t plane) { return planes.preparation().origin(plane).start; });
   numbers("index/samples", [&](std::size_t plane) { return planes.length(plane); });
   file.add("index/sample_rate", plane_column<double>(planes, [&](std::size_t plane) {
-             return catalog.sample_rate(planes.signal(plane))
-                 .value_or(planes.chain().sample_rate().value_or(NAN));
+             return planes.sample_rate(planes.signal(plane)).value_or(NAN);
            }));
+  file.add("index/start_seconds", plane_column<double>(planes, [&](std::size_t plane) {
+             return planes.start_seconds(plane).value_or(NAN);
+           }));
+  for (const std::size_t index : stated_fields(catalog)) {
+    const MetadataField unstated = fields_of({}).at(index);
+    const auto add = [&]<class Value>(const Value& /*of_this_type*/) {
+      file.add(std::string("index/") + unstated.name,
+               plane_column<Value>(planes, [&](std::size_t plane) {
+                 return std::get<Value>(
+                     fields_of(catalog.metadata(planes.signal(plane))).at(index).value);
+               }));
+    };
+    std::visit(add, unstated.value);
+  }
   if (catalog.skipped().empty()) return;
   std::vector<std::string> files;
   std::vector<std::string> causes;
@@ -159,7 +174,8 @@ struct LabelColumn {
 std::vector<LabelColumn> label_columns_of(const Planes& planes) {
   Labels labels(planes);
   std::vector<LabelColumn> columns;
-  for (const std::string& name : labels.names()) columns.push_back({folder_name(name)});
+  for (const std::string& name : labels.names())
+    columns.push_back({with_percent_for_bytes(folder_name(name))});
   for (std::size_t plane = 0; plane < planes.count() && !columns.empty(); ++plane) {
     std::vector<std::string> own = labels.of(plane);
     for (std::size_t column = 0; column < columns.size(); ++column)

@@ -1,8 +1,8 @@
 #pragma once
 
-// What outlives a run: by which job an output was made, and of which file a plane. Both are
-// extended attributes, so that no listing shows them, and both cease to count once the file
-// changes.
+// What outlives a run: by which job an output was made. That is an extended attribute, so that no
+// listing shows it, and it ceases to count once the output changes. Where the file system has no
+// such attributes, a hidden file stands in.
 
 #include <filesystem>
 #include <optional>
@@ -13,26 +13,33 @@
 
 namespace planeflow::datasets {
 
-/// Notes on the finished output that it and these extras are the result of `record`. Where the file
-/// system has no extended attributes, the note is a hidden file.
+constexpr const char* source_attribute = "user.planeflow.of";
+
+/// Returns whether the file system has taken it.
+bool set_attribute(const std::filesystem::path& path, const char* name, const std::string& value);
+/// Empty if there is none.
+std::string attribute(const std::filesystem::path& path, const char* name);
+/// Of the file as it is now, and of `text`.
+std::string digest_of(const std::filesystem::path& path, const std::string& text);
+
+/// Notes on the finished output that it and these extras are the result of `record`.
 void mark_finished(const Writer& writer, const Record& record,
                    const std::vector<std::filesystem::path>& extras);
 
-/// If the output is the unchanged result of `record`: those of `extras` that belong to it.
+/// If the output is the unchanged result of `record`, which is that of `planes`: those of `extras`
+/// that belong to it.
 std::optional<std::vector<std::filesystem::path>> finished_extras(
-    const Writer& writer, const Record& record, const std::vector<std::filesystem::path>& extras);
+    const Writer& writer, const Planes& planes, const Record& record,
+    const std::vector<std::filesystem::path>& extras);
 
-/// Whether a run has finished one array under this name. It may have changed since.
-bool was_one_array(const std::filesystem::path& path);
+/// Whether the output holds the result of some job that began before version 3 of the record.
+bool has_earlier_mark(const std::filesystem::path& output, bool is_folder);
 
-/// Notes on a plane's unfinished file which input it is made of, where the file system can.
-void mark_source(const Planes& planes, std::size_t plane, const OutputFile& file,
-                 const std::filesystem::path& folder);
+/// Keeps the text of a `SkipList` with a finished output, and gives it back.
+void mark_skipped(const std::filesystem::path& output, bool is_folder, const std::string& list);
+std::string skip_list_of(const std::filesystem::path& output, bool is_folder);
 
-/// Looks for files of the planes' format in an output folder that this run neither reads nor
-/// writes. If `removes`, it removes those that an earlier run made of signals which are gone.
-/// Returns what to tell of.
-std::vector<std::string> clear_stale_planes(const Planes& planes, const ReadFiles& read,
-                                            const std::filesystem::path& folder, bool removes);
+/// Whether a file is a .npy file of planes or an index that planeflow has made, or a copy of one.
+bool is_own_output(const std::filesystem::path& path);
 
 }  // namespace planeflow::datasets

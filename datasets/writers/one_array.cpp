@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
+#include <fstream>
 #include <mutex>
 
 #include <planeflow/detail/npy_writer.hpp>
@@ -14,6 +15,7 @@
 
 #include "refuse.hpp"
 #include "writers/hdf5_frame.hpp"
+#include "writers/signed_npy.hpp"
 #include "writers/writer.hpp"
 
 namespace planeflow::datasets {
@@ -47,7 +49,9 @@ class OneArray : public Writer {
         name_(std::move(name)),
         count_(planes.count()),
         plane_bytes_(planes.bytes(0)),
-        npy_(planes.dtype(), stacked_shape(planes)),
+        dtype_(planes.dtype()),
+        shape_(stacked_shape(planes)),
+        npy_(dtype_, shape_),
         header_bytes_(header_bytes.value_or(npy_.header_bytes())) {}
 
   [[nodiscard]] std::size_t file_count() const override { return 1; }
@@ -70,6 +74,14 @@ class OneArray : public Writer {
     if (!earlier_bytes_)
       earlier_bytes_ = status_of(workspace_->planes()).value_or(FileStatus()).version.bytes;
     return start(earlier_number + 1) <= earlier_bytes_;
+  }
+
+  [[nodiscard]] bool has_shape_of(std::size_t /*earlier_number*/, std::size_t /*plane*/,
+                                  bool same) const override {
+    if (!earlier_shape_) earlier_shape_ = stored_shape(workspace_->planes());
+    const std::size_t first = same ? 0 : 1;
+    return earlier_shape_->empty() || std::ranges::equal(std::span(*earlier_shape_).subspan(first),
+                                                         std::span(shape_).subspan(first));
   }
 
   void keep_only(const std::vector<Move>& kept) override {
@@ -136,7 +148,9 @@ class OneArray : public Writer {
   }
 
  private:
-  virtual void write_header(const detail::File& file) const { npy_.write_header(file); }
+  virtual void write_header(const detail::File& file) const {
+    write_signed_header(file, dtype_, shape_);
+  }
 
   /// `offset` counts from the first plane.
   void put(std::size_t offset, std::span<const std::byte> bytes) const {
@@ -169,10 +183,13 @@ class OneArray : public Writer {
   fs::path name_;
   std::size_t count_;
   std::size_t plane_bytes_;
+  DType dtype_;
+  std::vector<std::size_t> shape_;
   detail::NpyWriter npy_;
   std::size_t header_bytes_;
   std::unique_ptr<detail::File> file_;
-  /// The file's size as the earlier run left it.
+  /// The array's shape and the file's size as the earlier run left them.
+  mutable std::optional<std::vector<std::size_t>> earlier_shape_;
   mutable std::optional<std::size_t> earlier_bytes_;
   /// The bytes of the file that this process may write.
   std::size_t own_begin_ = 0;
@@ -192,6 +209,16 @@ class Hdf5Output final : public OneArray {
   [[nodiscard]] bool has_file(std::size_t index) const override {
     return status_of(file(index).present_path()).value_or(FileStatus()).version.bytes >
            planes_end();
+  }
+
+  /// There is no header yet, so only the file's size can tell.
+  [[nodiscard]] bool has_shape_of(std::size_t /*earlier_number*/, std::size_t /*plane*/,
+                                  bool same) const override {
+    const std::size_t bytes = status_of(file(0).unfinished).value_or(FileStatus()).version.bytes;
+    if (bytes <= hdf5_planes_offset || (same && bytes == planes_end())) return true;
+    // The frame has been put around the planes.
+    if (std::ifstream(file(0).unfinished).get() != 0) return !same || bytes > planes_end();
+    return (bytes - hdf5_planes_offset) % planes_->bytes(0) == 0 && (!same || bytes < planes_end());
   }
 
   void finish() override {

@@ -12,6 +12,7 @@
 #include "resume/parameters.hpp"
 #include "writers/extras.hpp"
 #include "writers/marks.hpp"
+#include "writers/source_marks.hpp"
 
 namespace planeflow::datasets {
 
@@ -44,9 +45,9 @@ Output::Output(const Planes& planes, const Outputs& outputs, bool is_folder, Wor
       extras_(extras_of(outputs)) {
   read_.refuse_overlaps(outputs, writer, workspace.folder());
   if (mixes_classes(planes)) {
-    warnings_.emplace_back(
-        "the images of all input folders lie side by side; for a subfolder for each class, name "
-        "the folder above them");
+    warnings_.push_back(
+        {"the images of all input folders lie side by side; for a subfolder for each class, name "
+         "the folder above them"});
   }
 }
 
@@ -60,7 +61,8 @@ Runs Output::open() {
   if (workspace_->has_progress() && outputs_->resume) {
     const Adopted adopted = adopt_run(*workspace_, *writer_, *planes_, record_);
     owns_workspace_ = true;
-    if (!adopted.warning.empty()) warnings_.push_back(adopted.warning);
+    if (!adopted.warning.empty()) warnings_.push_back({adopted.warning});
+    for (std::string& text : workspace_->read_warnings()) warnings_.push_back({std::move(text)});
     // What has the outputs' names by now is that run's own, or is what it was told to replace.
     if (adopted.was_whole) if_exists_ = IfExists::replace;
     check_names();
@@ -73,7 +75,7 @@ Runs Output::open() {
         outputs_->path.string(), workspace_->folder().string());
   }
   if (outputs_->resume && !outputs_->force) {
-    if (const auto written = finished_extras(*writer_, record_, extras_)) {
+    if (const auto written = finished_extras(*writer_, *planes_, record_, extras_)) {
       was_finished_ = true;
       for (const fs::path& extra : *written) std::erase(extras_, extra);
       check_names();
@@ -86,6 +88,14 @@ Runs Output::open() {
   writer_->make_room();
   return {};
 }
+
+void Output::replan(const Planes& planes, Writer& writer) {
+  record_ = record_of(planes);
+  planes_ = &planes;
+  writer_ = &writer;
+}
+
+Runs Output::renumber() { return renumber_run(*workspace_, *writer_, record_); }
 
 void Output::make_folder() {
   std::error_code error;
@@ -121,7 +131,7 @@ void Output::check_names() const {
 }
 
 // Every old file goes before the first new one comes, so a kill never leaves some of each.
-void Output::publish(const Report& report) {
+void Output::publish(const Report& report, const std::string& skip_list) {
   std::deque<detail::PendingFile> extras;
   const auto add = [&](const fs::path& path, const std::function<std::string()>& make) {
     if (std::ranges::count(extras_, path) == 0) return;
@@ -145,7 +155,12 @@ void Output::publish(const Report& report) {
   }
   for (detail::PendingFile& extra : extras) extra.commit();
   if (!was_finished_ || !extras.empty()) mark_finished(*writer_, record_, extras_of(*outputs_));
-  workspace_->remove();
+  if (!was_finished_ && !skip_list.empty()) mark_skipped(outputs_->path, is_folder_, skip_list);
+  if (const std::error_code error = workspace_->remove()) {
+    warnings_.push_back(
+        {fmt::format("the output is whole, but {} is left: {}; a run with `resume` removes it",
+                     workspace_->folder().string(), error.message())});
+  }
 }
 
 void Output::check_inputs_again() {
@@ -163,15 +178,16 @@ void Output::make_way_for_planes() {
   // One rename replaces an array.
   if (!is_folder_) return;
   const bool replaces = if_exists_ == IfExists::replace;
+  const SourceMarks marks(*planes_, outputs_->path);
   for (std::size_t plane = 0; plane < planes_->count(); ++plane) {
     const OutputFile file = writer_->file(plane);
     if (!fs::exists(file.unfinished)) continue;
-    mark_source(*planes_, plane, file, outputs_->path);
+    marks.mark(plane, file);
     if (replaces) detail::make_way(file.unfinished, file.name);
   }
   if (!replaces) return;
-  for (std::string& warning : clear_stale_planes(*planes_, read_, outputs_->path, outputs_->force))
-    warnings_.push_back(std::move(warning));
+  for (std::string& warning : marks.clear_stale_planes(read_, outputs_->force))
+    warnings_.push_back({std::move(warning)});
   detail::sync_file_system(workspace_->folder());
 }
 

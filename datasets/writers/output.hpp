@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "writers/paths.hpp"
@@ -20,7 +21,12 @@ class Output {
   /// the planes that need not be made.
   Runs open();
   /// Writes the extras, and gives everything its name. All planes must be on the disk.
-  void publish(const Report& report);
+  void publish(const Report& report, const std::string& skip_list);
+
+  /// From now on the run makes these planes, which lack those of some inputs.
+  void replan(const Planes& planes, Writer& writer);
+  /// After `replan`: gives the finished planes their new numbers, and returns those.
+  Runs renumber();
 
   /// Says that no run can succeed while this one of the catalog's files stays as it is, or while
   /// the parameters do. Either change makes its planes useless.
@@ -29,7 +35,8 @@ class Output {
   /// whether planes of this run are kept.
   bool abandon();
 
-  [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
+  /// Those that have come up since the last call.
+  std::vector<Notice> take_warnings() { return std::exchange(warnings_, {}); }
 
  private:
   void make_folder();
@@ -57,7 +64,7 @@ class Output {
   /// The folders that `open` made, the deepest first.
   std::vector<std::filesystem::path> made_;
   std::set<std::size_t> bad_files_;
-  std::vector<std::string> warnings_;
+  std::vector<Notice> warnings_;
 };
 
 }  // namespace planeflow::datasets

@@ -13,6 +13,7 @@
 
 #include "refuse.hpp"
 #include "writers/png.hpp"
+#include "writers/signed_npy.hpp"
 
 namespace planeflow::datasets {
 namespace {
@@ -27,7 +28,7 @@ class NpyFormat final : public PlaneFormat {
              const Open& open) override {
     detail::File file = open(0);
     const detail::NpyWriter writer = npy(plane);
-    if (offset == 0) writer.write_header(file);
+    if (offset == 0) write_signed_header(file, planes_->dtype(), planes_->array_shape(plane));
     writer.write(file, offset, bytes);
     file.close();
   }
@@ -40,6 +41,11 @@ class NpyFormat final : public PlaneFormat {
   [[nodiscard]] bool is_whole(const fs::path& path, std::size_t plane) const override {
     std::error_code absent;
     return fs::file_size(path, absent) == npy(plane).file_bytes();
+  }
+
+  [[nodiscard]] bool has_shape_of(const fs::path& path, std::size_t plane) const override {
+    const std::vector<std::size_t> shape = stored_shape(path);
+    return shape.empty() || shape == planes_->array_shape(plane);
   }
 
   [[nodiscard]] std::size_t least_bytes() const override { return planes_->total_bytes(); }
@@ -92,6 +98,16 @@ class PngFormat final : public PlaneFormat {
 
   [[nodiscard]] bool is_whole(const fs::path& path, std::size_t /*plane*/) const override {
     return is_whole_png(path);
+  }
+
+  [[nodiscard]] bool has_shape_of(const fs::path& path, std::size_t plane) const override {
+    if (!is_whole_png(path)) return true;
+    try {
+      decode_png(path, planes_->shape(plane), rows_rise_);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
   }
 
   [[nodiscard]] std::size_t least_bytes() const override { return 0; }

@@ -29,6 +29,9 @@ class PlaneFormat {
   /// Whether a file that was once whole has been neither removed nor cut.
   [[nodiscard]] virtual bool is_whole(const std::filesystem::path& path,
                                       std::size_t plane) const = 0;
+  /// False if the file is whole, and holds a plane of another shape.
+  [[nodiscard]] virtual bool has_shape_of(const std::filesystem::path& path,
+                                          std::size_t plane) const = 0;
   /// What all files are sure to take.
   [[nodiscard]] virtual std::size_t least_bytes() const = 0;
 };

@@ -39,6 +39,12 @@ class Writer {
   virtual void make_room() = 0;
   /// Whether the workspace has all of the data of `plane`, under the number that it had before.
   [[nodiscard]] virtual bool holds(std::size_t earlier_number, std::size_t plane) const = 0;
+  /// False if what the workspace has under that number shows that `plane` had another shape, or, if
+  /// the inputs are the `same`, that there was another number of planes.
+  [[nodiscard]] virtual bool has_shape_of(std::size_t /*earlier_number*/, std::size_t /*plane*/,
+                                          bool /*same*/) const {
+    return true;
+  }
   /// Gives these planes their new numbers, and frees what others took. Returns once that is synced.
   virtual void keep_only(const std::vector<Move>& kept) = 0;
   /// Writes and syncs what the ranks' `leftovers` gave.

@@ -1,9 +1,11 @@
 // A library for LD_PRELOAD that makes the system misbehave as real ones do. Each fault is switched
 // on by an environment variable:
 //
-//   FAULT_READ=TEXT       reading a file whose path has TEXT fails with EIO past its first 1,000
-//   bytes FAULT_CLOSE=TEXT      closing such a file after writing fails with EDQUOT, as on NFS
+//   FAULT_READ=TEXT       reading a file whose path has TEXT fails with EIO past 1,000 bytes
+//   FAULT_CLOSE=TEXT      closing such a file after writing fails with EDQUOT, as on NFS
 //   FAULT_WRITEBACK=TEXT  waiting for such a file's data fails with EIO, but syncfs does not
+//   FAULT_REMOVE=TEXT     removing such a file fails with EIO
+//   FAULT_FLOCK=1         no file system has locks
 //   FAULT_KILL_AT=N       the process is killed just before its Nth rename or removal
 //   FAULT_FREE=BYTES      so much of every disk is left to users, and the rest is reserved
 //   FAULT_SEEK=1          libsndfile cannot seek
@@ -22,6 +24,7 @@
 #include <csignal>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <mutex>
 #include <string>
@@ -41,6 +44,11 @@ bool is_named_by(const char* variable, int descriptor) {
   return std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(descriptor), error)
              .native()
              .find(text) != std::string::npos;
+}
+
+bool stays(const char* path, int at = AT_FDCWD) {
+  const char* text = std::getenv("FAULT_REMOVE");
+  return text != nullptr && std::strstr(path, text) != nullptr && faccessat(at, path, F_OK, 0) == 0;
 }
 
 void count_step() {
@@ -112,13 +120,19 @@ REPLACE(int, rename, (const char* from, const char* to), {
 
 REPLACE(int, unlink, (const char* path), {
   count_step();
-  return real(path);
+  return stays(path) ? fail(EIO) : real(path);
 })
 
 REPLACE(int, remove, (const char* path), {
   count_step();
-  return real(path);
+  return stays(path) ? fail(EIO) : real(path);
 })
+
+REPLACE(int, unlinkat, (int at, const char* path, int flags),
+        { return stays(path, at) ? fail(EIO) : real(at, path, flags); })
+
+REPLACE(int, flock, (int file, int operation),
+        { return std::getenv("FAULT_FLOCK") != nullptr ? fail(ENOSYS) : real(file, operation); })
 
 REPLACE(int, statvfs, (const char* path, struct statvfs* disk), {
   const int result = real(path, disk);

@@ -1,5 +1,7 @@
 """Large, untidy folders, and `inspect`."""
 
+import os
+
 import numpy as np
 from common import CommandTest, column, noise
 
@@ -14,6 +16,8 @@ class UntidyFolders(CommandTest):
         self.reads_as("d --include *.wav", [a, b])
         self.reads_as("d --exclude old,*.txt", [a])
         self.reads_as("d --include old/*", [b])
+        os.rename("d/a.txt", "d/scores.txt")
+        self.refused("gaf d -o out/", "scores.txt", "--include '*.wav'")
 
     def test_planeflows_own_array_is_passed_over_and_ones_own_trials_are_never_replaced(self):
         trials = noise(2, 3, 20)
@@ -61,7 +65,10 @@ class UntidyFolders(CommandTest):
             self.write(f"d/{name}", data)
             self.refused(f"gaf d/{name} -o out.npy", name, *parts)
         self.refused("gaf d -o out.npy", "found no input", "M4A")
-        self.assertIn("Parquet", self.reads_as("d", self.write_wav("d/a.wav", noise(9)))[0])
+        sound = self.write_wav("d/a.wav", noise(9))
+        self.refused("gaf d -o out.npy", "d/r.dat", "WFDB", "--exclude")
+        self.assertIn("skipped 2 bad files", self.reads_as("d --skip-bad", sound)[0])
+        self.assertIn("Parquet", self.reads_as("d --exclude r.*", sound)[0])
 
     def test_inspect_shows_what_would_be_read_and_goes_on_after_a_bad_file(self):
         self.write_wav("d/a.wav", noise(2, 4000))

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-from common import CommandTest, command, distances, faulty, noise
+from common import CommandTest, column, command, distances, faulty, noise, read_index
 
 # One plane after another, so that a failure finds all earlier ones finished.
 IN_TURN = "--backend host --host-threads 1 --chunk-size 1"
@@ -154,6 +154,51 @@ class BadInputs(FolderOfInputs):
         self.stop_at_a_bad_last_file("out.npy")
         self.write("d/z.npy", "junk")
         self.refused("recurrence d -o out.npy --resume", "z.npy")
+
+
+class BadPlanes(FolderOfInputs):
+    def test_skip_bad_goes_on_after_files_whose_planes_overflow(self):
+        for output, flags in self.cases(KINDS, ("", IN_TURN)):
+            self.save(b=300, d=2, f=1)
+            for name in "ace":
+                np.save(f"d/{name}.npy", noise(2, 30) * [[1], [1e6]])
+            words = f"recurrence d -o {output} --dtype float16 --skip-bad --index i.csv {flags}"
+            self.assertIn("skipped 3 bad files", self.call(words).stderr)
+            index = read_index("i.csv")
+            self.assertEqual(column(index, "source")[303:], ["d/a.npy", "d/c.npy", "d/e.npy"])
+            self.assertIn("float16", index[-1]["skipped"])
+            self.assertRegex(self.call(f"{words} --resume").stderr, "already.*skipped 3 bad")
+            for name in "ace":
+                os.remove(f"d/{name}.npy")
+            expected = self.expected()
+            got = (
+                [np.load(output + name) for name in expected]
+                if output == "out/"
+                else np.load(output)
+            )
+            self.assert_same(np.array(got), np.array(list(expected.values()), np.float16))
+            self.assertEqual(set(os.listdir()), {"d", "i.csv", output.strip("/")})
+
+    def test_skip_bad_goes_on_after_a_sample_too_large_for_the_transform(self):
+        self.save(b=1)
+        np.save("d/a.npy", np.r_[noise(29), 1e20])
+        words = "spectrogram --n-fft 8 --hop 4"
+        self.refused(f"{words} d/a.npy --skip-bad -o out.npy", "leaves no input", "1e+20")
+        self.assert_same(self.planes(f"{words} d --skip-bad"), self.planes(f"{words} d/b.npy"))
+
+    def test_a_kill_while_a_bad_files_planes_are_dropped_never_gives_wrong_ones(self):
+        words = f"spectrogram d --n-fft 8 --hop 4 --skip-bad -o out.npy {IN_TURN}"
+
+        def prepare():
+            self.seed = 0
+            self.save(a=1, c=2)
+            np.save("d/b.npy", noise(2, 30) * [[1], [1e20]])
+
+        prepare()
+        expected = self.planes("spectrogram d/a.npy d/c.npy --n-fft 8 --hop 4 --backend host")
+        for _ in self.killed_at_each_step(prepare, words):
+            self.call(f"{words} --resume")
+            self.assert_same(np.load("out.npy"), expected)
 
 
 class OwnFiles(FolderOfInputs):
@@ -306,6 +351,23 @@ class FailingDisks(FolderOfInputs):
                 self.assertEqual([*Path().glob("out.npy"), *Path().glob("out/*.npy")], [])
                 self.assertGreater(self.resume(output), 0)
                 self.assert_whole(output)
+
+    def test_the_next_run_mends_a_failed_clean_up(self):
+        for output, part in self.cases(KINDS, ("record.json", "done-", "whole-", "lock")):
+            self.save(a=2)
+            done = self.call(f"recurrence d -o {output}", env=faulty(remove=part))
+            self.assertIn(".partial is left", done.stderr)
+            self.assertEqual(self.resume(output), 0)
+            self.assert_whole(output)
+            self.assertEqual(list(Path().rglob("*.partial")), [])
+
+    def test_one_process_can_write_where_there_are_no_locks(self):
+        for (output,) in self.cases(KINDS):
+            self.save(a=2)
+            self.call(f"recurrence d -o {output} --index i.csv", env=faulty(flock=1))
+            self.assert_whole(output)
+        self.write("o.npy.partial/lock", f"{os.getpid()} {os.uname().nodename}")
+        self.refused("gaf d -o o.npy", "another run", env=faulty(flock=1))
 
     def test_space_that_is_reserved_for_root_does_not_count(self):
         self.save(a=30)

@@ -150,7 +150,7 @@ class Outputs(CommandTest):
         self.assertEqual(
             [row["label_1"] for row in rows], ["'=1+1", '\'@a "b", c', "-1", "'-x", "café"]
         )
-        self.assertEqual(list(rows[4].values())[:4], ["4", "'=in.csv", "4", "3"])
+        self.assertEqual(list(rows[4].values())[:4], ["4", "./=in.csv", "4", "3"])
 
     def test_the_preview_grows_lighter_with_the_value(self):
         np.save("ramp.npy", np.arange(700))

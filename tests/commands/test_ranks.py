@@ -62,6 +62,16 @@ class Ranks(SlowRun):
         self.assert_same(np.load("out.npy"), distances(np.delete(rows, 4, 0)))
         self.assert_same(np.load("out/8.npy"), distances(rows[8])[0])
 
+    def test_the_ranks_go_on_without_the_files_whose_planes_overflow(self):
+        rows = noise(9, 200)
+        for number, row in enumerate(rows):
+            self.write(f"d/{number}.npy", b"")
+            np.save(f"d/{number}.npy", row * (1e6 if number in (1, 7) else 1))
+        done = self.call("recurrence d -o out.npy --dtype float16 --skip-bad", launcher=mpirun(3))
+        self.assertIn("skipped 2 bad files", done.stderr)
+        expected = distances(np.delete(rows, [1, 7], 0)).astype(np.float16)
+        self.assert_same(np.load("out.npy"), expected)
+
     def test_no_rank_looks_for_a_folder_before_the_first_has_made_it(self):
         np.save("few.npy", noise(4, 200))
         for output in ("out.npy", "deep/out/"):

@@ -7,6 +7,7 @@
 #include <planeflow/datasets.hpp>
 #include <planeflow/detail/npy_reader.hpp>
 #include <planeflow/recurrence.hpp>
+#include <planeflow/steps.hpp>
 
 #include "support/rig.hpp"
 
@@ -107,6 +108,52 @@ TEST_F(Datasets, SignalsGiveTheirNamesLabelsAndSamples) {
   EXPECT_EQ(samples, (std::vector<float>{2, 4, 6, 3, 3, 1}));
   EXPECT_TRUE(refuses(Kind::invalid_argument, {}, [&] { source->read(0, 2, bytes.first(8)); }));
   EXPECT_TRUE(refuses(Kind::invalid_argument, {}, [&] { source->read_items(2, 2, bytes); }));
+}
+
+TEST_F(Datasets, AChainGetsTheChosenSignalsUnroundedAndIntegersAsItTakesThem) {
+  const std::string counts("\x00\x40\x00\xc0\x00\x20\x00\x00", 8);
+  const datasets::Signals signals(
+      {.paths = {folder.write("a.npy",
+                              detail::make_npy_header(dtype_of<std::int16_t>, {2, 2}) + counts),
+                 folder.write("b.txt", "1000000.001\n1000000.002\n")},
+       .time_axis = -1});
+  const auto samples = [&](const Chain& chain, const std::vector<std::size_t>& chosen) {
+    const std::shared_ptr<Source> source = signals.source(chain, chosen);
+    std::vector<double> all(source->lengths().total());
+    EXPECT_EQ(source->dtype(), dtype_of<double>);
+    source->read_items(0, chosen.size(), std::as_writable_bytes(std::span(all)));
+    return all;
+  };
+  EXPECT_EQ(samples(Recurrence{}, {1, 0, 2}),
+            (std::vector<double>{8192, 0, 16384, -16384, 1000000.001}));
+  EXPECT_EQ(samples(Chain(Recurrence{}).with_pcm(), {3, 0, 0}),
+            (std::vector<double>{1000000.002, 0.5, -0.5, 0.5, -0.5}));
+  EXPECT_TRUE(
+      refuses(Kind::invalid_argument, {"no signal 4"}, [&] { samples(Recurrence{}, {4}); }));
+}
+
+TEST_F(Datasets, AChainsRateStandsForOneThatIsAbsentAndIsAskedForWhereItIsNeeded) {
+  const datasets::Signals signals(inputs);
+  const std::vector<std::size_t> chosen{2, 0};
+  const Chain chain = Window{Duration::seconds(1)} | Recurrence{};
+  EXPECT_EQ(signals.sample_rates(chain.with_sample_rate(2), chosen),
+            (std::vector<std::optional<double>>{2, 2}));
+  EXPECT_TRUE(refuses(Kind::invalid_argument, {"b.csv", "`sample_rate`"},
+                      [&] { static_cast<void>(signals.sample_rates(chain, chosen)); }));
+}
+
+TEST_F(Datasets, AFileThatHasChangedSinceItWasOpenedIsNotRead) {
+  const datasets::Signals signals(inputs);
+  const std::shared_ptr<Source> source = signals.source();
+  folder.write("in/sub/b.csv", "rest,7.0,7,7.5\n");
+  std::array<std::byte, 12> bytes{};
+  source->read(0, 0, bytes);
+  const auto is_refused = [](const std::function<void()>& use) {
+    return refuses(Kind::invalid_data, {"b.csv has changed"}, use);
+  };
+  EXPECT_TRUE(is_refused([&] { source->read(2, 0, bytes); }));
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(signals.source()); }));
+  EXPECT_TRUE(is_refused([&] { static_cast<void>(signals.source(Recurrence{}, {2})); }));
 }
 
 TEST_F(Datasets, ComplexSamplesComeAsPairsAndRealOnesBesideThemGetAZero) {

@@ -3,6 +3,7 @@
 #include <numeric>
 #include <random>
 
+#include <planeflow/detail/migration.hpp>
 #include <planeflow/gaf.hpp>
 #include <planeflow/scalogram.hpp>
 #include <planeflow/steps.hpp>
@@ -71,7 +72,10 @@ class Parameters : public testing::Test {
     return record_of(datasets::Planes(chain, catalog, datasets::Outputs()));
   }
   std::string change(const Record& earlier, const Chain& chain) const {
-    return changed_parameter(earlier, record(chain), chain);
+    const bool migrates = earlier.version < 3;
+    const datasets::Planes planes(migrates ? detail::with_defaults_of_format_1(chain) : chain,
+                                  catalog, datasets::Outputs(), {.before_migration = chain});
+    return changed_parameter(earlier, record_of(planes), planes);
   }
 
   Folder folder;
