@@ -128,6 +128,16 @@ Rates Planes::checked_rates() {
   return rates;
 }
 
+std::vector<double> Planes::rows_of_job() const {
+  const std::vector<Link>& links = chain_.links();
+  const Values& values = std::ranges::find(links, chain_.name(), &Link::name)->values();
+  const auto frequencies = values.find("frequencies");
+  if (frequencies == values.end() || frequencies->second != Value() ||
+      std::ranges::count(links, "resize", &Link::name) == 0)
+    return {};
+  return preparation_.chain().axes(preparation_.lengths().longest()).rows.positions;
+}
+
 double Planes::share_left_out() const {
   const std::vector<Link>& links = chain_.links();
   const auto window = std::ranges::find(links, "window", &Link::name);

@@ -55,6 +55,8 @@ class Planes {
   /// Whether signals are cut into windows, so that a plane's start is part of its identity.
   [[nodiscard]] bool has_windows() const { return has_windows_; }
 
+  /// The rows' positions if the longest signal decides them for all resized planes. Else empty.
+  [[nodiscard]] std::vector<double> rows_of_job() const;
   /// Of the samples, the share that lies in no window.
   [[nodiscard]] double share_left_out() const;
   /// All that is known before the samples are read.

@@ -279,6 +279,7 @@ class Run {
     summary_.ranks = ranks_->size();
     summary_.passed_over = planes_->catalog().passed_over_paths();
     summary_.skipped = planes_->catalog().skipped();
+    if (const Events* events = planes_->events()) summary_.events_beyond_end = events->beyond_end;
     summary_.share_left_out = planes_->share_left_out();
   }
 

@@ -130,6 +130,8 @@ void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
 /// What would show it if a later version read an unchanged file in another way.
 void add_readings(Record& record, const Planes& planes) {
   const Catalog& catalog = planes.catalog();
+  const std::string rows = detail::digest(fmt::format("{}", planes.rows_of_job()));
+  for (Record::Input& input : record.inputs) input.reading = rows;
   for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal) {
     const auto [file, row] = catalog.signals()[signal];
     const Metadata metadata = catalog.metadata(signal);
@@ -203,6 +205,7 @@ std::vector<Record> records_of_version_2(const Record& now, const Planes& planes
   // What these links had then. Any other parameter of theirs is newer.
   static const std::map<std::string, std::set<std::string>> known{
       {"length", {"length", "warn_if_cut"}},
+      {"standardize", {}},
       {"mtf", {"size", "bins", "strategy"}},
       {"db", {"reference", "floor", "range"}},
       {"mfcc", {"count"}}};

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,17 @@ class EarlierRuns(CommandTest):
         self.write_wav("d/c.wav", noise(30), 4000)
         self.assertIn("a new run would stop", self.call("gaf d -o out.npy --resume").stderr)
         self.assertEqual(len(np.load("out.npy")), 3)
+
+    def test_a_log_that_is_now_reversed_is_refused_and_an_ordinary_one_is_not(self):
+        rising = np.arange(30)
+        for times, cause in [(rising[::-1], "reversed"), (rising, "")]:
+            rows = "".join(f"{t}.0,{x}\n" for t, x in zip(times, noise(30), strict=True))
+            self.write("d/log.csv", f"time (s),x\n{rows}")
+            self.stop_at_a_bad_file("gaf d --time-axis 0")
+            edit_record(as_version_2)
+            done = self.call("gaf d --time-axis 0 -o out.npy --resume", 1 if cause else 0)
+            self.assertIn(cause or "2 resumed", done.stderr)
+            shutil.rmtree(RECORD.parent, ignore_errors=True)
 
     def test_an_input_that_is_now_read_differently_is_refused_and_the_work_is_kept(self):
         def planes(record):
