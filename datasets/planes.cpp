@@ -161,6 +161,14 @@ double Planes::share_left_out() const {
   return static_cast<double>(whole.total() - covered) / static_cast<double>(whole.total());
 }
 
+std::vector<LeftOut> Planes::skipped() const {
+  std::vector<LeftOut> all = catalog_->skipped();
+  for (LeftOut& each : all) {
+    if (options_.spell) each.cause = options_.spell(each.cause);
+  }
+  return all;
+}
+
 std::vector<Notice> Planes::warnings() const {
   std::vector<Notice> all = catalog_->all_warnings();
   if (chain_before_migration() != chain_) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -22,6 +23,8 @@ struct PlanOptions {
   /// without the earlier defaults. Such a run finishes as it began, so a mix of rates, units or
   /// scales gets a warning rather than a stop.
   std::optional<Chain> before_migration{};
+  /// As `RunOptions::spell`.
+  std::function<std::string(const std::string&)> spell{};
 };
 
 /// The planes that a chain makes of a catalog's signals. They are numbered file by file.
@@ -59,6 +62,8 @@ class Planes {
   [[nodiscard]] std::vector<double> rows_of_job() const;
   /// Of the samples, the share that lies in no window.
   [[nodiscard]] double share_left_out() const;
+  /// The catalog's skipped files, with their causes as an output stores them.
+  [[nodiscard]] std::vector<LeftOut> skipped() const;
   /// All that is known before the samples are read.
   [[nodiscard]] std::vector<Notice> warnings() const;
   /// The rate under which the chain takes one of the catalog's signals.

@@ -137,7 +137,8 @@ class Run {
 
   void plan(const Chain& asked, const Inputs& inputs, bool migrates) {
     const Chain chain = migrates ? detail::with_defaults_of_format_1(asked) : asked;
-    plan_options_ = {!paths_.is_folder, migrates ? std::optional(asked) : std::nullopt};
+    plan_options_ = {!paths_.is_folder, migrates ? std::optional(asked) : std::nullopt,
+                     options_->spell};
     plan(chain, Catalog(inputs, config_, CatalogUse{paths_.existing, chain}));
     if (const BadFiles bad = skip_list_.find(*planes_); !bad.empty())
       plan(chain, planes_->catalog().without(bad));

@@ -78,7 +78,7 @@ int execute(int argc, char** argv) {
   }
   if (inspect.parsed()) {
     const datasets::Inspection inspection = datasets::inspect(inputs);
-    fmt::print("{}", with_flags(inspection.text));
+    fmt::print("{}", for_terminal(inspection.text));
     return inspection.is_readable ? 0 : 1;
   }
   if (!probe.parsed()) refuse_usage("a subcommand is needed\n\n" + app.help());

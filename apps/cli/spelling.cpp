@@ -65,7 +65,11 @@ std::string with_flags(std::string_view message) {
       text += typed_value(quoted.substr(equals + 1));
     message.remove_prefix(flag.empty() ? close : close + 1);
   }
-  return detail::printable(text += message, "\n\t");
+  return text += message;
+}
+
+std::string for_terminal(std::string_view message) {
+  return detail::printable(with_flags(message), "\n\t");
 }
 
 }  // namespace planeflow::cli

@@ -11,7 +11,9 @@ void note_flags(const CLI::App& app);
 
 /// A library's message, with a flag for each parameter that it names: `time_axis=0` becomes
 /// --time-axis 0. Other text in backquotes stays as it is.
-/// The result cannot steer a terminal.
 std::string with_flags(std::string_view message);
+
+/// The same, with escapes for what could steer a terminal.
+std::string for_terminal(std::string_view message);
 
 }  // namespace planeflow::cli

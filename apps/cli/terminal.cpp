@@ -43,8 +43,8 @@ bool is_interrupted() {
 
 void print_summary(const datasets::Summary& summary) {
   for (const datasets::LeftOut& each : summary.skipped)
-    fmt::print(stderr, "planeflow: skipped: {}\n", with_flags(each.cause));
-  fmt::print(stderr, "{}\n", with_flags(summary.text()));
+    fmt::print(stderr, "planeflow: skipped: {}\n", for_terminal(each.cause));
+  fmt::print(stderr, "{}\n", for_terminal(summary.text()));
 }
 
 int report_failure(const std::exception_ptr& failure, bool prints) {
@@ -60,7 +60,7 @@ int report_failure(const std::exception_ptr& failure, bool prints) {
   } catch (const std::exception& error) {
     message = error.what();
   }
-  if (prints) fmt::print(stderr, "planeflow: {}\n", with_flags(message));
+  if (prints) fmt::print(stderr, "planeflow: {}\n", for_terminal(message));
   return noted != 0 ? signal_status + noted : status;
 }
 
@@ -71,7 +71,7 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::warn(const std::string& warning) const {
-  fmt::print(stderr, "{}planeflow: warning: {}\n", began_ ? "\r\033[K" : "", with_flags(warning));
+  fmt::print(stderr, "{}planeflow: warning: {}\n", began_ ? "\r\033[K" : "", for_terminal(warning));
 }
 
 void ProgressBar::draw(double share) {

@@ -110,7 +110,7 @@ int TransformCommand::execute() {
         chain, inputs_, outputs_,
         {.config = config,
          .time_limit = std::chrono::duration<double>(seconds_),
-         .log = [](const std::string& line) { fmt::print(stderr, "{}\n", with_flags(line)); }});
+         .log = [](const std::string& line) { fmt::print(stderr, "{}\n", for_terminal(line)); }});
   }
   return 0;
 }
@@ -120,7 +120,7 @@ int TransformCommand::run(const Chain& chain, const Config& config) const {
   // MPI may have set handlers of its own.
   handle_signals();
   const bool prints = ranks->rank() == 0;
-  datasets::RunOptions options{.config = config, .ranks = ranks.get()};
+  datasets::RunOptions options{.config = config, .ranks = ranks.get(), .spell = with_flags};
   for (const char* flag : {"--config", "--recipe"}) {
     const CLI::Option* file = command_->get_option_no_throw(flag);
     if (file != nullptr && *file) options.protected_files.emplace_back(file->as<std::string>());

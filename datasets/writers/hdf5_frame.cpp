@@ -158,7 +158,7 @@ void add_index(const NewHdf5File& file, const Planes& planes) {
   if (catalog.skipped().empty()) return;
   std::vector<std::string> files;
   std::vector<std::string> causes;
-  for (const LeftOut& each : catalog.skipped()) {
+  for (const LeftOut& each : planes.skipped()) {
     files.push_back(each.file);
     causes.push_back(each.cause);
   }

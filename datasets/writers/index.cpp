@@ -138,7 +138,7 @@ std::string make_index(const Planes& planes, bool with_names) {
     text += skips ? ",\n" : "\n";
   }
   // After the planes, so that the table's row N is still plane N.
-  for (const LeftOut& each : catalog.skipped()) {
+  for (const LeftOut& each : planes.skipped()) {
     fmt::format_to(out, "{}{}{},{}\n", with_names ? ",," : ",", path_cell(each.file),
                    std::string(after_source.size(), ','), cell(each.cause));
   }

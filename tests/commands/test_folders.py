@@ -73,13 +73,14 @@ class UntidyFolders(CommandTest):
     def test_inspect_shows_what_would_be_read_and_goes_on_after_a_bad_file(self):
         self.write_wav("d/a.wav", noise(2, 4000))
         self.write("d/b.wav", "no audio")
-        self.write("d/c.csv", "time,x\n0.0,1\n0.5,3\n1.0,2\n")
+        self.write("d/c.csv", "time (s),x\n0.0,1\n0.5,3\n1.0,2\n")
         self.write("d/readme.md", "")
         before = self.files()
         shown = self.call("inspect d", 1).stdout
         for part in [
             "d/a.wav: 2 signals\n  0 to 1: 4000 samples at 8000 Hz, 0.5 s\n",
-            '0 "x": 3 samples at 2 Hz, 1.5 s\n  passed over: column "time"',
+            '0 "x": 3 samples at 2 Hz, 1.5 s\n    rate from: the column "time (s)"',
+            '  passed over: column "time (s)"',
             "as with --time-axis 0",
             "passed over: d/readme.md",
             "bad: cannot read d/b.wav as audio",

@@ -215,6 +215,9 @@ struct RunOptions {
   /// Gets each of `Summary::warnings` as soon as it is known, and so also in a run that fails. It
   /// is called on the calling thread of the first rank.
   std::function<void(const std::string&)> warn{};
+  /// Puts a front end's own spelling of parameters into the messages that outputs store, which are
+  /// the causes of skipped files.
+  std::function<std::string(const std::string&)> spell{};
 };
 
 /// What a run did.
