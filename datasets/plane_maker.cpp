@@ -60,8 +60,13 @@ void PlaneMaker::start_job() {
 }
 
 void PlaneMaker::finish_job() {
-  if (Report report = job_.value().wait(); report.items >= report_.items)
-    report_ = std::move(report);
+  try {
+    if (Report report = job_.value().wait(); report.items >= report_.items)
+      report_ = std::move(report);
+    has_sound_job_ = has_sound_job_ || !batch_.empty();
+  } catch (const detail::AllPlanesError& error) {
+    fault_of_all_planes_ = error.what();
+  }
   close();
   batch_limit_ *= 2;
 }

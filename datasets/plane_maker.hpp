@@ -33,6 +33,10 @@ class PlaneMaker {
   [[nodiscard]] const Report& report() const { return report_; }
   [[nodiscard]] const BadFiles& bad_files() const { return bad_files_; }
   [[nodiscard]] const std::vector<Notice>& warnings() const { return warnings_; }
+  /// A job may find at its end that all of its planes are useless, as when none rises above a
+  /// floor. That counts for the run only if no job on any rank has ended without such a fault.
+  [[nodiscard]] const std::string& fault_of_all_planes() const { return fault_of_all_planes_; }
+  [[nodiscard]] bool has_sound_job() const { return has_sound_job_; }
 
  private:
   void start_job();
@@ -56,6 +60,8 @@ class PlaneMaker {
   Runs recorded_;
   Report report_;
   BadFiles bad_files_;
+  std::string fault_of_all_planes_;
+  bool has_sound_job_ = false;
   std::vector<Notice> warnings_;
 
   std::vector<Warning> job_warnings_;

@@ -214,6 +214,7 @@ class Run {
       }
       throw;
     }
+    require_sound_planes(done);
     if (maker_->report().items >= summary_.report.items) summary_.report = maker_->report();
     std::vector<Notice> notices;
     for (std::string& text : gather_lists(*ranks_, grouped(maker_->warnings())))
@@ -236,6 +237,19 @@ class Run {
       share = 0;
       for (const std::string& state : states)
         share += (state.empty() ? 1 : std::stoi(state) / 1e6) / static_cast<double>(states.size());
+    }
+  }
+
+  /// Planes that are useless must not stay recorded, or `resume` would give them their name.
+  void require_sound_planes(const Runs& earlier) {
+    for (const std::string& state : ranks_->gather(maker_->has_sound_job() ? "sound" : ""))
+      has_sound_planes_ = has_sound_planes_ || !state.empty();
+    for (const std::string& fault : ranks_->gather(maker_->fault_of_all_planes())) {
+      if (has_sound_planes_ || fault.empty()) continue;
+      on_all_ranks(*ranks_, [&] {
+        if (output_) workspace_->replace_done(earlier);
+      });
+      refuse_data("{}", fault);
     }
   }
 
@@ -298,6 +312,7 @@ class Run {
   std::optional<Output> output_;
   std::optional<Pipeline> pipeline_;
   std::optional<PlaneMaker> maker_;
+  bool has_sound_planes_ = false;
   Summary summary_;
 };
 

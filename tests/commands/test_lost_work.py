@@ -179,6 +179,11 @@ class BadPlanes(FolderOfInputs):
             self.assert_same(np.array(got), np.array(list(expected.values()), np.float16))
             self.assertEqual(set(os.listdir()), {"d", "i.csv", output.strip("/")})
 
+    def test_planes_that_all_lie_at_a_floor_are_not_kept_for_resume(self):
+        np.save("small.npy", noise(3, 30) * 1e-7)
+        words = "spectrogram small.npy --n-fft 8 --hop 4 --db --db-range none -o out.npy --resume"
+        self.refused(words, "--db-floor")
+
     def test_skip_bad_goes_on_after_a_sample_too_large_for_the_transform(self):
         self.save(b=1)
         np.save("d/a.npy", np.r_[noise(29), 1e20])

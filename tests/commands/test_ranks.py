@@ -72,6 +72,14 @@ class Ranks(SlowRun):
         expected = distances(np.delete(rows, [1, 7], 0)).astype(np.float16)
         self.assert_same(np.load("out.npy"), expected)
 
+    def test_one_rank_with_only_quiet_signals_does_not_stop_the_others(self):
+        words = "spectrogram few.npy --n-fft 8 --hop 4 --db --db-range none"
+        np.save("few.npy", noise(2, 30) * 1e-7)
+        self.refused(f"{words} -o out.npy", "--db-floor", launcher=mpirun(2))
+        np.save("few.npy", noise(2, 30) * [[1e-7], [1]])
+        self.call(f"{words} -o out.npy", launcher=mpirun(2))
+        self.assert_same(np.load("out.npy"), self.planes(words))
+
     def test_no_rank_looks_for_a_folder_before_the_first_has_made_it(self):
         np.save("few.npy", noise(4, 200))
         for output in ("out.npy", "deep/out/"):
