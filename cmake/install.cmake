@@ -29,7 +29,7 @@ if(TARGET planeflow-mpi)
   set_target_properties(planeflow-mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS planeflow-mpi DESTINATION ${CMAKE_INSTALL_LIBDIR}/planeflow)
 endif()
-install(FILES README.md THIRD_PARTY.md apps/examples/planeflow.toml TYPE DOC)
+install(FILES README.md CHANGELOG.md THIRD_PARTY.md apps/examples/planeflow.toml TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 if(NOT PROJECT_IS_TOP_LEVEL)

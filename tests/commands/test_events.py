@@ -1,6 +1,5 @@
 import os
 
-
 import numpy as np
 from common import CommandTest, column, distances, noise, read_index
 

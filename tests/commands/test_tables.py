@@ -105,7 +105,6 @@ class Tables(CommandTest):
         for lines, advice in [
             ([f"{names},label", *last], "--label-columns 6"),
             ([f"{names},y", *last], "--label-columns 6"),
-            
             (last, "--label-columns -1"),
             ([f"subject,{names}", *first], "--skip-columns 1"),
             (first, "--skip-columns 1"),
