@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from rival import Floats
 
-MAIN_JOB = ["--scales", "2:2048:206"]
+MAIN_JOB = ["--scales", "2:2048:206", "--precision", "12"]
 LIBROSA_LOOP = """
 import sys, pathlib, librosa, numpy
 out = pathlib.Path(sys.argv[2])
@@ -225,25 +225,6 @@ class Cases:
                 got, right = (np.array(Image.open(p), int) for p in (Path("ours", path.name), path))
                 if measure(np.abs(got - right)) > limit:
                     sys.exit("the images differ")
-
-    def growth(self) -> None:
-        """Each kind of input at a usual size and at ten times that."""
-        for factor in (1, 10):
-            files, rows = self.scaled(10_000 * factor), self.scaled(100_000 * factor)
-            write_wavs(Path(f"wavs{factor}"), files)
-            np.save("rows.npy", noise(rows, 64))
-            np.savetxt("rows.csv", noise(rows, 64), "%.4f", ",")
-            self.grow(f"{files} WAV files", ["spectrogram", f"wavs{factor}", "--mels", "32"], files)
-            self.grow(f"{rows} rows of an array", ["gaf", "rows.npy", "--size", "16"], rows)
-            self.grow(f"{rows} rows of a table", ["gaf", "rows.csv", "--size", "16"], rows)
-
-    def grow(self, name: str, words: list[str], count: int) -> None:
-        peaks = []
-        command = [self.planeflow, *words, "-o", "out.npy"]
-        self.time(0, {f"growth: {name}": ("out.npy", lambda: peaks.append(run(command)))})
-        if len(np.load("out.npy", mmap_mode="r")) != count:
-            sys.exit("planes are missing")
-        self.results.append({"name": f"growth: {name}, MiB of memory", "value": 1024 * max(peaks)})
 
 
 def main() -> None:

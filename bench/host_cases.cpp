@@ -90,7 +90,7 @@ void readers(Suite& suite) {
   }
 }
 
-void growth(Suite& suite) { run_commands(suite, "growth"); }
+void growth(Suite& suite) { run_commands(suite, "growth", "growth.py"); }
 
 void cold_process(Suite& suite) {
   const PlaneJob job = main_job(suite);

@@ -165,7 +165,7 @@ class Readers(Cases):
         seconds = self.scaled(10_000)
         rows = [f".{n:03},{x:.6f},{y:.6f},{z:.6f}\n" for n, (x, y, z) in enumerate(noise(1000, 3))]
         with open("in.csv", "w") as file:
-            file.write("time,x,y,z\n")
+            file.write("time (s),x,y,z\n")
             for second in range(seconds):
                 file.write(str(second).join(["", *rows]))
         ours = [self.planeflow, "inspect", "in.csv", "--time-axis", "0"]
