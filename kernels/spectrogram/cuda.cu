@@ -12,8 +12,8 @@ namespace planeflow::detail {
 namespace {
 
 /// In samples. Enough to fill the GPU with each launch, and few enough to stay in its cache.
-constexpr std::size_t largest_slice = 4 * MiB;
-constexpr std::size_t alignment_slack = 3 * buffer_alignment;
+constexpr std::size_t largest_frame_slice = 4 * MiB;
+constexpr std::size_t frame_alignment_slack = 3 * buffer_alignment;
 /// A block stores so many frames of `block_threads / 32` rows.
 constexpr unsigned frames_per_block = 32;
 
@@ -105,7 +105,7 @@ void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
   const DeviceTables& on_device = device_tables(tables, chunk);
   // A power of two, which no batch's padding can pass.
   const std::size_t most =
-      std::bit_floor((scratch.size() - alignment_slack) / bytes_per_frame(framing));
+      std::bit_floor((scratch.size() - frame_alignment_slack) / bytes_per_frame(framing));
   auto* frames = carve<float>(scratch, most * framing.size);
   auto* spectra = carve<Complex>(scratch, most * framing.bins());
   CudaFft fft(chunk, scratch);
@@ -136,11 +136,12 @@ void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
 }
 
 std::size_t frames_cuda_scratch(const Framing& framing, const ScratchRequest& request) {
-  const std::size_t all = request.tiles * std::min(framing.frames(request.longest), largest_slice);
-  const std::size_t frames = std::min({std::bit_ceil(all), largest_slice / framing.size,
+  const std::size_t all =
+      request.tiles * std::min(framing.frames(request.longest), largest_frame_slice);
+  const std::size_t frames = std::min({std::bit_ceil(all), largest_frame_slice / framing.size,
                                        request.allowance / bytes_per_frame(framing)});
   return std::bit_floor(std::max<std::size_t>(frames, 1)) * bytes_per_frame(framing) +
-         alignment_slack;
+         frame_alignment_slack;
 }
 
 }  // namespace planeflow::detail
