@@ -24,7 +24,7 @@ constexpr std::string_view with_mne =
 
 constexpr auto unread_formats = std::to_array<UnreadFormat>({
     {".hea ", "a WFDB record",
-     "save wfdb.rdrecord(RECORD).p_signal with numpy.save, and read that with --time-axis 0"},
+     "save wfdb.rdrecord(RECORD).p_signal with numpy.save, and read that with `time_axis=0`"},
     {".ts ", "an sktime .ts file",
      "save the array of sktime's load_from_tsfile(FILE, return_data_type=\"numpy3D\") with "
      "numpy.save"},

@@ -120,6 +120,14 @@ class AudioFormats(CommandTest):
                 self.assertIn(f"0.{kind} is longer than its header says", messages)
                 self.assertNotIn(f"2.{kind}", messages)
 
+    def test_all_frames_of_a_flac_file_are_read_if_its_header_counts_too_few(self):
+        soundfile.write("a.flac", noise(600_000) / 2, 11025)
+        whole, data = decoded("a.flac")[0], bytearray(Path("a.flac").read_bytes())
+        struct.pack_into(">I", data, 22, 5000)
+        self.write("a.flac", data)
+        windows = [whole[start : start + 50] for start in (0, 299_975, 599_950)]
+        self.assertIn("longer", self.reads_as("a.flac --window 50 --step 299975", windows)[0])
+
     def test_padding_and_tags_are_no_samples_and_a_second_file_is_not_dropped(self):
         samples = (noise(500) * 32767).astype("<i2")
         sound = wav_header(1000) + samples.tobytes()

@@ -124,6 +124,7 @@ TEST(Fuzz, AudioContainers) {
        "NIST_1A\nsample_count -i 4\nchannel_count -i 1\nsample_n_bytes -i 2\n"s,
        "ID3\3\0\0\0\0\0\2ab\xff\xfb"s,
        "FORM\0\0\0\4AIFFSSND\0\0\0\12\0\0\0\0\0\0\0\0abcdefNAME\0\0\0\2ab"s,
+       "fLaC\0\0\0\42\0\20\0\20_________\0\0\0\0\1\xff\xf8\x14\x08\1\x17\xff\xf8\x14\x08\xc2\x80_"s,
        "caff\0\1\0\0data\0\0\0\0\0\0\0\6\0\0\0\0abcdef"s, ".snd\0\0\0\14\0\0\0\2abcdef"s,
        "riff____________________________________data____________\32\0\0\0\0\0\0\0abcdefghijkl"s},
       2000, [&](const std::string& bytes) {

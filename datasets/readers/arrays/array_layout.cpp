@@ -17,13 +17,19 @@ bool is_one_of(const std::string& name, std::initializer_list<std::string_view> 
   return std::ranges::count(names, lower_case(name)) > 0;
 }
 
-bool names_samples(const ArrayAxis& axis) {
+bool is_sample_axis(const ArrayAxis& axis) {
   return is_one_of(axis.name, {"sample", "samples", "frame", "frames"});
 }
 
-bool names_channels(const ArrayAxis& axis) {
+bool is_channel_axis(const ArrayAxis& axis) {
   return is_one_of(axis.name, {"channel", "channels", "chan", "ch", "locus", "loci", "distance",
                                "sensor", "sensors", "electrode", "electrodes", "station"});
+}
+
+bool cannot_be_time(const ArrayAxis& axis) {
+  return is_channel_axis(axis) ||
+         is_one_of(axis.name, {"lat", "latitude", "lon", "longitude", "depth", "height", "level",
+                               "frequency", "freq", "trial", "trials"});
 }
 
 [[noreturn]] void refuse_time_axis(const std::string& doubt, std::size_t likely, std::size_t other,
@@ -49,11 +55,11 @@ std::optional<std::size_t> stated_time_axis(const std::string& has_shape,
   }
   if (axes.size() < 2) return std::nullopt;
   const std::size_t last = axes.size() - 1;
-  if (times.empty() && last == 1 && names_samples(axes[0]) && names_channels(axes[1])) return 0;
+  if (times.empty() && last == 1 && is_sample_axis(axes[0]) && is_channel_axis(axes[1])) return 0;
   // In (time, sample), the times may be those at which bursts of samples start.
-  const bool has_rival =
-      array.shape[last] > 1 && (times.empty() ? names_channels(axes[last])
-                                              : times.front() != last && names_samples(axes[last]));
+  const bool has_rival = array.shape[last] > 1 &&
+                         (times.empty() ? cannot_be_time(axes[last])
+                                        : times.front() != last && is_sample_axis(axes[last]));
   if (times.size() > 1 || has_rival) {
     const std::size_t likely = times.empty() ? last - 1 : times.front();
     refuse_time_axis(fmt::format("{} and the axes ({}), which leave open which is time", has_shape,

@@ -305,9 +305,10 @@ std::vector<Variable> version_4_variables(const detail::File& file) {
 
 void mark_as_object(Variable& variable, const std::string& matlab_class) {
   variable.other = fmt::format("a MATLAB {}", matlab_class.empty() ? "object" : matlab_class);
-  constexpr std::array<std::string_view, 6> with_samples{"table",        "timetable", "timeseries",
-                                                         "tscollection", "dataset",   "iddata"};
-  if (std::ranges::count(with_samples, matlab_class) > 0) variable.role = Variable::Role::table;
+  constexpr std::array<std::string_view, 6> classes_of_tables{
+      "table", "timetable", "timeseries", "tscollection", "dataset", "iddata"};
+  if (std::ranges::count(classes_of_tables, matlab_class) > 0)
+    variable.role = Variable::Role::table;
 }
 
 std::vector<Variable> matlab_variables(const std::filesystem::path& path) {

@@ -30,6 +30,9 @@ struct AudioContainer {
   std::optional<Extent> samples{};
 };
 
+/// In a FLAC file, the count of samples is the last 36 bits of the 5 bytes from here on.
+constexpr std::size_t flac_count_offset = 21;
+
 /// Says nothing of a format that it does not know, and throws only if the file cannot be read.
 AudioContainer examine_audio(const detail::File& file);
 

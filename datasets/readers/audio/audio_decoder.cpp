@@ -3,6 +3,7 @@
 #include "readers/audio/audio_decoder.hpp"
 
 #include <sndfile.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -73,6 +74,49 @@ std::optional<DateTime> broadcast_start(SNDFILE* sound, double rate) {
   return agrees ? seconds_after(midnight, samples / rate) : start;
 }
 
+/// Shows libsndfile a FLAC file with a count of 0 samples, which stands for an unknown one.
+class UncountedFlac {
+ public:
+  explicit UncountedFlac(const std::filesystem::path& path)
+      : file_(path), size_(static_cast<sf_count_t>(file_.size())) {}
+
+  /// This object must outlive the result.
+  SNDFILE* open(SF_INFO& info) {
+    SF_VIRTUAL_IO calls{
+        .get_filelen = [](void* own) { return self(own).size_; },
+        .seek =
+            [](sf_count_t offset, int whence, void* own) {
+              UncountedFlac& flac = self(own);
+              const sf_count_t from = whence == SEEK_CUR ? flac.position_ : flac.size_;
+              return flac.position_ = offset + (whence == SEEK_SET ? 0 : from);
+            },
+        .read = [](void* to, sf_count_t bytes,
+                   void* own) { return self(own).read(static_cast<unsigned char*>(to), bytes); },
+        .write = nullptr,
+        .tell = [](void* own) { return self(own).position_; }};
+    info = {};
+    return sf_open_virtual(&calls, SFM_READ, &info, this);
+  }
+
+ private:
+  static UncountedFlac& self(void* own) { return *static_cast<UncountedFlac*>(own); }
+
+  sf_count_t read(unsigned char* to, sf_count_t bytes) {
+    const sf_count_t got = std::max<sf_count_t>(
+        pread(file_.descriptor(), to, static_cast<std::size_t>(bytes), position_), 0);
+    for (sf_count_t index = 0; index < 5; ++index) {
+      const sf_count_t at = sf_count_t{flac_count_offset} + index - position_;
+      if (at >= 0 && at < got) to[at] = index == 0 ? to[at] & 0xf0U : 0;
+    }
+    position_ += got;
+    return got;
+  }
+
+  detail::File file_;
+  sf_count_t size_;
+  sf_count_t position_ = 0;
+};
+
 class SndfileDecoder final : public AudioDecoder {
  public:
   SndfileDecoder(const detail::File& file, const AudioContainer& container)
@@ -84,6 +128,10 @@ class SndfileDecoder final : public AudioDecoder {
           path_.string(), conversion());
     }
     open();
+    if (container.is_stale && is(SF_FORMAT_FLAC)) {
+      sound_.reset(uncounted_.emplace(path_).open(info_));
+      if (!sound_) refuse_data("cannot read {}: it is damaged", path_.string());
+    }
     start_time = broadcast_start(sound_.get(), info_.samplerate);
     bits = integer_bits(info_.format);
     if (container.samples) fit_to_container();
@@ -183,6 +231,7 @@ class SndfileDecoder final : public AudioDecoder {
   std::size_t file_bytes_;
   AudioContainer container_;
   SF_INFO info_{};
+  std::optional<UncountedFlac> uncounted_;
   std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, sf_close};
 };
 
