@@ -26,6 +26,8 @@ class Whisper(Case):
         ours = pf.Spectrogram.preset("whisper")(clips, stack=True, like="torch")
         theirs = processor(clips[0].read(), sampling_rate=16000, return_tensors="pt").input_features
         self.assertLess((ours - theirs).abs().max(), 1e-3)
+        integers = (clips[0].read()[None] * 32768).astype("int16")
+        self.assert_close(pf.Spectrogram.preset("whisper")(integers, sample_rate=16000), ours)
         heard = words(ours)
         self.assertEqual(heard, words(theirs))
         self.assertIn("ask not what your country can do for you", heard)
