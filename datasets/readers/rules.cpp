@@ -60,6 +60,13 @@ void refuse_missing_rates(const Rates& rates, const Chain& chain, const Catalog&
               lacks_rate(catalog.file_of(signal), catalog.signals()[signal].row));
 }
 
+/// Nothing picks one of a file's recordings.
+std::string_view advice_on_picking(const Catalog& catalog, std::size_t signal, std::size_t other) {
+  if (&catalog.file_of(signal) != &catalog.file_of(other)) return ", and `include` picks files";
+  if (catalog.metadata(signal).recording != catalog.metadata(other).recording) return "";
+  return ", and `channels` picks signals";
+}
+
 }  // namespace
 
 bool depends_on_rate(const Chain& chain) {
@@ -68,8 +75,10 @@ bool depends_on_rate(const Chain& chain) {
 
 std::string lacks_rate(const InputFile& file, std::size_t row) {
   const std::string reason = file.reader->metadata(row).rate_source;
-  return fmt::format("{} carries no sample rate; give it with `sample_rate`{}{}",
-                     file.path.string(), reason.empty() ? "" : "; ", reason);
+  if (reason.empty())
+    return file.path.string() + " carries no sample rate; give it with `sample_rate`";
+  return fmt::format("{} carries no sample rate: {}; or give the rate itself with `sample_rate`",
+                     file.path.string(), reason);
 }
 
 std::optional<double> rate_under(const Chain& chain, const InputFile& file, std::size_t row) {
@@ -120,11 +129,11 @@ Rates agreed_rates(Rates rates, const Chain& chain, const Catalog& catalog, Chos
       const bool is_near = is_measured(i) && is_within(given_rate_tolerance, rate, common);
       refuse_data(
           "{} has {:.10g} Hz, but {} has {:.10g} Hz, so their planes' rows and columns would mean "
-          "different things; `Resample={:.10g}` gives them one rate{}, and `{}` picks some",
+          "different things; `Resample={:.10g}` gives them one rate{}{}",
           catalog.describe(chosen[*first]), common, catalog.describe(chosen[i]), rate,
           std::min(common, rate),
           is_near ? ", `sample_rate` stands for measured rates near it" : "",
-          &catalog.file_of(chosen[i]) == &catalog.file_of(chosen[*first]) ? "channels" : "include");
+          advice_on_picking(catalog, chosen[*first], chosen[i]));
     }
   }
   return rates;

@@ -56,6 +56,10 @@ std::string newly_heeded(const Planes& planes, const InputFile& file, const Inpu
       return "its scale and offset now count";
     if (uses_rate && !metadata.axes.empty()) return "its axes now give its rate";
   }
+  if (std::ranges::any_of(reader.warnings, [](const std::string& warning) {
+        return warning.find(" is longer than ") != std::string::npos;
+      }))
+    return "the samples beyond its header's count are now read";
   if (planes.events() != nullptr && reader.has_measured_rate && planes.chain().sample_rate())
     return "events now count on its own clock";
   if (reader.has_measured_rate && is_reordered(file.path, inputs))

@@ -94,7 +94,7 @@ std::vector<std::size_t> stated_fields(const Catalog& catalog) {
   for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal) {
     Metadata metadata = catalog.metadata(signal);
     // Audio alone needs no columns for what is true of all audio.
-    if (catalog.file_of(signal).reader->is_pcm) {
+    if (catalog.file_of(signal).reader->is_pcm && !catalog.is_complex(signal)) {
       metadata.rate_source.clear();
       metadata.scale = 1;
       metadata.offset = 0;

@@ -70,6 +70,14 @@ class EarlierRuns(CommandTest):
             self.assertIn(cause or "2 resumed", done.stderr)
             shutil.rmtree(RECORD.parent, ignore_errors=True)
 
+    def test_a_recording_that_was_cut_at_its_headers_count_is_refused(self):
+        self.write_wav("d/b.wav", noise(30))
+        with open("d/b.wav", "ab") as file:
+            file.write((noise(500) * 9000).astype("<i2").tobytes())
+        self.stop_at_a_bad_file("gaf d --size 8")
+        edit_record(as_version_2)
+        self.refused("gaf d --size 8 -o out.npy --resume", "b.wav is now read differently")
+
     def test_an_input_that_is_now_read_differently_is_refused_and_the_work_is_kept(self):
         def planes(record):
             as_version_2(record)
