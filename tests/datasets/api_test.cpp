@@ -125,11 +125,11 @@ TEST_F(Datasets, AChainGetsTheChosenSignalsUnroundedAndIntegersAsItTakesThem) {
     return all;
   };
   EXPECT_EQ(samples(Recurrence{}, {1, 0, 2}),
-            (std::vector<double>{8192, 0, 16384, -16384, 1000000.001}));
-  EXPECT_EQ(samples(Chain(Recurrence{}).with_pcm(), {3, 0, 0}),
-            (std::vector<double>{1000000.002, 0.5, -0.5, 0.5, -0.5}));
+            (std::vector<double>{8192, 0, 16384, -16384, 1000000.001, 1000000.002}));
+  EXPECT_EQ(samples(Chain(Recurrence{}).with_pcm(), {2, 0, 0}),
+            (std::vector<double>{1000000.001, 1000000.002, 0.5, -0.5, 0.5, -0.5}));
   EXPECT_TRUE(
-      refuses(Kind::invalid_argument, {"no signal 4"}, [&] { samples(Recurrence{}, {4}); }));
+      refuses(Kind::invalid_argument, {"no signal 3"}, [&] { samples(Recurrence{}, {3}); }));
 }
 
 TEST_F(Datasets, AChainsRateStandsForOneThatIsAbsentAndIsAskedForWhereItIsNeeded) {
