@@ -35,6 +35,13 @@ herr_t refuse_external_link(const char* /*file*/, const char* /*group*/, const c
   return -1;
 }
 
+[[noreturn]] void refuse_held_file(const std::filesystem::path& path) {
+  refuse_output(
+      "cannot read {}: a program has it open for writing, so some samples may not be there yet; "
+      "close it in that program first",
+      path.string());
+}
+
 }  // namespace
 
 Hdf5File::Hdf5File(const std::filesystem::path& path)
@@ -42,7 +49,7 @@ Hdf5File::Hdf5File(const std::filesystem::path& path)
   // The program itself may be writing the file through the same library, which then shares it.
   unsigned intent = 0;
   check(HDF5(H5Fget_intent)(file_, &intent));
-  if ((intent & H5F_ACC_RDWR) != 0) check(HDF5(H5Fflush)(file_, H5F_SCOPE_LOCAL));
+  if ((intent & H5F_ACC_RDWR) != 0) refuse_held_file(path);
 }
 
 // A library that has the file open already, as for h5py, accepts only the same settings for locks.
@@ -52,12 +59,8 @@ Hdf5Id Hdf5File::open_file() const {
   };
   if (const hid_t id = open_with(H5P_DEFAULT); id >= 0) return Hdf5Id(id);
   const detail::File file(path_);
-  if (flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    refuse_output(
-        "cannot read {}: a program has it open for writing, so some samples may not be there yet; "
-        "close it in that program first",
-        path_.string());
-  }
+  if (flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    refuse_held_file(path_);
   // The file system has no locks, or the failure has another cause and comes again.
   const Hdf5Id without_lock = file_access();
   return own(open_with(without_lock));
