@@ -5,6 +5,8 @@
 #include <charconv>
 #include <locale>
 
+#include <planeflow/printable.hpp>
+
 namespace planeflow::detail {
 namespace {
 
@@ -63,13 +65,13 @@ std::string unescaped(std::string_view text) {
   return bytes;
 }
 
-std::string printable(std::string_view bytes, std::string_view allowed) {
-  return with_escapes(bytes, [&](std::string_view rest) {
+}  // namespace planeflow::detail
+
+std::string planeflow::printable(std::string_view bytes, std::string_view allowed) {
+  return detail::with_escapes(bytes, [&](std::string_view rest) {
     const auto byte = static_cast<unsigned char>(rest[0]);
     // U+0080 to U+009F are control characters too.
     if (byte == 0xc2) return static_cast<unsigned char>(rest[1]) < 0xa0;
     return (byte < ' ' || byte == 127) && allowed.find(rest[0]) == std::string_view::npos;
   });
 }
-
-}  // namespace planeflow::detail

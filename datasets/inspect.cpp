@@ -6,7 +6,7 @@
 #include <iterator>
 
 #include <planeflow/datasets.hpp>
-#include <planeflow/detail/escape.hpp>
+#include <planeflow/printable.hpp>
 
 #include "metadata_fields.hpp"
 #include "readers/catalog.hpp"
@@ -66,7 +66,7 @@ std::size_t add_signals(std::string& text, const Catalog& catalog, std::size_t f
       metadata.recording > 0 || reader.metadata(reader.lengths.size() - 1).recording > 0;
   if (const std::string stated = stated_text(metadata, has_recordings, rate.has_value());
       !stated.empty())
-    fmt::format_to(out, "    {}\n", detail::printable(stated));
+    fmt::format_to(out, "    {}\n", printable(stated));
   return end;
 }
 
@@ -76,7 +76,7 @@ Inspection inspect(const Inputs& inputs, const Config& config) {
   const Catalog catalog(inputs, config, {.inspects = true});
   std::string text;
   const auto add = [&](std::string_view start, const std::string& line) {
-    fmt::format_to(std::back_inserter(text), "{}{}\n", start, detail::printable(line));
+    fmt::format_to(std::back_inserter(text), "{}{}\n", start, printable(line));
   };
   for (std::size_t signal = 0; signal < catalog.signals().size();) {
     const InputFile& file = catalog.file_of(signal);

@@ -6,7 +6,7 @@
 #include <set>
 
 #include <planeflow/declaration.hpp>
-#include <planeflow/detail/escape.hpp>
+#include <planeflow/printable.hpp>
 
 namespace planeflow::cli {
 namespace {
@@ -69,7 +69,7 @@ std::string with_flags(std::string_view message) {
 }
 
 std::string for_terminal(std::string_view message) {
-  return detail::printable(with_flags(message), "\n\t");
+  return printable(with_flags(message), "\n\t");
 }
 
 }  // namespace planeflow::cli

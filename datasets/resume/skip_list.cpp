@@ -6,6 +6,7 @@
 
 #include <planeflow/detail/escape.hpp>
 #include <planeflow/detail/file.hpp>
+#include <planeflow/printable.hpp>
 
 #include "resume/parameters.hpp"
 
@@ -36,7 +37,7 @@ void SkipList::read(const std::string& lines) {
 std::string SkipList::text() const {
   std::string lines;
   for (const auto& [key, cause] : causes_)
-    lines += fmt::format("{} {}\n", key, detail::printable(detail::escaped(cause)));
+    lines += fmt::format("{} {}\n", key, printable(detail::escaped(cause)));
   return lines;
 }
 

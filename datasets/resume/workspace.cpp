@@ -12,6 +12,7 @@
 #include <sstream>
 
 #include <planeflow/detail/escape.hpp>
+#include <planeflow/printable.hpp>
 
 #include "refuse.hpp"
 
@@ -163,8 +164,7 @@ std::vector<std::string> Workspace::read_warnings() const {
 
 void Workspace::write_warnings(const std::vector<std::string>& warnings) const {
   std::string lines;
-  for (const std::string& warning : warnings)
-    lines += detail::printable(detail::escaped(warning)) + '\n';
+  for (const std::string& warning : warnings) lines += printable(detail::escaped(warning)) + '\n';
   detail::write_text(folder_ / fmt::format("warnings-{}-{}", id_, process_), lines);
 }
 

@@ -1,4 +1,5 @@
 #include <planeflow/detail/escape.hpp>
+#include <planeflow/printable.hpp>
 
 #include "fuzz.hpp"
 #include "readers/units.hpp"
@@ -29,7 +30,7 @@ TEST(Fuzz, AnyBytesComeBackExactlyFromARecordAndFromATerminalsText) {
             datasets::Record{"ab", {{"--unit", bytes}}, {{bytes, {}, 1}}}.text());
         EXPECT_EQ(record.inputs.at(0).path, bytes);
         EXPECT_EQ(record.parameters.at("--unit"), bytes);
-        EXPECT_EQ(detail::unescaped(detail::printable(detail::escaped(bytes))), bytes);
+        EXPECT_EQ(detail::unescaped(printable(detail::escaped(bytes))), bytes);
       });
 }
 

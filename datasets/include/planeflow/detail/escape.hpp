@@ -17,8 +17,4 @@ std::string escaped(std::string_view bytes);
 /// The bytes that `escaped` was given.
 std::string unescaped(std::string_view text);
 
-/// Text that cannot steer a terminal, with \xNN for control characters and for bytes that are not
-/// UTF-8. The control characters in `allowed` stay.
-std::string printable(std::string_view bytes, std::string_view allowed = "");
-
 }  // namespace planeflow::detail
