@@ -23,7 +23,7 @@ struct WindowPlacer::Piece {
   std::optional<double> clock_rate, rate;
   Cut cut;
   /// With the time of each sample, if the file is a log.
-  const LogClock* log = nullptr;
+  const TimeColumn* log = nullptr;
 
   [[nodiscard]] double start(bool in_seconds) const {
     return in_seconds ? start_seconds : static_cast<double>(first_sample);
@@ -169,7 +169,7 @@ void WindowPlacer::add(std::size_t file, std::span<const TimedEvent* const> even
   if (events.empty()) return;
   const InputFile& input = catalog_->files()[file];
   std::map<std::size_t, Track> tracks = tracks_of(file, options);
-  LogClock log;
+  TimeColumn log;
   if (std::ranges::any_of(events, [](auto* event) { return event->start.in_seconds; }))
     use_clock(input, tracks, log);
   for (const TimedEvent* event : events) {
@@ -207,19 +207,22 @@ void WindowPlacer::add(std::size_t file, std::span<const TimedEvent* const> even
 }
 
 void WindowPlacer::use_clock(const InputFile& input, std::map<std::size_t, Track>& tracks,
-                             LogClock& log) const {
+                             TimeColumn& log) const {
   const Reader& reader = *input.reader;
   const bool is_log = is_log_with_times(reader);
-  if (is_log) log = read_log_clock(input.path, catalog_->inputs());
+  if (is_log) {
+    const detail::File file(input.path);
+    read_columns(file, find_table_head(file, catalog_->inputs()), catalog_->inputs(), &log);
+  }
   for (auto& [channel, track] : tracks) {
     // Without a unit, a rate places events only in one run that starts at 0.
-    if (is_log && !log.unit && (log.runs.size() > 1 || log.times[0] != 0))
+    if (is_log && !log.unit && (log.found.runs.size() > 1 || log.times[0] != 0))
       refuse_without_rate(track.pieces[0].signal);
     for (std::size_t i = 0; i < track.pieces.size(); ++i) {
       Piece& piece = track.pieces[i];
       if (log.unit) {
         piece.log = &log;
-        piece.first_sample = log.runs.at(i).first;
+        piece.first_sample = log.found.runs.at(i).first;
       }
       if (i == 0) continue;
       const Piece& previous = track.pieces[i - 1];

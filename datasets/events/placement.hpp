@@ -13,7 +13,7 @@
 
 namespace planeflow::datasets {
 
-struct LogClock;
+struct TimeColumn;
 
 struct TimedEvent {
   /// In seconds on the file's clock, or in its samples, counted through all its recordings.
@@ -76,7 +76,8 @@ class WindowPlacer {
   [[nodiscard]] const Cut& cut_of(std::size_t signal, std::optional<double> rate);
   std::map<std::size_t, Track> tracks_of(std::size_t file, const Options& options);
   /// Prepares for events in seconds. `log` gets the times of a log's rows.
-  void use_clock(const InputFile& input, std::map<std::size_t, Track>& tracks, LogClock& log) const;
+  void use_clock(const InputFile& input, std::map<std::size_t, Track>& tracks,
+                 TimeColumn& log) const;
   Outcome place(const Track& track, const TimedEvent& event);
   void place_in(const Piece& piece, const TimedEvent& event);
   [[noreturn]] void refuse_without_rate(std::size_t signal) const;

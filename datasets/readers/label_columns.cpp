@@ -20,24 +20,19 @@ LabelColumns::LabelColumns(const Inputs& inputs) : skipped_(inputs.skip_columns)
 }
 
 bool LabelColumns::find_names(std::span<const std::string_view> header) {
-  const auto is_named = [](const Wanted& each) { return !label_place(each.text); };
-  const auto place = [&](const Wanted& each) {
+  std::vector<Wanted> placed = wanted_;
+  bool has_any = false;
+  for (Wanted& each : placed) {
+    if (label_place(each.text)) continue;
     auto found = std::ranges::find(header, each.text);
-    if (found == header.end()) {
-      found = std::ranges::find(header, lower_case(each.text),
-                                [](auto cell) { return lower_case(std::string(cell)); });
-    }
-    return found - header.begin();
-  };
-  if (std::ranges::none_of(wanted_, is_named) ||
-      std::ranges::any_of(wanted_, [&](const Wanted& each) {
-        return is_named(each) && place(each) == std::ssize(header);
-      }))
-    return false;
-  for (Wanted& each : wanted_) {
-    if (is_named(each)) each.place = place(each);
+    const auto lower = [](auto cell) { return lower_case(std::string(cell)); };
+    if (found == header.end()) found = std::ranges::find(header, lower(each.text), lower);
+    if (found == header.end()) return false;
+    each.place = found - header.begin();
+    has_any = true;
   }
-  return true;
+  wanted_ = std::move(placed);
+  return has_any;
 }
 
 std::optional<std::string> LabelColumns::unplaced() const {
@@ -51,13 +46,6 @@ std::size_t LabelColumns::column(std::size_t label, std::size_t width) const {
   if (!place) return SIZE_MAX;
   // A place before the row's start wraps round to a large number.
   return (*place < 0 ? width : 0) + static_cast<std::size_t>(*place);
-}
-
-bool LabelColumns::has_further(std::size_t column, std::size_t width) const {
-  for (std::size_t label = skipped_; label < count(); ++label) {
-    if (this->column(label, width) == column) return true;
-  }
-  return false;
 }
 
 }  // namespace planeflow::datasets

@@ -27,7 +27,10 @@ class LabelColumns {
 
   /// Whether `column` of a row of `width` cells is a label.
   [[nodiscard]] bool has(std::size_t column, std::size_t width) const {
-    return column < skipped_ || (!wanted_.empty() && has_further(column, width));
+    for (std::size_t label = skipped_; label < count(); ++label) {
+      if (this->column(label, width) == column) return true;
+    }
+    return column < skipped_;
   }
   /// The column of a label in such a row. It is `width` or more if the row lacks it.
   [[nodiscard]] std::size_t column(std::size_t label, std::size_t width) const;
@@ -38,8 +41,6 @@ class LabelColumns {
     /// Negative ones count from the row's end.
     std::optional<long> place;
   };
-
-  [[nodiscard]] bool has_further(std::size_t column, std::size_t width) const;
 
   std::size_t skipped_ = 0;
   std::vector<Wanted> wanted_;

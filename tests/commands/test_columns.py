@@ -172,6 +172,7 @@ class Columns(CommandTest):
             "Logger 7\nSerial,1234\n\n" + CLEAN,
             CLEAN.replace("z\n", "z\ns,g,g,g\n"),
             CLEAN.replace("z\n", "z\n,V,A,\n"),
+            CLEAN.replace("z\n", "z\n-,V,A,W\n"),
             CLEAN.upper(),
             "# " + CLEAN,
             '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],

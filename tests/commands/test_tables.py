@@ -71,7 +71,7 @@ class Tables(CommandTest):
             (",0,1,2\n0,1.5,2,3\n1,4,5,6\n", ["in.csv:1", "--skip-columns 1"]),
             ("1,5\n2,25\n3\n", ["in.csv:1", "decimal comma"]),
             ("1,500;2;3\n4;5,250;6\n", ["in.csv:1", "thousands"]),
-            ("1\n2\n1 234\n", ["in.csv:3", "1 234"]),
+            ("1\n2\n1 234\n", ["in.csv:3", "2 cells"]),
             ("1\nNaN\n3\n", ["in.csv:2", "NaN"]),
             ("1.5,2,3\n4,5,6,7\n", ["line 2", "--length"]),
             ("v\nn/a\n2\n3\n", ["in.csv:2", "missing"]),

@@ -1,14 +1,9 @@
 #include "readers/tables/fields.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <cstdlib>
-#include <utility>
 
-#include <planeflow/detail/sizes.hpp>
 #include <planeflow/detail/text.hpp>
 #include "refuse.hpp"
 
@@ -17,6 +12,7 @@ namespace {
 
 using detail::trimmed;
 
+constexpr std::size_t longest_line = 64 * detail::MiB;
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 /// Where the field that starts at `at` ends. Only a quote at its start opens a quoted text.
@@ -80,15 +76,13 @@ void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
 }
 
 std::string separators_of(std::string_view line) {
-  std::string outside;
-  bool quoted = false;
-  for (const char letter : trimmed(line)) {
-    quoted = quoted != (letter == '"');
-    if (!quoted && (letter == '\t' || letter == ';' || letter == ',')) outside += letter;
-  }
   std::string found = "\t;,";
-  std::erase_if(found,
-                [&](char candidate) { return outside.find(candidate) == std::string::npos; });
+  std::erase_if(found, [&](char separator) {
+    bool quoted = false;
+    return std::ranges::none_of(trimmed(line), [&](char letter) {
+      return !(quoted = quoted != (letter == '"')) && letter == separator;
+    });
+  });
   return found.empty() ? " " : found;
 }
 
@@ -98,9 +92,8 @@ std::size_t split(std::string_view line, char separator, Fields& fields) {
     end = field_end(line, at, separator);
     std::string_view field = trimmed(line.substr(at, end - at));
     if (field.empty() && separator == ' ') continue;
-    if (field.size() >= 2 && field.front() == '"' && field.back() == '"') {
+    if (field.size() >= 2 && field.front() == '"' && field.back() == '"')
       field = trimmed(field.substr(1, field.size() - 2));
-    }
     fields.push_back(field);
   }
   const std::size_t cells = fields.size() + (separator != ' ' && line.ends_with(separator) ? 1 : 0);
@@ -149,25 +142,42 @@ std::string plain_name(std::string_view cell) {
   return name;
 }
 
+bool is_among(std::string_view word, std::string_view words) {
+  for (std::size_t at = 0, end = 0; end < words.size(); at = end + 1) {
+    if (words.substr(at, (end = words.find(' ', at)) - at) == word) return true;
+  }
+  return false;
+}
+
+bool has_letter(std::string_view text) {
+  // UTF-8 has its symbols and full-width digits under the first bytes that are left out.
+  return std::ranges::any_of(text, [](unsigned char byte) {
+    return std::isalpha(byte) != 0 || (byte > 0xc2 && byte != 0xe2 && byte != 0xef);
+  });
+}
+
+bool starts_with_digit(std::string_view text) {
+  const std::size_t digit = text.find_first_of("0123456789");
+  return digit < text.size() && !has_letter(text.substr(0, digit));
+}
+
 std::optional<double> parse_value(std::string_view field) {
-  constexpr auto missing = std::to_array<std::string_view>(
-      {"", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None", "?", "<NA>"});
-  if ((field.empty() || field.back() > '9') && std::ranges::count(missing, field) > 0) return NAN;
+  const bool is_word = field.empty() || (field.size() < 5 && field.back() > '9');
+  if (is_word && is_among(field, " NA N/A n/a #N/A null NULL None ? <NA>")) return NAN;
   if (field.size() > 1 && field[0] == '+' && field[1] != '-') field.remove_prefix(1);
   double value = 0;
   const auto [end, error] = std::from_chars(field.begin(), field.end(), value);
-  if (end == field.end()) {
-    // Beyond double's range, `strtod` says whether that is towards zero or infinity.
-    return error == std::errc{} ? value : std::strtod(std::string(field).c_str(), nullptr);
-  }
+  if (end == field.end() && error == std::errc{}) return value;
+  // Beyond double's range, `strtod` says whether that is towards zero or infinity.
+  if (end == field.end()) return std::strtod(std::string(field).c_str(), nullptr);
+
+  if (end == field.begin() || (*end != ',' && *end != '.') || field.back() < '0') return {};
   const std::size_t mark = field.find_last_of(".,");
-  if (end == field.begin() || mark >= field.size() - 1) return std::nullopt;
   std::string plain(field);
   const char thousands = std::exchange(plain[mark], '.') == ',' ? '.' : ',';
   for (std::size_t at = mark; at > 4 && plain[at - 4] == thousands; at -= 4) plain.erase(at - 4, 1);
-  const std::string_view text = plain;
-  const std::from_chars_result read = std::from_chars(text.begin(), text.end(), value);
-  return read.ptr == text.end() && read.ec == std::errc{} ? std::optional(value) : std::nullopt;
+  const auto [stop, fault] = std::from_chars(plain.data(), plain.data() + plain.size(), value);
+  return stop == &plain.back() + 1 && fault == std::errc{} ? std::optional(value) : std::nullopt;
 }
 
 bool is_number(std::string_view field) { return !std::isnan(parse_value(field).value_or(NAN)); }
@@ -186,12 +196,10 @@ std::string unquoted(std::string_view field) {
 }
 
 void DecimalMarks::see(std::string_view field, std::size_t line) {
-  const std::size_t comma = field.find_last_of(".,");
-  if (comma == std::string_view::npos) return;
-  if (field[comma] == '.') {
-    point_line_ = line;
-    return;
-  }
+  const std::size_t comma = field.rfind(','), point = field.rfind('.');
+  // A mark that is absent wraps round to 0.
+  has_point_ = has_point_ || point + 1 > comma + 1;
+  if (comma + 1 <= point + 1) return;
   const std::string_view whole = field.substr(0, comma).substr(field.find_first_not_of("+-"));
   proven_ = proven_ || field.size() - comma != 4 || whole.size() > 3 || whole.starts_with('0');
   if (comma_line_ > 0) return;
@@ -200,7 +208,7 @@ void DecimalMarks::see(std::string_view field, std::size_t line) {
 }
 
 void DecimalMarks::add(const DecimalMarks& other) {
-  point_line_ = std::max(point_line_, other.point_line_);
+  has_point_ = has_point_ || other.has_point_;
   proven_ = proven_ || other.proven_;
   if (comma_line_ > 0) return;
   comma_line_ = other.comma_line_;
@@ -208,12 +216,9 @@ void DecimalMarks::add(const DecimalMarks& other) {
 }
 
 void DecimalMarks::check(const std::string& file) const {
-  if (comma_line_ == 0 || (proven_ && point_line_ == 0)) return;
-  refuse_data(
-      "{}:{}: the comma in {:?} may be a decimal mark or may separate thousands{}; save the "
-      "table with decimal points and no other marks",
-      file, comma_line_, example_,
-      point_line_ > 0 ? fmt::format(", and line {} has a point", point_line_) : "");
+  if (comma_line_ == 0 || (proven_ && !has_point_)) return;
+  refuse_data("{}:{}: the comma in {:?} may be decimal or for thousands; write only decimal points",
+              file, comma_line_, example_);
 }
 
 }  // namespace planeflow::datasets

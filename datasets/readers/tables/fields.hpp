@@ -2,27 +2,24 @@
 
 // The lines, fields and numbers of a text table.
 
-#include <cstddef>
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
+
 #include <vector>
 
 #include <planeflow/detail/file.hpp>
+#include <planeflow/detail/sizes.hpp>
 
 namespace planeflow::datasets {
-
-constexpr std::size_t longest_line = std::size_t{1} << 26U;
 
 using Fields = std::vector<std::string_view>;
 
 struct Line {
   std::string_view text;
-  /// In the file.
-  std::size_t offset = 0;
-  /// From 1, at the first line that is read.
-  std::size_t number = 0;
+  /// In the file, and from 1 at the first line that is read.
+  std::size_t offset = 0, number = 0;
 };
 
 /// Calls `visit` on each line from byte `begin` to `end`, until it returns false. A line ends at
@@ -45,6 +42,13 @@ bool split_plain(std::string_view line, char separator, Fields& fields);
 /// In lower case, with one underscore between the words: "Start (s)" gives "start_s".
 std::string plain_name(std::string_view cell);
 
+/// Whether `words` has this one between its spaces.
+bool is_among(std::string_view word, std::string_view words);
+/// Of any script, but not a symbol such as a currency sign.
+bool has_letter(std::string_view text);
+/// Whether a digit comes before any letter, as in "$1.50" or "12 V".
+bool starts_with_digit(std::string_view text);
+
 /// A field as text, with each doubled quote single.
 std::string unquoted(std::string_view field);
 
@@ -64,15 +68,14 @@ class DecimalMarks {
   void see(std::string_view field, std::size_t line);
   /// Takes over what has been seen in another column.
   void add(const DecimalMarks& other);
-  [[nodiscard]] bool has_any() const { return point_line_ > 0 || comma_line_ > 0; }
+  [[nodiscard]] bool has_any() const { return has_point_ || comma_line_ > 0; }
   /// Throws if nothing has shown what the commas mean.
   void check(const std::string& file) const;
 
  private:
-  std::size_t point_line_ = 0;
   std::size_t comma_line_ = 0;
   std::string example_;
-  bool proven_ = false;
+  bool has_point_ = false, proven_ = false;
 };
 
 }  // namespace planeflow::datasets

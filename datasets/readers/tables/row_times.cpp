@@ -1,6 +1,10 @@
 #include "readers/tables/row_times.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
+
+#include "readers/tables/fields.hpp"
 
 namespace planeflow::datasets {
 namespace {
@@ -14,8 +18,7 @@ constexpr std::size_t new_rate_steps = 100;
 /// The steps between the rows from `first` to before `end`.
 struct TimeSteps {
   const RowTimes* times;
-  std::size_t first;
-  std::size_t end;
+  std::size_t first, end;
 
   [[nodiscard]] double after(std::size_t row) const { return (*times)[row + 1] - (*times)[row]; }
 
@@ -54,32 +57,28 @@ struct TimeSteps {
 
 /// The first row at each rate, and then the number of rows.
 std::vector<std::size_t> rate_changes(const RowTimes& times) {
-  /// By how many the steps that are longer, or shorter, lead those that are not, and since when.
-  struct Lead {
-    std::size_t steps = 0;
-    std::size_t since = 0;
-  };
   std::vector<std::size_t> starts{0};
   const TimeSteps top{&times, 0, std::min(times.size(), new_rate_steps + 1)};
   double usual = top.measure().step;
-  std::array<Lead, 2> leads{};
+  // By how many the steps that are shorter, or longer, lead the others, and since which row.
+  std::array<std::size_t, 2> leads{}, sinces{};
   const auto differs = [&](double step, std::size_t longer) {
     return longer > 0 ? step > new_rate_ratio * usual : step * new_rate_ratio < usual;
   };
   for (std::size_t row = 0; row + 1 < times.size(); ++row) {
     const double step = top.after(row);
     for (std::size_t longer = 0; longer < 2; ++longer) {
-      Lead& lead = leads[longer];
-      if (lead.steps == 0) lead.since = row;
-      lead.steps = differs(step, longer) ? lead.steps + 1 : lead.steps - (lead.steps > 0 ? 1 : 0);
-      if (lead.steps < new_rate_steps) continue;
-      lead.steps = 0;
-      const double next = TimeSteps{&times, lead.since, row + 2}.measure().step;
+      std::size_t &lead = leads[longer], &since = sinces[longer];
+      if (lead == 0) since = row;
+      lead = differs(step, longer) ? lead + 1 : lead - (lead > 0 ? 1 : 0);
+      if (lead < new_rate_steps) continue;
+      lead = 0;
+      const double next = TimeSteps{&times, since, row + 2}.measure().step;
       if (!differs(next, longer)) continue;
       usual = next;
       // A pause may come between the two rates.
-      const bool pauses = std::abs(top.after(lead.since) - next) > (new_rate_ratio - 1) * next;
-      if (lead.since > starts.back()) starts.push_back(lead.since + (pauses ? 1 : 0));
+      const bool pauses = std::abs(top.after(since) - next) > (new_rate_ratio - 1) * next;
+      if (since > starts.back()) starts.push_back(since + (pauses ? 1 : 0));
     }
   }
   starts.push_back(times.size());
@@ -107,8 +106,7 @@ void split_at_gaps(const TimeSteps& steps, RowRuns& found) {
   // One clock made them all, so they share a rate unless their times show another.
   const RowRun longest = std::ranges::max(runs, {}, &RowRun::rows);
   for (RowRun run : runs) {
-    if (std::abs(run.step - longest.step) <=
-        (1e-3 + run.tolerance + longest.tolerance) * longest.step)
+    if (std::abs(run.step / longest.step - 1) <= 1e-3 + run.tolerance + longest.tolerance)
       run = {run.first, run.rows, longest.step, longest.tolerance};
     found.runs.push_back(run);
   }
@@ -116,20 +114,27 @@ void split_at_gaps(const TimeSteps& steps, RowRuns& found) {
 
 }  // namespace
 
-void RowTimes::store(double time) {
-  while (uneven_.size() < size_) uneven_.push_back(added(uneven_.size()));
-  uneven_.push_back(time);
+std::optional<double> LogClock::rate(const RowRun& run) const {
+  const double step = run.step * unit.value_or(0), slack = std::clamp(run.tolerance, 1e-9, 1e-3);
+  if (!std::isnormal(step) || !std::isnormal(1 / step)) return std::nullopt;
+  const double exact = std::max(step, 1 / step);
+  double round = 0;
+  for (int digits = 1; std::abs(round / exact - 1) > slack; ++digits)
+    round = *parse_value(fmt::format("{:.{}g}", exact, digits));
+  return step > 1 ? 1 / round : round;
 }
 
 RowRuns RowTimes::runs() const {
   if (size_ < 2) return {{{0, size_}}};
   if (!moves()) return {{}, "stands still"};
-  if (const double span = std::abs(last_ - first_); uneven_.empty())
+  const double span = std::abs(last_ - first_);
+  if (uneven_.empty() || (least_ > 0 && greatest_ < new_rate_ratio * least_))
     return {{{0, size_, span / double(size_ - 1), (greatest_ - least_) / span}}};
   RowRuns found;
   const std::vector<std::size_t> starts = rate_changes(*this);
   for (std::size_t i = 0; i + 1 < starts.size() && found.fault.empty(); ++i)
     split_at_gaps({this, starts[i], starts[i + 1]}, found);
+
   return found;
 }
 

@@ -1,9 +1,6 @@
 // A table with a signal in each column. It is read once to check it, and a stretch of rows again
 // when the pipeline asks for it.
 
-#include <algorithm>
-#include <cmath>
-
 #include "readers/derived.hpp"
 #include "readers/recent.hpp"
 #include "readers/spool.hpp"
@@ -19,72 +16,72 @@ constexpr std::size_t bytes_per_mark = 16 * detail::KiB;
 /// A plain row needs a look only for its decimal points, and so many rows show those.
 constexpr std::size_t rows_in_full = 256;
 
-/// What the cells of a column are.
+/// What the cells of a column are, and the first that is text.
 struct ColumnCells {
-  std::size_t numbers = 0;
-  std::size_t texts = 0;
-  /// The first text.
+  std::size_t numbers = 0, texts = 0;
   std::size_t text_line = 0;
   std::string text;
   DecimalMarks marks;
+
+  void see(std::string_view cell, const TableRow& row) {
+    const std::optional<double> value = row.is_plain ? 0.0 : parse_value(cell);
+    if (value && !std::isnan(*value)) {
+      ++numbers;
+      marks.see(cell, row.line.number);
+    } else if (!value && texts++ == 0) {
+      text_line = row.line.number;
+      text = cell.substr(0, 40);
+    }
+  }
 };
 
 class ColumnsReader final : public Reader {
  public:
-  ColumnsReader(const detail::File& file, TableHead head, const Inputs& inputs,
-                LogClock* kept = nullptr)
-      : path_(file.name()), head_(std::move(head)), advice_(advice_on_nan(inputs)) {
+  ColumnsReader(const detail::File& file, TableHead head, const Inputs& inputs, TimeColumn* kept)
+      : head_(std::move(head)), advice_(advice_on_nan(inputs)) {
     has_columns = may_have_nan = is_wide = has_channels = true;
-    is_transposed = head_.width > head_.labels.count() + 1;
-    std::vector<TimeColumn> times = TimeColumn::find(path_, head_, inputs);
+    is_transposed = head_.values() > 1;
+    if (head_.width > most_columns)
+      refuse_data("{} passes the limit of {} columns of signals", head_.file, most_columns);
+    head_.require_labels(head_.first.line, head_.width);
+    std::vector<TimeColumn> times = TimeColumn::find(head_, inputs);
+    std::erase_if(times, [&](auto& time) { return !is_transposed || head_.is_label(time.column); });
     const std::vector<ColumnCells> cells = scan(file, inputs, times);
-    DecimalMarks marks;
-    for (std::size_t column = 0; column < cells.size(); ++column) {
-      if (const std::string_view held = other_content(column, cells[column], times, inputs);
-          held.empty()) {
-        columns_.push_back(column);
-      } else if (column < head_.width) {
-        passed_over.push_back(fmt::format("{}, which holds {}", head_.describe(column), held));
-      }
-    }
-    if (columns_.empty()) refuse_data("{} has no column of samples", path_);
-    for (const TimeColumn& time : times) {
-      if (time.is_time()) marks.add(cells[time.column].marks);
-    }
-    LogClock clock = choose_clock(path_, head_, inputs, std::move(times), rows_,
-                                  [this](std::size_t row) { return line_of(row); });
-    take_recordings(clock);
-    check_picked(cells, marks, inputs);
-    if (inputs.trim_nan) {
-      picked_ = columns_;
-      trim_nan(*this);
-    }
+    for (std::size_t column = 0; column < cells.size(); ++column)
+      add_column(column, cells[column], times, inputs);
+    if (columns_.empty()) refuse_data("{} has no column of samples", head_.file);
+    TimeColumn time = choose_time_column(head_, inputs, std::move(times), rows_);
+    add_recordings(time);
+    check_picked(cells, time.unit ? cells[time.column].marks : DecimalMarks(), inputs);
+    if (head_.titles > 0) passed_over.push_back(counted(head_.titles, "line") + " above the table");
+    if (inputs.trim_nan) picked_ = columns_;
+    has_spool_ = picked_.size() > 1 && Spool::has_room(picked_.size() * rows_ * sizeof(double));
+    if (inputs.trim_nan) trim_nan(*this);
     allows_missing_ = inputs.fill_gaps;
-    if (kept != nullptr) *kept = std::move(clock);
+    if (kept != nullptr) *kept = std::move(time);
   }
 
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
   void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
 
   [[nodiscard]] std::string place(std::size_t signal) const override {
-    const std::string column = columns_.size() > 1 ? head_.describe(column_of(signal)) : "";
-    if (recordings_.size() == 1) return column;
-    return fmt::format("recording {}{}{}", signal / columns_.size(), column.empty() ? "" : ", ",
-                       column);
+    const std::string column = head_.describe(columns_[channel(signal)]);
+    if (runs_.size() == 1) return columns_.size() > 1 ? column : "";
+    return fmt::format("recording {}, {}", signal / columns_.size(), column);
   }
   [[nodiscard]] std::string name(std::size_t signal) const override {
-    return head_.name(column_of(signal));
+    return head_.name(columns_[channel(signal)]);
   }
   [[nodiscard]] std::size_t channel(std::size_t signal) const override {
     return signal % columns_.size();
   }
   [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const override {
-    return recording_of(signal).rate;
+    return runs_[signal / columns_.size()].rate;
   }
   [[nodiscard]] Metadata metadata(std::size_t signal) const override {
-    const Recording& own = recording_of(signal);
-    return {unit_of(column_of(signal)), signal / columns_.size(), own.start_seconds, own.start_time,
-            rate_source_};
+    Metadata own = runs_[signal / columns_.size()].metadata;
+    own.unit = head_.unit(columns_[channel(signal)]);
+    return own;
   }
 
   /// A column of labels gives one only if all rows have the same.
@@ -105,63 +102,36 @@ class ColumnsReader final : public Reader {
   struct Mark {
     RowMark start;
     /// The rows before it, and the empty lines that may be rows.
-    std::size_t rows = 0;
-    std::size_t empty = 0;
+    std::size_t rows = 0, empty = 0;
   };
   struct Recording {
-    std::size_t first = 0;
+    std::size_t first_row = 0;
     std::optional<double> rate;
-    double start_seconds = 0;
-    decltype(Metadata::start_time) start_time;
+    Metadata metadata;
   };
 
-  [[nodiscard]] std::size_t column_of(std::size_t signal) const {
-    return columns_[channel(signal)];
-  }
-
-  [[nodiscard]] const Recording& recording_of(std::size_t signal) const {
-    return recordings_[signal / columns_.size()];
-  }
-
-  /// From the line of units, or from a name such as "x (mV)".
-  [[nodiscard]] std::string unit_of(std::size_t column) const {
-    const bool has_line = column < head_.units.size();
-    const std::string text = has_line ? head_.units[column] : head_.name(column);
-    const std::size_t open = text.rfind(text.ends_with(')') ? '(' : '[');
-    if (open < text.size() && (text.ends_with(')') || text.ends_with(']')))
-      return text.substr(open + 1, text.size() - open - 2);
-    return has_line ? text : "";
-  }
-
-  /// A line that is one empty cell in quotes is always a row of a single column.
-  [[nodiscard]] bool is_row(const TableRow& row) const {
-    return !row.fields.empty() || (head_.width == 1 && row.line.text == "\"\"");
-  }
-  /// Whether a line without fields can be a row whose values are missing.
-  [[nodiscard]] bool may_be_row(const TableRow& row) const {
-    return head_.width == 1 || (row.width > 1 && head_.labels.count() == 0);
+  /// A line that is one empty cell in quotes is always a row of a single column. Other lines
+  /// without fields can be rows whose values are missing.
+  [[nodiscard]] bool is_row(const TableRow& row, bool or_empty) const {
+    if (head_.width == 1 && (or_empty || row.line.text == "\"\"")) return true;
+    return !row.fields.empty() || (or_empty && row.width > 1 && head_.labels.count() == 0);
   }
 
   /// Checks every row, counts them, and sets the marks.
   std::vector<ColumnCells> scan(const detail::File& file, const Inputs& inputs,
                                 std::vector<TimeColumn>& times) {
-    if (head_.width > most_columns)
-      refuse_data("{} passes the limit of {} columns of signals", path_, most_columns);
     // Without a header, an empty cell at the first row's end may be a missing value.
-    std::vector<ColumnCells> cells(head_.width +
-                                   (head_.names.empty() && is_transposed ? head_.padding : 0));
-    RowDoubts doubts{&file, &head_, &inputs};
+    const bool may_be_wider = head_.names.empty() && is_transposed;
+    std::vector<ColumnCells> cells(head_.width + (may_be_wider ? head_.padding : 0));
+    RowDoubts doubts{&head_, &inputs};
     std::size_t empty = 0, spaced = 0, plain = 0;
     Mark last;
-    for_each_row(file, head_, head_.first, file.size(), [&](const TableRow& row) {
-      if (!is_row(row)) {
-        empty += may_be_row(row) ? 1U : 0U;
+    for_each_row(file, head_, head_.first, head_.end, [&](const TableRow& row) {
+      if (!is_row(row, false)) {
+        empty += is_row(row, true) ? 1U : 0U;
         return true;
       }
-      if (row.fields.size() > cells.size()) {
-        refuse_data("{}:{}: the row has {} cells, but the table has {}", path_, row.line.number,
-                    row.fields.size(), counted(cells.size(), "column"));
-      }
+      head_.require_width(row, cells.size());
       spaced += empty > last.empty ? 1U : 0U;
       last = {{row.line.offset, row.line.number}, rows_++, empty};
       if (marks_.empty() || row.line.offset >= marks_.back().start.offset + bytes_per_mark)
@@ -169,110 +139,87 @@ class ColumnsReader final : public Reader {
       for (TimeColumn& time : times) time.see(row);
       if (row.is_plain && rows_ > rows_in_full && row.fields.size() == head_.width) {
         ++plain;
-      } else {
-        doubts.see(row);
-        count_cells(row, cells);
+        return true;
       }
+      doubts.see(row);
+      for (std::size_t i = 0; i < row.fields.size(); ++i) cells[i].see(row.fields[i], row);
       return true;
     });
-    if (marks_.empty()) refuse_data("{} has changed during the run", path_);
-
+    if (marks_.empty()) head_.refuse_changed();
     for (std::size_t column = 0; column < head_.width; ++column) cells[column].numbers += plain;
-    // A row that has lost its values still has its time. And a table may be double-spaced.
-    counts_empty_lines_ = (spaced + 1 < rows_ || rows_ < 3) &&
-                          std::ranges::none_of(times, [](const TimeColumn& time) {
-                            return time.is_time() || time.is_counter();
-                          });
+    // A table may be double-spaced. And a row that has lost its values still has its time.
+    counts_empty_lines_ = spaced + 1 < rows_ || rows_ < 3;
+    for (TimeColumn& time : times) {
+      time.finish();
+      if (time.is_time() || time.is_counter()) counts_empty_lines_ = false;
+    }
     for (Mark& mark : marks_) mark.rows += counts_empty_lines_ ? mark.empty : 0;
     rows_ += counts_empty_lines_ ? last.empty : 0;
-    marks_.push_back({{file.size()}, rows_});
+    marks_.push_back({{head_.end}, rows_});
     if (rows_ > longest_signal)
-      refuse_data("{} passes the limit of {} samples in a signal", path_, longest_signal);
+      refuse_data("{} passes the limit of {} samples in a signal", head_.file, longest_signal);
     return cells;
   }
 
-  static void count_cells(const TableRow& row, std::vector<ColumnCells>& cells) {
-    for (std::size_t column = 0; column < row.fields.size(); ++column) {
-      ColumnCells& own = cells[column];
-      const std::optional<double> value = row.is_plain ? 0.0 : parse_value(row.fields[column]);
-      if (value && !std::isnan(*value)) {
-        ++own.numbers;
-        own.marks.see(row.fields[column], row.line.number);
-      } else if (!value && own.texts++ == 0) {
-        own.text_line = row.line.number;
-        own.text = row.fields[column].substr(0, 40);
-      }
-    }
-  }
-
-  /// What a column holds, if it is no signal.
-  [[nodiscard]] std::string_view other_content(std::size_t column, const ColumnCells& own,
-                                               const std::vector<TimeColumn>& times,
-                                               const Inputs& inputs) const {
-    if (head_.labels.has(column, head_.width)) return "labels";
-    for (const TimeColumn& time : times) {
-      if (time.column == column && (time.is_time() || time.is_counter()))
-        return "the rows' times or numbers";
-    }
-    if (!is_transposed) return "";
+  /// As a signal, or as something that is passed over.
+  void add_column(std::size_t column, const ColumnCells& own, const std::vector<TimeColumn>& times,
+                  const Inputs& inputs) {
     const std::size_t filled = own.numbers + own.texts;
-    if (2 * filled < rows_ && 10 * own.texts > filled) return "notes";
-    if (own.numbers > 0) return "";
+    std::string_view held = head_.is_label(column) ? "labels" : "";
+    if (held.empty() && is_transposed && own.numbers == 0) held = "no numbers";
+    if (is_transposed && 2 * filled < rows_ && 10 * own.texts > filled) held = "notes";
+    for (const TimeColumn& time : times) {
+      if (time.column == column && (time.is_time() || time.is_counter())) held = "times or counts";
+    }
     // Text such as "$1.50" or "12 V" is a signal in a form that is not read.
-    const std::size_t digit = own.text.find_first_of("0123456789");
-    if (inputs.channels.empty() && digit < own.text.size() && !is_stamp(own.text) &&
-        std::ranges::none_of(
-            own.text.substr(0, digit), [](char c) { return c >= 'A' && c <= 'z'; }))
-      refuse_cell(path_, head_, own.text_line, column, own.text);
-    return "no numbers";
+    if (held == "no numbers" && inputs.channels.empty() && starts_with_digit(own.text) &&
+        !is_stamp(own.text))
+      refuse_cell(head_, own.text_line, column, own.text);
+    if (held.empty()) columns_.push_back(column);
+    if (!held.empty() && column < head_.width)
+      passed_over.push_back(fmt::format("{}, which holds {}", head_.describe(column), held));
   }
 
-  void take_recordings(const LogClock& clock) {
-    if (clock.runs.size() > most_signals / columns_.size())
-      refuse_data("{} passes the limit of {} signals", path_, most_signals);
-    has_measured_rate = clock.times.size() > 0;
-    is_reversed_ = clock.times.is_reversed();
-    rate_source_ = clock.source;
-    for (const RowRun& run : clock.runs) {
-      Recording& own = recordings_.emplace_back(Recording{run.first, clock.rate(run)});
-      if (clock.unit) own.start_seconds = clock.seconds(run.first);
-      if (clock.origin) {
-        const double rest = clock.origin->fraction + clock.times[run.first];
-        own.start_time.emplace(std::chrono::microseconds(clock.origin->seconds * 1'000'000 +
-                                                         std::llround(rest * 1e6)));
+  void add_recordings(const TimeColumn& time) {
+    if (!time.found.fault.empty()) {
+      refuse_data("{}:{}: {} {}; if the samples are even, give `time_column=none` and `channels`",
+                  head_.file, line_of(time.found.row), head_.describe(time.column),
+                  time.found.fault);
+    }
+    if (time.found.runs.size() > most_signals / columns_.size())
+      refuse_data("{} passes the limit of {} signals", head_.file, most_signals);
+    has_measured_rate = time.times.size() > 0;
+    is_reversed_ = time.times.is_reversed();
+    for (const RowRun& run : time.found.runs) {
+      Metadata own{"", runs_.size(), time.seconds(run.first), std::nullopt, time.source};
+      if (time.origin && time.origin->has_date) {
+        const long rest = std::lround((time.origin->fraction + time.times[run.first]) * 1e6);
+        own.start_time.emplace(std::chrono::microseconds(time.origin->seconds * 1'000'000 + rest));
       }
+      runs_.push_back({run.first, time.rate(run), own});
       lengths.insert(lengths.end(), columns_.size(), run.rows);
     }
-    if (head_.titles > 0) passed_over.push_back(counted(head_.titles, "line") + " above the table");
   }
 
   /// A column that is not picked may hold anything.
-  void check_picked(const std::vector<ColumnCells>& cells, DecimalMarks& marks,
+  void check_picked(const std::vector<ColumnCells>& cells, DecimalMarks marks,
                     const Inputs& inputs) {
-    for (std::size_t label = 0; label < head_.labels.count(); ++label) {
-      if (head_.labels.column(label, head_.width) < head_.width) continue;
-      refuse_data("{} has {}, and `label_columns` names another", path_,
-                  counted(head_.width, "column"));
-    }
-    for (const std::size_t signal : picked_signals(*this, path_, inputs)) {
+    bool has_fractions = false;
+    for (const std::size_t signal : picked_signals(*this, head_.file, inputs)) {
       if (signal >= columns_.size()) break;
       const ColumnCells& own = cells[picked_.emplace_back(columns_[signal])];
-      if (own.texts > 0) refuse_cell(path_, head_, own.text_line, picked_.back(), own.text);
+      if (own.texts > 0) refuse_cell(head_, own.text_line, picked_.back(), own.text);
       marks.add(own.marks);
+      has_fractions = has_fractions || own.marks.has_any();
     }
-    marks.check(path_);
+    marks.check(head_.file);
     if (!inputs.channels.empty() || picked_.size() < 2) return;
     const std::set<std::size_t> odd = odd_columns(head_);
-    const bool has_fractions =
-        std::ranges::any_of(picked_, [&](auto column) { return cells[column].marks.has_any(); });
     for (const std::size_t column : picked_) {
-      const bool stands_out =
-          odd.contains(column) && has_fractions && !cells[column].marks.has_any();
-      if (!stands_out && !names_labels(head_.name(column))) continue;
-      throw NeedsFlag(fmt::format(
-          "{}: {} may hold labels; give `label_columns={}` if it does, or pick the signals with "
-          "`channels`",
-          path_, head_.describe(column), column));
+      const bool is_whole = has_fractions && !cells[column].marks.has_any();
+      if (!(is_whole && odd.contains(column)) && !names_labels(head_.name(column))) continue;
+      refuse_data("{}: {} may hold labels; give `label_columns={}`, or pick with `channels`",
+                  head_.file, head_.describe(column), column);
     }
   }
 
@@ -280,99 +227,83 @@ class ColumnsReader final : public Reader {
   template <class Visit>
   void visit_rows(std::size_t first, std::size_t end, Visit visit) const {
     const Mark& mark = *(std::ranges::upper_bound(marks_, first, {}, &Mark::rows) - 1);
-    const Mark& after = *std::ranges::lower_bound(marks_, end, {}, &Mark::rows);
+    const RowMark after = std::ranges::lower_bound(marks_, end, {}, &Mark::rows)->start;
     std::size_t number = mark.rows;
-    for_each_row(detail::File(path_), head_, mark.start, after.start.offset,
-                 [&](const TableRow& row) {
-                   if (!is_row(row) && !(counts_empty_lines_ && may_be_row(row))) return true;
-                   if (number >= first) visit(row, number);
-                   return ++number < end;
-                 });
-    if (number < end) refuse_data("{} has changed during the run", path_);
+    const detail::File file(head_.file);
+    for_each_row(file, head_, mark.start, after.offset, [&](const TableRow& row) {
+      if (!is_row(row, counts_empty_lines_)) return true;
+      if (number >= first) visit(row, number);
+      return ++number < end;
+    });
+    if (number < end) head_.refuse_changed();
   }
 
-  [[nodiscard]] std::size_t line_of(std::size_t number) const {
+  [[nodiscard]] std::size_t line_of(std::size_t row) const {
     std::size_t line = 0;
-    visit_rows(number, number + 1,
-               [&](const TableRow& row, std::size_t /*number*/) { line = row.line.number; });
+    visit_rows(row, row + 1, [&](const TableRow& own, auto /*row*/) { line = own.line.number; });
     return line;
   }
 
   /// Fills `to` with the values of one column after the other, from the file's row `first` on.
   template <class Sample>
-  void decode(std::span<const std::size_t> columns, std::size_t first, std::span<Sample> to) const {
-    const std::size_t count = to.size() / columns.size();
+  void decode(std::span<const std::size_t> columns, std::size_t first, std::size_t count,
+              Sample* to) const {
     visit_rows(first, first + count, [&](const TableRow& row, std::size_t number) {
       for (std::size_t i = 0; i < columns.size(); ++i)
-        to[i * count + number - first] =
-            static_cast<Sample>(parse_value(row[columns[i]]).value_or(NAN));
+        to[i * count + number - first] = Sample(parse_value(row[columns[i]]).value_or(NAN));
     });
   }
 
   /// The picked columns are parsed together and kept, or else each would parse the whole table.
   template <class Sample>
   void read_column(std::size_t column, std::size_t first, std::span<Sample> to) const {
-    const Spool::Plan plan{picked_.size(), rows_, sizeof(Sample),
-                           std::max<std::size_t>(derived_batch / picked_.size(), 256)};
     const auto [place, end] = std::ranges::equal_range(picked_, column);
-    if (picked_.size() == 1 || place == end || !Spool::has_room(plan.bytes()))
-      return decode({&column, 1}, first, to);
-    const auto decode_block = [this](std::size_t row, std::size_t count, auto bytes) {
-      decode(picked_, row,
-             std::span(reinterpret_cast<Sample*>(bytes.data()), count * picked_.size()));
-    };
-    const auto make = [&] { return std::make_shared<Spool>(path_, plan, decode_block); };
-    spools_.get<Spool>(sizeof(Sample), plan.bytes(), make)
-        ->read(static_cast<std::size_t>(place - picked_.begin()), first,
-               std::as_writable_bytes(to));
+    if (!has_spool_ || place == end) return decode({&column, 1}, first, to.size(), to.data());
+    const std::size_t block = std::max<std::size_t>(derived_batch / picked_.size(), 256);
+    const Spool::Plan plan{picked_.size(), rows_, sizeof(Sample), block};
+    const auto spool = spools_.get<Spool>(sizeof(Sample), plan.bytes(), [&] {
+      return std::make_shared<Spool>(head_.file, plan, [this](auto row, auto count, auto bytes) {
+        decode(picked_, row, count, reinterpret_cast<Sample*>(bytes.data()));
+      });
+    });
+    spool->read(std::size_t(place - picked_.begin()), first, std::as_writable_bytes(to));
   }
 
   template <class Sample>
   void read_parts(std::span<const PartOf<Sample>> parts) const {
     for (const auto& [signal, sample, to] : parts) {
-      std::size_t first = recording_of(signal).first + sample;
+      const std::size_t column = columns_[channel(signal)];
+      std::size_t first = runs_[signal / columns_.size()].first_row + sample;
       if (is_reversed_) first = rows_ - first - to.size();
-      read_column(column_of(signal), first, to);
+      read_column(column, first, to);
       const auto missing = std::ranges::find_if(to, [](Sample x) { return std::isnan(x); });
       if (missing != to.end() && !allows_missing_) {
-        refuse_data("{}:{}: the value{} is NaN or missing{}{}", path_,
-                    line_of(first + static_cast<std::size_t>(missing - to.begin())),
-                    is_transposed ? " in " + head_.describe(column_of(signal)) : "", advice_,
-                    picked_.size() > 1 ? "; `channels` picks other columns" : "");
+        refuse_data("{}:{}: the value in {} is NaN or missing{}{}", head_.file,
+                    line_of(first + std::size_t(missing - to.begin())), head_.describe(column),
+                    advice_, picked_.size() > 1 ? "; `channels` picks other columns" : "");
       }
       if (is_reversed_) std::ranges::reverse(to);
     }
   }
 
-  std::string path_;
   TableHead head_;
   std::string advice_;
-  bool allows_missing_ = true;
-  bool counts_empty_lines_ = false;
-  bool is_reversed_ = false;
+  bool allows_missing_ = true, has_spool_ = false;
+  bool counts_empty_lines_ = false, is_reversed_ = false;
   std::size_t rows_ = 0;
   /// The last one is at the file's end.
   std::vector<Mark> marks_;
   /// The columns that are signals, and those of them that are wanted.
   std::vector<std::size_t> columns_, picked_;
-  std::vector<Recording> recordings_;
-  std::string rate_source_;
+  std::vector<Recording> runs_;
   Recent spools_;
 };
 
 }  // namespace
 
-std::unique_ptr<Reader> read_columns(const detail::File& file, TableHead head,
-                                     const Inputs& inputs) {
-  return std::make_unique<ColumnsReader>(file, std::move(head), inputs);
-}
-
-LogClock read_log_clock(const std::filesystem::path& path, const Inputs& inputs) {
-  const detail::File file(path);
-  LogClock clock;
-  const ColumnsReader reader(file, find_table_head(file, {LabelColumns(inputs), inputs.skip_rows}),
-                             inputs, &clock);
-  return clock;
+std::unique_ptr<Reader> read_columns(const detail::File& file, TableHead head, const Inputs& inputs,
+                                     TimeColumn* times) {
+  return std::make_unique<ColumnsReader>(file, std::move(head), inputs, times);
 }
 
 }  // namespace planeflow::datasets

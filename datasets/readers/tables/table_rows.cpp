@@ -1,9 +1,5 @@
-// A table with a signal in each row. It is read once to find and check its rows, and a stretch of a
-// row again when the pipeline asks for it.
-
-#include <algorithm>
-#include <array>
-#include <cmath>
+// A table with a signal in each row. It is read once to find and check its rows, and each row
+// again when the pipeline asks for it.
 
 #include "readers/recent.hpp"
 #include "readers/tables/table.hpp"
@@ -15,6 +11,7 @@ namespace {
 /// A longer row is kept parsed while its windows are read.
 constexpr std::size_t longest_plain_row = 1024;
 
+using RowValues = std::vector<double>;
 /// A row's first four values and its last, which show an id, a class or a total.
 using RowEnds = std::array<double, 5>;
 
@@ -35,13 +32,19 @@ bool stands_out(const std::vector<RowEnds>& rows, std::size_t end) {
 class RowsReader final : public Reader {
  public:
   RowsReader(const detail::File& file, TableHead head, const Inputs& inputs)
-      : path_(file.name()), size_(file.size()), head_(std::move(head)) {
+      : head_(std::move(head)) {
     has_columns = may_have_nan = is_wide = true;
-    check_names();
-    scan(file, inputs);
     if (head_.titles > 0) passed_over.push_back(counted(head_.titles, "line") + " above the table");
+    const std::set<std::size_t> odd = odd_columns(head_);
+    for (std::size_t i = 0; i < head_.names.size(); ++i) {
+      const bool is_odd =
+          odd.contains(i) || names_labels(head_.names[i]) || (i == 0 && head_.names[i].empty());
+      if (is_odd && !head_.is_label(i))
+        refuse_label(head_.header_line, long(i), head_.describe(i) + " is not named as a sample");
+    }
+    scan(file, inputs);
+
     head_.names = head_.units = head_.typical = {};
-    head_.pattern = {};
   }
 
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
@@ -54,62 +57,50 @@ class RowsReader final : public Reader {
   [[nodiscard]] std::vector<std::vector<std::string>> labels() const override {
     std::vector<std::vector<std::string>> all;
     if (head_.labels.count() == 0) return all;
-    for_each_row(detail::File(path_), head_, marks_[0], size_, [&](const TableRow& row) {
+    for_each_row(detail::File(head_.file), head_, marks_[0], head_.end, [&](const TableRow& row) {
       if (row.fields.empty()) return true;
       auto& labels = all.emplace_back();
       for (std::size_t label = 0; label < head_.labels.count(); ++label)
         labels.push_back(unquoted(row[head_.labels.column(label, row.width)]));
       return true;
     });
-    if (all.size() != lengths.size()) refuse_data("{} has changed during the run", path_);
+    if (all.size() != lengths.size()) head_.refuse_changed();
     return all;
   }
 
  private:
-  [[nodiscard]] std::vector<double> parse_row(const detail::File& file, std::size_t signal) const {
-    std::vector<double> values;
-    const std::size_t end = signal + 1 == marks_.size() ? size_ : marks_[signal + 1].offset;
+  [[nodiscard]] auto parse_row(const detail::File& file, std::size_t signal) const {
+    auto values = std::make_shared<RowValues>();
+    const std::size_t end = signal + 1 == marks_.size() ? head_.end : marks_[signal + 1].offset;
     for_each_row(file, head_, marks_[signal], end, [&](const TableRow& row) {
       for (std::size_t column = 0; column < row.fields.size(); ++column) {
         if (!head_.labels.has(column, row.width))
-          values.push_back(parse_value(row.fields[column]).value_or(NAN));
+          values->push_back(parse_value(row.fields[column]).value_or(NAN));
       }
       return false;
     });
-    if (values.size() < lengths[signal]) refuse_data("{} has changed during the run", path_);
+    if (values->size() < lengths[signal]) head_.refuse_changed();
     return values;
   }
 
   template <class Sample>
   void read_parts(std::span<const PartOf<Sample>> parts) const {
-    const detail::File file(path_);
+    const detail::File file(head_.file);
     for (const auto& [signal, first, to] : parts) {
-      const auto parse = [&, own = signal] {
-        return std::make_shared<std::vector<double>>(parse_row(file, own));
-      };
-      const std::size_t length = lengths[signal];
+      const auto parse = [&, own = signal] { return parse_row(file, own); };
+      const bool keeps = lengths[signal] > std::max(longest_plain_row, to.size());
       const auto values =
-          length > std::max(longest_plain_row, to.size())
-              ? rows_.get<std::vector<double>>(signal, length * sizeof(double), parse)
-              : parse();
+          keeps ? rows_.get<RowValues>(signal, lengths[signal] * 8, parse) : parse();
       for (std::size_t i = 0; i < to.size(); ++i) to[i] = static_cast<Sample>((*values)[first + i]);
     }
   }
 
-  void check_names() const {
-    const std::set<std::size_t> odd = odd_columns(head_);
-    for (std::size_t column = 0; column < head_.names.size(); ++column) {
-      const std::string& name = head_.names[column];
-      if (head_.labels.has(column, head_.width) ||
-          (!odd.contains(column) && !names_labels(name) && (column > 0 || !name.empty())))
-        continue;
-      refuse_data(
-          "{}:{}: {} is not named as a sample; give `{}` if it holds labels, or `skip_rows={}` if "
-          "it holds samples",
-          path_, head_.header_line, head_.describe(column),
-          column == 0 ? "skip_columns=1" : fmt::format("label_columns={}", column),
-          head_.first.line - 1);
-    }
+  /// `column` counts from 0, and -1 is the last.
+  [[noreturn]] void refuse_label(std::size_t line, long column, std::string_view cause) const {
+    const std::string flag =
+        column == 0 ? "skip_columns=1" : fmt::format("label_columns={}", column);
+    refuse_data("{}:{}: {}; give `{}` if it holds labels, or `skip_rows={}` for samples",
+                head_.file, line, cause, flag, head_.first.line - 1);
   }
 
   /// Adds the row's signal, without empty cells at its end, and without NaN if it `trims`.
@@ -121,21 +112,15 @@ class RowsReader final : public Reader {
       if (head_.labels.has(column, row.width)) continue;
       const std::string_view field = row.fields[column];
       const std::optional<double> value = row.is_plain && values >= 4 ? 0.0 : parse_value(field);
-      if (!value) refuse_cell(path_, head_, row.line.number, column, field);
-      if (!row.is_plain || values < 16) marks.see(field, row.line.number);
+      if (!value) refuse_cell(head_, row.line.number, column, field);
+      if (!row.is_plain || values < 4) marks.see(field, row.line.number);
       if (values++ < 4) ends[values - 1] = *value;
       if (!field.empty()) last = field;
       if (trims ? !std::isnan(*value) : !field.empty()) length = values;
     }
-    if (last.empty()) {
-      refuse_data("{}:{}: the row has no value beside its labels{}", path_, row.line.number,
-                  has_open_quote(row.fields) ? ", of which one has a line break" : "");
-    }
-    for (std::size_t label = head_.labels.skipped(); label < head_.labels.count(); ++label) {
-      if (head_.labels.column(label, row.width) < row.width) continue;
-      refuse_data("{}:{}: the row has {}, and `label_columns` names another", path_,
-                  row.line.number, counted(row.width, "cell"));
-    }
+    if (last.empty())
+      refuse_data("{}:{}: the row has only labels, or a line break", head_.file, row.line.number);
+    head_.require_labels(row.line.number, row.width);
     ends.back() = parse_value(last).value_or(NAN);
     lengths.push_back(length);
     marks_.push_back({row.line.offset, row.line.number});
@@ -144,38 +129,30 @@ class RowsReader final : public Reader {
 
   void scan(const detail::File& file, const Inputs& inputs) {
     DecimalMarks marks;
-    RowDoubts doubts{&file, &head_, &inputs};
+    RowDoubts doubts{&head_, &inputs};
     std::vector<RowEnds> top;
     RowEnds last{}, sums{};
-    for_each_row(file, head_, head_.first, size_, [&](const TableRow& row) {
+    for_each_row(file, head_, head_.first, head_.end, [&](const TableRow& row) {
       if (row.fields.empty()) return true;
       doubts.see(row);
       std::ranges::transform(sums, last, sums.begin(), std::plus());
       last = add_row(row, inputs.trim_nan, marks);
       if (top.size() < 10'000) top.push_back(last);
       if (lengths.size() > most_signals)
-        refuse_data("{} passes the limit of {} signals", path_, most_signals);
+        refuse_data("{} passes the limit of {} signals", head_.file, most_signals);
       return true;
     });
-    if (marks_.empty()) refuse_data("{} has changed during the run", path_);
-    marks.check(path_);
+    if (marks_.empty()) head_.refuse_changed();
+    marks.check(head_.file);
     const auto is_near = [](double a, double b) { return std::abs(a - b) <= 1e-6 * std::abs(b); };
     if (top.size() > 2 && sums[1] != 0 && std::ranges::equal(sums, last, is_near))
       doubts.refuse(marks_.back().line, "is the sum of those above it");
-    for (const std::size_t end : {std::size_t{0}, last.size() - 1}) {
-      if (inputs.skip_rows == head_.first.line - 1 || !stands_out(top, end)) continue;
-      refuse_data(
-          "{}: the {} value of every row is a whole number, unlike the samples; give `{}` if it is "
-          "a label or an id, or `skip_rows={}` if it is a sample",
-          path_, end == 0 ? "first" : "last",
-          end == 0 ? fmt::format("skip_columns={}", head_.labels.skipped() + 1)
-                   : "label_columns=-1",
-          head_.first.line - 1);
-    }
+    if (inputs.skip_rows == head_.first.line - 1) return;
+    const auto first = static_cast<long>(head_.labels.skipped());
+    if (stands_out(top, 0)) refuse_label(head_.first.line, first, "rows start with an integer");
+    if (stands_out(top, 4)) refuse_label(head_.first.line, -1, "every row ends in an integer");
   }
 
-  std::string path_;
-  std::size_t size_;
   TableHead head_;
   std::vector<RowMark> marks_;
   Recent rows_;

@@ -1,13 +1,16 @@
 #include "readers/tables/time_stamps.hpp"
 
+// GCC's optimiser takes a variable in the library's parser for uninitialised.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <date/date.h>
+#pragma GCC diagnostic pop
 
-#include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <sstream>
-#include <utility>
 
 #include <planeflow/detail/text.hpp>
 
@@ -30,32 +33,26 @@ std::optional<std::int64_t> parse_with(const std::string& text, const std::strin
 
 /// The shape of the date's three parts gives its format.
 std::optional<std::int64_t> parse_date(std::string text, bool month_first) {
-  const std::size_t mark = text.find_first_of("-/. ");
-  if (text.size() > 20 || mark == std::string::npos) return std::nullopt;
-  const char separator = text[mark];
+  if (text.size() > 20) return std::nullopt;
+  const char separator = text[std::min(text.find_first_of("-/. "), text.size())];
   std::erase(text, ',');
   Fields parts;
-  if (split(text, separator, parts) != 3 || parts.size() != 3 || parts[0].empty() ||
-      parts[1].empty())
+  if (split(text, separator, parts) != 3 || parts.size() != 3 || std::ranges::count(parts, "") > 0)
     return std::nullopt;
   const bool is_named = !is_digit(parts[0][0]) || !is_digit(parts[1][0]);
   const bool is_year_first = is_digit(parts[0][0]) && parts[0].size() == 4;
-  if (!is_named && separator == ' ') return std::nullopt;
-  if (!is_year_first && parts[2].size() != 2 && parts[2].size() != 4) return std::nullopt;
-  const std::string month = is_named ? "%b" : "%m";
-  const std::string year = parts[2].size() == 2 ? "%y" : "%Y";
-  const bool starts_with_month =
-      is_named ? !is_digit(parts[0][0]) : month_first && separator != '.';
-  std::string format = is_year_first       ? "%Y " + month + " %d"
-                       : starts_with_month ? month + " %d " + year
-                                           : "%d " + month + ' ' + year;
+  if ((!is_named && separator == ' ') || (!is_year_first && parts[2].size() % 2 != 0)) return {};
+  const bool has_month_first = is_named ? !is_digit(parts[0][0]) : month_first && separator != '.';
+  std::string format = is_year_first ? "%Y %m %d" : has_month_first ? "%m %d %Y" : "%d %m %Y";
+  if (is_named) std::ranges::replace(format, 'm', 'b');
+  if (!is_year_first && parts[2].size() == 2) format.back() = 'y';
   std::ranges::replace(format, ' ', separator);
   return parse_with(text, format);
 }
 
 /// What the zone adds to a local time to make it UTC.
 std::optional<std::int64_t> parse_zone(const std::string& text) {
-  if (text.empty() || text == "Z" || text == "UTC" || text == "GMT") return 0;
+  if (text.empty() || is_among(text, "Z UTC GMT")) return 0;
   if (text[0] != '+' && text[0] != '-') return std::nullopt;
   return parse_with("1970-01-01 " + text, text.find(':') < text.size() ? "%F %Ez" : "%F %z");
 }
@@ -71,38 +68,32 @@ bool take_clock(std::string_view& text, TimeStamp& stamp) {
     if (error != std::errc{} || (count > 0 && parts[count] > 60)) return false;
     text = {stop, text.end()};
   } while (++count < 3 && text.starts_with(':'));
-  const bool has_fraction =
-      text.size() > 1 && (text[0] == '.' || text[0] == ',') && is_digit(text[1]);
+  const bool has_fraction = text.size() > 1 && (text[0] == '.' || text[0] == ',');
   if (has_fraction) {
-    double digit = 0.1;
-    for (text.remove_prefix(1); !text.empty() && is_digit(text[0]); digit /= 10) {
-      stamp.fraction += digit * (text[0] - '0');
-      text.remove_prefix(1);
-    }
+    double digit = 1;
+    for (text.remove_prefix(1); !text.empty() && is_digit(text[0]); text.remove_prefix(1))
+      stamp.fraction += (digit *= 0.1) * (text[0] - '0');
     // A stopwatch's "01:02.5" has minutes and seconds.
     if (count == 2) parts = {0, parts[0], parts[1]};
   }
   text = detail::trimmed(text);
   const std::string_view half = text.substr(0, 2);
-  const bool is_late = half == "PM" || half == "pm";
-  const bool has_half = is_late || half == "AM" || half == "am";
-  if (has_half) {
-    parts[0] = parts[0] % 12 + (is_late ? 12 : 0);
-    text = detail::trimmed(text.substr(2));
-  }
+  const bool has_half = half.size() == 2 && is_among(half, "AM PM am pm");
+  if (has_half) parts[0] = parts[0] % 12 + (is_among(half, "PM pm") ? 12 : 0);
+  if (has_half) text = detail::trimmed(text.substr(2));
   stamp.is_ambiguous = count == 2 && !has_fraction && !has_half && !stamp.has_date;
   stamp.seconds += 3600L * parts[0] + 60L * parts[1] + parts[2];
   return true;
 }
 
 constexpr auto time_units = std::to_array<std::pair<std::string_view, double>>({
-    {" s sec secs second seconds ", 1},
-    {" ms msec millis millisecond milliseconds ", 1e-3},
-    {" us \u00b5s \u03bcs \xb5s usec micros microsecond microseconds ", 1e-6},
-    {" ns nsec nanos nanosecond nanoseconds ", 1e-9},
-    {" min mins minute minutes ", 60},
-    {" h hr hrs hour hours ", 3600},
-    {" d day days ", 86'400},
+    {"s sec secs second seconds", 1},
+    {"ms msec millis millisecond milliseconds", 1e-3},
+    {"us \u00b5s \u03bcs \xb5s usec micros microsecond microseconds", 1e-6},
+    {"ns nsec nanos nanosecond nanoseconds", 1e-9},
+    {"min mins minute minutes", 60},
+    {"h hr hrs hour hours", 3600},
+    {"d day days", 86'400},
 });
 
 }  // namespace
@@ -113,7 +104,7 @@ std::optional<TimeStamp> StampReader::read(std::string_view cell) {
   while (colon < cell.size() && clock > 0 && is_digit(cell[clock - 1])) --clock;
   if (colon < cell.size() && colon - clock > 2) return std::nullopt;
   std::string_view day = cell.substr(0, clock);
-  if (colon < cell.size()) day = day.substr(0, day.find_last_not_of("T_, ") + 1);
+  while (colon < cell.size() && !day.empty() && !is_digit(day.back())) day.remove_suffix(1);
   TimeStamp stamp{.has_date = clock > 0 || colon > cell.size()};
   if (stamp.has_date) {
     if (day != date_text_) date_ = parse_date(date_text_ = day, month_first_);
@@ -133,26 +124,23 @@ bool is_stamp(std::string_view cell) {
 }
 
 bool names_time(std::string_view name) {
-  const std::string plain = plain_name(name);
-  const std::string first = plain.substr(0, plain.find('_'));
-  return plain.find("time") != std::string::npos || first == "date" || first == "elapsed" ||
+  const std::string plain = plain_name(name), first = plain.substr(0, plain.find('_'));
+  return plain.find("time") != std::string::npos || is_among(first, "date elapsed") ||
          ((first == "t" || first == "ts") && (first == plain || unit_in_name(name))) ||
          (first.size() > 1 && unit_of_time(first));
 }
 
 std::optional<double> unit_of_time(std::string_view unit) {
-  const std::string word = ' ' + plain_name(unit) + ' ';
   for (const auto& [words, seconds] : time_units) {
-    if (words.find(word) != std::string_view::npos) return seconds;
+    if (is_among(plain_name(unit), words)) return seconds;
   }
   return std::nullopt;
 }
 
 std::optional<double> unit_in_name(std::string_view name) {
   // "Time (10 ms)" has a factor, and "Time (1/s)" no unit of time.
-  const std::size_t bracket = name.find_first_of("([");
-  if (bracket < name.size() && bracket + 1 < name.size() && is_digit(name[bracket + 1]))
-    return std::nullopt;
+  const std::size_t inside = name.find_first_of("([") + 1;
+  if (inside > 0 && inside < name.size() && is_digit(name[inside])) return std::nullopt;
   std::string plain = plain_name(name);
   for (const std::string_view start : {"timestamp", "time"}) {
     if (plain.starts_with(start)) plain.erase(0, start.size());
