@@ -63,6 +63,8 @@ class Columns(CommandTest):
                 self.refused("gaf a.csv --channels x --window 1s -o o.npy", "--time-unit", status=2)
                 _, index = self.reads_as(f"a.csv --time-unit {unit}", VALUES.T)
                 self.assertEqual(float(index[0]["sample_rate"]), rate)
+        self.write("a.csv", logger([*range(150), *range(150, 450, 2)], "t,x", noise(300, 1)))
+        self.refused("gaf a.csv --channels x --sample-rate 9 -o o.npy", "its rate", "--time-unit")
         self.write("a.csv", CLEAN)
         self.refused("gaf a.csv --time-unit ms -o o.npy", "another unit")
         self.write("a.csv", logger([f"1/{day}/2024" for day in range(1, 9)]))

@@ -47,8 +47,7 @@ void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
     };
     if (line.offset == 0 && rest.starts_with(byte_order_mark)) skip(byte_order_mark.size());
     // The next of each kind of line end, so that no byte is searched twice.
-    const char* lf = nullptr;
-    const char* cr = nullptr;
+    const char *lf = nullptr, *cr = nullptr;
     const auto advance = [&](const char*& found, char letter) {
       if (found == nullptr || found < rest.data())
         found = rest.data() + std::min(rest.find(letter), rest.size());

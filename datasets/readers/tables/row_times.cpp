@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <array>
-
 #include "readers/tables/fields.hpp"
 
 namespace planeflow::datasets {

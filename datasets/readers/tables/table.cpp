@@ -28,8 +28,7 @@ std::map<std::string, std::vector<std::size_t>> columns_by_stem(const TableHead&
 
 /// From the header, and from as many rows as can matter.
 bool may_have_columns(const detail::File& file, const TableHead& head, const Inputs& inputs) {
-  const std::size_t columns = head.values();
-  const std::size_t enough = (columns <= 256 ? 100 : 4) * columns;
+  const std::size_t columns = head.values(), enough = (columns <= 256 ? 100 : 4) * columns;
   std::vector<TimeColumn> times = TimeColumn::find(head, inputs);
   std::size_t rows = 0;
   for_each_row(file, head, head.first, head.end, [&](const TableRow& row) {

@@ -175,8 +175,8 @@ class ColumnsReader final : public Reader {
     if (held == "no numbers" && inputs.channels.empty() && starts_with_digit(own.text) &&
         !is_stamp(own.text))
       refuse_cell(head_, own.text_line, column, own.text);
-    if (held.empty()) columns_.push_back(column);
-    if (!held.empty() && column < head_.width)
+    if (held.empty()) return columns_.push_back(column);
+    if (column < head_.width)
       passed_over.push_back(fmt::format("{}, which holds {}", head_.describe(column), held));
   }
 

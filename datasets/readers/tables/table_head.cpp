@@ -226,8 +226,8 @@ class HeadFinder {
     long most = 0;
     head.width = 0;
     for (const std::string_view text : last_) {
-      const std::string kinds = kinds_of(text);
-      const std::string pattern = kinds.substr(0, kinds.find_last_of("nd") + 1);
+      const std::string kinds = kinds_of(text),
+                        pattern = kinds.substr(0, kinds.find_last_of("nd") + 1);
       if (pattern.empty()) continue;
       if (!widths.insert(kinds.size()).second) head.width = std::max(head.width, kinds.size());
       if ((weights[pattern] += 1 + data_in(pattern)) <= most) continue;

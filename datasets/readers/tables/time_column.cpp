@@ -43,6 +43,11 @@ void settle_unit(TimeColumn& time, const TableHead& head, const Inputs& inputs) 
     if (!given) time.source += " may end in min or s; give that as `time_unit`";
   } else if (!time.unit && !(time.unit = given)) {
     time.source += " states no unit; give it with `time_unit`, such as s or ms";
+    // One rate that the caller gives would be wrong for some recordings.
+    for (const RowRun& run : time.found.runs) {
+      if (std::abs(run.step / time.found.runs[0].step - 1) > 0.05)
+        refuse_data("{} changes its rate, and {}", head.file, time.source);
+    }
   }
 }
 
@@ -62,7 +67,7 @@ std::vector<TimeColumn> TimeColumn::find(const TableHead& head, const Inputs& in
   };
   std::vector<TimeColumn> all;
   for (std::size_t column = 0; column < head.width && head.width > 1 && all.size() < 8; ++column) {
-    const std::string stamp = stamp_in(column);
+    const std::string stamp = stamp_in(column), before = stamp_in(column - 1);
     TimeColumn time{{}, name_in_header(head, column), column, !stamp.empty()};
     if (time.has_stamps) time.name = Name::time;
     if (!is_free && time.name != Name::empty && time.name != Name::counter) time.name = Name::other;
@@ -70,7 +75,6 @@ std::vector<TimeColumn> TimeColumn::find(const TableHead& head, const Inputs& in
     if (time.name < Name::maybe_time && column != head.pattern.find('n')) continue;
     time.unit = time.has_stamps ? 1 : unit_in_name(head.name(column));
     if (!time.unit) time.unit = unit_of_time(head.unit(column));
-    const std::string before = stamp_in(column - 1);
     time.follows_dates = stamp.find(':') < 3 && !before.empty() && before.find(':') > before.size();
     all.push_back(time);
     time.stamps = StampReader(true);

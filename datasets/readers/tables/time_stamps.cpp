@@ -102,7 +102,7 @@ std::optional<TimeStamp> StampReader::read(std::string_view cell) {
   const std::size_t colon = cell.find(':');
   std::size_t clock = std::min(colon, cell.size());
   while (colon < cell.size() && clock > 0 && is_digit(cell[clock - 1])) --clock;
-  if (colon < cell.size() && colon - clock > 2) return std::nullopt;
+
   std::string_view day = cell.substr(0, clock);
   while (colon < cell.size() && !day.empty() && !is_digit(day.back())) day.remove_suffix(1);
   TimeStamp stamp{.has_date = clock > 0 || colon > cell.size()};
