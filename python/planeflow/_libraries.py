@@ -363,7 +363,7 @@ class Jax(Library):
         return self.xp.zeros(shape, dtype, device=self.device(gpu))
 
     def packed(self, array: Array, dtype: str) -> Array:
-        return array.astype(dtype)
+        return array.astype(importlib.import_module("jax").dtypes.canonicalize_dtype(dtype))
 
 
 NUMPY, TORCH, CUPY, JAX = Library(), Torch(), CuPy(), Jax()

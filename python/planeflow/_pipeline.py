@@ -1,6 +1,5 @@
 """Pipelines and pools. Each is made on first use, and made again in a forked child."""
 
-import atexit
 from collections.abc import Callable
 from functools import cache
 from typing import Any, Literal
@@ -8,10 +7,6 @@ from typing import Any, Literal
 from . import _core
 from ._config import Config
 from ._forks import no_fork
-
-# The calls of daemon threads are cancelled at an exit. A function in `map` may take longer to end.
-LONGEST_EXIT_SECONDS = 5.0
-atexit.register(_core.end_other_threads, LONGEST_EXIT_SECONDS)
 
 
 class HostPool:

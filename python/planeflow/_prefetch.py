@@ -1,20 +1,15 @@
 """Makes the items of a loop ahead, on a thread that neither Ctrl-C nor an exit has to wait for."""
 
-import atexit
 import os
 import threading
-import weakref
 from collections.abc import Callable, Generator
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from . import _core
-from ._pipeline import LONGEST_EXIT_SECONDS
+from ._exit import stoppers
 
 Item = TypeVar("Item")
-#: The function that stops each thread.
-running: weakref.WeakKeyDictionary[threading.Thread, Callable[[], None]]
-running = weakref.WeakKeyDictionary()
 
 
 def prefetched(
@@ -45,7 +40,7 @@ def prefetched(
     for _ in range(min(ahead, count)):
         permits.put(True)
     thread = threading.Thread(target=work, name="planeflow batches", daemon=True)
-    running[thread] = stop
+    stoppers[thread] = stop
     try:
         thread.start()
         for _ in range(count):
@@ -58,12 +53,3 @@ def prefetched(
             yield result
     finally:
         stop()
-
-
-@atexit.register
-def stop_all() -> None:
-    """PyTorch and CuPy may abort if the interpreter shuts down while a thread is inside them."""
-    for thread, stop in list(running.items()):
-        stop()
-        if thread.is_alive():
-            thread.join(LONGEST_EXIT_SECONDS)

@@ -16,8 +16,9 @@ struct InterpreterExits : std::exception {};
 /// Whether the interpreter is about to exit, and another thread than this one is doing that.
 bool must_end_for_exit();
 
-/// For `atexit`. Ends the calls of all other threads, and waits at most `seconds` for that.
-void end_other_threads(double seconds);
+/// For `atexit`. Ends the calls of all other threads, and returns whether they have ended within
+/// `seconds`. If one still runs when the process exits, static destructors are skipped.
+bool end_other_threads(double seconds);
 
 /// While Python shuts down, it ends any thread that asks for the GIL by unwinding its stack, and
 /// C++ aborts when that reaches a destructor. Such a thread sleeps here until the process ends.

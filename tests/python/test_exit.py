@@ -19,7 +19,8 @@ ENDLESS = """
 class Exit(Case):
     def test_ctrl_c_does_not_wait_for_the_batch_in_flight(self):
         program = """
-    epoch = iter(pf.batches(signals, chain, 200_000))
+    host = pf.Pipeline(pf.Config(backend="host"))
+    epoch = iter(pf.batches(signals, chain, 200_000, pipeline=host))
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     try:
         next(epoch)
@@ -46,6 +47,7 @@ class Exit(Case):
             "(pf.Window(300) | pf.Recurrence())(np.ones(900))",
             "chain(signals)",
             "pf.map(abs, np.ones(999), out=np.ones(999), like='numpy', max_items=1)",
+            "pf.map(lambda x: threading.Event().wait(), np.ones(9), out=np.ones(9), like='numpy')",
             "list(pf.batches(signals[:8, :64], chain, 2))",
         ):
             program = f"""

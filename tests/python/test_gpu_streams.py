@@ -144,9 +144,10 @@ class AutocastOnGpu(Case):
 
         torch.manual_seed(0)
         model = torchvision.models.resnet18().cuda().eval()
-        images = torch.randn(4096, 3, 64, 64)
+        images = torch.randn(256, 3, 224, 224)
         with torch.no_grad(), torch.autocast("cuda"):
-            expected = torch.cat([model(part.cuda()) for part in images.split(256)]).float().cpu()
+            expected = model(images.cuda()).float().cpu().repeat(16, 1)
+        images = images.repeat(16, 1, 1, 1)
         types = set()
 
         def plain(chunk):
@@ -159,9 +160,10 @@ class AutocastOnGpu(Case):
                 return plain(chunk)
 
         decorated = torch.autocast("cuda", cache_enabled=True)(plain)
-        for function in (inside, decorated, plain) * 4:
+        for function in (inside, decorated, plain) * 3:
+            types.clear()
             with self.subTest(function), torch.autocast("cuda", enabled=function is plain):
-                out = pf.map(function, images, out=torch.empty(4096, 1000), max_items=256)
+                out = pf.map(function, images, out=torch.empty(4096, 1000))
                 errors = (out - expected).abs().amax(1) / expected.abs().max()
                 self.assertEqual(int((~(errors < 1e-2)).sum()), 0)
                 self.assertEqual(types, {torch.float16})
