@@ -1,7 +1,7 @@
 # The libraries of the file formats are not linked. Each is loaded when a file first needs it, so
 # that a program starts as fast without them, and runs on a machine that lacks them.
 
-# Looks for `header` and a LIBRARY, without which the SOURCES are not compiled.
+# Looks for `header` and a LIBRARY, without which the SOURCES leave the list `sources`.
 # `loaded_libraries` gets the macros PLANEFLOW_HAS_<NAME>, PLANEFLOW_<NAME>_PACKAGE and
 # PLANEFLOW_<NAME>_FILE, which is the library's path under its versioned name, which fixes the layout
 # of its structs.
@@ -34,7 +34,8 @@ function(planeflow_loaded_library name package header)
     target_include_directories(planeflow_datasets SYSTEM PRIVATE ${PLANEFLOW_${name}_HEADERS})
   else()
     set(found 0)
-    set_source_files_properties(${its_SOURCES} PROPERTIES HEADER_FILE_ONLY ON)
+    list(REMOVE_ITEM sources ${its_SOURCES})
+    set(sources ${sources} PARENT_SCOPE)
     message(STATUS "planeflow: no ${package}, so the files that need it are refused")
   endif()
   set(loaded_libraries "${loaded_libraries}#define PLANEFLOW_HAS_${name} ${found}\n\

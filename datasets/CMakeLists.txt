@@ -7,13 +7,16 @@ if(NOT TARGET planeflow::sndfile)
   message(FATAL_ERROR "PLANEFLOW_DATASETS is on, but libsndfile was not found")
 endif()
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp events/*.cpp readers/*.cpp readers/*/*.cpp resume/*.cpp
-  writers/*.cpp)
-add_library(planeflow_datasets STATIC ${sources} ranks/collective.cpp)
+find_path(PLANEFLOW_DATE_HEADERS date/date.h REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  *.cpp events/*.cpp readers/*.cpp readers/*/*.cpp resume/*.cpp writers/*.cpp)
+add_library(planeflow_datasets STATIC)
 add_library(planeflow::datasets ALIAS planeflow_datasets)
 planeflow_configure(planeflow_datasets)
 planeflow_public_headers(planeflow_datasets include)
 target_include_directories(planeflow_datasets PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
+target_include_directories(planeflow_datasets SYSTEM PRIVATE ${PLANEFLOW_DATE_HEADERS})
 target_link_libraries(planeflow_datasets PUBLIC planeflow::kernels planeflow_ranks
   PRIVATE TBB::tbb fmt::fmt PNG::PNG ZLIB::ZLIB ${CMAKE_DL_LIBS}
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
@@ -43,3 +46,14 @@ planeflow_loaded_library(MPG123 libmpg123-dev mpg123.h LIBRARY mpg123
   SOURCES readers/audio/mpeg_decoder.cpp)
 planeflow_loaded_library(ZIP libzip-dev zip.h LIBRARY zip SOURCES readers/arrays/npz.cpp)
 file(CONFIGURE OUTPUT loaded_libraries.inc CONTENT "${loaded_libraries}")
+
+# Only the readers and the PNG encoder loop over samples, and the rest is not worth much optimising.
+set(per_sample ${sources})
+list(FILTER per_sample INCLUDE REGEX "^readers/|^writers/png")
+list(REMOVE_ITEM sources ${per_sample})
+# GCC suspects an uninitialised value in date.h.
+planeflow_batch(planeflow_datasets per_sample.cpp SOURCES ${per_sample}
+  OPTIONS $<$<CONFIG:Release>:-O2> -ftree-vectorize
+          $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+planeflow_batch(planeflow_datasets per_plane.cpp SOURCES ${sources} ranks/collective.cpp
+  OPTIONS $<$<CONFIG:Release>:-O1>)
