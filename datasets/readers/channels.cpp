@@ -17,20 +17,20 @@ namespace {
 
 /// For a message: "0 (C3), 1 (C4)", or "0 to 7".
 std::string list_channels(const Reader& reader) {
-  constexpr std::size_t most_listed = 40;
+  constexpr std::size_t most_listed_channels = 40;
   std::vector<std::string> listed;
   std::size_t last = 0;
   bool has_names = false;
   for (std::size_t signal = 0; signal < reader.lengths.size(); ++signal) {
     last = std::max(last, reader.channel(signal));
-    if (signal >= most_listed) continue;
+    if (signal >= most_listed_channels) continue;
     const std::string name = reader.name(signal);
     has_names = has_names || !name.empty();
     listed.push_back(fmt::format("{} {:?}", reader.channel(signal), name.substr(0, 60)));
   }
   if (!has_names) return last == 0 ? "only 0" : fmt::format("0 to {}", last);
   return fmt::format("{}{}", fmt::join(listed, ", "),
-                     reader.lengths.size() > most_listed ? ", ..." : "");
+                     reader.lengths.size() > most_listed_channels ? ", ..." : "");
 }
 
 /// A mean with less than this share of its channels' power, 30 dB below them, has cancelled.
