@@ -29,11 +29,12 @@ bool is_general_container(const std::filesystem::path& path, const Inputs& input
                                         : general.contains(extension);
 }
 
-/// About a table among recordings that has the name of one, or no rate. Empty if there is none.
+/// About a table among files of other kinds that has the name of one, or no rate. Empty if there is
+/// none.
 std::string about_notes(const std::vector<InputFile>& files) {
   std::map<std::filesystem::path, const InputFile*> recordings;
   for (const InputFile& file : files) {
-    if (file.found && !is_table(file) && file.reader->sample_rate(0))
+    if (file.found && !is_table(file))
       recordings.emplace(std::filesystem::path(file.path).replace_extension(), &file);
   }
   for (const InputFile& file : files) {

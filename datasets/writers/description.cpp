@@ -1,5 +1,6 @@
 // What the planes mean: their recipe and their axes.
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
@@ -30,7 +31,16 @@ std::string make_recipe(const Planes& planes) {
   for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal)
     rates.insert(planes.sample_rate(signal));
   const std::optional<double> rate = rates.size() == 1 ? *rates.begin() : std::nullopt;
-  return (rate ? planes.chain().with_sample_rate(*rate) : planes.chain()).recipe();
+  std::vector<Link> links = planes.chain().links();
+  // Wavelets' rows that the job's longest signal has decided go in, so that another job gets them
+  // too.
+  const Chain& rest = planes.preparation().chain();
+  if (rest.sample_rate() || rates.size() == 1) {
+    Link& transform = *std::ranges::find(links, rest.name(), &Link::name);
+    transform =
+        transform.with_values(std::ranges::find(rest.links(), rest.name(), &Link::name)->values());
+  }
+  return Chain(links, rate ? rate : planes.chain().sample_rate()).recipe();
 }
 
 std::string make_axes(const Planes& planes) {

@@ -40,10 +40,6 @@ ScalogramFilters::ScalogramFilters(const Scalogram& parameters)
                                    scale, parameters.wavelet, 0.5 / wavelet_.bound));
     }
   }
-  if (const std::vector<std::string> bands = warnings(); !parameters.precision && !bands.empty()) {
-    refuse_parameter(
-        fmt::format("{}; `precision={}` gives PyWavelets' own planes", bands[0], usual_precision));
-  }
   key_.append(reinterpret_cast<const char*>(scales_.data()), scales_.size() * sizeof(double));
 }
 

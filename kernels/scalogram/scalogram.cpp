@@ -1,5 +1,8 @@
 #include <planeflow/scalogram.hpp>
 
+#include <fmt/format.h>
+
+#include "common/refuse.hpp"
 #include "filter_bank/wavelet_transform.hpp"
 #include "scalogram/filters.hpp"
 
@@ -12,7 +15,9 @@ class ScalogramTransform final : public detail::WaveletTransform {
       : WaveletTransform(parameters.coefficients),
         filters_(parameters),
         bank_(filters_.described()),
-        sample_rate_(incoming.sample_rate) {}
+        sample_rate_(incoming.sample_rate) {
+    if (!parameters.precision) false_bands_ = filters_.warnings();
+  }
 
   [[nodiscard]] Axes axes(std::size_t /*length*/) const override {
     return {{.name = "scale", .positions = filters_.scales()}, Axis::time(sample_rate_)};
@@ -30,12 +35,20 @@ class ScalogramTransform final : public detail::WaveletTransform {
   [[nodiscard]] const detail::FilterBank& bank(std::size_t /*length*/) const override {
     return bank_;
   }
-  [[nodiscard]] std::size_t rows(std::size_t /*length*/) const override { return bank_.rows(); }
+  [[nodiscard]] std::size_t rows(std::size_t /*length*/) const override {
+    // Not in the constructor, since an earlier version's run may still give the chain its
+    // precision.
+    if (false_bands_.empty()) return bank_.rows();
+    detail::refuse_parameter(fmt::format("{}; `precision={}` gives PyWavelets' own planes",
+                                         false_bands_[0], detail::usual_precision));
+  }
   [[nodiscard]] double largest_gain() const override { return filters_.largest_gain(); }
 
   detail::ScalogramFilters filters_;
   detail::FilterBank bank_;
   std::optional<double> sample_rate_;
+  /// Unless the precision was given.
+  std::vector<std::string> false_bands_;
 };
 
 }  // namespace

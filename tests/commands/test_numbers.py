@@ -20,7 +20,7 @@ class Numbers(CommandTest):
     def test_false_bands_stop_and_each_precision_that_is_named_gives_planes(self):
         np.save("tone.npy", np.sin(np.arange(512) / 3))
         words = "scalogram tone.npy --scales 2,512"
-        clean, usual = re.findall(r"--precision \d+", self.call(f"{words} -o o.npy", 2).stderr)
+        clean, usual = re.findall(r"--precision \d+", self.call(f"{words} -o o.npy", 1).stderr)
         self.assertEqual(self.warnings(f"{words} {clean}"), "")
         self.assertEqual(usual, "--precision 12")
         self.assertIn("false bands", self.warnings(f"{words} {usual}"))
@@ -50,6 +50,18 @@ class Numbers(CommandTest):
             got = self.planes(f"{words} offset.npy")
             np.testing.assert_allclose(got, self.planes(f"{words} plain.npy"), atol=1e-3)
         self.refused("spectrogram offset.npy -o o.npy", "offset.npy", "--standardize")
+
+    def test_a_recipe_keeps_the_rows_that_unequal_signals_have_shared(self):
+        self.write_wav("d/a.wav", noise(300))
+        self.write_wav("d/b.wav", noise(3000))
+        both = self.planes("cwt d --resize 8x8 --save-recipe r.toml")
+        np.testing.assert_allclose(self.planes("run --recipe r.toml d/a.wav"), both[:1], atol=1e-6)
+
+    def test_a_table_without_a_rate_among_arrays_may_be_labels_and_stops_the_run(self):
+        self.write("d/labels.csv", "1\n0\n1\n")
+        np.save("d/a.npy", noise(3))
+        self.refused("gaf d -o o.npy", "labels.csv", "--include")
+        self.assertEqual(len(self.planes("gaf d --include *.npy")), 1)
 
     def test_empty_mel_bands_get_a_warning(self):
         self.write_wav("a.wav", noise(1000), 16000)

@@ -114,7 +114,7 @@ TEST_P(Wavelets, ThePrecisionThatTheWarningNamesRemovesTheFalseBands) {
   };
   Scalogram scalogram{{128, 240, 256, 272, 512, 1024, 2048}};
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"`precision=20`", "`precision=12`"},
-                      [&] { static_cast<void>(Chain(scalogram)); }));
+                      [&] { static_cast<void>(Chain(scalogram).shape(100)); }));
   scalogram.precision = 12;
   const std::vector<std::string> warnings = Chain(scalogram).warnings(tone.size());
   ASSERT_EQ(warnings.size(), 1U);
