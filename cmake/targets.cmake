@@ -4,7 +4,7 @@ function(planeflow_configure target)
     CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF CXX_SCAN_FOR_MODULES OFF
     CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Static
     POSITION_INDEPENDENT_CODE ON
-    UNITY_BUILD ${PLANEFLOW_UNITY} UNITY_BUILD_BATCH_SIZE 24
+    UNITY_BUILD ${PLANEFLOW_UNITY} UNITY_BUILD_BATCH_SIZE 0
     COMPILE_WARNING_AS_ERROR ${PLANEFLOW_WERROR})
   # Designated initialisers leave fields at their defaults on purpose.
   set(warnings -Wall -Wextra -Wno-missing-field-initializers)

@@ -51,9 +51,7 @@ file(CONFIGURE OUTPUT loaded_libraries.inc CONTENT "${loaded_libraries}")
 set(per_sample ${sources})
 list(FILTER per_sample INCLUDE REGEX "^readers/|^writers/png")
 list(REMOVE_ITEM sources ${per_sample})
-# GCC suspects an uninitialised value in date.h.
 planeflow_batch(planeflow_datasets per_sample.cpp SOURCES ${per_sample}
-  OPTIONS $<$<CONFIG:Release>:-O2> -ftree-vectorize
-          $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  OPTIONS $<$<CONFIG:Release>:-O2> -ftree-vectorize)
 planeflow_batch(planeflow_datasets per_plane.cpp SOURCES ${sources} ranks/collective.cpp
   OPTIONS $<$<CONFIG:Release>:-O1>)

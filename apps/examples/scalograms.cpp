@@ -20,8 +20,8 @@ int main() try {
     }
   }
 
-  const pf::Chain scalogram = pf::Scalogram{.scales = pf::geometric(2, 2048, 206), .precision = 12};
-  const pf::Shape shape = scalogram.shape(length);
+  const pf::Scalogram scalogram{.scales = pf::geometric(2, 2048, 206), .precision = 12};
+  const pf::Shape shape = pf::Chain(scalogram).shape(length);
   pf::HostArray<float> planes(count * shape.size());
   pf::Pipeline pipeline;
   const pf::Report report = pf::generate(pipeline, scalogram, pf::input(signals, length), planes);

@@ -164,7 +164,7 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, Chain chain, AnyB
                      .time_steps = asked.time_steps};
   const auto [backend, why] = choose_backend(pipeline, chain, job->router, job->plan.signals());
   const Capacity capacity = pipeline.capacity(backend);
-  const bool to_sink = std::holds_alternative<place::ToSink>(BindingAccess::spec(planes).place);
+  const bool to_sink = BindingAccess::spec(planes).at<place::ToSink>() != nullptr;
   job->plan.fit(
       {backend, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes, to_sink},
       job->amplified.has_value(), options);

@@ -91,7 +91,7 @@ AnyBinding AnyBinding::inout(void* data, DType dtype, const Lengths& lengths) {
 }
 
 bool AnyBinding::is_flat() const {
-  const auto* range = std::get_if<detail::place::Range>(&spec_.place);
+  const auto* range = spec_.at<detail::place::Range>();
   return range != nullptr && range->flat && !spec_.stride;
 }
 
@@ -102,7 +102,7 @@ Lengths AnyBinding::lengths(std::optional<std::size_t> count) const {
 AnyBinding AnyBinding::cut(const Lengths& lengths) const {
   if (!is_flat()) refuse_argument(describe_binding({}, spec_) + " has been cut into items already");
   AnyBinding result = *this;
-  auto& range = std::get<detail::place::Range>(result.spec_.place);
+  auto& range = std::any_cast<detail::place::Range&>(result.spec_.place);
   if (lengths.total() != range.capacity) {
     refuse_argument(fmt::format("{} items have {} elements, but {} holds {}", lengths.count(),
                                 lengths.total(), describe_binding({}, spec_), *range.capacity));
@@ -127,8 +127,8 @@ AnyBinding AnyBinding::regions(std::vector<Region> regions,
     sizes.push_back(detail::checked_product(region.length, region.rows));
   }
   const Lengths own(sizes);
-  const bool is_sink = std::holds_alternative<detail::place::ToSink>(whole.place) ||
-                       std::holds_alternative<detail::place::Function>(whole.place);
+  const bool is_sink = whole.at<detail::place::ToSink>() != nullptr ||
+                       whole.at<detail::place::Function>() != nullptr;
   if (!is_input() && (is_sink ? own.total() != items.total() : own.total() > items.total())) {
     refuse_argument(fmt::format("the regions have {} elements, but {} has {}", own.total(),
                                 describe_binding({}, spec_), items.total()));

@@ -105,7 +105,7 @@ bool Engine::is_on_device(const BindingSpec& binding) {
   dispatcher_->refuse_forked_child();
   Device* device = any_device();
   try {
-    return device != nullptr && !std::holds_alternative<place::Endless>(binding.place) &&
+    return device != nullptr && binding.at<place::Endless>() == nullptr &&
            locate(check_binding(binding, 0), *device).kind == Location::Kind::device;
   } catch (const EngineError&) {
     // The job that follows finds the cause, and tells of it.
@@ -117,7 +117,7 @@ std::shared_ptr<JobState> Engine::start(JobSpec spec, bool submitted) {
   dispatcher_->refuse_nested_call();
   for (std::size_t index = 0; index < spec.bindings.size(); ++index) {
     const BindingSpec& binding = spec.bindings[index];
-    const auto* resident = std::get_if<place::Resident>(&binding.place);
+    const auto* resident = binding.at<place::Resident>();
     if (resident != nullptr && resident->data->owner.lock() != dispatcher_) {
       throw Error(Error::Kind::invalid_argument,
                   describe_binding(index, binding) + " belongs to another pipeline");

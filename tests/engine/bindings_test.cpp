@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <ranges>
 
 #include <atomic>
 #include <numeric>

@@ -1,6 +1,7 @@
 // Types at run time, sources and sinks, regions and windows.
 
 #include <atomic>
+#include <complex>
 #include <mutex>
 #include <numeric>
 #include <thread>

@@ -26,8 +26,19 @@ std::map<std::string, std::vector<std::size_t>> columns_by_stem(const TableHead&
   return stems;
 }
 
+/// A header names channels unless it only numbers the samples.
+bool names_channels(const TableHead& head, std::size_t columns) {
+  auto stems = columns_by_stem(head);
+  std::erase_if(stems, [](const auto& stem) { return names_labels(stem.first); });
+  return stems.size() > (columns < 5 ? 1 : 2) ||
+         (!stems.empty() && is_among(stems.begin()->first, channel_words));
+}
+
+enum class InColumns { no, perhaps, yes };
+
 /// From the header, and from as many rows as can matter.
-bool may_have_columns(const detail::File& file, const TableHead& head, const Inputs& inputs) {
+InColumns signals_in_columns(const detail::File& file, const TableHead& head,
+                             const Inputs& inputs) {
   const std::size_t columns = head.values(), enough = (columns <= 256 ? 100 : 4) * columns;
   std::vector<TimeColumn> times = TimeColumn::find(head, inputs);
   std::size_t rows = 0;
@@ -39,16 +50,15 @@ bool may_have_columns(const detail::File& file, const TableHead& head, const Inp
   for (TimeColumn& time : times) {
     time.finish();
     const bool is_clear = time.is_time() && !head.is_label(time.column);
-    if (is_clear ? rows > (time.has_stamps ? columns : 1) : rows >= 4 * columns && time.is_even())
-      return true;
+    if (is_clear ? rows <= (time.has_stamps ? columns : 1) : rows < 4 * columns || !time.is_even())
+      continue;
+    // Beside numbered samples, a time may be that of a row's own signal.
+    return is_clear && names_channels(head, columns) ? InColumns::yes : InColumns::perhaps;
   }
-  // A header names channels unless it only numbers the samples.
-  auto stems = columns_by_stem(head);
-  std::erase_if(stems, [](const auto& stem) { return names_labels(stem.first); });
-  const bool has_names = stems.size() > (columns < 5 ? 1 : 2) ||
-                         (!stems.empty() && is_among(stems.begin()->first, channel_words));
-  return looks_transposed(std::array{rows, columns}) || (rows >= 2 * columns && has_names) ||
-         (rows >= 100 * columns && head.labels.count() == 0);
+  const bool is_tall = looks_transposed(std::array{rows, columns}) ||
+                       (rows >= 2 * columns && names_channels(head, columns)) ||
+                       (rows >= 100 * columns && head.labels.count() == 0);
+  return is_tall ? InColumns::perhaps : InColumns::no;
 }
 
 }  // namespace
@@ -66,7 +76,10 @@ std::unique_ptr<Reader> open_table(const std::filesystem::path& path, const Inpu
       (!inputs.time_unit.empty() && std::ranges::any_of(head.names, names_time));
   if ((inputs.time_axis ? axis % 2 == 0 : implies_columns) || head.values() <= 1)
     return read_columns(file, std::move(head), inputs);
-  if (!inputs.time_axis && may_have_columns(file, head, inputs)) {
+  const InColumns in_columns =
+      inputs.time_axis ? InColumns::no : signals_in_columns(file, head, inputs);
+  if (in_columns == InColumns::yes) return read_columns(file, std::move(head), inputs);
+  if (in_columns == InColumns::perhaps) {
     const std::string names = fmt::to_string(fmt::join(head.names, ", "));
     const std::string cause = fmt::format(
         "{} looks like signals in {}{}{:.200}; give `time_axis=0` if each column is a "

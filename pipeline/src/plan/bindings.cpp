@@ -22,7 +22,7 @@ constexpr std::size_t widest_listed_halo = std::size_t{1} << 24U;
 
 template <class Where>
 bool is_at(const BindingSpec& spec) {
-  return std::holds_alternative<Where>(spec.place);
+  return spec.at<Where>() != nullptr;
 }
 
 [[noreturn]] void refuse_binding(Index index, const BindingSpec& spec, const std::string& fault) {
@@ -62,7 +62,7 @@ std::optional<std::size_t> own_count(const BindingSpec& spec, Index index) {
   if (const auto* lengths = std::get_if<Lengths>(&spec.items)) return lengths->count();
   const auto& [count, length] = std::get<EqualItems>(spec.items);
   if (length == 0) refuse_binding(index, spec, "has an item length of 0");
-  const auto* range = std::get_if<place::Range>(&spec.place);
+  const auto* range = spec.at<place::Range>();
   if (count || range == nullptr || !range->capacity) return count;
   if (*range->capacity % length != 0) {
     refuse_binding(index, spec,
@@ -73,7 +73,7 @@ std::optional<std::size_t> own_count(const BindingSpec& spec, Index index) {
 }
 
 void check_memory(const BindingSpec& spec, const Lengths& lengths, Index index) {
-  if (const auto* separate = std::get_if<place::Separate>(&spec.place)) {
+  if (const auto* separate = spec.at<place::Separate>()) {
     for (std::size_t item = 0; item < lengths.count(); ++item) {
       if ((*separate->items)[item] == nullptr && lengths[item] > 0) {
         refuse_argument(
@@ -81,7 +81,7 @@ void check_memory(const BindingSpec& spec, const Lengths& lengths, Index index) 
       }
     }
   }
-  const auto* range = std::get_if<place::Range>(&spec.place);
+  const auto* range = spec.at<place::Range>();
   if (range == nullptr || lengths.total() == 0) return;
   if (range->base == nullptr) refuse_binding(index, spec, "is a null pointer");
   if (!spec.stride) return;
@@ -203,13 +203,15 @@ BoundData check_binding(BindingSpec spec, std::optional<std::size_t> count, Inde
   check_memory(spec, layout.lengths(), index);
   if (spec.stride == layout.lengths().longest()) spec.stride.reset();
   BoundData bound{std::move(spec), std::move(layout)};
-  const auto check_whole = [&](const auto& where) {
-    if constexpr (requires { where.whole; }) {
-      if (is_at<place::Endless>(*where.whole)) refuse_argument("produce_until cannot be cut up");
-      bound.whole = std::make_shared<const BoundData>(check_binding(*where.whole, {}, index));
-    }
+  const auto check_whole = [&](const auto* where) {
+    if (where == nullptr) return;
+    if (is_at<place::Endless>(*where->whole)) refuse_argument("produce_until cannot be cut up");
+    bound.whole = std::make_shared<const BoundData>(check_binding(*where->whole, {}, index));
   };
-  std::visit(check_whole, bound.spec.place);
+  check_whole(bound.place<place::Regions>());
+  check_whole(bound.place<place::Windows>());
+  check_whole(bound.place<place::Accumulated>());
+  check_whole(bound.place<place::AppendedToRange>());
   return bound;
 }
 

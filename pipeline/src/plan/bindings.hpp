@@ -22,7 +22,7 @@ struct BoundData {
   /// Null unless the data is in such a place.
   template <class Where>
   [[nodiscard]] const Where* place() const {
-    return std::get_if<Where>(&spec.place);
+    return spec.at<Where>();
   }
 
   /// Whether all chunks see the same copy of it.

@@ -2,6 +2,7 @@
 
 // A binding with its type erased: what the typed headers hand to the compiled engine.
 
+#include <any>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -126,10 +127,8 @@ struct AppendedToRange {
 
 }  // namespace place
 
-using Place =
-    std::variant<place::Range, place::Separate, place::FromSource, place::ToSink, place::Function,
-                 place::Resident, place::Regions, place::Windows, place::Endless,
-                 place::Accumulated, place::AppendedToVector, place::AppendedToRange>;
+/// One of the structs above. A `std::variant` of so many would cost nvcc seconds in every file.
+using Place = std::any;
 
 struct Halo {
   std::size_t before = 0;
@@ -143,13 +142,19 @@ struct BindingSpec {
   Role role = Role::input;
   DType dtype{};
   std::variant<EqualItems, Lengths> items{};
-  Place place{};
+  Place place = place::Range();
 
   // What the caller has added with a modifier. The planner refuses those that do not suit.
   std::optional<std::size_t> stride{};
   Halo halo{};
   bool in_order = false;
   Inspector inspect{};
+
+  /// Null if the data is elsewhere.
+  template <class Where>
+  [[nodiscard]] const Where* at() const {
+    return std::any_cast<Where>(&place);
+  }
 
   void set_stride(std::size_t elements, std::size_t count);
 };
