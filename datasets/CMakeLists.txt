@@ -51,7 +51,9 @@ file(CONFIGURE OUTPUT loaded_libraries.inc CONTENT "${loaded_libraries}")
 set(per_sample ${sources})
 list(FILTER per_sample INCLUDE REGEX "^readers/|^writers/png")
 list(REMOVE_ITEM sources ${per_sample})
+# GCC's optimiser suspects uninitialised values in std::optional and in date.h.
 planeflow_batch(planeflow_datasets per_sample.cpp SOURCES ${per_sample}
-  OPTIONS $<$<CONFIG:Release>:-O2> -ftree-vectorize)
+  OPTIONS $<$<CONFIG:Release>:-O2> -ftree-vectorize
+          $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 planeflow_batch(planeflow_datasets per_plane.cpp SOURCES ${sources} ranks/collective.cpp
   OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -1,12 +1,6 @@
 #include "readers/tables/time_stamps.hpp"
 
-// GCC's optimiser takes a variable in the library's parser for uninitialised.
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
 #include <date/date.h>
-#pragma GCC diagnostic pop
 
 #include <array>
 #include <charconv>

@@ -14,7 +14,7 @@ constexpr std::size_t chunks_per_thread = 4;
 constexpr std::size_t smallest_chunk = 16 * KiB;
 constexpr std::size_t largest_chunk = 4 * MiB;
 /// A chunk is at least so many times what it moves besides its own items.
-constexpr std::size_t payload_per_overhead = 4;
+constexpr std::size_t host_payload_per_overhead = 4;
 
 }  // namespace
 
@@ -105,7 +105,7 @@ void HostBackend::prepare(JobState& job, Device* device) {
   }
   const std::size_t even_share = job.expected_bytes / (chunks_per_thread * lanes_.size());
   const std::size_t largest =
-      std::max(largest_chunk, payload_per_overhead * overhead_bytes(job.bindings));
+      std::max(largest_chunk, host_payload_per_overhead * overhead_bytes(job.bindings));
   job.make_plan(
       {.chunk_bytes = chunk_size_.value_or(std::clamp(even_share, smallest_chunk, largest)),
        .lanes = lanes_.size()});
