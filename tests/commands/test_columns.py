@@ -19,8 +19,9 @@ CLEAN = logger(np.arange(60) / 50)
 class Columns(CommandTest):
     def test_a_loggers_table_is_never_read_sideways(self):
         self.write("a.csv", CLEAN)
-        self.refused("gaf a.csv -o out.npy", "time (s), x, y, z", "--time-axis 0", "--channels")
-        _, index = self.reads_as("a.csv --time-axis 0", VALUES.T)
+        self.write("b.csv", CLEAN.replace("x,y,z", "s0,s1,s2"))
+        self.refused("gaf b.csv -o out.npy", "s0, s1, s2", "--time-axis 0", "--channels")
+        _, index = self.reads_as("a.csv", VALUES.T)
         self.assertEqual(column(index, "channel"), ["x", "y", "z"])
         self.assertEqual(set(column(index, "sample_rate")), {"50"})
         self.reads_as("a.csv --channels z,0", VALUES.T[[0, 2]])
@@ -45,8 +46,7 @@ class Columns(CommandTest):
         ]:
             with self.subTest(header=header, first=times[0]):
                 self.write("a.csv", logger(times, f"{header},x,y,z"))
-                self.refused("gaf a.csv -o out.npy", "--time-axis 0")
-                messages, index = self.reads_as("a.csv --time-axis 0", VALUES.T)
+                messages, index = self.reads_as("a.csv", VALUES.T)
                 self.assertEqual(float(index[0]["sample_rate"]), rate)
                 self.assertNotIn("warning", messages)
 

@@ -75,6 +75,7 @@ class UntidyFolders(CommandTest):
         self.write("d/b.wav", "no audio")
         self.write("d/c.csv", "time (s),x\n0.0,1\n0.5,3\n1.0,2\n")
         self.write("d/readme.md", "")
+        np.save("d/tall.npy", noise(40, 2))
         before = self.files()
         shown = self.call("inspect d", 1).stdout
         for part in [
@@ -84,7 +85,7 @@ class UntidyFolders(CommandTest):
             "as with --time-axis 0",
             "passed over: d/readme.md",
             "bad: cannot read d/b.wav as audio",
-            "3 signals in 2 files; 1 passed over, 1 bad\n",
+            "5 signals in 3 files; 1 passed over, 1 bad\n",
         ]:
             self.assertIn(part, shown)
         self.assertEqual(self.files(), before)

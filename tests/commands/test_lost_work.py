@@ -226,8 +226,8 @@ class OwnFiles(FolderOfInputs):
             "gaf d -o d/b.npy",
             "gaf d -o o.npy --index d/table.csv",
             "gaf d -o o.npy --preview same/a.npy",
-            "gaf d -o o.npy --config c.toml --report c.toml",
-            "gaf d -o o.npy --config c.toml --trace c.json",
+            "gaf d/a.npy -o o.npy --config c.toml --report c.toml",
+            "gaf d/a.npy -o o.npy --config c.toml --trace c.json",
             "tune gaf d -o d/table.csv",
         ]:
             with self.subTest(words):

@@ -128,7 +128,7 @@ TEST(Recipes, ReadBackEqualAndGiveTheSamePlanes) {
 TEST(Recipes, OfVersionOneKeepTheirMeaningAsPeopleSaveThem) {
   const Chain expected = Window{Duration::seconds(2.5)} |
                          Spectrogram{.n_fft = 400, .mels = 80, .sample_rate = 16000} |
-                         Decibels{.range = 60};
+                         Decibels{.floor = 1e-10, .range = 60};
   const std::string recipe =
       "\xEF\xBB\xBF# For the model\r\nformat_version = 1\r\nsample_rate = 16_000\r\n"
       "[[chain]]\r\nlink = 'window'\r\nlength = '2.5s'\r\n"
@@ -144,8 +144,8 @@ TEST(Recipes, AMistakeIsNamedWithItsFileAndLine) {
     return refuses(Kind::invalid_config, parts, [&] { Chain::load(folder.write("r.toml", text)); });
   };
   const std::string head = "format_version = 1\n[[chain]]\n";
-  EXPECT_TRUE(refused("", {"format_version = 1"}));
-  EXPECT_TRUE(refused("format_version = 2", {"format_version is 2"}));
+  EXPECT_TRUE(refused("", {"format_version = 2"}));
+  EXPECT_TRUE(refused("format_version = 3", {"format_version is 3"}));
   EXPECT_TRUE(refused("format_version = 1", {"no [[chain]]"}));
   EXPECT_TRUE(refused("format_version = 1\n[chain]\nlink = 'gaf'", {"line 2", "[[chain]]"}));
   EXPECT_TRUE(refused("format_version = 1\nstreams = 2", {"line 2", "streams"}));

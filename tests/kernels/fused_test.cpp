@@ -40,16 +40,16 @@ class Fused : public GpuTest {
 
 TEST_F(Fused, ScalogramRowsOfEveryReachEqualTheHosts) {
   for (const Coefficients kind : kinds) {
-    Scalogram scalogram{geometric(2, 5000, 17)};
+    Scalogram scalogram{.scales = geometric(2, 5000, 17), .precision = 12};
     scalogram.coefficients = kind;
     expect_as_on_host(scalogram, of_lengths({70'001}));
   }
-  expect_as_on_host(Scalogram{geometric(2, 3000, 9)}, of_lengths({257, 300, 4096, 4097, 9000}));
+  expect_as_on_host(Scalogram{.scales = geometric(2, 3000, 9), .precision = 12}, of_lengths({257, 300, 4096, 4097, 9000}));
 }
 
 // A wavelet with so few periods has an integral that ends far from 0.
 TEST_F(Fused, TheTapAtTheFarEndOfALongFilterIsKept) {
-  const Scalogram scalogram{geometric(100, 2000, 7), "cmor0.5-0.5"};
+  const Scalogram scalogram{geometric(100, 2000, 7), "cmor0.5-0.5", 12};
   expect_as_on_host(scalogram, of_lengths({40'000, 3000}));
   expect_as_on_host(scalogram, of_lengths({200'000}), 1e-5F, {.chunk_size = 512 * KiB});
   expect_as_on_host(Scalogram{{150, 700}, "mexh", 5}, of_lengths({20'000}));
@@ -85,7 +85,7 @@ TEST_F(Fused, RowsThatAreSummedForAResizeEqualThoseThatAreStored) {
         signals, 1e-4F);
   }
   expect_as_on_host(
-      Scalogram{geometric(2, 900, 7)} | Decibels{.floor = 1e-3, .range = {}} | Resize{7, 100},
+      Scalogram{.scales = geometric(2, 900, 7), .precision = 12} | Decibels{.floor = 1e-3, .range = {}} | Resize{7, 100},
       signals, 1e-4F);
   expect_as_on_host(Cwt{} | Decibels{.range = 40} | Resize{16, 16},
                     {std::vector<float>(700), signal_of(500), signal_of(1100)}, 1e-4F);

@@ -12,7 +12,7 @@ PLANEFLOW_TEST_ON(Generate, Machine::host, Machine::gpu);
 
 template <class Check>
 void for_each_transform(const Check& check) {
-  check(Scalogram{geometric(1, 200, 300)});
+  check(Scalogram{.scales = geometric(1, 200, 300), .precision = 12});
   check(Spectrogram{.n_fft = 255, .hop = 1});
   check(Spectrogram{.n_fft = 512, .hop = 1, .mels = 200, .sample_rate = 8000, .db = true});
   check(Gaf{.method = Gaf::Method::difference});

@@ -225,8 +225,8 @@ TEST_P(Heavy, WhatHasNoPlaneIsRefusedByItsCause) {
   };
   of_shape(Wigner{.lag_window = 8}, 10, "lag_window is 8; it must be odd");
   of_shape(Wigner{.time_window = 2}, 10, "time_window is 2; it must be odd");
-  of_shape(Wigner{8}, (1U << 24U) + 1, "--window");
-  of_shape(Ambiguity{8, 8}, (1U << 24U) + 1, "--window");
+  of_shape(Wigner{8}, (1U << 24U) + 1, "`Window`");
+  of_shape(Ambiguity{8, 8}, (1U << 24U) + 1, "`Window`");
   of_shape(Synchrosqueeze{{{0.1, 0.2, 0.3}}}, 10, "geometric");
   of_shape(Synchrosqueeze{{{0.1}}}, 10, "two or more");
   of_shape(Mtf{11}, 10, "size is 11");

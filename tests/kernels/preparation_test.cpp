@@ -103,7 +103,7 @@ TEST(Preparing, EventsPlaceTheWindowsAndOneOutsideItsRecordingIsRefused) {
   EXPECT_EQ(prepared(preparation, counting(lengths)), (Signals{{104, 105}, {8, 9}, {1, 2}}));
   EXPECT_EQ(preparation.origin(0).start, 3U);
   EXPECT_EQ(prepared(at(Window{2, {}, true}, {{1, 5}}), counting(lengths)), (Signals{{106, 0}}));
-  EXPECT_TRUE(refuses(Kind::invalid_argument, {"signal 1", "at 5 ", "--pad-last"},
+  EXPECT_TRUE(refuses(Kind::invalid_argument, {"signal 1", "at 5 ", "pad_last"},
                       [&] { at(Window{2}, {{1, 5}}); }));
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"signal 0", "outside"},
                       [&] { at(Window{2, {}, true}, {{0, Duration::seconds(-1)}}); }));
@@ -118,7 +118,7 @@ TEST(Preparing, DifferentRatesGetAWarningOrUnderMelsARefusal) {
             std::string::npos);
   EXPECT_TRUE(with_rates(Spectrogram{}, 8000).warnings().empty());
   EXPECT_EQ(with_rates(Spectrogram{.mels = 8}, 8000).chain().sample_rate(), 8000);
-  EXPECT_TRUE(refuses(Kind::invalid_data, {"8000 to 16000", "--resample"},
+  EXPECT_TRUE(refuses(Kind::invalid_data, {"8000 to 16000", "`Resample`"},
                       [&] { with_rates(Spectrogram{.mels = 8}, 16000); }));
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"signal 1", "mels needs a sample_rate"},
                       [&] { with_rates(Spectrogram{.mels = 8}, std::nullopt); }));

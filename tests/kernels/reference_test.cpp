@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <numbers>
 
+#include <planeflow/detail/migration.hpp>
 #include <planeflow/detail/npy_reader.hpp>
 #include <planeflow/spectrogram.hpp>
 #include <planeflow/steps.hpp>
@@ -37,6 +38,8 @@ Chain chain_of(const json& example) {
   }
   Chain chain({Link(*declaration, values)});
   if (flags.contains("--preset")) chain = Spectrogram::preset(flags["--preset"].get<std::string>());
+  // These are the libraries' own: PyWavelets' precision, pyts's tolerance, and Whisper's cut.
+  chain = detail::with_defaults_of_format_1(chain);
   if (flags.contains("--db")) chain = chain | Decibels{};
   if (flags.contains("--mfcc"))
     chain = chain | Mfcc{std::stoul(flags["--mfcc"].get<std::string>())};
@@ -53,6 +56,8 @@ void check_example(Pipeline& pipeline, const json& example, const std::vector<fl
   for (std::size_t i = 0; i < signal.size(); ++i)
     signal[i] = float(base[i % base.size()] * gain + offset);
   const Chain chain = chain_of(example);
+  // pyts takes so small a signal for a constant. units_test.cpp has the right plane.
+  if (chain.name() == "gaf" && gain > 0 && gain < 1e-15) return;
   const Shape shape = chain.shape(signal.size());
   const std::vector<std::size_t> sizes = example["shape"];
   ASSERT_EQ(shape, (Shape{sizes[0], sizes[1], sizes.size() > 2 ? sizes[2] : 1}));

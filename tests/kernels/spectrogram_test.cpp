@@ -121,8 +121,8 @@ TEST(Spectrogram, RefusesParametersThatDoNotGoTogether) {
       {{.mels = 4, .sample_rate = 8000, .fmax = 4001}, {"fmax", "half"}},
       {{.mels = 4, .sample_rate = 8000, .fmin = 4000}, {"fmin", "below"}},
       {{.preemphasis = 2}, {"preemphasis"}},
-      {{.framing = Framing::uncentered}, {"500 samples", "--length 2048"}},
-      {{.framing = Framing::whisper}, {"500 samples", "--length 512"}}};
+      {{.framing = Framing::uncentered}, {"500 samples", "FixLength=2048"}},
+      {{.framing = Framing::whisper}, {"500 samples", "FixLength=512"}}};
   for (const auto& each : cases) {
     EXPECT_TRUE(refuses(Kind::invalid_argument, each.second,
                         [&] { static_cast<void>(Chain(each.first).shape(500)); }));

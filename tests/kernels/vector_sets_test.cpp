@@ -170,7 +170,7 @@ TEST_P(VectorSets, AResizeKeepsAFlatPlaneExactlyFlat) {
 TEST_P(VectorSets, EveryKindOfChainGivesThePlanesOfTheWidestSet) {
   const std::vector<float> noise = signal_of(1203);
   const std::vector<double> signal(noise.begin(), noise.end());
-  const std::vector<Chain> chains{Standardize{} | Scalogram{{2, 30, 400}} | Resize{7, 50},
+  const std::vector<Chain> chains{Standardize{} | Scalogram{.scales = {2, 30, 400}, .precision = 12} | Resize{7, 50},
                                   Spectrogram{.n_fft = 1024,
                                               .hop = 50,
                                               .mels = 3,

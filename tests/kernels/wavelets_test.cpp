@@ -45,7 +45,7 @@ TEST_P(Wavelets, APlaneIsTheSameHoweverItIsTiled) {
       Cwt{.frequencies = rows, .edge = Edge::nearest, .coefficients = Coefficients::real},
       Cwt{.frequencies = {{0.1, 0.2}}, .coefficients = Coefficients::complex} | Resize{3, 5000},
       Cwt{.frequencies = rows, .coefficients = Coefficients::power} | Decibels{.range = 10},
-      Scalogram{.scales = {2, 200, 20}, .coefficients = Coefficients::complex}};
+      Scalogram{.scales = {2, 200, 20}, .precision = 12, .coefficients = Coefficients::complex}};
   const std::vector<float> signal = signal_of(40001);
   for (const std::size_t chunk_size : {4 * KiB, 64 * KiB}) {
     Rig cut(GetParam(), {.chunk_size = chunk_size, .device_budget = 16 * MiB});
@@ -180,7 +180,7 @@ TEST(Cwt, RefusesWhatItCannotComputeAndNamesTheParameter) {
       {{{{10, 4001}}, 8000}, {"frequencies", "4001", "half"}},
       {{{{10, 0}}, 8000}, {"frequencies", "positive"}},
       {{{{NAN}}, 8000}, {"frequencies", "nan"}},
-      {{{{1e-9}}, 8000}, {"frequencies", "--resample"}},
+      {{{{1e-9}}, 8000}, {"frequencies", "`Resample`"}},
       {{std::vector<double>{}}, {"frequencies", "empty"}},
       {{.gamma = 0}, {"gamma"}},
       {{.beta = 1}, {"beta"}},

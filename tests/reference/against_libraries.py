@@ -127,7 +127,7 @@ def cwt_colors(x, flags):
 def preset_cases():
     """Each is a command, a length, a measure, a tolerance and references of (x, flags)."""
     preset = "spectrogram --sample-rate=16000 --preset="
-    for name, mels, length in (("whisper", 80, 100001), ("whisper-v3", 128, 500000)):
+    for name, mels, length in (("whisper", 80, 100001), ("whisper-v3", 128, 480000)):
         references = {
             "NumPy": lambda x, _, mels=mels: formulas.whisper(x, mels),
             "Transformers": lambda x, _, mels=mels: transformers_whisper(x, mels),
