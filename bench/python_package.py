@@ -70,7 +70,7 @@ def overhead(share: float) -> str:
 def main_job(share: float) -> str:
     import torch
 
-    chain, signals = pf.Scalogram("2:2048:206"), noise(200 * share, 65536)
+    chain, signals = pf.Scalogram("2:2048:206", precision=12), noise(200 * share, 65536)
     source = torch.empty(1 << 30, dtype=torch.uint8, device="cuda")
     pinned = torch.empty(1 << 30, dtype=torch.uint8, pin_memory=True)
     own, copy = seconds(lambda: chain(signals), lambda: pinned.copy_(source))

@@ -56,12 +56,14 @@ void huge_vector(Suite& suite) {
 }
 
 void transfer_modes(Suite& suite) {
+  const std::vector<std::pair<const char*, pf::Transfer>> modes{
+      {"staged", pf::Transfer::staged},
+      {"registered", pf::Transfer::registered},
+      {"zero-copy", pf::Transfer::zero_copy}};
   for (const bool pinned : {false, true}) {
     Vectors vectors(suite.scaled(250'000'000), pinned);
     for (const unsigned reads : {1, 64}) {
-      for (const auto& [name, transfer] : {std::pair{"staged", pf::Transfer::staged},
-                                           {"registered", pf::Transfer::registered},
-                                           {"zero-copy", pf::Transfer::zero_copy}}) {
+      for (const auto& [name, transfer] : modes) {
         pf::Config config = with_streams(suite, 3);
         config.transfer = transfer;
         pf::Pipeline pipeline(config);

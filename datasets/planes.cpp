@@ -34,13 +34,7 @@ std::optional<Events> checked_events(const Chain& chain, const Catalog& catalog)
   const auto window = std::ranges::find(chain.links(), "window", &Link::name);
   if (window == chain.links().end())
     refuse_usage("`events` needs `Window`, which gives the length of each event's window");
-  Events events = read_events(catalog, chain);
-  for (const auto& [signal, start] : events.windows) {
-    if (!start.in_seconds || chain.sample_rate() || catalog.sample_rate(signal)) continue;
-    refuse_usage("the events are in seconds, and {}",
-                 lacks_rate(catalog.file_of(signal), catalog.signals()[signal].row));
-  }
-  return events;
+  return read_events(catalog, chain);
 }
 
 /// Events count on the file's own clock, also where another rate stands for the measured one.

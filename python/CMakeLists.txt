@@ -16,11 +16,8 @@ nanobind_add_module(planeflow_python STABLE_ABI NB_SUPPRESS_WARNINGS
 get_directory_property(theirs BUILDSYSTEM_TARGETS)
 list(FILTER theirs INCLUDE REGEX "^nanobind")
 set_target_properties(${theirs} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-add_library(planeflow_python_arrays OBJECT src/array_source.cpp)
 planeflow_configure(planeflow_python)
-planeflow_configure(planeflow_python_arrays)
-target_link_libraries(planeflow_python_arrays PRIVATE planeflow::pipeline)
-target_link_libraries(planeflow_python PRIVATE planeflow_python_arrays planeflow::datasets)
+target_link_libraries(planeflow_python PRIVATE planeflow::datasets)
 target_compile_definitions(planeflow_python PRIVATE PLANEFLOW_VERSION="${PROJECT_VERSION}")
 # Other modules of the process have a CUDA runtime of their own.
 target_link_options(planeflow_python PRIVATE LINKER:--exclude-libs,ALL)

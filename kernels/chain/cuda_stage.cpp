@@ -297,12 +297,29 @@ class CudaLane {
   std::optional<Batch<StepWork>> listed_;
 };
 
+/// Marks the stream, and waits for the mark before. A launch cannot be taken back, so this bounds
+/// what a cancelled job has still to run.
+void wait_for_last_mark(const CudaChunk& chunk) {
+  const auto& mark = chunk.state<std::shared_ptr<CUevent_st>>("mark", [] {
+    cudaEvent_t event = nullptr;
+    check_cuda(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "cudaEventCreate");
+    return std::shared_ptr<CUevent_st>(
+        event, [](cudaEvent_t unused) { ignore_cuda(cudaEventDestroy(unused)); });
+  });
+  check_cuda(cudaEventSynchronize(mark.get()), "work on the GPU");
+  check_cuda(cudaEventRecord(mark.get(), chunk.stream), "cudaEventRecord");
+}
+
 }  // namespace
 
 void run_stage(const CudaChunk& chunk, const StageWork& work) {
   const std::size_t bytes = work.sizes.bytes(Backend::cuda);
   CudaLane lane(chunk, work, {chunk.scratch<std::byte>(bytes), bytes});
-  for (std::size_t done = 0; done < work.count && !chunk.cancelled();) done += lane.make(done);
+  constexpr std::size_t batches_per_mark = 32;
+  for (std::size_t done = 0, batches = 1; done < work.count && !chunk.cancelled(); ++batches) {
+    done += lane.make(done);
+    if (batches % batches_per_mark == 0) wait_for_last_mark(chunk);
+  }
 }
 
 }  // namespace planeflow::detail

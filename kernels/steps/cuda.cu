@@ -42,7 +42,7 @@ __global__ void color_values(Batch<StepWork> batch, const __grid_constant__ Colo
   });
 }
 
-/// `team` neighbouring threads, 1 or a warp, share the columns that make one value.
+/// `team` neighbouring threads, 1, a warp or a block, share the columns that make one value.
 template <unsigned team>
 __global__ void resize_values(Batch<StepWork> batch) {
   const StepWork work = batch[blockIdx.x];
@@ -70,11 +70,13 @@ __global__ void resize_values(Batch<StepWork> batch) {
         weights += weight;
       }
     }
-    if constexpr (team > 1) {
-      for (int step = team / 2; step > 0; step /= 2) {
-        sum += __shfl_xor_sync(~0U, sum, step);
-        weights += __shfl_xor_sync(~0U, weights, step);
-      }
+    if constexpr (team == block_threads) {
+      sum = block_sum(sum);
+      weights = block_sum(weights);
+    } else if constexpr (team > 1) {
+      const auto add = [](double a, double b) { return a + b; };
+      sum = warp_reduce(sum, add);
+      weights = warp_reduce(weights, add);
     }
     if (threadIdx.x % team == 0) out.data[i] = static_cast<float>(sum / weights);
   }
@@ -191,6 +193,12 @@ void resize_on_cuda(const CudaChunk& chunk, const Batch<StepWork>& batch) {
   }
   const std::size_t values =
       largest_in(batch, [](const StepWork& work) { return work.out.size(); });
+  // A warp for each of a few values would leave most of the GPU idle.
+  if (shrinks_by >= block_threads && values <= 1024) {
+    const dim3 grid(static_cast<unsigned>(batch.count()), static_cast<unsigned>(values));
+    resize_values<block_threads><<<grid, block_threads, 0, chunk.stream>>>(batch);
+    return;
+  }
   resize_values<32>
       <<<grid_for_lines(batch.count(), 32 * values), block_threads, 0, chunk.stream>>>(batch);
 }

@@ -13,9 +13,9 @@
 #include <planeflow/any_binding.hpp>
 #include <planeflow/host_pool.hpp>
 #include <planeflow/machine.hpp>
+#include <planeflow/strided.hpp>
 #include <planeflow/time_axis.hpp>
 
-#include "array_source.hpp"
 #include "parts.hpp"
 
 namespace planeflow::python {
@@ -36,7 +36,7 @@ AnyBinding strided(const std::vector<Description>& descriptions, std::string_vie
   for (const auto& [address, type, swapped, shape, strides] : descriptions) {
     arrays.push_back({at(address), DType::parse(type), swapped, shape, strides});
   }
-  return input(array_source(std::move(arrays), DType::parse(dtype)));
+  return input(strided_source(std::move(arrays), DType::parse(dtype)));
 }
 
 /// What is subtracted from an array's integers, and the factor that then makes them -1 to 1.

@@ -241,12 +241,14 @@ TEST_F(Cuda, TenThousandMixedJobsLeaveMemoryFlat) {
   Rig rig(Machine::gpu, {.chunk_size = 16 * KiB, .pinned_budget = MiB});
   const auto soak = [&](std::size_t from, std::size_t to) {
     for (std::size_t job = from; job < to; ++job) {
-      Workload workload(rig, {.items = pattern(job, 0) % 200,
-                              .in = all_forms[job % all_forms.size()],
-                              .out = all_forms[job / all_forms.size() % all_forms.size()],
-                              .halo_after = job % 3,
-                              .table_length = job % 5,
-                              .resident = job % 50 == 0});
+      Scenario scenario;
+      scenario.items = pattern(job, 0) % 200;
+      scenario.in = all_forms[job % all_forms.size()];
+      scenario.out = all_forms[job / all_forms.size() % all_forms.size()];
+      scenario.halo_after = job % 3;
+      scenario.table_length = job % 5;
+      scenario.resident = job % 50 == 0;
+      Workload workload(rig, scenario);
       Job started = workload.submit();
       if (job % 97 == 0) {
         started.cancel();

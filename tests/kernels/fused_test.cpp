@@ -44,7 +44,8 @@ TEST_F(Fused, ScalogramRowsOfEveryReachEqualTheHosts) {
     scalogram.coefficients = kind;
     expect_as_on_host(scalogram, of_lengths({70'001}));
   }
-  expect_as_on_host(Scalogram{.scales = geometric(2, 3000, 9), .precision = 12}, of_lengths({257, 300, 4096, 4097, 9000}));
+  expect_as_on_host(Scalogram{.scales = geometric(2, 3000, 9), .precision = 12},
+                    of_lengths({257, 300, 4096, 4097, 9000}));
 }
 
 // A wavelet with so few periods has an integral that ends far from 0.
@@ -84,9 +85,9 @@ TEST_F(Fused, RowsThatAreSummedForAResizeEqualThoseThatAreStored) {
         cwt | Decibels{.reference = Decibels::max, .range = 50} | Resize{20, 3} | Range{-40, 0},
         signals, 1e-4F);
   }
-  expect_as_on_host(
-      Scalogram{.scales = geometric(2, 900, 7), .precision = 12} | Decibels{.floor = 1e-3, .range = {}} | Resize{7, 100},
-      signals, 1e-4F);
+  expect_as_on_host(Scalogram{.scales = geometric(2, 900, 7), .precision = 12} |
+                        Decibels{.floor = 1e-3, .range = {}} | Resize{7, 100},
+                    signals, 1e-4F);
   expect_as_on_host(Cwt{} | Decibels{.range = 40} | Resize{16, 16},
                     {std::vector<float>(700), signal_of(500), signal_of(1100)}, 1e-4F);
 }

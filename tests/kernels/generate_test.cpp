@@ -126,21 +126,22 @@ TEST_P(Generate, BytesSpreadEachPlanesOwnRangeAndAFlatPlaneIsZero) {
 
 TEST_P(Generate, Float16RoundsToNearestEvenOverItsWholeRange) {
   // Each signal is 0 and a value, whose distance is the value: every float16, and what lies
-  // between.
+  // between. A third sample keeps the plane as a whole within the range of float16.
   std::vector<float> signals;
   std::vector<std::uint16_t> expected;
   for (std::uint16_t bits = 0; bits < 0x7bff; ++bits) {
     const auto above = static_cast<std::uint16_t>(bits + 1);
     const auto low = float(Float16{bits});
     const float middle = (low + float(Float16{above})) / 2;
-    signals.insert(signals.end(), {0, low, 0, std::nextafter(middle, 0.0F), 0, middle, 0,
-                                   std::nextafter(middle, 1e9F)});
+    for (const float value :
+         {low, std::nextafter(middle, 0.0F), middle, std::nextafter(middle, 1e9F)})
+      signals.insert(signals.end(), {0, value, 1});
     expected.insert(expected.end(), {bits, bits, bits % 2 == 0 ? bits : above, above});
   }
-  std::vector<Float16> planes(2 * signals.size());
-  generate(*Rig(GetParam()), Recurrence{}, input(signals, 2), planes);
+  std::vector<Float16> planes(3 * signals.size());
+  generate(*Rig(GetParam()), Recurrence{}, input(signals, 3), planes);
   for (std::size_t i = 0; i < expected.size(); ++i)
-    ASSERT_EQ(planes[4 * i + 1].bits, expected[i]) << signals[2 * i + 1];
+    ASSERT_EQ(planes[9 * i + 1].bits, expected[i]) << signals[3 * i + 1];
 }
 
 TEST_P(Generate, AValueTooLargeForFloat16IsReportedAndNeverConsumed) {

@@ -311,5 +311,12 @@ TEST_F(GpuBatch, ManyUnequalSignalsInOneBatchGiveTheHostsPlanes) {
   expect_same_planes<std::uint8_t>(*host, *gpu, chain, signals);
 }
 
+TEST_F(GpuBatch, LargePlanesThatShrinkToAFewValuesAreTheHosts) {
+  const std::vector<std::vector<float>> signals{signal_of(1500), signal_of(1000, 1)};
+  Rig host(Machine::host);
+  Rig gpu(Machine::gpu);
+  expect_same_planes<float>(*host, *gpu, Recurrence{} | Resize{2, 3}, signals);
+}
+
 }  // namespace
 }  // namespace planeflow::test

@@ -170,15 +170,16 @@ TEST_P(VectorSets, AResizeKeepsAFlatPlaneExactlyFlat) {
 TEST_P(VectorSets, EveryKindOfChainGivesThePlanesOfTheWidestSet) {
   const std::vector<float> noise = signal_of(1203);
   const std::vector<double> signal(noise.begin(), noise.end());
-  const std::vector<Chain> chains{Standardize{} | Scalogram{.scales = {2, 30, 400}, .precision = 12} | Resize{7, 50},
-                                  Spectrogram{.n_fft = 1024,
-                                              .hop = 50,
-                                              .mels = 3,
-                                              .sample_rate = 8000,
-                                              .remove_dc = true,
-                                              .preemphasis = 0.9},
-                                  Gaf{37} | Colormap{Colormap::Name::gray} | Resize{9, 50},
-                                  Recurrence{3, 580} | Decibels{.range = 20}};
+  const std::vector<Chain> chains{
+      Standardize{} | Scalogram{.scales = {2, 30, 400}, .precision = 12} | Resize{7, 50},
+      Spectrogram{.n_fft = 1024,
+                  .hop = 50,
+                  .mels = 3,
+                  .sample_rate = 8000,
+                  .remove_dc = true,
+                  .preemphasis = 0.9},
+      Gaf{37} | Colormap{Colormap::Name::gray} | Resize{9, 50},
+      Recurrence{3, 580} | Decibels{.range = 20}};
   const auto planes = [&](const Chain& chain) {
     return std::tuple(plane_of(host, chain, signal), plane_of<Float16>(host, chain, noise),
                       plane_of<std::uint8_t>(host, chain, noise));

@@ -92,25 +92,24 @@ std::byte* as_bytes(T* pointer) {
 }
 
 template <Role role, class T>
-auto bind(BindingSpec spec) {
+auto bind(std::variant<EqualItems, Lengths> items, Place place) {
   static_assert(role == Role::input || !std::is_const_v<T>,
                 "planeflow cannot write an output into const memory");
-  spec.role = role;
-  return ItemBinding<std::conditional_t<role == Role::input, const T, T>>(std::move(spec));
+  return ItemBinding<std::conditional_t<role == Role::input, const T, T>>(
+      BindingSpec{role, {}, std::move(items), std::move(place)});
 }
 
 template <Role role, class R>
 auto bind_range(R&& range, std::optional<std::size_t> item_length) {
   const auto memory = borrow(std::forward<R>(range));
   return bind<role, ElementOf<R>>(
-      {.items = EqualItems{.length = item_length.value_or(1)},
-       .place = place::Range{as_bytes(memory.data()), memory.size(), !item_length}});
+      EqualItems{std::nullopt, item_length.value_or(1)},
+      place::Range{as_bytes(memory.data()), memory.size(), !item_length});
 }
 
 template <Role role, class T>
 auto bind_pointer(T* data, std::size_t count, std::size_t item_length) {
-  return bind<role, T>(
-      {.items = EqualItems{count, item_length}, .place = place::Range{as_bytes(data)}});
+  return bind<role, T>(EqualItems{count, item_length}, place::Range{as_bytes(data)});
 }
 
 template <Role role, class R>
@@ -136,8 +135,7 @@ auto bind_ranges(R&& range) {
     pointers->push_back(as_bytes(memory.data()));
     lengths.push_back(memory.size());
   }
-  return bind<role, ElementOf<Item>>(
-      {.items = Lengths(lengths), .place = place::Separate{pointers}});
+  return bind<role, ElementOf<Item>>(Lengths(lengths), place::Separate{pointers});
 }
 
 template <Role role, class R>
@@ -158,7 +156,7 @@ auto bind_function(const std::variant<EqualItems, Lengths>& items, Function func
                 "fn(std::size_t first, Items<const T>)");
   const auto call = [shared = std::make_shared<Function>(std::move(function))](
                         std::size_t first, const RawItems& raw) { (*shared)(first, Seen(raw)); };
-  return bind<role, T>({.items = items, .place = place::Function{call}});
+  return bind<role, T>(items, place::Function{call});
 }
 
 template <class T>
@@ -251,16 +249,16 @@ auto produce_until(std::size_t item_length, Function function) {
                         std::size_t first, const detail::RawItems& raw) {
     return static_cast<std::size_t>((*shared)(first, Items<T>(raw)));
   };
-  return detail::bind<detail::Role::input, T>(
-      {.items = detail::EqualItems{.length = item_length}, .place = detail::place::Endless{fill}});
+  return detail::bind<detail::Role::input, T>(detail::EqualItems{std::nullopt, item_length},
+                                              detail::place::Endless{fill});
 }
 
 /// An output that never exists whole: `function(first, Items<const T>)` reads each item exactly
 /// once. The other bindings give the number of items. Calls come as those of `produce` do.
 template <class T, class Function>
 auto consume(std::size_t item_length, Function function) {
-  return detail::bind_function<detail::Role::output, T>(detail::EqualItems{.length = item_length},
-                                                        std::move(function));
+  return detail::bind_function<detail::Role::output, T>(
+      detail::EqualItems{std::nullopt, item_length}, std::move(function));
 }
 
 /// The same, for a job in which no other binding gives the number of items.

@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <complex>
 #include <array>
+#include <complex>
 #include <cstdint>
 
 #include "base/engine_error.hpp"
