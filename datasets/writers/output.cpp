@@ -224,6 +224,8 @@ bool Output::has_useful_planes() const {
 bool Output::abandon() {
   const bool keeps = workspace_->is_locked() && workspace_->has_progress() &&
                      (!owns_workspace_ || has_useful_planes());
+  // The failure that led here is the one to report.
+  // NOLINTNEXTLINE(bugprone-unused-return-value)
   if (workspace_->is_locked() && !keeps) workspace_->remove();
   // Only an empty folder goes.
   for (const fs::path& folder : made_) rmdir(folder.c_str());

@@ -91,7 +91,8 @@ void SampleCheck::judge_float64(std::size_t signal, SampleSpread spread, std::si
     const std::scoped_lock lock(mutex_);
     Seen& seen = seen_[signal];
     seen.spread.merge(spread);
-    if ((seen.count += count) < plan_->samples_read(signal)) return;
+    seen.count += count;
+    if (seen.count < plan_->samples_read(signal)) return;
     spread = seen.spread;
     seen_.erase(signal);
   }

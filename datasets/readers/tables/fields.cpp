@@ -143,7 +143,8 @@ std::string plain_name(std::string_view cell) {
 
 bool is_among(std::string_view word, std::string_view words) {
   for (std::size_t at = 0, end = 0; end < words.size(); at = end + 1) {
-    if (words.substr(at, (end = words.find(' ', at)) - at) == word) return true;
+    end = words.find(' ', at);
+    if (words.substr(at, end - at) == word) return true;
   }
   return false;
 }

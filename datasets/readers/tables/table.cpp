@@ -30,8 +30,11 @@ std::map<std::string, std::vector<std::size_t>> columns_by_stem(const TableHead&
 bool names_channels(const TableHead& head, std::size_t columns) {
   auto stems = columns_by_stem(head);
   std::erase_if(stems, [](const auto& stem) { return names_labels(stem.first); });
-  return stems.size() > (columns < 5 ? 1 : 2) ||
-         (!stems.empty() && is_among(stems.begin()->first, channel_words));
+  const auto is_numbered = [](const auto& stem) { return stem.second.size() > 2; };
+  const auto numbered = std::ranges::find_if(stems, is_numbered);
+  if (stems.size() > (columns < 5 && numbered == stems.end() ? 1 : 2)) return true;
+  return !stems.empty() &&
+         is_among((numbered != stems.end() ? numbered : stems.begin())->first, channel_words);
 }
 
 enum class InColumns { no, perhaps, yes };

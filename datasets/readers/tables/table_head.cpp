@@ -230,7 +230,8 @@ class HeadFinder {
                         pattern = kinds.substr(0, kinds.find_last_of("nd") + 1);
       if (pattern.empty()) continue;
       if (!widths.insert(kinds.size()).second) head.width = std::max(head.width, kinds.size());
-      if ((weights[pattern] += 1 + data_in(pattern)) <= most) continue;
+      weights[pattern] += 1 + data_in(pattern);
+      if (weights[pattern] <= most) continue;
       most = weights[head.pattern = pattern];
       const Fields cells = cells_of(text);
       head.typical.assign(cells.begin(), cells.end());

@@ -41,7 +41,9 @@ void settle_unit(TimeColumn& time, const TableHead& head, const Inputs& inputs) 
   if (time.origin && time.origin->is_ambiguous) {
     time.unit = given ? std::optional(*given / 60) : std::nullopt;
     if (!given) time.source += " may end in min or s; give that as `time_unit`";
-  } else if (!time.unit && !(time.unit = given)) {
+  } else if (!time.unit && given) {
+    time.unit = given;
+  } else if (!time.unit) {
     time.source += " states no unit; give it with `time_unit`, such as s or ms";
     // One rate that the caller gives would be wrong for some recordings.
     for (const RowRun& run : time.found.runs) {

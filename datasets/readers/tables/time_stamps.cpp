@@ -48,7 +48,10 @@ std::optional<std::int64_t> parse_date(std::string text, bool month_first) {
 std::optional<std::int64_t> parse_zone(const std::string& text) {
   if (text.empty() || is_among(text, "Z UTC GMT")) return 0;
   if (text[0] != '+' && text[0] != '-') return std::nullopt;
-  return parse_with("1970-01-01 " + text, text.find(':') < text.size() ? "%F %Ez" : "%F %z");
+  // The library overflows on a minus sign without valid hours, so the sign is applied here.
+  const std::optional<std::int64_t> east = parse_with(
+      "1970-01-01 +" + text.substr(1), text.find(':') < text.size() ? "%F %Ez" : "%F %z");
+  return east && text[0] == '-' ? -*east : east;
 }
 
 /// Takes "3:04", "03:04:05,25" or "3:04:05 PM" from the text's start.

@@ -122,6 +122,7 @@ class Items {
 }  // namespace planeflow
 
 /// A `Span` owns nothing. This lets it convert to `std::span`, and stand as a temporary binding.
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): the standard allows this one
 namespace std::ranges {  // nvcc 12.0 takes no qualified name here.
 template <class T>
 inline constexpr bool enable_borrowed_range<planeflow::Span<T>> = true;

@@ -45,7 +45,7 @@ const auto add_one = [](const pf::HostChunk& /*chunk*/, Out items) {
 
 void every_form_of_binding_reaches_the_stage(pf::Pipeline& pipeline) {
   const Floats x = counting(600);
-  const auto gives_twice = [&](auto in, const auto& bind_output) {
+  const auto gives_twice = [&](const auto& in, const auto& bind_output) {
     Floats y(600);
     pipeline.run(twice, in, bind_output(y));
     return y == counting(600, 2);
