@@ -14,6 +14,11 @@ namespace planeflow {
 std::vector<Declaration> built_in_declarations() {
   // clang-format off
   return {
+      Notch::declaration(),
+      Highpass::declaration(),
+      Lowpass::declaration(),
+      Fir::declaration(),
+      Reference::declaration(),
       Resample::declaration(),
       FixLength::declaration(),
       Window::declaration(),

@@ -10,7 +10,8 @@ from pathlib import Path, PurePosixPath
 # The programs are one layer, since the benchmark shares the probe's measurements.
 LEVELS = {"pipeline": 0, "kernels": 1, "datasets": 2, "apps": 3, "bench": 3, "python": 3}
 PROGRAMS = LEVELS["apps"]
-ENGINE = PurePosixPath("pipeline/src")
+# Within each of these, the folders include each other's private headers in one direction.
+ORDERED = (PurePosixPath("pipeline/src"), PurePosixPath("kernels"))
 SUFFIXES = {".cpp", ".hpp", ".cu", ".cuh", ".h", ".inc"}
 STANDARD_OR_CUDA = re.compile(r"\w+|(cuda\w*|cufft\w*)\.h|(cuda|cub|thrust)/.*")
 COMMENT_OR_STRING = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/', re.S)
@@ -26,9 +27,9 @@ def installed_name(path):
     return f"planeflow/{rest}" if found else None
 
 
-def engine_part(path):
-    """A folder of the engine, or a header at its top together with its source file."""
-    return PurePosixPath(path.relative_to(ENGINE).parts[0]).stem
+def part_of(path, layer):
+    """A folder of the layer, or a header at its top together with its source file."""
+    return PurePosixPath(path.relative_to(layer).parts[0]).stem
 
 
 class Sources:
@@ -73,9 +74,9 @@ def fault_of_include(source, name, header):
 
 def leaves_the_public_interface(source, header):
     """These transforms show that one can be written on the installed headers alone."""
-    folder = source.parts[:2]
-    is_bound = folder in {("kernels", name) for name in ("synchrosqueeze", "wigner", "ambiguity")}
-    return is_bound and header and not installed_name(header) and header.parts[:2] != folder
+    folder = source.parts[:3]
+    bound = {("kernels", "transforms", name) for name in ("synchrosqueeze", "wigner", "ambiguity")}
+    return folder in bound and header and not installed_name(header) and header.parts[:3] != folder
 
 
 def findings(root):
@@ -85,19 +86,21 @@ def findings(root):
         for path, code in sources.code.items()
         if level(path) == PROGRAMS and re.search(r"\bdetail\s*::|::\s*detail\b", code)
     ]
-    order = graphlib.TopologicalSorter()
+    orders = {layer: graphlib.TopologicalSorter() for layer in ORDERED}
     for source, name, header in sources.includes():
         if fault := fault_of_include(source, name, header):
             found.append(f"{source} includes {name}, which {fault}")
         if leaves_the_public_interface(source, header):
             found.append(f"{source} includes {name}, which is of another folder")
-        in_engine = header and source.is_relative_to(ENGINE) and header.is_relative_to(ENGINE)
-        if in_engine and engine_part(source) != engine_part(header):
-            order.add(engine_part(header), engine_part(source))
-    try:
-        order.prepare()
-    except graphlib.CycleError as error:
-        found.append(f"{ENGINE} has a circle: {' includes '.join(error.args[1])}")
+        for layer, order in orders.items():
+            is_private = header and header.is_relative_to(layer) and not installed_name(header)
+            if is_private and source.is_relative_to(layer):
+                order.add(part_of(header, layer), *{part_of(source, layer)} - {part_of(header, layer)})
+    for layer, order in orders.items():
+        try:
+            order.prepare()
+        except graphlib.CycleError as error:
+            found.append(f"{layer} has a circle: {' includes '.join(error.args[1])}")
     return found
 
 
@@ -107,8 +110,9 @@ class Layers(unittest.TestCase):
         "pipeline/include/planeflow/detail/b.hpp": "",
         "pipeline/src/plan/plan.hpp": "#include <planeflow/a.hpp>",
         "pipeline/src/schedule/lane.hpp": '#include "plan/plan.hpp"',
-        "kernels/gaf/include/planeflow/gaf.hpp": "#include <planeflow/detail/b.hpp>",
-        "kernels/gaf/field.hpp": "",
+        "kernels/transforms/gaf/include/planeflow/gaf.hpp": "#include <planeflow/detail/b.hpp>",
+        "kernels/transforms/gaf/field.hpp": '#include "chain/links.hpp"',
+        "kernels/chain/links.hpp": "",
         "datasets/ranks/include/planeflow/mpi.hpp": "#include <mpi.h>",
         "apps/probe/rates.hpp": "#include <planeflow/gaf.hpp>  // Not detail::b.",
         "bench/main.cpp": '#include <fmt/format.h>\n#include "probe/rates.hpp"',
@@ -130,7 +134,8 @@ class Layers(unittest.TestCase):
         for name, text, finding in (
             ("apps/cli/a.cpp", '#include "plan/plan.hpp"', "private"),
             ("kernels/a.cu", '#include "../pipeline/src/plan/plan.hpp"', "private"),
-            ("kernels/wigner/a.cpp", '#include "gaf/field.hpp"', "another folder"),
+            ("kernels/transforms/wigner/a.cpp", '#include "gaf/field.hpp"', "another folder"),
+            ("kernels/chain/a.cpp", '#include "transforms/gaf/field.hpp"', "circle"),
             ("datasets/a.cpp", "#include <plan/plan.hpp>", "private"),
             ("bench/a.cpp", "#include <planeflow/detail/b.hpp>", "not public"),
             ("bench/a.cpp", 'auto a = f("//") + pf::detail::b;', "names planeflow::detail"),

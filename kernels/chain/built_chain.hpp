@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include <planeflow/chain.hpp>
-#include <planeflow/lengths.hpp>
 
 namespace planeflow::detail {
 
@@ -18,21 +18,33 @@ struct MissingRate : Error {
   using Error::Error;
 };
 
-/// `Standardize`. The stage does its work, on either back end, as it rounds samples to float32.
-struct StandardizeInStage : SignalStep {
-  [[nodiscard]] Signal apply(const Signal& in, std::size_t /*index*/) const override { return in; }
+/// A step before the transform, other than `Standardize`.
+struct SignalLink {
+  std::variant<std::shared_ptr<const SignalCut>, std::shared_ptr<const SignalStep>> made;
+  /// Of the samples that reach the step.
+  std::optional<double> sample_rate;
 
-  bool center_first = true;
+  /// One of these two is null.
+  [[nodiscard]] const SignalCut* cut() const {
+    return made.index() == 0 ? std::get<0>(made).get() : nullptr;
+  }
+  [[nodiscard]] const SignalStep* step() const {
+    return made.index() == 1 ? std::get<1>(made).get() : nullptr;
+  }
 };
 
 /// A chain's links, and the objects that do their work.
 struct BuiltChain {
-  /// Throws unless the chain has its transform, and a sample rate if it needs one.
+  /// Throws if the chain lacks a sample rate, or the transform that its later steps need.
   static const BuiltChain& of(const Chain& chain);
+  /// The chain from `Standardize` on, for the signals that the earlier steps give. It shares the
+  /// transform's tables.
+  static Chain after_signal_links(const Chain& chain);
 
-  /// The length of the first signal that reaches the transform. Empty if none does.
-  [[nodiscard]] std::optional<std::size_t> prepared_length(std::size_t length) const;
-  /// The transform's shape for a prepared signal, and then that after each step.
+  /// The signals that the first `end` signal links make of one: their number and their length.
+  [[nodiscard]] SignalCut::Parts parts_after(std::size_t end, std::size_t length,
+                                             std::vector<std::string>* warnings = nullptr) const;
+  /// The transform's shape for a signal that reaches it, and then the shape after each step.
   [[nodiscard]] std::vector<Shape> shapes(std::size_t length) const;
 
   std::vector<Link> links;
@@ -41,15 +53,20 @@ struct BuiltChain {
   /// Why a link could not be built. The objects of that link and of all after it are absent.
   std::optional<std::string> missing_rate;
 
-  /// Without `Standardize`.
-  std::vector<std::shared_ptr<const SignalStep>> signal_steps;
-  /// For each of those steps.
-  std::vector<bool> changes_rate;
-  /// From this step on, a constant that is added to the signal is only added to the result.
-  std::size_t first_linear_step = 0;
+  std::vector<SignalLink> signal_links;
+  /// The positions of the windows among the signal links.
+  std::vector<std::size_t> windows;
+  /// The samples that the transform sees on either side of a window, and what stands for those
+  /// beyond the recording.
+  std::size_t context = 0;
+  Edge context_edge = Edge::zeros;
+  /// Of a window's start after its event, in the unit of the time axes.
+  double time_offset = 0;
   bool standardize = false;
   bool center_first = false;
+  /// In a chain that gives signals, this copies them.
   std::shared_ptr<const Transform> transform;
+  bool gives_signals = false;
   std::vector<std::shared_ptr<const PlaneStep>> steps;
 
   bool resamples = false;
@@ -58,13 +75,13 @@ struct BuiltChain {
   Meaning meaning;
 };
 
-/// A wavelet transform's default rows depend on the signal's length, and a resize would hide that.
-/// Such a chain gets the rows of the longest signal for all.
-Chain with_one_set_of_rows(const Chain& chain, const Lengths& signals);
+/// The length of a signal after a step. Throws if the step changes more than that.
+std::size_t length_after(const SignalStep& step, std::size_t length, bool is_complex);
 
-/// A signal of this length and type that cannot be read, for asking steps about their results.
-inline Signal unread_signal(std::size_t length, DType dtype = dtype_of<float>) {
-  return {dtype, length};
-}
+/// These two are defined in transforms/. The first gives a signal as a plane of one row.
+std::shared_ptr<const Transform> identity_transform(const Incoming& incoming);
+/// The second drops the columns of `context` samples at either end, which is a number of hops.
+std::shared_ptr<const Transform> without_context(std::shared_ptr<const Transform> transform,
+                                                 std::size_t context);
 
 }  // namespace planeflow::detail

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include <planeflow/detail/sizes.hpp>
+
 #include "chain/built_chain.hpp"
 #include "common/refuse.hpp"
 
@@ -23,8 +25,8 @@ void check_order(const std::vector<Link>& links) {
     const LinkKind kind = links[i].declaration().kind;
     if (kind > before || (kind == before && kind != LinkKind::transform)) continue;
     refuse_parameter(
-        fmt::format("{} cannot follow {}: a chain is steps on the signal, one transform, and steps "
-                    "on the plane",
+        fmt::format("{} cannot follow {}: a chain is steps on the signal, at most one transform, and "
+                    "steps on the plane",
                     links[i].name(), links[i - 1].name()));
   }
 }
@@ -39,55 +41,83 @@ void check_rate(std::optional<double> stated, std::optional<double> actual) {
   }
 }
 
-void add_signal_step(BuiltChain& built, const Link& link, std::shared_ptr<const SignalStep> step) {
+void require_room_for_signal_link(const BuiltChain& built, const Link& link) {
   if (built.standardize) {
     refuse_parameter(link.name() + " cannot follow standardize, the last step on the signal");
   }
-  if (const auto* standardize = dynamic_cast<const detail::StandardizeInStage*>(step.get())) {
-    built.standardize = true;
-    built.center_first = standardize->center_first;
-    return;
-  }
-  const std::optional<double> rate = step->new_sample_rate();
-  built.changes_rate.push_back(rate && rate != built.prepared_rate);
-  if (rate) {
-    built.prepared_rate = rate;
-    built.resamples = true;
-  }
-  built.signal_steps.push_back(std::move(step));
-  if (link.name() != "resample" && link.name() != "length" && link.name() != "window") {
-    built.first_linear_step = built.signal_steps.size();
+  if (built.context > 0 && link.declaration().effect != Declaration::Effect::standardizes) {
+    refuse_parameter(link.name() + " cannot follow a window that has a `Window.context`");
   }
 }
 
-void add_transform(BuiltChain& built, const Link& link,
+void add(BuiltChain& built, const Link& link, std::shared_ptr<const SignalCut> cut) {
+  require_room_for_signal_link(built, link);
+  if (const std::optional<WindowSettings> window = cut->window()) {
+    built.windows.push_back(built.signal_links.size());
+    built.context = window->context;
+    built.time_offset += static_cast<double>(window->offset) / built.prepared_rate.value_or(1);
+  }
+  built.signal_links.push_back({std::move(cut), built.prepared_rate});
+}
+
+void add(BuiltChain& built, const Link& link, std::shared_ptr<const SignalStep> step) {
+  require_room_for_signal_link(built, link);
+  const std::optional<double> rate = step->traits().sample_rate;
+  built.signal_links.push_back({std::move(step), built.prepared_rate});
+  if (rate) built.prepared_rate = rate;
+  built.resamples = built.resamples || rate;
+}
+
+void add(BuiltChain& built, const Link& link,
+         const std::shared_ptr<const detail::Standardization>& standardization) {
+  require_room_for_signal_link(built, link);
+  built.standardize = true;
+  built.center_first = standardization->center_first;
+}
+
+void set_transform(BuiltChain& built, const std::string& name,
                    std::shared_ptr<const Transform> transform) {
   if (built.is_complex && !transform->takes_complex()) {
-    refuse_parameter(link.name() +
+    refuse_parameter(name +
                      " takes no complex samples, as spectrogram, wigner and ambiguity do; give it "
                      "their real part or their magnitude");
   }
-  // The stage standardises the samples after they have been checked.
+  // Samples are standardised after they have been checked.
   if (built.standardize && transform->largest_sample() <= 1) {
     refuse_parameter(fmt::format("standardize gives samples beyond 1, where {}",
                                  transform->beyond_largest_sample()));
+  }
+  if (built.context > 0) {
+    const std::optional<TimeGrid> grid = transform->time_grid();
+    if (!grid) {
+      refuse_parameter(
+          name + " has no use for `Window.context`, which is for wavelets and spectrograms");
+    }
+    built.context = detail::round_up(built.context, grid->hop);
+    built.context_edge = grid->edge;
+    transform = detail::without_context(std::move(transform), built.context);
   }
   built.meaning = transform->meaning();
   built.transform = std::move(transform);
 }
 
-void add(BuiltChain& built, const Link& link) {
+void add(BuiltChain& built, const Link& link, std::shared_ptr<const Transform> transform) {
+  set_transform(built, link.name(), std::move(transform));
+}
+
+void add(BuiltChain& built, const Link& /*link*/, std::shared_ptr<const PlaneStep> step) {
+  built.meaning = step->meaning(built.meaning);
+  built.steps.push_back(std::move(step));
+}
+
+Incoming incoming_after(const BuiltChain& built) {
+  return {built.prepared_rate, built.meaning, built.is_complex};
+}
+
+void add_link(BuiltChain& built, const Link& link) {
   check_rate(link.sample_rate(), built.prepared_rate);
-  auto made = link.declaration().make(link.values(),
-                                      {built.prepared_rate, built.meaning, built.is_complex});
-  if (auto* before = std::get_if<std::shared_ptr<const SignalStep>>(&made)) {
-    add_signal_step(built, link, std::move(*before));
-  } else if (auto* transform = std::get_if<std::shared_ptr<const Transform>>(&made)) {
-    add_transform(built, link, std::move(*transform));
-  } else {
-    built.steps.push_back(std::get<std::shared_ptr<const PlaneStep>>(made));
-    built.meaning = built.steps.back()->meaning(built.meaning);
-  }
+  std::visit([&](auto made) { add(built, link, std::move(made)); },
+             link.declaration().make(link.values(), incoming_after(built)));
 }
 
 /// The first rate that a link states is that of the input, unless a link before it resamples.
@@ -103,8 +133,11 @@ BuiltChain build(const std::vector<Link>& links, bool is_complex, bool take_stat
     for (auto link = links.begin(); link != links.end(); ++link) {
       if (link == stating && built.resamples && take_stated_rate)
         return build(links, is_complex, false);
-      add(built, *link);
+      add_link(built, *link);
     }
+    built.gives_signals = !built.transform && built.steps.empty();
+    if (built.gives_signals)
+      set_transform(built, "filter", detail::identity_transform(incoming_after(built)));
   } catch (const detail::MissingRate& error) {
     built.missing_rate = error.what();
   }
@@ -112,9 +145,16 @@ BuiltChain build(const std::vector<Link>& links, bool is_complex, bool take_stat
 }
 
 std::size_t length_at_transform(const BuiltChain& built, std::size_t length) {
-  const auto prepared = built.prepared_length(length);
-  if (!prepared) refuse_parameter(fmt::format("a signal of {} samples gives no plane", length));
-  return *prepared;
+  const SignalCut::Parts parts = built.parts_after(built.signal_links.size(), length);
+  if (parts.count == 0)
+    refuse_parameter(fmt::format("a signal of {} samples gives no plane", length));
+  return parts.length + 2 * built.context;
+}
+
+void shift_times(Axis& axis, double offset) {
+  if (axis.name != "time") return;
+  axis.first += offset;
+  for (double& position : axis.positions) position += offset;
 }
 
 }  // namespace
@@ -148,13 +188,45 @@ const BuiltChain& BuiltChain::of(const Chain& chain) {
   return built;
 }
 
-std::optional<std::size_t> BuiltChain::prepared_length(std::size_t length) const {
+Chain BuiltChain::after_signal_links(const Chain& chain) {
+  if (of(chain).signal_links.empty()) return chain;
+  const auto built = std::make_shared<BuiltChain>(of(chain));
+  built->links.erase(built->links.begin(), built->links.begin() + std::ssize(built->signal_links));
+  built->signal_links.clear();
+  built->windows.clear();
+  built->context = 0;
+  built->resamples = false;
+  built->sample_rate = built->prepared_rate;
+  Chain rest = chain;
+  rest.built_ = built;
+  return rest;
+}
+
+std::size_t detail::length_after(const SignalStep& step, std::size_t length, bool is_complex) {
+  const Shape in{1, length, is_complex ? 2U : 1U};
+  const Shape out = step.shape(in);
+  if (out.rows != in.rows || out.channels != in.channels)
+    refuse_parameter("a step on the signal may change only the number of its samples");
+  require_samples(out.columns);
+  return out.columns;
+}
+
+SignalCut::Parts BuiltChain::parts_after(std::size_t end, std::size_t length,
+                                         std::vector<std::string>* warnings) const {
   require_samples(length);
-  for (const auto& step : signal_steps) {
-    if (step->count(length) == 0) return std::nullopt;
-    length = step->apply(unread_signal(length), 0).length;
+  std::size_t count = 1;
+  for (std::size_t i = 0; i < end && count > 0; ++i) {
+    const SignalCut* cut = signal_links[i].cut();
+    if (cut == nullptr) {
+      length = length_after(*signal_links[i].step(), length, is_complex);
+      continue;
+    }
+    if (warnings != nullptr) std::ranges::move(cut->warnings(length), std::back_inserter(*warnings));
+    const SignalCut::Parts parts = cut->parts(length);
+    count = checked_product(count, parts.count);
+    length = parts.length;
   }
-  return length;
+  return {.count = count, .length = length};
 }
 
 std::vector<Shape> BuiltChain::shapes(std::size_t length) const {
@@ -167,19 +239,7 @@ std::vector<Shape> BuiltChain::shapes(std::size_t length) const {
   return all;
 }
 
-Chain detail::with_one_set_of_rows(const Chain& chain, const Lengths& signals) {
-  if (!signals.ragged() || std::ranges::count(chain.links(), "resize", &Link::name) == 0)
-    return chain;
-  std::vector<Link> links = chain.links();
-  Link& transform = *std::ranges::find(links, chain.name(), &Link::name);
-  const bool has_wavelets = transform.name() == "cwt" || transform.name() == "synchrosqueeze";
-  if (!has_wavelets || transform.values().at("frequencies") != Value()) return chain;
-  const Axes axes = BuiltChain::of(chain).transform->axes(signals.longest());
-  transform = transform.with_values({{"frequencies", axes.rows.positions}});
-  return Chain(std::move(links), chain.sample_rate(), chain.is_complex());
-}
-
-Chain::Chain() : built_(std::make_shared<const BuiltChain>()) {}
+Chain::Chain() : Chain(std::vector<Link>()) {}
 
 Chain::Chain(std::vector<Link> links, std::optional<double> sample_rate, bool is_complex) {
   check_order(links);
@@ -199,7 +259,20 @@ const std::string& Chain::name() const {
   for (const Link& link : links()) {
     if (link.declaration().kind == LinkKind::transform) return link.name();
   }
-  refuse_parameter("the chain has no transform");
+  if (!links().empty() && links().back().declaration().kind == LinkKind::plane_step)
+    refuse_parameter("the chain has no transform");
+  static const std::string without_transform = "filter";
+  return without_transform;
+}
+
+bool Chain::has_transform() const {
+  return std::ranges::any_of(
+      links(), [](const Link& link) { return link.declaration().kind == LinkKind::transform; });
+}
+
+bool Chain::has(Declaration::Effect effect) const {
+  return std::ranges::any_of(links(),
+                             [=](const Link& link) { return link.declaration().effect == effect; });
 }
 
 std::optional<double> Chain::sample_rate() const { return built_->sample_rate; }
@@ -222,13 +295,8 @@ Chain Chain::for_samples(DType dtype) const {
 }
 
 std::size_t Chain::count(std::size_t length) const {
-  std::size_t planes = 1;
-  for (const auto& step : BuiltChain::of(*this).signal_steps) {
-    planes = detail::checked_product(planes, step->count(length));
-    if (planes == 0) break;
-    length = step->apply(detail::unread_signal(length), 0).length;
-  }
-  return planes;
+  const BuiltChain& built = BuiltChain::of(*this);
+  return built.signal_links.empty() ? 1 : built.parts_after(built.signal_links.size(), length).count;
 }
 
 Shape Chain::shape(std::size_t length) const {
@@ -244,21 +312,26 @@ Axes Chain::axes(std::size_t length) const {
   for (std::size_t i = 0; i < built.steps.size(); ++i) {
     axes = built.steps[i]->axes(shapes[i], std::move(axes));
   }
+  shift_times(axes.rows, built.time_offset);
+  shift_times(axes.columns, built.time_offset);
   return axes;
+}
+
+WindowInput Chain::window_input(std::size_t length) const {
+  const BuiltChain& built = BuiltChain::of(*this);
+  if (built.windows.empty()) refuse_parameter("the chain has no window");
+  const detail::SignalLink& link = built.signal_links[built.windows[0]];
+  return {built.parts_after(built.windows[0], length).length, link.sample_rate,
+          link.cut()->window().value_or(WindowSettings())};
 }
 
 std::vector<std::string> Chain::warnings(std::size_t length) const {
   const BuiltChain& built = BuiltChain::of(*this);
   std::vector<std::string> all;
-  const auto append = [&](const std::vector<std::string>& some) {
-    all.insert(all.end(), some.begin(), some.end());
-  };
-  for (const auto& step : built.signal_steps) {
-    append(step->warnings(length));
-    if (step->count(length) == 0) return all;
-    length = step->apply(detail::unread_signal(length), 0).length;
-  }
-  append(built.transform->warnings(length));
+  const SignalCut::Parts parts = built.parts_after(built.signal_links.size(), length, &all);
+  if (parts.count == 0) return all;
+  std::ranges::move(built.transform->warnings(parts.length + 2 * built.context),
+                    std::back_inserter(all));
   return all;
 }
 
@@ -268,7 +341,11 @@ bool Chain::rows_rise() const { return BuiltChain::of(*this).transform->rows_ris
 bool Chain::runs_on(Backend backend) const {
   if (backend == Backend::automatic) return runs_on(Backend::host) || runs_on(Backend::cuda);
   const BuiltChain& built = BuiltChain::of(*this);
+  const auto runs = [&](const detail::SignalLink& link) {
+    return link.step() == nullptr || link.step()->runs_on(backend);
+  };
   return (backend == Backend::host || PLANEFLOW_HAS_CUDA) && built.transform->runs_on(backend) &&
+         std::ranges::all_of(built.signal_links, runs) &&
          std::ranges::all_of(built.steps, [&](const auto& step) { return step->runs_on(backend); });
 }
 

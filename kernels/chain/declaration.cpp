@@ -7,11 +7,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdint>
-#include <cstring>
 
 #include "chain/built_chain.hpp"
-#include "chain/samples.hpp"
 #include "common/refuse.hpp"
 
 namespace planeflow {
@@ -24,11 +21,17 @@ double Incoming::required_rate(std::string_view asker) const {
                             fmt::format("{} needs a sample_rate", asker));
 }
 
-std::size_t Incoming::samples(Duration duration, std::string_view asker) const {
-  const double rate = duration.in_seconds ? required_rate(fmt::format("{} in seconds", asker)) : 1;
-  const double count = std::round(duration.amount * rate);
-  if (!(count >= 1 && count <= 0x1p48)) {
-    refuse_parameter(fmt::format("{} is {} samples; allowed: 1 to 2^48", asker, count));
+double Incoming::exact_samples(Duration duration, std::string_view asker) const {
+  if (!duration.in_seconds) return duration.amount;
+  return duration.amount * required_rate(fmt::format("{} in seconds", asker));
+}
+
+std::size_t Incoming::samples(Duration duration, std::string_view asker, double least,
+                              double most) const {
+  const double count = std::round(exact_samples(duration, asker));
+  if (!(count >= least && count <= most)) {
+    refuse_parameter(fmt::format("{} is {} samples; allowed: {} to 2^{}", asker, count, least,
+                                 std::log2(most)));
   }
   return static_cast<std::size_t>(count);
 }
@@ -79,6 +82,8 @@ Axis Axis::frequency(std::optional<double> sample_rate, double first, double ste
 
 Axes Transform::axes(std::size_t /*length*/) const { return {}; }
 
+Values Transform::rows_as_parameters(std::size_t /*length*/) const { return {}; }
+
 void Transform::on_host(const HostChunk& /*chunk*/, const TransformWork& /*work*/,
                         Span<std::byte> /*scratch*/) const {
   refuse_parameter("a transform says that it runs on the host, but has no on_host");
@@ -89,53 +94,8 @@ void Transform::on_cuda(const CudaChunk& /*chunk*/, const Batch<TransformWork>& 
   refuse_parameter("a transform says that it runs on CUDA, but has no on_cuda");
 }
 
-void PlaneStep::on_cuda(const CudaChunk& /*chunk*/, const Batch<StepWork>& /*batch*/) const {
+void Step::on_cuda(const CudaChunk& /*chunk*/, const Batch<StepWork>& /*batch*/) const {
   refuse_parameter("a step says that it runs on CUDA, but has no on_cuda");
-}
-
-void Signal::read(std::size_t first, std::span<double> samples) const {
-  const std::size_t count = first < length ? std::min(samples.size(), length - first) : 0;
-  std::ranges::fill(samples.subspan(count), 0);
-  if (count == 0) return;
-  detail::with_sample_type(dtype, [&]<class Sample>(Sample /*type*/) {
-    if constexpr (detail::SampleParts<Sample>::count > 1) {
-      refuse_parameter("a step of the chain takes no complex samples");
-    } else {
-      std::vector<Sample> stored(count);
-      read_bytes(first, std::as_writable_bytes(std::span(stored)));
-      std::ranges::transform(stored, samples.begin(), detail::sample_value<Sample>);
-    }
-  });
-}
-
-Signal Signal::part(std::size_t which) const {
-  if (which > 1 || detail::parts_of(dtype) == 1) {
-    refuse_parameter(fmt::format("a signal of {} has no part {}", dtype.name(), which));
-  }
-  const DType number = detail::number_type(dtype);
-  return {number, length,
-          [read = read_bytes, size = number.bytes, which](std::size_t first,
-                                                          std::span<std::byte> bytes) {
-            std::vector<std::byte> both(2 * bytes.size());
-            read(first, both);
-            for (std::size_t at = 0; at < bytes.size(); at += size) {
-              std::memcpy(&bytes[at], &both[2 * at + which * size], size);
-            }
-          }};
-}
-
-Signal Signal::from_parts(const Signal& real, const Signal& imaginary) {
-  using Sample = std::complex<float>;
-  return {dtype_of<Sample>, real.length, [=](std::size_t first, std::span<std::byte> bytes) {
-            std::vector<double> re(bytes.size() / sizeof(Sample));
-            std::vector<double> im(re.size());
-            real.read(first, re);
-            imaginary.read(first, im);
-            for (std::size_t i = 0; i < re.size(); ++i) {
-              const Sample sample(static_cast<float>(re[i]), static_cast<float>(im[i]));
-              std::memcpy(&bytes[i * sizeof sample], &sample, sizeof sample);
-            }
-          }};
 }
 
 }  // namespace planeflow

@@ -7,6 +7,7 @@
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <cstdint>
 
 #include <planeflow/detail/text.hpp>
 
@@ -27,7 +28,7 @@ constexpr std::array<const char*, 7> type_names{"unset",
                                                 "a number",
                                                 "a text",
                                                 "a list of numbers",
-                                                "a number of samples or, as 2.5s, of seconds"};
+                                                "a number of samples, or a time such as 25ms, 2.5s, 1min or 1h"};
 
 const char* name_of(Type type) { return type_names.at(static_cast<std::size_t>(type)); }
 
@@ -92,10 +93,20 @@ std::vector<double> parse_numbers(const std::string& name, std::string_view text
 
 Duration parse_duration(const std::string& name, std::string_view text) {
   text = detail::trimmed(text);
-  if (!text.ends_with('s')) return parse_as<std::size_t>(name, text, Type::duration);
-  const auto seconds = read_number<double>(text.substr(0, text.size() - 1));
-  if (!seconds) refuse_text(name, text, name_of(Type::duration));
-  return Duration::seconds(*seconds);
+  if (const auto samples = read_number<std::int64_t>(text))
+    return Duration::samples(static_cast<double>(*samples));
+  struct Unit {
+    std::string_view name;
+    double seconds;
+    double parts;
+  };
+  for (const auto& [unit, seconds, parts] :
+       {Unit{"us", 1, 1e6}, {"ms", 1, 1e3}, {"s", 1, 1}, {"min", 60, 1}, {"h", 3600, 1}}) {
+    if (!text.ends_with(unit)) continue;
+    if (const auto amount = read_number<double>(text.substr(0, text.size() - unit.size())))
+      return Duration::seconds(*amount * seconds / parts);
+  }
+  refuse_text(name, text, name_of(Type::duration));
 }
 
 Value parse_unchecked(const Parameter& parameter, std::string_view text) {
@@ -127,6 +138,8 @@ Value widened(const Value& value, Type type) {
     if (type != Type::count) return widened(static_cast<double>(*count), type);
   }
   const auto* number = std::get_if<double>(&value);
+  if (number != nullptr && type == Type::duration && *number == std::floor(*number))
+    return Duration::samples(*number);
   return number != nullptr && type == Type::numbers ? Value(std::vector{*number}) : value;
 }
 
@@ -162,7 +175,10 @@ void check_rules(const Parameter& parameter, const Value& value) {
   } else if (const auto* number = std::get_if<double>(&value)) {
     check_bounds(parameter, *number, parameter.format(value));
   } else if (const auto* duration = std::get_if<Duration>(&value)) {
-    check_bounds(parameter, duration->amount, parameter.format(value));
+    // A time is held against the bounds once the rate is known.
+    const bool may_be_negative = parameter.rules.least < 0;
+    if (!duration->in_seconds || !(duration->amount >= 0 || (may_be_negative && duration->amount < 0)))
+      check_bounds(parameter, duration->amount, parameter.format(value));
   } else if (const auto* text = std::get_if<std::string>(&value)) {
     if (choices.empty() || std::ranges::count(choices, *text) > 0) return;
     refuse_parameter(
@@ -226,7 +242,7 @@ std::string Parameter::flag() const {
 }
 
 std::string Parameter::placeholder() const {
-  constexpr std::array<const char*, 7> by_type{"", "", "N", "X", "NAME", "LIST", "N|Xs"};
+  constexpr std::array<const char*, 7> by_type{"", "", "N", "X", "NAME", "LIST", "N|TIME"};
   return rules.placeholder.empty() ? by_type.at(static_cast<std::size_t>(type)) : rules.placeholder;
 }
 

@@ -11,7 +11,7 @@
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/tile.hpp>
 
-#include "chain/values.hpp"
+#include "common/values.hpp"
 #include "common/cuda_check.hpp"
 
 namespace planeflow::detail {

@@ -10,7 +10,7 @@
 #include <planeflow/logarithm.hpp>
 #include <planeflow/steps.hpp>
 
-#include "chain/values.hpp"
+#include "common/values.hpp"
 
 namespace planeflow::detail {
 
@@ -71,15 +71,6 @@ DecibelScale decibel_scale(const Decibels& parameters, Meaning::Quantity quantit
 inline double usual_floor(Meaning::Quantity quantity) {
   return quantity == Meaning::Quantity::power ? 1e-10 : 1e-5;
 }
-
-/// A step that may take decibels of its input.
-class TakesDecibels {
- public:
-  virtual ~TakesDecibels() = default;
-
-  /// Null if it does not.
-  [[nodiscard]] virtual const DecibelScale* decibels() const = 0;
-};
 
 std::shared_ptr<const PlaneStep> decibel_step(const DecibelScale& scale);
 

@@ -19,12 +19,17 @@ struct Fusion {
   std::size_t resized_columns = 0;
 };
 
-class FusibleStep {
+/// What a plan may know of a built-in step on the plane.
+class BuiltInStep {
  public:
-  virtual ~FusibleStep() = default;
+  virtual ~BuiltInStep() = default;
 
   /// Adds the step if it can be. Returns whether a further one may follow.
-  virtual bool join(Fusion& fusion) const = 0;
+  virtual bool join(Fusion& /*fusion*/) const { return false; }
+  /// Null unless it takes decibels of its input.
+  [[nodiscard]] virtual const DecibelScale* decibels() const { return nullptr; }
+  /// How a message names the floor of those.
+  [[nodiscard]] virtual const char* floor_parameter() const { return "Decibels.floor"; }
 };
 
 /// What a kernel does with each value that it has computed.
@@ -48,10 +53,10 @@ class FusingTransform {
   [[nodiscard]] virtual bool fuses(std::size_t /*length*/) const { return false; }
   /// Whether it then takes `resized_columns` too.
   [[nodiscard]] virtual bool sums_rows() const { return false; }
-#if PLANEFLOW_HAS_CUDA
-  virtual void on_cuda_with(const Epilogue& epilogue, const CudaChunk& chunk,
-                            const Batch<TransformWork>& batch, Span<std::byte> scratch) const = 0;
-#endif
+  /// It is called only if the transform `fuses`.
+  virtual void on_cuda_with(const Epilogue& /*epilogue*/, const CudaChunk& /*chunk*/,
+                            const Batch<TransformWork>& /*batch*/,
+                            Span<std::byte> /*scratch*/) const {}
 };
 
 /// The resize of tiles whose rows are `RowSums`. `extremes` are those that `map` needs, if any.

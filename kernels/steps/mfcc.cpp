@@ -5,6 +5,7 @@
 
 #include "common/refuse.hpp"
 #include "steps/cepstrum.hpp"
+#include "steps/fusion.hpp"
 
 namespace planeflow {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 constexpr std::size_t most_cepstral_coefficients = 1024;
 constexpr std::size_t most_cepstral_rows = 16384;
 
-class MfccStep final : public PlaneStep, public detail::TakesDecibels {
+class MfccStep final : public PlaneStep, public detail::BuiltInStep {
  public:
   MfccStep(const Mfcc& parameters, const Incoming& incoming) : count_(parameters.count) {
     const Meaning::Quantity quantity = incoming.meaning.quantity;
@@ -24,6 +25,8 @@ class MfccStep final : public PlaneStep, public detail::TakesDecibels {
     }
   }
 
+  [[nodiscard]] const detail::BuiltInStep* built_in() const final { return this; }
+  [[nodiscard]] const char* floor_parameter() const override { return "Mfcc.floor"; }
   [[nodiscard]] const detail::DecibelScale* decibels() const override {
     return cepstrum_.takes_decibels ? &cepstrum_.decibels : nullptr;
   }

@@ -16,7 +16,7 @@ using detail::refuse_parameter;
 using Quantity = Meaning::Quantity;
 
 template <class Map>
-class PointwiseStep : public PlaneStep, public detail::FusibleStep {
+class PointwiseStep : public PlaneStep, public detail::BuiltInStep {
  public:
   explicit PointwiseStep(const Map& map) : map_(map) {}
 
@@ -39,6 +39,8 @@ class PointwiseStep : public PlaneStep, public detail::FusibleStep {
   }
 #endif
 
+  [[nodiscard]] const detail::BuiltInStep* built_in() const final { return this; }
+
   /// A kernel finds only the greatest value, which is all that a monotonic step needs.
   bool join(detail::Fusion& fusion) const final {
     const Traits own = traits();
@@ -55,7 +57,7 @@ class PointwiseStep : public PlaneStep, public detail::FusibleStep {
   Map map_;
 };
 
-class DecibelStep final : public PointwiseStep<detail::DecibelScale>, public detail::TakesDecibels {
+class DecibelStep final : public PointwiseStep<detail::DecibelScale> {
  public:
   using PointwiseStep::PointwiseStep;
   DecibelStep(const Decibels& parameters, const Incoming& incoming)

@@ -30,7 +30,7 @@ Axis resized(Axis axis, std::size_t from, std::size_t to) {
   return axis;
 }
 
-class ResizeStep final : public PlaneStep, public detail::FusibleStep {
+class ResizeStep final : public PlaneStep, public detail::BuiltInStep {
  public:
   explicit ResizeStep(const Resize& size) : size_(size) {}
 
@@ -52,6 +52,8 @@ class ResizeStep final : public PlaneStep, public detail::FusibleStep {
     detail::resize_on_cuda(chunk, batch);
   }
 #endif
+
+  [[nodiscard]] const detail::BuiltInStep* built_in() const final { return this; }
 
   bool join(detail::Fusion& fusion) const override {
     if (!fusion.map.has_linear && !fusion.map.has_clip) fusion.resized_columns = size_.columns;
@@ -83,6 +85,7 @@ Declaration Resize::declaration() {
         "The new width",
         {.least = 1, .most = 0x1p30, .required = true, .placeholder = "COLUMNS"}}});
   declaration.separator = 'x';
+  declaration.effect = Declaration::Effect::resizes;
   return declaration;
 }
 

@@ -29,15 +29,71 @@ std::shared_ptr<T> borrowed(T& object) {
   return {std::shared_ptr<void>(), &object};
 }
 
-void check_region(const Region& region, std::size_t index, const Lengths& whole) {
-  if (region.length == 0 || region.rows == 0) return;
-  const std::size_t reach =
-      detail::checked_sum(detail::checked_sum(region.first, region.length),
-                          detail::checked_product(region.rows - 1, region.pitch));
-  if (region.item >= whole.count() || reach > whole[region.item]) {
-    refuse_argument(fmt::format("region {} reaches to element {} of item {}, which is not there",
-                                index, reach - 1, region.item));
+void check_regions(const std::vector<Region>& regions, const Lengths& whole, bool may_run_on) {
+  for (std::size_t index = 0; index < regions.size(); ++index) {
+    const Region& region = regions[index];
+    if (region.length == 0 || region.rows == 0) continue;
+    const std::size_t reach =
+        detail::checked_sum(detail::checked_sum(region.first, region.length),
+                            detail::checked_product(region.rows - 1, region.pitch));
+    if (region.item >= whole.count() ||
+        reach > (may_run_on ? whole.total() - whole.start(region.item) : whole[region.item])) {
+      refuse_argument(fmt::format("region {} reaches to element {} of item {}, which is not there",
+                                  index, reach - 1, region.item));
+    }
   }
+}
+
+Lengths sizes_of(const std::vector<Region>& regions) {
+  std::vector<std::size_t> sizes;
+  sizes.reserve(regions.size());
+  for (const Region& region : regions)
+    sizes.push_back(detail::checked_product(region.length, region.rows));
+  return Lengths(sizes);
+}
+
+bool covers_in_order(const std::vector<Region>& regions, const Lengths& whole) {
+  std::size_t next = 0;
+  for (const Region& region : regions) {
+    if (region.length == 0 || region.rows == 0) continue;
+    const bool has_gaps = region.rows > 1 && region.pitch != region.length;
+    if (has_gaps || whole.start(region.item) + region.first != next) return false;
+    next += region.length * region.rows;
+  }
+  return next == whole.total();
+}
+
+/// `whole` has the items `of_whole`. Without `items`, each region is one.
+AnyBinding with_regions(BindingSpec whole, const Lengths& of_whole, std::vector<Region> regions,
+                        const std::optional<Lengths>& items) {
+  if (whole.role > Role::inout || !whole.halo.empty()) {
+    refuse_argument("only an input, an output or an inout without a halo has regions");
+  }
+  check_regions(regions, of_whole, items.has_value());
+  const Lengths sizes = sizes_of(regions);
+  const bool is_sink = whole.at<detail::place::ToSink>() != nullptr ||
+                       whole.at<detail::place::Function>() != nullptr;
+  if (whole.role != Role::input &&
+      (is_sink ? sizes.total() != of_whole.total() : sizes.total() > of_whole.total())) {
+    refuse_argument(fmt::format("the regions have {} elements, but {} has {}", sizes.total(),
+                                describe_binding({}, whole), of_whole.total()));
+  }
+  if (items && items->total() != sizes.total()) {
+    refuse_argument(fmt::format("the regions have {} elements, but their items have {}",
+                                sizes.total(), items->total()));
+  }
+  // Packed memory that is only cut in other places can still be used where it lies.
+  const auto* range = whole.at<detail::place::Range>();
+  if (items && range != nullptr && !whole.stride && !whole.inspect &&
+      covers_in_order(regions, of_whole)) {
+    return packed(whole.role, range->base, whole.dtype, *items);
+  }
+  if (auto* equal = std::get_if<detail::EqualItems>(&whole.items)) equal->count = of_whole.count();
+  BindingSpec spec{whole.role, whole.dtype, items.value_or(sizes)};
+  spec.place = detail::place::Regions{
+      std::make_shared<const BindingSpec>(std::move(whole)),
+      std::make_shared<const std::vector<Region>>(std::move(regions)), sizes};
+  return AnyBinding(std::move(spec));
 }
 
 /// Null unless the binding is in device memory.
@@ -114,29 +170,12 @@ AnyBinding AnyBinding::cut(const Lengths& lengths) const {
 
 AnyBinding AnyBinding::regions(std::vector<Region> regions,
                                std::optional<std::size_t> count) const {
-  if (spec_.role > Role::inout || has_halo()) {
-    refuse_argument("only an input, an output or an inout without a halo has regions");
-  }
-  BindingSpec whole = spec_;
-  const Lengths items = lengths(count);
-  if (auto* equal = std::get_if<detail::EqualItems>(&whole.items)) equal->count = items.count();
-  std::vector<std::size_t> sizes;
-  sizes.reserve(regions.size());
-  for (const Region& region : regions) {
-    check_region(region, sizes.size(), items);
-    sizes.push_back(detail::checked_product(region.length, region.rows));
-  }
-  const Lengths own(sizes);
-  const bool is_sink = whole.at<detail::place::ToSink>() != nullptr ||
-                       whole.at<detail::place::Function>() != nullptr;
-  if (!is_input() && (is_sink ? own.total() != items.total() : own.total() > items.total())) {
-    refuse_argument(fmt::format("the regions have {} elements, but {} has {}", own.total(),
-                                describe_binding({}, spec_), items.total()));
-  }
-  return AnyBinding(BindingSpec{
-      spec_.role, spec_.dtype, own,
-      detail::place::Regions{std::make_shared<const BindingSpec>(std::move(whole)),
-                             std::make_shared<const std::vector<Region>>(std::move(regions))}});
+  return with_regions(spec_, lengths(count), std::move(regions), std::nullopt);
+}
+
+AnyBinding AnyBinding::rearranged(std::vector<Region> regions, const Lengths& items,
+                                  std::optional<std::size_t> count) const {
+  return with_regions(spec_, lengths(count), std::move(regions), items);
 }
 
 AnyBinding AnyBinding::inspect(Inspector inspector) const {

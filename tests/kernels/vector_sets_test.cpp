@@ -6,10 +6,10 @@
 
 #include <planeflow/cwt.hpp>
 
-#include "common/octet_fft.hpp"
+#include "fft/octet_fft.hpp"
 #include "common/vector_set.hpp"
-#include "cwt/analytic_wavelet.hpp"
-#include "filter_bank/host_blocks.hpp"
+#include "transforms/cwt/analytic_wavelet.hpp"
+#include "transforms/filter_bank/host_blocks.hpp"
 #include "kernels/planes.hpp"
 
 namespace planeflow::test {

@@ -91,6 +91,11 @@ class AnyBinding {
   [[nodiscard]] AnyBinding regions(std::vector<Region> regions,
                                    std::optional<std::size_t> count = {}) const;
 
+  /// A binding whose elements are those of `regions`, one after another, cut into `items`. Here a
+  /// region may also run on into the items after its own, as if all were packed.
+  [[nodiscard]] AnyBinding rearranged(std::vector<Region> regions, const Lengths& items,
+                                      std::optional<std::size_t> count = {}) const;
+
   /// This input, whose data `inspector` sees on the host before the stage does, from many threads
   /// at once. A job on a GPU shows it no device memory. Under `regions` it is told the whole's
   /// items.

@@ -115,6 +115,7 @@ void JobState::conclude() {
   if (spec.options.check) spec.options.check();
   if (spec.last_check) spec.last_check();
   data.commit(report.items, report);
+  report.items = spec.reported_items.value_or(report.items);
   report.wall_seconds = now() - started;
   Circumstances circumstances{.fresh_output = data.has_fresh_output(),
                               .best_download_rate = timeline.best_download_rate()};

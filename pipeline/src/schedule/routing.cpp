@@ -45,7 +45,9 @@ bool takes_few_copies(const BoundData& binding) {
   const Layout& layout = binding.layout;
   if (binding.whole) {
     const bool as_whole = binding.is_cut_on_device() || binding.spec.role == Role::append;
-    return (as_whole || layout.total_bytes() / smallest_direct_region >= layout.count()) &&
+    const auto* regions = binding.place<place::Regions>();
+    const std::size_t copies = regions != nullptr ? regions->list->size() : layout.count();
+    return (as_whole || layout.total_bytes() / smallest_direct_region >= copies) &&
            takes_few_copies(*binding.whole);
   }
   return binding.is_contiguous() || (binding.spec.stride > layout.lengths().longest() &&

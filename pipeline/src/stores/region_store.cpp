@@ -12,16 +12,17 @@ namespace {
 class RegionStore : public Store {
  public:
   RegionStore(const BoundData& binding, std::shared_ptr<Store> whole, const StoreUse& use)
-      : layout_(&binding.layout),
-        whole_layout_(&binding.whole->layout),
+      : whole_layout_(&binding.whole->layout),
         regions_(binding.place<place::Regions>()),
         windows_(binding.place<place::Windows>()),
+        layout_(regions_ != nullptr ? regions_->sizes : binding.layout.lengths(),
+                binding.layout.element_bytes()),
         whole_(std::move(whole)),
-        unit_(use.unit(layout_->element_bytes())) {
+        unit_(use.unit(layout_.element_bytes())) {
     if (regions_ == nullptr || !binding.is_read() || binding.memory() != nullptr) return;
-    needed_from_.assign(layout_->count() + 1, whole_layout_->total_bytes());
-    for (std::size_t item = layout_->count(); item-- > 0;) {
-      const std::size_t own = layout_->item_bytes(item) > 0 ? start_of(item) : SIZE_MAX;
+    needed_from_.assign(layout_.count() + 1, whole_layout_->total_bytes());
+    for (std::size_t item = layout_.count(); item-- > 0;) {
+      const std::size_t own = layout_.item_bytes(item) > 0 ? start_of(item) : SIZE_MAX;
       needed_from_[item] = std::min(own, needed_from_[item + 1]);
     }
   }
@@ -76,9 +77,9 @@ class RegionStore : public Store {
   }
 
   void forget_before(std::size_t offset) override {
-    if (offset >= layout_->total_bytes()) return;
-    if (windows_ != nullptr) whole_->forget_before(start_of(layout_->item_at(offset)));
-    if (!needed_from_.empty()) whole_->forget_before(needed_from_[layout_->item_at(offset)]);
+    if (offset >= layout_.total_bytes()) return;
+    if (windows_ != nullptr) whole_->forget_before(start_of(layout_.item_at(offset)));
+    if (!needed_from_.empty()) whole_->forget_before(needed_from_[layout_.item_at(offset)]);
   }
 
   [[nodiscard]] Store* whole() override { return whole_.get(); }
@@ -87,12 +88,12 @@ class RegionStore : public Store {
  private:
   [[nodiscard]] Region region_of(std::size_t item) const {
     if (regions_ != nullptr) return (*regions_->list)[item];
-    return {.first = windows_->start(item), .length = layout_->lengths()[item]};
+    return {.first = windows_->start(item), .length = layout_.lengths()[item]};
   }
 
   [[nodiscard]] std::size_t start_of(std::size_t item) const { return start_of(region_of(item)); }
   [[nodiscard]] std::size_t start_of(const Region& region) const {
-    return whole_layout_->offset(region.item) + region.first * layout_->element_bytes();
+    return whole_layout_->offset(region.item) + region.first * layout_.element_bytes();
   }
 
   /// Calls `visit(offset in the whole, done, size)` for each stretch that is unbroken there.
@@ -109,10 +110,10 @@ class RegionStore : public Store {
       if (length == 0) begin = at;
       length += size;
     };
-    layout_->walk(offset, bytes, [&](std::size_t item, std::size_t at, auto, std::size_t size) {
+    layout_.walk(offset, bytes, [&](std::size_t item, std::size_t at, auto, std::size_t size) {
       const Region region = region_of(item);
-      const std::size_t width = region.length * layout_->element_bytes();
-      const std::size_t pitch = region.pitch * layout_->element_bytes();
+      const std::size_t width = region.length * layout_.element_bytes();
+      const std::size_t pitch = region.pitch * layout_.element_bytes();
       for (const std::size_t end = at + size; at < end;) {
         const std::size_t in_row = std::min(width - at % width, end - at);
         add(start_of(region) + at / width * pitch + at % width, in_row);
@@ -122,11 +123,12 @@ class RegionStore : public Store {
     if (length > 0) visit(begin, visited, length);
   }
 
-  const Layout* layout_;
   const Layout* whole_layout_;
   /// One of these two is null.
   const place::Regions* regions_;
   const place::Windows* windows_;
+  /// It has an item for each region or window.
+  Layout layout_;
   std::shared_ptr<Store> whole_;
   std::size_t unit_;
   /// For each region, the first byte of the whole that it or a later one reads.
@@ -144,7 +146,7 @@ BoundData edges_of(const BoundData& binding) {
     const std::size_t item = edge_item(edge, static_cast<std::ptrdiff_t>(index), own.count());
     regions->push_back({.item = item, .length = lengths.emplace_back(own[item])});
   }
-  return {{.place = place::Regions{nullptr, regions}},
+  return {{.place = place::Regions{nullptr, regions, Lengths(lengths)}},
           Layout(Lengths(lengths), binding.spec.dtype.bytes),
           {std::shared_ptr<void>(), &binding}};
 }

@@ -56,11 +56,19 @@ class Link {
   bool takes_pcm_ = false;
 };
 
-/// Steps, one transform, and steps: `Standardize{} | Scalogram{scales} | Decibels{}`.
+/// A signal as it reaches a chain's `Window`.
+struct WindowInput {
+  std::size_t length = 0;
+  std::optional<double> sample_rate{};
+  WindowSettings window{};
+};
+
+/// Steps, at most one transform, and steps: `Standardize{} | Scalogram{scales} | Decibels{}`.
+/// Without a transform it gives signals, as planes of one row.
 ///
 /// A chain is a value that is cheap to copy, and any number of threads may use one. Making one
-/// throws an `Error` for a wrong parameter or order. It may still lack its transform or a sample
-/// rate; what needs those throws then.
+/// throws an `Error` for a wrong parameter or order. It may still lack a sample rate, or the
+/// transform that its later steps need; what needs those throws then.
 class Chain {
  public:
   Chain();
@@ -74,8 +82,11 @@ class Chain {
   }
 
   [[nodiscard]] const std::vector<Link>& links() const;
-  /// The transform's.
+  /// The transform's, or "filter" without one.
   [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] bool has_transform() const;
+  /// Whether one of its links has this effect.
+  [[nodiscard]] bool has(Declaration::Effect effect) const;
 
   /// Of the input signals, in Hz, if a link or `with_sample_rate` has stated it.
   [[nodiscard]] std::optional<double> sample_rate() const;
@@ -101,6 +112,8 @@ class Chain {
   [[nodiscard]] Shape shape(std::size_t length) const;
   /// Times are counted from the start of the plane's own signal or window.
   [[nodiscard]] Axes axes(std::size_t length) const;
+  /// What reaches the chain's first `Window` of such a signal. Throws an `Error` if it has none.
+  [[nodiscard]] WindowInput window_input(std::size_t length) const;
   /// What a user should know about the planes of such signals, a sentence each.
   [[nodiscard]] std::vector<std::string> warnings(std::size_t length) const;
   [[nodiscard]] Meaning meaning() const;

@@ -36,16 +36,22 @@ struct Incoming {
   /// The rate, for a constructor that cannot do without. If there is none, this throws, and the
   /// chain then says that it `needs_sample_rate`. `asker` is the parameter to name.
   [[nodiscard]] double required_rate(std::string_view asker) const;
-  /// A duration in samples, rounded to nearest, and at least 1.
-  [[nodiscard]] std::size_t samples(Duration duration, std::string_view asker) const;
+  /// A duration in samples, not rounded.
+  [[nodiscard]] double exact_samples(Duration duration, std::string_view asker) const;
+  /// The same, rounded to nearest. Throws an `Error` unless that is within the bounds.
+  [[nodiscard]] std::size_t samples(Duration duration, std::string_view asker, double least = 1,
+                                    double most = 0x1p48) const;
 };
 
 struct Declaration {
-  /// In the order of a chain, and of `Implementation`'s alternatives.
+  /// In the order of a chain.
   enum class Kind { signal_step, transform, plane_step };
+  /// What readers and front ends have to know of a link before they know the signals' rate.
+  enum class Effect { none, mixes_channels, resamples, makes_windows, standardizes, resizes };
   using Implementation =
-      std::variant<std::shared_ptr<const SignalStep>, std::shared_ptr<const Transform>,
-                   std::shared_ptr<const PlaneStep>>;
+      std::variant<std::shared_ptr<const SignalCut>, std::shared_ptr<const SignalStep>,
+                   std::shared_ptr<const detail::Standardization>,
+                   std::shared_ptr<const Transform>, std::shared_ptr<const PlaneStep>>;
 
   /// A chain that is known by a name.
   struct Preset {
@@ -62,6 +68,7 @@ struct Declaration {
   /// A step's own flag takes its required parameters, with this between them, as in `224x224`.
   char separator = ':';
   std::vector<Preset> presets{};
+  Effect effect = Effect::none;
 
   /// From checked values for all parameters. Throws an `Error` if they do not go together.
   std::function<Implementation(const Values&, const Incoming&)> make{};
@@ -93,9 +100,10 @@ struct WithoutOptional<std::optional<T>> : std::type_identity<T> {};
 template <class T>
 using StoredAs = std::conditional_t<
     std::is_enum_v<T>, std::string,
-    std::conditional_t<std::is_same_v<T, std::array<double, 2>>, std::vector<double>, T>>;
+    std::conditional_t<std::is_same_v<T, std::array<double, 2>> || std::is_same_v<T, RowValues>,
+                       std::vector<double>, T>>;
 
-/// Tells a transform or a step on the plane which back ends its class has code for. An override
+/// Tells a transform or a step which back ends its class has code for. An override
 /// that is private cannot be named here, and so counts as one too.
 struct BackendAccess {
   template <class Base, class Made>
@@ -115,7 +123,7 @@ struct BackendAccess {
 }  // namespace detail
 
 /// Ties a parameter to a member of the struct `T`, which gives its type and its default. A member
-/// is a `bool`, `std::size_t`, `double`, `std::string`, `std::vector<double>`, `Duration`, enum or
+/// is a `bool`, `std::size_t`, `double`, `std::string`, `std::vector<double>`, `RowValues`, `Duration`, enum or
 /// `std::array<double, 2>`, which is a range, or a `std::optional` of one.
 template <class T>
 struct Field {
@@ -124,6 +132,7 @@ struct Field {
     using Plain = typename detail::WithoutOptional<Member>::type;
     using Stored = detail::StoredAs<Plain>;
     rules.is_range = std::is_same_v<Plain, std::array<double, 2>>;
+    rules.is_row_values = std::is_same_v<Plain, RowValues>;
     get = [member, choices = rules.choices](const T& declared) -> Value {
       const std::optional<Plain> value = declared.*member;
       if (!value) return {};
@@ -143,7 +152,7 @@ struct Field {
       } else if constexpr (std::is_enum_v<Plain>) {
         const auto found = std::find(choices.begin(), choices.end(), *stored);
         declared.*member = static_cast<Plain>(found - choices.begin());
-      } else if constexpr (!std::is_same_v<Plain, Stored>) {
+      } else if constexpr (std::is_same_v<Plain, std::array<double, 2>>) {
         declared.*member = Plain{stored->front(), stored->back()};
       } else {
         declared.*member = *stored;
@@ -162,7 +171,7 @@ struct Field {
   std::function<void(T&, const Value&)> set;
 };
 
-/// Declares the struct `T`. `Made` is a `Transform`, `SignalStep` or `PlaneStep` that is
+/// Declares the struct `T`. `Made` is a `Transform`, `SignalCut`, `SignalStep` or `PlaneStep` that is
 /// constructed from `(const T&)` or `(const T&, const Incoming&)`.
 ///
 /// A member `std::optional<double> sample_rate` is no field. It states the rate of the samples that
@@ -170,7 +179,7 @@ struct Field {
 template <class T, class Made>
 Declaration declare(std::string name, std::string help, const std::vector<Field<T>>& fields = {}) {
   Declaration declaration{.name = std::move(name), .help = std::move(help)};
-  if (std::derived_from<Made, SignalStep>) declaration.kind = Declaration::Kind::signal_step;
+  if (!std::derived_from<Made, Transform>) declaration.kind = Declaration::Kind::signal_step;
   if (std::derived_from<Made, PlaneStep>) declaration.kind = Declaration::Kind::plane_step;
   for (const Field<T>& field : fields) declaration.parameters.push_back(field.parameter);
   declaration.values_of = [fields](const void* declared) {
@@ -194,9 +203,15 @@ Declaration declare(std::string name, std::string help, const std::vector<Field<
       made = std::make_shared<Made>(declared);
     }
     detail::BackendAccess::note<Transform>(*made);
-    detail::BackendAccess::note<PlaneStep>(*made);
+    detail::BackendAccess::note<Step>(*made);
     return made;
   };
+  return declaration;
+}
+
+/// The same declaration, with an effect.
+inline Declaration with_effect(Declaration::Effect effect, Declaration declaration) {
+  declaration.effect = effect;
   return declaration;
 }
 

@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <functional>
+#include <initializer_list>
 #include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -21,14 +23,27 @@ struct Duration {
 
   Duration() = default;
   Duration(std::size_t samples) : amount(static_cast<double>(samples)) {}
-  static Duration seconds(double amount) {
+  /// This may be negative.
+  static Duration samples(double amount) {
     Duration duration;
     duration.amount = amount;
+    return duration;
+  }
+  static Duration seconds(double amount) {
+    Duration duration = samples(amount);
     duration.in_seconds = true;
     return duration;
   }
 
   friend bool operator==(const Duration&, const Duration&) = default;
+};
+
+/// One number for all rows of a plane, or a number for each.
+struct RowValues : std::vector<double> {
+  RowValues() = default;
+  RowValues(double for_all) : vector{for_all} {}
+  RowValues(std::initializer_list<double> each) : vector(each) {}
+  RowValues(std::vector<double> each) : vector(std::move(each)) {}
 };
 
 /// A parameter's value. `std::monostate` is that of an optional one that is unset.
@@ -43,7 +58,7 @@ std::vector<double> geometric(double first, double last, std::size_t count);
 
 /// What a declaration may say about a parameter beside its name and help.
 struct ParameterRules {
-  /// Bound a count, a number, each number of a list, or a duration's amount. None may be NaN.
+  /// Bound a count, a number, each number of a list, or a duration in samples. None may be NaN.
   double least = -std::numeric_limits<double>::infinity();
   double most = std::numeric_limits<double>::infinity();
   /// The texts that are allowed. For an enum, its values' names, from 0 up.
@@ -58,6 +73,10 @@ struct ParameterRules {
   std::string flag{};
   /// The list is two rising numbers, written as `MIN:MAX`.
   bool is_range = false;
+  /// A list of one is written as that number.
+  bool is_row_values = false;
+  /// On a command line, the list comes from a file.
+  bool is_in_file = false;
 };
 
 /// One parameter of a transform or a step. Every failure is an `Error` that names it.
@@ -74,8 +93,8 @@ struct Parameter {
   std::string help{};
   ParameterRules rules{};
 
-  /// Reads and checks `true` or `false`, `12`, `0.5`, a text, `2.5s` or `4096` for a duration, and
-  /// for numbers `2,4,8`, `MIN:MAX:COUNT` in geometric steps or `MIN..MAX` in whole ones. The empty
+  /// Reads and checks `true` or `false`, `12`, `0.5`, a text, `4096`, `25ms`, `2.5s`, `1min` or `1h`
+  /// for a duration, and for numbers `2,4,8`, `MIN:MAX:COUNT` in geometric steps or `MIN..MAX` in whole ones. The empty
   /// text is a boolean's `true`.
   [[nodiscard]] Value parse(std::string_view text) const;
   /// The one text of this value, which `parse` reads back exactly.

@@ -4,9 +4,7 @@
 // step a name and parameters. All functions are called from many threads at once.
 
 #include <cstddef>
-#include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -14,62 +12,21 @@
 #include <planeflow/transform.hpp>
 
 namespace planeflow {
+namespace detail {
+class BuiltInStep;
+struct ZeroPhaseResponse;
+}  // namespace detail
 
-/// A signal of which any part can be read, on the host.
-struct Signal {
-  /// `int16`, which stands for its value divided by 32768, `float32`, `float64`, `complex64` or
-  /// `complex128`.
-  DType dtype = dtype_of<float>;
-  std::size_t length = 0;
-  /// Fills `bytes` with the samples from `first` on, all of which lie within the signal.
-  std::function<void(std::size_t first, std::span<std::byte> bytes)> read_bytes{};
-
-  /// The same as numbers. Samples beyond the end are 0. Throws an `Error` if they are complex.
-  void read(std::size_t first, std::span<double> samples) const;
-  /// The real (0) or the imaginary (1) parts of a complex signal.
-  [[nodiscard]] Signal part(std::size_t which) const;
-  /// The `complex64` signal with these parts, which are equally long.
-  static Signal from_parts(const Signal& real, const Signal& imaginary);
-};
-
-/// Changes a signal before the transform, or cuts it into several. It runs on the host, as the
-/// samples are read, whichever back end makes the planes.
-class SignalStep {
+/// What all steps that compute have in common. A step says which shape it gives and which tile of
+/// its input a tile of its output needs, and makes a tile at a time on either back end. A value
+/// must not depend, beyond rounding, on the tile that it is computed in.
+class Step {
  public:
-  virtual ~SignalStep() = default;
+  virtual ~Step() = default;
 
-  /// Signal `index` of those that `in` gives, which reads `in` only when it is read itself. Its
-  /// type and length depend only on those of `in`, not on `index`.
-  [[nodiscard]] virtual Signal apply(const Signal& in, std::size_t index) const = 0;
-  /// How many signals one of this length gives, and the sample of it at which each starts.
-  [[nodiscard]] virtual std::size_t count(std::size_t /*length*/) const { return 1; }
-  [[nodiscard]] virtual std::size_t start(std::size_t /*index*/) const { return 0; }
-  /// The rate of its results, if it changes that.
-  [[nodiscard]] virtual std::optional<double> new_sample_rate() const { return std::nullopt; }
-  /// What a user should know about a signal of this length, a sentence each.
-  [[nodiscard]] virtual std::vector<std::string> warnings(std::size_t /*length*/) const {
-    return {};
-  }
-};
-
-/// Changes a plane after the transform, a tile at a time, on the back end that made it.
-class PlaneStep {
- public:
-  struct Traits {
-    /// Each value depends only on the one that it replaces, so `in` and `out` may be one memory.
-    bool pointwise = false;
-    /// It is pointwise, and a greater value never gives a smaller one.
-    bool monotonic = false;
-    /// It wants `StepWork::extremes`. For a plane made in several tiles, these cost a pass.
-    bool needs_extremes = false;
-  };
-
-  virtual ~PlaneStep() = default;
-
-  [[nodiscard]] virtual Traits traits() const { return {}; }
-  /// Throws an `Error` if the step does not suit such a plane.
+  /// Throws an `Error` if the step does not suit such an input.
   [[nodiscard]] virtual Shape shape(const Shape& in) const { return in; }
-  /// The tile of a plane of the shape `in` that the tile `out` needs.
+  /// The tile of an input of the shape `in` that the tile `out` needs.
   [[nodiscard]] virtual Tile needs(const Shape& in, const Tile& out) const {
     return {in, out.rows, out.columns};
   }
@@ -81,6 +38,99 @@ class PlaneStep {
   virtual void on_host(const StepWork& work) const = 0;
   virtual void on_cuda(const CudaChunk& chunk, const Batch<StepWork>& batch) const;
 
+ private:
+  friend struct detail::BackendAccess;
+  bool has_on_host_ = true;
+  bool has_on_cuda_ = false;
+};
+
+/// Changes signals before the transform. Its tiles have a column for each sample, two values at
+/// each position if the samples are complex, and a row for each of some channels of one recording.
+/// It may change only the number of columns, and is always asked for all rows.
+class SignalStep : public Step {
+ public:
+  /// What becomes of a constant that is added to a channel.
+  enum class Offset {
+    unknown,
+    /// It only adds constants to the results.
+    kept,
+    /// The same, except near the signal's ends, beyond which the step sees zeros.
+    kept_between_zeros,
+    removed,
+  };
+
+  struct Traits {
+    /// A result depends on other rows, so tiles have to hold all channels of their recording.
+    bool mixes_channels = false;
+    /// With this, a chain can remove a large offset before it rounds the samples to float32.
+    Offset offset = Offset::unknown;
+    /// The rate of its results, if it sets that.
+    std::optional<double> sample_rate{};
+    /// The step gives its input as it is, and need not run.
+    bool changes_nothing = false;
+    /// About how many arithmetic operations it takes for each value that it reads.
+    double cost = 16;
+  };
+
+  [[nodiscard]] virtual Traits traits() const { return {}; }
+  /// The size of `StepWork::scratch` for these tiles.
+  [[nodiscard]] virtual std::size_t scratch_bytes(Backend /*backend*/, const Tile& /*in*/,
+                                                  const Tile& /*out*/) const {
+    return 0;
+  }
+
+  /// For the built-in filters, of which a plan merges those that follow one another.
+  [[nodiscard]] virtual const detail::ZeroPhaseResponse* response() const { return nullptr; }
+};
+
+/// Where a chain's `Window` lies, in the samples that reach it.
+struct WindowSettings {
+  /// These two are not rounded, since a long event would add up the error.
+  double length = 0;
+  double step = 0;
+  /// From an event to its window's start.
+  std::ptrdiff_t offset = 0;
+  /// What the transform sees beyond either end.
+  std::size_t context = 0;
+  bool pads = false;
+};
+
+/// A step before the transform that only picks parts of a signal. It needs no code for a back end,
+/// since the next link reads the parts where they lie.
+class SignalCut {
+ public:
+  /// Part `i` is `length` samples from `i * step` on, with zeros beyond the signal's end.
+  struct Parts {
+    std::size_t count = 1;
+    std::size_t step = 0;
+    std::size_t length = 0;
+  };
+
+  virtual ~SignalCut() = default;
+
+  /// Throws an `Error` if the step does not suit a signal of this length.
+  [[nodiscard]] virtual Parts parts(std::size_t length) const = 0;
+  /// What a user should know about a signal of this length, a sentence each.
+  [[nodiscard]] virtual std::vector<std::string> warnings(std::size_t /*length*/) const {
+    return {};
+  }
+  /// If events may say where its parts start.
+  [[nodiscard]] virtual std::optional<WindowSettings> window() const { return std::nullopt; }
+};
+
+/// Changes a plane after the transform, on the back end that made it.
+class PlaneStep : public Step {
+ public:
+  struct Traits {
+    /// Each value depends only on the one that it replaces, so `in` and `out` may be one memory.
+    bool pointwise = false;
+    /// It is pointwise, and a greater value never gives a smaller one.
+    bool monotonic = false;
+    /// It wants `StepWork::extremes`. For a plane made in several tiles, these cost a pass.
+    bool needs_extremes = false;
+  };
+
+  [[nodiscard]] virtual Traits traits() const { return {}; }
   [[nodiscard]] virtual Meaning meaning(const Meaning& in) const { return {in.quantity}; }
   [[nodiscard]] virtual Axes axes(const Shape& /*shape*/, Axes in) const { return in; }
   /// A sentence for a job in which no value that reached the step had a greater magnitude than
@@ -89,10 +139,16 @@ class PlaneStep {
     return std::nullopt;
   }
 
- private:
-  friend struct detail::BackendAccess;
-  bool has_on_host_ = true;
-  bool has_on_cuda_ = false;
+  /// For the built-in steps, which a plan may fuse into a transform's kernel.
+  [[nodiscard]] virtual const detail::BuiltInStep* built_in() const { return nullptr; }
 };
 
+namespace detail {
+
+/// `Standardize`. It is applied in double, where the samples are rounded to float32.
+struct Standardization {
+  bool center_first = true;
+};
+
+}  // namespace detail
 }  // namespace planeflow

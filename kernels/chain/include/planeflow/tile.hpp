@@ -11,7 +11,8 @@
 
 namespace planeflow {
 
-/// The size of a plane, which is stored row by row.
+/// The size of a plane, which is stored row by row. Signals are a plane too, with a row for each
+/// channel of a recording and a column for each sample.
 struct Shape {
   std::size_t rows = 0;
   std::size_t columns = 0;
@@ -105,16 +106,19 @@ struct TransformWork {
   TileView<float> out;
 };
 
-/// What a step after the transform does at a time.
+/// What a step does at a time: set every value of `out`, from the tile `in` that it has asked for.
 struct StepWork {
   TileView<const float> in;
   TileView<float> out;
   /// Of the whole plane that `in` is part of, in the back end's memory, if the step asked for them.
   const Extremes* extremes = nullptr;
+  /// What a `SignalStep` has asked for with `scratch_bytes`, 256-byte aligned.
+  Span<std::byte> scratch{};
 };
 
-/// The work for one launch: a single tile, or up to 65,536 whole planes of any sizes. Both a kernel
-/// and the host code that launches it can index it, but only the kernel can follow its pointers.
+/// The work for one launch: up to 65,536 tiles that are alike, or whole planes of any sizes. A
+/// `SignalStep` gets any tiles. Both a kernel and the host code that launches it can index the
+/// batch, but only the kernel can follow its pointers.
 template <class Work>
 class Batch {
  public:
@@ -148,6 +152,7 @@ class Batch {
     work.out.data += index * work.out.size();
     if constexpr (std::is_same_v<Work, StepWork>) {
       if (work.extremes != nullptr) work.extremes += index;
+      work.scratch = {work.scratch.data() + index * work.scratch.size(), work.scratch.size()};
     }
     return work;
   }

@@ -9,12 +9,15 @@
 
 #include <planeflow/chunk.hpp>
 #include <planeflow/config.hpp>
+#include <planeflow/detail/binding_spec.hpp>
+#include <planeflow/parameter.hpp>
 #include <planeflow/tile.hpp>
 
 namespace planeflow {
 namespace detail {
 struct BackendAccess;
-}
+class FusingTransform;
+}  // namespace detail
 
 /// No signal may have a sample of greater magnitude, since its plane could overflow float32.
 inline constexpr float sample_limit = 1e30F;
@@ -64,6 +67,14 @@ struct Axis {
 struct Axes {
   Axis rows{};
   Axis columns{};
+};
+
+/// Of a transform whose columns are moments of the signal.
+struct TimeGrid {
+  /// In samples, from one column to the next.
+  std::size_t hop = 1;
+  /// What the transform takes to lie beyond the signal's ends.
+  Edge edge = Edge::zeros;
 };
 
 /// What a transform may size its scratch by.
@@ -130,6 +141,14 @@ class Transform {
   [[nodiscard]] virtual std::vector<std::string> warnings(std::size_t /*length*/) const {
     return {};
   }
+  /// With this, the transform's windows can have a context.
+  [[nodiscard]] virtual std::optional<TimeGrid> time_grid() const { return std::nullopt; }
+  /// If the rows depend on a signal's length: the parameters that give all signals the rows of this
+  /// length.
+  [[nodiscard]] virtual Values rows_as_parameters(std::size_t length) const;
+
+  /// For the built-in transforms that are sums over samples. A plan may fuse steps into them.
+  [[nodiscard]] virtual const detail::FusingTransform* fusing() const { return nullptr; }
 
  private:
   friend struct detail::BackendAccess;

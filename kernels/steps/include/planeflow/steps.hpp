@@ -4,10 +4,56 @@
 
 #include <cstddef>
 #include <optional>
+#include <vector>
 
 #include <planeflow/generate.hpp>
 
 namespace planeflow {
+
+// The four filters have zero phase, and extend a signal as `numpy.pad` does with `mode="reflect"`
+// and `reflect_type="odd"`. None may reach further than 2^21 samples to either side.
+
+/// `scipy.signal.iirnotch` at each frequency, forwards and backwards.
+struct Notch {
+  std::vector<double> hz{};
+  /// A notch's frequency over its width.
+  double quality = 30;
+
+  static Declaration declaration();
+};
+
+/// `scipy.signal.butter` through `sosfiltfilt`.
+struct Highpass {
+  double hz = 0;
+  std::size_t order = 4;
+
+  static Declaration declaration();
+};
+
+/// `scipy.signal.butter` through `sosfiltfilt`.
+struct Lowpass {
+  double hz = 0;
+  std::size_t order = 4;
+
+  static Declaration declaration();
+};
+
+/// The convolution with these taps, centred as SciPy's `mode="same"`.
+struct Fir {
+  std::vector<double> taps{};
+
+  static Declaration declaration();
+};
+
+/// Each sample minus the mean or the median of its recording's channels at that time. To `generate`
+/// all signals are one recording's, unless a `Plan` says otherwise.
+struct Reference {
+  enum class Kind { mean, median };
+
+  Kind kind = Kind::mean;
+
+  static Declaration declaration();
+};
 
 /// Changes the sample rate, as librosa's `soxr_hq` does. The length is rounded up.
 struct Resample {
@@ -34,6 +80,11 @@ struct Window {
   std::optional<Duration> step{};
   /// Whether samples after the last whole window get one more, filled up with zeros.
   bool pad_last = false;
+  /// From each event to its window's start. The time axis then has the event at 0.
+  Duration offset{};
+  /// The transform sees so much more on both sides, and the columns of that are dropped. Beyond the
+  /// recording lies the transform's own edge.
+  Duration context{};
 
   static Declaration declaration();
 };

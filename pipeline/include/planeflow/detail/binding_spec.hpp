@@ -87,10 +87,12 @@ struct Resident {
   std::shared_ptr<ResidentData> data;
 };
 
-/// Item `i` is `list[i]` of `whole`.
+/// The elements are those of `list` in `whole`, one region after another.
 struct Regions {
   std::shared_ptr<const BindingSpec> whole;
   std::shared_ptr<const std::vector<Region>> list;
+  /// The number of elements in each region.
+  Lengths sizes;
 };
 
 /// Item `i` starts at element `start(i)` of `whole`, if that is packed. The starts never fall.

@@ -3,6 +3,7 @@
 // A job with its types erased: what the typed headers hand to the compiled engine.
 
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -31,6 +32,8 @@ struct JobSpec {
   std::shared_ptr<ResidentData> keep{};
   /// Set by a caller that has weighed the start of CUDA, and given only the faster stage: why.
   std::string choice{};
+  /// What the report counts, where the job's own items are only a way to cut the work.
+  std::optional<std::size_t> reported_items{};
   /// Called once, when all chunks have ended and before the sinks are committed. It may throw.
   std::function<void()> last_check{};
 };

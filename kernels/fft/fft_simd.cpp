@@ -1,0 +1,260 @@
+// The passes of the FFTs. All turn by positive angles, as an inverse FFT does. The forward FFT runs
+// them backwards, with the real and imaginary parts swapped.
+
+#include "fft/octet_fft.hpp"
+
+#define HWY_TARGET_INCLUDE "fft/fft_simd.cpp"
+#include "common/simd.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace planeflow::detail::HWY_NAMESPACE {
+namespace {
+
+using Pass = OctetFft::Pass;
+
+enum class Direction { forward, inverse };
+
+/// So many octets stay in the first-level cache through all their passes.
+constexpr std::size_t cached_run = 256;
+
+template <Direction direction>
+HWY_INLINE Complexes oriented(Complexes z) {
+  return direction == Direction::forward ? Complexes{z.im, z.re} : z;
+}
+
+/// `a + i b` and `a - i b`.
+HWY_INLINE void turn(Complexes a, Complexes b, Complexes& plus, Complexes& minus) {
+  plus = {hn::Sub(a.re, b.im), hn::Add(a.im, b.re)};
+  minus = {hn::Add(a.re, b.im), hn::Sub(a.im, b.re)};
+}
+
+HWY_INLINE Complexes scaled(float factor, Complexes z) {
+  return {hn::Mul(hn::Set(floats, factor), z.re), hn::Mul(hn::Set(floats, factor), z.im)};
+}
+
+/// `factor * z + sum`.
+HWY_INLINE Complexes scaled(float factor, Complexes z, Complexes sum) {
+  return {hn::MulAdd(hn::Set(floats, factor), z.re, sum.re),
+          hn::MulAdd(hn::Set(floats, factor), z.im, sum.im)};
+}
+
+HWY_INLINE void butterfly(Complexes (&z)[2]) {
+  const Complexes difference = z[0] - z[1];
+  z[0] = z[0] + z[1];
+  z[1] = difference;
+}
+
+HWY_INLINE void butterfly(Complexes (&z)[3]) {
+  constexpr float sine = 0.866025403784F;
+  const Complexes sum = z[1] + z[2];
+  turn(scaled(-0.5F, sum, z[0]), scaled(sine, z[1] - z[2]), z[1], z[2]);
+  z[0] = z[0] + sum;
+}
+
+HWY_INLINE void butterfly(Complexes (&z)[4]) {
+  const Complexes even = z[0] + z[2];
+  const Complexes odd = z[1] + z[3];
+  turn(z[0] - z[2], z[1] - z[3], z[1], z[3]);
+  z[0] = even + odd;
+  z[2] = even - odd;
+}
+
+HWY_INLINE void butterfly(Complexes (&z)[5]) {
+  // Of one fifth and of two fifths of a turn.
+  constexpr float cosines[] = {0.309016994375F, -0.809016994375F};
+  constexpr float sines[] = {0.951056516295F, 0.587785252292F};
+  const Complexes sums[] = {z[1] + z[4], z[2] + z[3]};
+  const Complexes differences[] = {z[1] - z[4], z[2] - z[3]};
+  turn(scaled(cosines[0], sums[0], scaled(cosines[1], sums[1], z[0])),
+       scaled(sines[0], differences[0], scaled(sines[1], differences[1])), z[1], z[4]);
+  turn(scaled(cosines[1], sums[0], scaled(cosines[0], sums[1], z[0])),
+       scaled(sines[1], differences[0], scaled(-sines[0], differences[1])), z[2], z[3]);
+  z[0] = z[0] + sums[0] + sums[1];
+}
+
+HWY_INLINE void butterfly(Complexes (&z)[8]) {
+  constexpr float root = 0.707106781187F;
+  Complexes even[] = {z[0], z[2], z[4], z[6]};
+  Complexes odd[] = {z[1], z[3], z[5], z[7]};
+  butterfly(even);
+  butterfly(odd);
+  z[0] = even[0] + odd[0];
+  z[4] = even[0] - odd[0];
+  turn(even[2], odd[2], z[2], z[6]);
+  // Times 1 + i, and times 1 - i.
+  const Complexes first{hn::Sub(odd[1].re, odd[1].im), hn::Add(odd[1].re, odd[1].im)};
+  const Complexes third{hn::Add(odd[3].re, odd[3].im), hn::Sub(odd[3].im, odd[3].re)};
+  z[1] = scaled(root, first, even[1]);
+  z[5] = scaled(-root, first, even[1]);
+  z[3] = scaled(-root, third, even[3]);
+  z[7] = scaled(root, third, even[3]);
+}
+
+/// One butterfly on octets that are `stride` apart.
+template <Direction direction, std::size_t radix, bool twiddled>
+HWY_INLINE void combine(Octet* values, std::size_t stride, const Complex* twiddles) {
+  for (std::size_t part = 0; part < octet_size; part += vector_size) {
+    Complexes z[radix];
+    for (std::size_t i = 0; i < radix; ++i) {
+      z[i] = oriented<direction>(load(values[i * stride], part));
+    }
+    if constexpr (direction == Direction::forward) butterfly(z);
+    if constexpr (twiddled) {
+      for (std::size_t i = 1; i < radix; ++i) z[i] = z[i] * broadcast(twiddles[i - 1]);
+    }
+    if constexpr (direction == Direction::inverse) butterfly(z);
+    for (std::size_t i = 0; i < radix; ++i) {
+      store(oriented<direction>(z[i]), values[i * stride], part);
+    }
+  }
+}
+
+template <Direction direction, std::size_t radix>
+void run_radix(const Pass& pass, Octet* values, std::size_t count) {
+  const std::size_t stride = pass.stride;
+  for (Octet* run = values; run < values + count; run += radix * stride) {
+    const Complex* twiddles = pass.twiddles.data();
+    for (std::size_t step = 0; step < stride; ++step, twiddles += radix - 1) {
+      combine<direction, radix, true>(run + step, stride, twiddles);
+    }
+  }
+}
+
+/// On all runs among `count` octets.
+template <Direction direction>
+void run_pass(const Pass& pass, Octet* values, std::size_t count) {
+  if (pass.stride == 1) {
+    for (std::size_t i = 0; i < count; i += 8) combine<direction, 8, false>(values + i, 1, nullptr);
+    return;
+  }
+  switch (pass.radix) {
+    case 2:
+      return run_radix<direction, 2>(pass, values, count);
+    case 3:
+      return run_radix<direction, 3>(pass, values, count);
+    case 4:
+      return run_radix<direction, 4>(pass, values, count);
+    case 5:
+      return run_radix<direction, 5>(pass, values, count);
+    default:
+      return run_radix<direction, 8>(pass, values, count);
+  }
+}
+
+/// Stores eight vectors as the columns from `part` on of eight octets.
+HWY_INLINE void store_across(const Complexes (&z)[octet_size], Octet* octets, std::size_t part) {
+  for (std::size_t first = 0; first < octet_size; first += vector_size) {
+    Floats rows[vector_size];
+    for (std::size_t i = 0; i < vector_size; ++i) rows[i] = z[first + i].re;
+    transpose(rows);
+    for (std::size_t i = 0; i < vector_size; ++i) {
+      hn::Store(rows[i], floats, octets[part + i].re + first);
+    }
+    for (std::size_t i = 0; i < vector_size; ++i) rows[i] = z[first + i].im;
+    transpose(rows);
+    for (std::size_t i = 0; i < vector_size; ++i) {
+      hn::Store(rows[i], floats, octets[part + i].im + first);
+    }
+  }
+}
+
+HWY_INLINE void load_across(const Octet* octets, std::size_t part, Complexes (&z)[octet_size]) {
+  for (std::size_t first = 0; first < octet_size; first += vector_size) {
+    Floats rows[vector_size];
+    for (std::size_t i = 0; i < vector_size; ++i) rows[i] = load(octets[part + i], first).re;
+    transpose(rows);
+    for (std::size_t i = 0; i < vector_size; ++i) z[first + i].re = rows[i];
+    for (std::size_t i = 0; i < vector_size; ++i) rows[i] = load(octets[part + i], first).im;
+    transpose(rows);
+    for (std::size_t i = 0; i < vector_size; ++i) z[first + i].im = rows[i];
+  }
+}
+
+/// The last pass of a `BlockFft`'s forward transform.
+void split_across(const Octet* values, const Octet* twiddles, Octet* spectrum, std::size_t count) {
+  for (std::size_t first = 0; first < count; first += octet_size) {
+    for (std::size_t part = 0; part < octet_size; part += vector_size) {
+      Complexes z[octet_size];
+      load_across(values + first, part, z);
+      for (Complexes& each : z) each = oriented<Direction::forward>(each);
+      for (std::size_t i = 1; i < octet_size; ++i) z[i] = z[i] * load(twiddles[first + i], part);
+      butterfly(z);
+      for (std::size_t i = 0; i < octet_size; ++i) {
+        store(oriented<Direction::forward>(z[i]), spectrum[first + i], part);
+      }
+    }
+  }
+}
+
+/// The first pass of its inverse.
+template <bool filtered>
+void join_across(const Octet* spectrum, const Octet* filter, const Octet* twiddles, Octet* values,
+                 std::size_t begin, std::size_t end) {
+  for (std::size_t first = begin; first < end; first += octet_size) {
+    for (std::size_t part = 0; part < octet_size; part += vector_size) {
+      Complexes z[octet_size];
+      for (std::size_t i = 0; i < octet_size; ++i) {
+        z[i] = load(spectrum[first + i], part);
+        if constexpr (filtered) z[i] = z[i] * load(filter[first + i], part);
+      }
+      butterfly(z);
+      for (std::size_t i = 1; i < octet_size; ++i) z[i] = z[i] * load(twiddles[first + i], part);
+      store_across(z, values + first, part);
+    }
+  }
+}
+
+/// Takes the run at `first` from `pass` on. It goes depth first, so that each run is finished while
+/// it is in a cache. Without `twiddles` there is no pass across the octets.
+void split_run(const Pass* pass, std::size_t first, Octet* values, const Octet* twiddles,
+               Octet* spectrum) {
+  const std::size_t count = pass->radix * pass->stride;
+  run_pass<Direction::forward>(*pass, values + first, count);
+  if (count > cached_run) {
+    for (std::size_t i = 0; i < pass->radix; ++i) {
+      split_run(pass + 1, first + i * pass->stride, values, twiddles, spectrum);
+    }
+    return;
+  }
+  while (pass->stride > 1) run_pass<Direction::forward>(*++pass, values + first, count);
+  if (twiddles != nullptr) split_across(values + first, twiddles + first, spectrum + first, count);
+}
+
+void join_run(const Pass* pass, std::size_t first, const Octet* spectrum, const Octet* filter,
+              const Octet* twiddles, Octet* values) {
+  const std::size_t count = pass->radix * pass->stride;
+  if (count > cached_run) {
+    for (std::size_t i = 0; i < pass->radix; ++i) {
+      join_run(pass + 1, first + i * pass->stride, spectrum, filter, twiddles, values);
+    }
+  } else {
+    const auto across = filter != nullptr ? join_across<true> : join_across<false>;
+    across(spectrum, filter, twiddles, values, first, first + count);
+    const Pass* inner = pass;
+    while (inner->stride > 1) ++inner;
+    for (; inner > pass; --inner) run_pass<Direction::inverse>(*inner, values + first, count);
+  }
+  run_pass<Direction::inverse>(*pass, values + first, count);
+}
+
+}  // namespace
+}  // namespace planeflow::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace planeflow::detail {
+
+void OctetFft::forward(Octet* values) const {
+  PLANEFLOW_SIMD(split_run)(passes_.data(), 0, values, nullptr, nullptr);
+}
+
+void BlockFft::forward(Octet* values, Octet* spectrum) const {
+  PLANEFLOW_SIMD(split_run)(eighths_.passes().data(), 0, values, twiddles_.data(), spectrum);
+}
+
+void BlockFft::inverse(const Octet* spectrum, const Octet* filter, Octet* values) const {
+  PLANEFLOW_SIMD(join_run)(eighths_.passes().data(), 0, spectrum, filter, twiddles_.data(), values);
+}
+
+}  // namespace planeflow::detail
+#endif

@@ -1,0 +1,86 @@
+#include "plan/regions.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace planeflow::detail {
+namespace {
+
+/// Regions that count from the first element of item 0. Those that can be one copy are joined.
+class RegionList {
+ public:
+  void add(Region next) {
+    if (next.length == 0) return;
+    if (next.rows == 1 || next.pitch == next.length) next = {0, next.first, next.length * next.rows};
+    item_size_ += next.length * next.rows;
+    if (!regions_.empty() && next.rows == 1 && extend(regions_.back(), next)) return;
+    regions_.push_back(next);
+  }
+
+  void end_item() { item_sizes_.push_back(std::exchange(item_size_, 0)); }
+
+  /// `whole` itself if the items are its own, which it has `lengths` of.
+  [[nodiscard]] AnyBinding applied_to(const AnyBinding& whole, const Lengths& lengths) && {
+    const Lengths items(item_sizes_);
+    const bool is_all = regions_.size() == 1 && regions_[0].length == lengths.total();
+    if (is_all && items.count() == lengths.count() &&
+        std::ranges::equal(items.starts(), lengths.starts())) {
+      return whole;
+    }
+    return whole.rearranged(std::move(regions_), items, lengths.count());
+  }
+
+ private:
+  static bool extend(Region& last, const Region& next) {
+    if (last.rows == 1 && next.first == last.first + last.length) {
+      last.length += next.length;
+      return true;
+    }
+    if (next.length != last.length || next.first <= last.first + last.length) return false;
+    if (last.rows == 1) last.pitch = next.first - last.first;
+    if (next.first != last.first + last.rows * last.pitch) return false;
+    ++last.rows;
+    return true;
+  }
+
+  std::vector<Region> regions_;
+  std::vector<std::size_t> item_sizes_;
+  std::size_t item_size_ = 0;
+};
+
+}  // namespace
+
+AnyBinding spans_of(const AnyBinding& signals, const JobPlan& job) {
+  if (job.is_uniform()) return signals;
+  const Lengths& lengths = job.index().signals();
+  RegionList list;
+  for (const JobItem& item : job.items()) {
+    const auto& [signal, rows] = item.span.channels;
+    list.add({0, lengths.start(signal) + item.span.stored.first, item.span.stored.count, rows,
+              lengths[signal]});
+    list.end_item();
+  }
+  return std::move(list).applied_to(signals, lengths);
+}
+
+AnyBinding outputs_of(const AnyBinding& planes, const JobPlan& job,
+                      std::size_t values_per_element) {
+  if (job.is_uniform()) return planes;
+  RegionList list;
+  for (const JobItem& item : job.items()) {
+    for (const PlannedTile& each : job.tiles_of(item)) {
+      if (each.task->purpose != Purpose::output) continue;
+      const Tile& tile = each.task->tiles.back();
+      const std::size_t pitch = tile.plane.columns * tile.plane.channels;
+      const std::size_t first = job.planes().start(each.plane) + tile.rows.first * pitch +
+                                tile.columns.first * tile.plane.channels;
+      list.add({0, first / values_per_element, tile.width() / values_per_element, tile.rows.count,
+                pitch / values_per_element});
+    }
+    list.end_item();
+  }
+  return std::move(list).applied_to(planes, planes.lengths(job.planes().count()));
+}
+
+}  // namespace planeflow::detail

@@ -1,0 +1,238 @@
+#include "plan/span_planner.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <planeflow/detail/sizes.hpp>
+
+namespace planeflow::detail {
+namespace {
+
+/// A span grows until it is so many times what it shares with its neighbours.
+constexpr double samples_per_shared_one = 24;
+/// Where nothing crosses the link, a tile has only to repay its launches.
+constexpr double device_tile_factor = 4;
+
+}  // namespace
+
+void SpanPlanner::run() {
+  std::vector<Wanted> recording;
+  const auto add_recording = [&] {
+    if (!job_->index().stacks_channels() && limits_)
+      std::ranges::stable_sort(recording, {}, [](const Wanted& each) { return each.source.part; });
+    for (auto first = recording.begin(); first != recording.end();) {
+      const auto end = std::find_if(first, recording.end(), [&](const Wanted& each) {
+        return each.source.part != first->source.part;
+      });
+      add_window({first, end});
+      first = end;
+    }
+    recording.clear();
+  };
+  job_->tiles_.reserve(job_->plan().count());
+  for (std::size_t plane = 0; plane < job_->plan().count(); ++plane) {
+    const Wanted next{plane, job_->source(plane)};
+    if (!recording.empty() && recording[0].source.channels != next.source.channels) add_recording();
+    if (next.source.channels.count == 1) {
+      add_window({&next, 1});
+    } else {
+      recording.push_back(next);
+    }
+  }
+  add_recording();
+  close_span();
+}
+
+/// The planes are those of some channels, at one place in their recording.
+void SpanPlanner::add_window(std::span<const Wanted> planes) {
+  const PlaneSource& source = planes[0].source;
+  job_->index().find_views(source, next_views_);
+  const bool is_new = source.channels != source_.channels;
+  if (is_new || !std::equal(views_.begin(), views_.end() - 1, next_views_.begin())) {
+    close_span();
+    means_.clear();
+  }
+  if (is_new) first_run_ = std::exchange(runs_, runs_ + source.channels.count);
+  views_.swap(next_views_);
+  source_ = source;
+  if (!open_) plane_ = planes[0].plane;
+  if (is_new) sizing_ = &sizing();
+  const TileTask* before = nullptr;
+  for (const TileTask& task : sizing_->tasks) {
+    const bool is_pass = task.purpose != Purpose::output;
+    if (is_pass && (before == nullptr || before->tiles.size() != task.tiles.size())) ++passes_;
+    add_tiles(task, is_pass ? passes_ : 0, planes);
+    before = &task;
+  }
+}
+
+void SpanPlanner::add_tiles(const TileTask& task, std::size_t pass, std::span<const Wanted> planes) {
+  const TypedChain& chain = job_->chain();
+  const ViewRead read = views_.back().read(task.samples);
+  const auto count = static_cast<double>(planes.size());
+  const std::size_t written = pass == 0 ? task.tiles.back().size() * chain.planes().bytes : 0;
+  const Workload tiles{count * static_cast<double>(written), count * chain.cost(task)};
+  if (!joins_open_span(task, pass, read.samples(), tiles)) {
+    close_span();
+    open_ = {.first_tile = job_->tiles_.size(), .pass = pass};
+    plane_ = planes[0].plane;
+  }
+  open_->samples = hull(open_->samples, read.samples());
+  open_->tiles = {open_->tiles.bytes + tiles.bytes, open_->tiles.cost + tiles.cost};
+  for (const Wanted& each : planes) {
+    job_->tiles_.push_back({&task, each.plane, each.source.signal - source_.channels.first, read});
+  }
+}
+
+bool SpanPlanner::joins_open_span(const TileTask& task, std::size_t pass, Interval samples,
+                                  const Workload& tiles) const {
+  if (!open_) return false;
+  if (!limits_) return true;
+  const bool shares = job_->index().computes() || task.whole;
+  if (!shares || open_->pass != pass) return false;
+  const auto joined = static_cast<double>(hull(open_->samples, samples).count);
+  const auto held = static_cast<double>(open_->samples.count);
+  if (joined > held + static_cast<double>(samples.count) + sizing_->margin) return false;
+  // Without this, the margins of a long filter could be nearly all of the work.
+  if (2 * held < sizing_->margin) return true;
+
+  const double with_margin = joined + sizing_->margin;
+  const Workload all{with_margin * sizing_->per_sample.bytes + open_->tiles.bytes + tiles.bytes,
+                     with_margin * sizing_->per_sample.cost + open_->tiles.cost + tiles.cost};
+  // On the host, windows that overlap read the same memory, which costs nothing.
+  const bool pays_for_overlap = context_.backend == Backend::cuda || job_->index().computes();
+  const double shared =
+      sizing_->margin +
+      (pays_for_overlap ? static_cast<double>(overlap(open_->samples, samples).count) : 0);
+  if (held < samples_per_shared_one * shared) return all.within({limits_->span, limits_->most.cost});
+  // A job's first upload and last download overlap nothing, so a small job has small spans.
+  const double usual = std::sqrt(context_.bytes * static_cast<double>(MiB));
+  return all.within({context_.stays_on_device ? limits_->target.bytes
+                                              : std::min(limits_->target.bytes, usual),
+                     limits_->target.cost});
+}
+
+void SpanPlanner::close_span() {
+  if (!open_) return;
+  const Open open = *std::exchange(open_, std::nullopt);
+  const Interval tiles{open.first_tile, job_->tiles_.size() - open.first_tile};
+  const auto own = std::span(job_->tiles_).subspan(tiles.first);
+  const bool is_whole = own[0].task->whole;
+  // In the output's order, they make few copies and few launches.
+  if (is_whole && source_.channels.count > 1) std::ranges::sort(own, {}, &PlannedTile::plane);
+  SignalSpan span = tracer().trace(open.samples, is_whole);
+  if (!limits_) span.stored = {0, job_->index().signals()[source_.channels.first]};
+  span.writes_output = writes_output(span, tiles);
+  add_item(std::move(span), tiles, open.pass);
+}
+
+void SpanPlanner::add_item(SignalSpan span, Interval tiles, std::size_t pass) {
+  JobItem item{std::move(span), tiles, plane_, first_run_, pass};
+  item.footprint = item.span.footprint(context_.backend, job_->stored_type());
+  item.cost = item.span.cost();
+  const TileTask* task = nullptr;
+  double each = 0;
+  for (const PlannedTile& tile : job_->tiles_of(item)) {
+    if (std::exchange(task, tile.task) != tile.task) each = job_->chain().cost(*task);
+    item.cost += each;
+  }
+  job_->items_.push_back(std::move(item));
+}
+
+bool SpanPlanner::writes_output(const SignalSpan& span, Interval tiles) const {
+  const TypedChain& chain = job_->chain();
+  if (span.stages.empty() || !chain.built().gives_signals || chain.planes() != dtype_of<float> ||
+      chain.built().standardize || tiles.count != span.channels.count) {
+    return false;
+  }
+  for (std::size_t row = 0; row < tiles.count; ++row) {
+    const PlannedTile& tile = job_->tiles_[tiles.first + row];
+    if (tile.row != row || tile.read.samples() != span.prepared() ||
+        tile.task->tiles[0].columns.count != span.prepared().count) {
+      return false;
+    }
+  }
+  return true;
+}
+
+std::size_t SpanPlanner::find_mean(std::size_t stage) {
+  if (const auto known = means_.find(stage); known != means_.end()) return known->second;
+  // The keys below the number of planes are those of the planes' own moments.
+  const std::size_t key =
+      job_->plan().count() + std::exchange(mean_keys_, mean_keys_ + source_.channels.count);
+  const auto values = static_cast<std::size_t>(limits_->target.bytes) / (3 * sizeof(float));
+  std::vector<SignalSpan> spans = tracer().mean_spans(stage, key, values);
+  // Counted from the top, so that the passes over a plane's tiles keep their numbers.
+  for (SignalSpan& span : spans) add_item(std::move(span), {}, SIZE_MAX - key);
+  return means_[stage] = key;
+}
+
+SpanTracer SpanPlanner::tracer() {
+  if (!limits_) return {source_, views_, {}};
+  return {source_,
+          views_,
+          {static_cast<std::size_t>(limits_->target.bytes) / sizeof(float),
+           [this](std::size_t stage) { return find_mean(stage); }}};
+}
+
+Workload SpanPlanner::workload_of(Interval prepared) const {
+  const SpanTracer without_means(source_, views_, {0, [](std::size_t /*stage*/) { return 0; }});
+  const SignalSpan span = without_means.trace(prepared, true);
+  const std::size_t stored = span.stored.count * span.channels.count * job_->stored_type().bytes;
+  return {
+      static_cast<double>(stored + span.footprint(context_.backend, job_->stored_type()).bytes()),
+      span.cost()};
+}
+
+const SpanPlanner::Sizing& SpanPlanner::sizing() {
+  const auto [entry, is_new] = sizings_.try_emplace({source_.layout, source_.channels.count});
+  Sizing& own = entry->second;
+  if (!is_new) return own;
+  const TileTask& whole = job_->whole_task(source_.layout->length);
+  own.tasks = {&whole, 1};
+  if (!limits_) return own;
+  const std::size_t length = source_.layout->segments.back().length;
+  own.per_sample.bytes = static_cast<double>(source_.channels.count * job_->stored_type().bytes);
+  if (job_->index().computes()) {
+    const Workload all = workload_of({0, length});
+    own.per_sample = {all.bytes / static_cast<double>(length),
+                      all.cost / static_cast<double>(length)};
+    own.margin = workload_of({length / 2, 1}).cost / own.per_sample.cost;
+  }
+  std::vector<TileTask> tasks = cut_into_tiles(job_->chain(), whole, limits_for(own, whole));
+  if (!tasks.empty()) own.tasks = job_->cut_.emplace_back(std::move(tasks));
+  return own;
+}
+
+/// The limits for one plane's tiles, such that those of all rows fit together with their span.
+TileLimits SpanPlanner::limits_for(const Sizing& sizing, const TileTask& whole) const {
+  TileLimits limits = *limits_;
+  const auto rows = static_cast<double>(source_.channels.count);
+  if (!job_->index().computes() && rows == 1) return limits;
+  const TypedChain& chain = job_->chain();
+  const auto samples = static_cast<double>(whole.length);
+  const Workload plane{chain.bytes(whole), chain.cost(whole)};
+  const Workload all{rows * plane.bytes + samples * sizing.per_sample.bytes,
+                     rows * plane.cost + samples * sizing.per_sample.cost};
+  if (context_.stays_on_device && !context_.chunk_size) {
+    limits.target.bytes = std::min(device_tile_factor * limits.target.bytes, limits.most.bytes);
+    // Whole signals are used where they lie, so only the scratch counts.
+    SignalSpan span = SpanTracer(source_, views_, {}).trace(views_.back().own, true);
+    span.writes_output = true;
+    const bool is_direct = chain.built().gives_signals && !chain.rounds() &&
+                           chain.planes() == dtype_of<float> && source_.layout->is_uncut;
+    if (is_direct && span.footprint(context_.backend, job_->stored_type()).bytes() == 0)
+      limits.whole.bytes = all.bytes * 2;
+  }
+  const double for_margins = samples_per_shared_one * sizing.margin / samples * all.bytes;
+  limits.target.bytes = std::max(limits.target.bytes, std::min(for_margins, limits.span));
+  limits.whole.bytes = std::max(limits.whole.bytes, limits.target.bytes);
+  for (Workload* limit :
+       {&limits.whole, &limits.whole_instead_of_passes, &limits.target, &limits.most}) {
+    *limit = {limit->bytes * plane.bytes / all.bytes, limit->cost * plane.cost / all.cost};
+  }
+  limits.widened *= plane.bytes / all.bytes;
+  return limits;
+}
+
+}  // namespace planeflow::detail

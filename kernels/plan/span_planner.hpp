@@ -1,0 +1,83 @@
+#pragma once
+
+// Lists a job's items. It walks the planes in their order, and joins the tiles that lie close
+// together in one recording into a span.
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "plan/job_plan.hpp"
+
+namespace planeflow::detail {
+
+class SpanPlanner {
+ public:
+  /// Without limits, all planes stay whole, and each span holds all of its signals.
+  SpanPlanner(JobPlan& job, const TilingContext& context, const std::optional<TileLimits>& limits)
+      : job_(&job), context_(context), limits_(limits) {}
+
+  void run();
+
+ private:
+  struct Wanted {
+    std::size_t plane;
+    PlaneSource source;
+  };
+
+  /// What follows for the recordings of one layout and number of channels.
+  struct Sizing {
+    /// Of all rows: the bytes and operations for each prepared sample.
+    Workload per_sample{};
+    /// The prepared samples that a span's margins cost as much as.
+    double margin = 0;
+    std::span<const TileTask> tasks{};
+  };
+
+  /// The span that is being filled.
+  struct Open {
+    Interval samples{};
+    Workload tiles{};
+    std::size_t first_tile = 0;
+    std::size_t pass = 0;
+  };
+
+  void add_window(std::span<const Wanted> planes);
+  void add_tiles(const TileTask& task, std::size_t pass, std::span<const Wanted> planes);
+  [[nodiscard]] bool joins_open_span(const TileTask& task, std::size_t pass, Interval samples,
+                                     const Workload& tiles) const;
+  void close_span();
+  void add_item(SignalSpan span, Interval tiles, std::size_t pass);
+  [[nodiscard]] bool writes_output(const SignalSpan& span, Interval tiles) const;
+  std::size_t find_mean(std::size_t stage);
+
+  const Sizing& sizing();
+  [[nodiscard]] Workload workload_of(Interval prepared) const;
+  [[nodiscard]] TileLimits limits_for(const Sizing& sizing, const TileTask& whole) const;
+  [[nodiscard]] SpanTracer tracer();
+
+  JobPlan* job_;
+  TilingContext context_;
+  std::optional<TileLimits> limits_;
+  std::map<std::pair<const SignalLayout*, std::size_t>, Sizing> sizings_;
+
+  /// Of the window at hand.
+  PlaneSource source_;
+  std::size_t plane_ = 0;
+  std::vector<View> views_;
+  std::vector<View> next_views_;
+  const Sizing* sizing_ = nullptr;
+  std::optional<Open> open_;
+  /// For each stage of the recording at hand whose mean a pass finds, the key of its moments.
+  std::map<std::size_t, std::size_t> means_;
+
+  std::size_t passes_ = 0;
+  std::size_t runs_ = 0;
+  std::size_t first_run_ = 0;
+  std::size_t mean_keys_ = 0;
+};
+
+}  // namespace planeflow::detail

@@ -1,0 +1,178 @@
+#include "run/stage.hpp"
+
+#include <algorithm>
+
+#include <planeflow/scratch.hpp>
+
+namespace planeflow::detail {
+namespace {
+
+/// Bounds the list of a uniform job's tiles.
+constexpr std::size_t most_ready_tiles = 65536;
+
+const std::byte* item_address(const AnyItems& items, std::size_t index) {
+  const std::byte* address = nullptr;
+  with_sample_type(items.dtype(), [&]<class Sample>(Sample /*type*/) {
+    address = reinterpret_cast<const std::byte*>(items.as<const Sample>()[index].data());
+  });
+  return address;
+}
+
+}  // namespace
+
+TileExecutor::TileExecutor(Span<std::byte>& scratch, const ScratchSizes& sizes,
+                           JobStatistics* statistics, std::byte* out)
+    : sizes_(&sizes),
+      statistics_(statistics),
+      out_(out),
+      transform_scratch_(carve<std::byte>(scratch, sizes.transform_bytes), sizes.transform_bytes),
+      rounded_(carve<float>(scratch, sizes.floats.samples)),
+      buffers_{carve<float>(scratch, sizes.floats.buffers[0]),
+               carve<float>(scratch, sizes.floats.buffers[1])},
+      span_buffers_(scratch, sizes.spans) {}
+
+float* TileExecutor::values(std::size_t level) const {
+  const std::size_t place = chain().place(tile().task->purpose, level);
+  return place == TypedChain::in_output ? reinterpret_cast<float*>(out_) : buffers_[place];
+}
+
+void TileExecutor::make(const Chunk& chunk, const StageWork& work) {
+  const JobPlan& plan = work.plan;
+  const BuiltChain& built = plan.chain().built();
+  checks_samples_ = work.statistics != nullptr && plan.index().computes() && !built.standardize &&
+                    !built.gives_signals;
+  for (std::size_t first = work.items.first; first < work.items.end() && !chunk.cancelled();) {
+    const std::size_t left = work.items.end() - first;
+    if (!plan.is_uniform()) {
+      const std::size_t count =
+          signals().backend() == Backend::host
+              ? 1
+              : next_span_batch(std::span(plan.items()).subspan(first, left), sizes_->spans);
+      make_spans(chunk, work, {first, count});
+      first += count;
+      continue;
+    }
+    const TileTask& task = plan.whole_task(plan.plan().lengths().longest());
+    const std::byte* samples = item_address(work.signals, first - work.items.first);
+    ready_.resize(std::min(left, most_ready_tiles));
+    for (ReadyTile& each : ready_) {
+      each = {&task, first++, {samples, SampleWindow::all(task.length)}, &plan.chain()};
+      if (work.classify) work.classify(each, nullptr);
+      samples += task.length * plan.stored_type().bytes;
+    }
+    make(chunk, ready_);
+  }
+}
+
+void TileExecutor::make_spans(const Chunk& chunk, const StageWork& work, Interval positions) {
+  const JobPlan& plan = work.plan;
+  const auto items = std::span(plan.items()).subspan(positions.first, positions.count);
+  spans_.clear();
+  for (std::size_t index = positions.first - work.items.first; const JobItem& item : items) {
+    spans_.push_back(
+        {&item.span,
+         item_address(work.signals, work.has_whole_signals ? item.span.channels.first : index++)});
+  }
+  prepare_spans(signals(), spans_, plan.stored_type(), span_buffers_, statistics_, out_);
+
+  const std::size_t sample_bytes = plan.chain().signals().bytes;
+  ready_.clear();
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    const SignalSpan& span = items[i].span;
+    if (span.only_measures) continue;
+    if (span.writes_output) {
+      out_ += span.stages.back().tiles.back().size() * sizeof(float);
+      continue;
+    }
+    const Interval held = span.prepared();
+    for (const PlannedTile& each : plan.tiles_of(items[i])) {
+      const std::size_t skipped = each.read.window.count > 0 ? each.read.first - held.first : 0;
+      const std::byte* samples =
+          spans_[i].samples + (each.row * held.count + skipped) * sample_bytes;
+      ready_.push_back({each.task, each.plane, {samples, each.read.window}, &plan.chain()});
+      if (work.classify) work.classify(ready_.back(), &items[i]);
+    }
+  }
+  make(chunk, ready_);
+}
+
+void TileExecutor::make(const Chunk& chunk, std::span<const ReadyTile> tiles) {
+  for (; !tiles.empty() && !chunk.cancelled(); tiles = tiles.subspan(batch_.count)) {
+    begin_batch(tiles);
+    tiles_ = tiles.first(batch_.count);
+    make_batch();
+    for (const ReadyTile& each : tiles_) {
+      if (each.task->purpose == Purpose::output)
+        out_ += each.task->tiles.back().size() * chain().planes().bytes;
+    }
+  }
+}
+
+void TileExecutor::make_batch() {
+  const TileTask& task = *tile().task;
+  if (chain().rounds()) load_samples();
+  if (task.purpose == Purpose::moments) return;
+  for (std::size_t level = transform(); level < task.tiles.size(); ++level) {
+    const bool last = level + 1 == task.tiles.size();
+    if (last && task.purpose == Purpose::extremes) {
+      for (std::size_t plane = tile().plane; const Extremes& part : extremes(level))
+        statistics_->add(plane++, level, chain(), part);
+      return;
+    }
+    measure_level(level);
+    if (!last) step(level);
+  }
+  if (chain().planes() != dtype_of<float>) convert();
+}
+
+void TileExecutor::load_samples() {
+  const TileTask& task = *tile().task;
+  loads_.clear();
+  for (float* to = rounded_; const ReadyTile& each : tiles_) {
+    loads_.push_back({each.samples, {to, chain().floats(*each.task)}});
+    if (task.purpose != Purpose::moments) to += loads_.back().out.count;
+  }
+  if (task.purpose == Purpose::moments) {
+    for (std::size_t plane = tile().plane;
+         const Moments& part : signals().moments(chain().signals(), loads_)) {
+      statistics_->add(plane++, part);
+    }
+    return;
+  }
+  std::vector<Moments> of_signals;
+  if (chain().built().standardize && task.samples.count < task.length) {
+    for (const ReadyTile& each : tiles_) of_signals.push_back(statistics_->moments(each.plane));
+  }
+  check_loads(loads_);
+  signals().load(chain().signals(), loads_, chain().rounding(), of_signals);
+}
+
+/// What has to be known of a level's values, for the step after it or to refuse the signal.
+void TileExecutor::measure_level(std::size_t level) {
+  const TileTask& task = *tile().task;
+  const bool judges = statistics_ != nullptr && task.purpose == Purpose::output;
+  const PeakRule rule = judges ? chain().peak_rule(level, tile().size) : PeakRule();
+  const bool is_noted = judges && chain().has_assumed_floor(level);
+  if (task.whole) {
+    if (chain().needs_extremes(level) || rule.applies() || is_noted) measure(level, rule);
+    return;
+  }
+  if (chain().needs_extremes(level)) {
+    std::vector<Extremes> of_planes;
+    for (const ReadyTile& each : tiles_) {
+      of_planes.push_back(statistics_->extremes(each.plane, level, chain()));
+      refuse_signal(each.plane, rule.fault(peak_of(of_planes.back())));
+    }
+    return set_extremes(of_planes);
+  }
+  const auto may_underflow = [&](const ReadyTile& each) {
+    return statistics_->may_underflow(each.plane, level);
+  };
+  if (rule.least > 0 && std::ranges::any_of(tiles_, may_underflow)) {
+    for (std::size_t plane = tile().plane; const Extremes& part : extremes(level))
+      statistics_->add_peak(plane++, level, task.outputs, rule, peak_of(part));
+  }
+  if (rule.for_float16 || is_noted) measure(level, {.for_float16 = rule.for_float16});
+}
+
+}  // namespace planeflow::detail

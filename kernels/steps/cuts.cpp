@@ -1,0 +1,124 @@
+// The steps that only pick samples, and `Standardize`. A plan applies them where it loads samples.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include <planeflow/detail/sizes.hpp>
+#include <planeflow/steps.hpp>
+
+#include "common/refuse.hpp"
+
+namespace planeflow {
+namespace {
+
+class FixLengthStep final : public SignalCut {
+ public:
+  FixLengthStep(const FixLength& parameters, const Incoming& incoming)
+      : parameters_(parameters), length_(incoming.samples(parameters.length, "length")) {}
+
+  [[nodiscard]] Parts parts(std::size_t length) const override {
+    if (parameters_.refuse_longer && length > length_) {
+      throw Error(
+          Error::Kind::invalid_data,
+          fmt::format("it is longer than {0}, with {1} samples against {2}; `FixLength={0}` "
+                      "cuts it, and `Window={0}` with `Window.pad_last` gives a plane for "
+                      "each part",
+                      Parameter().format(parameters_.length), length, length_));
+    }
+    return {.length = length_};
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings(std::size_t length) const override {
+    if (!parameters_.warn_if_cut || length <= length_) return {};
+    return {fmt::format(
+        "only the first {} of its {} samples are used; `Window={}` with `Window.pad_last` uses all",
+        length_, length, Parameter().format(parameters_.length))};
+  }
+
+ private:
+  FixLength parameters_;
+  std::size_t length_;
+};
+
+std::ptrdiff_t offset_in_samples(Duration offset, const Incoming& incoming) {
+  const double samples = std::round(incoming.exact_samples(offset, "offset"));
+  if (std::abs(samples) <= 0x1p48) return static_cast<std::ptrdiff_t>(samples);
+  detail::refuse_parameter(fmt::format("offset is {} samples; allowed: -2^48 to 2^48", samples));
+}
+
+class WindowStep final : public SignalCut {
+ public:
+  WindowStep(const Window& parameters, const Incoming& incoming)
+      : length_(incoming.samples(parameters.length, "window")),
+        step_(incoming.samples(parameters.step.value_or(parameters.length), "step")),
+        settings_{incoming.exact_samples(parameters.length, "window"),
+                  incoming.exact_samples(parameters.step.value_or(parameters.length), "step"),
+                  offset_in_samples(parameters.offset, incoming),
+                  incoming.samples(parameters.context, "context", 0, 0x1p32), parameters.pad_last} {}
+
+  [[nodiscard]] Parts parts(std::size_t length) const override {
+    return {count(length), step_, length_};
+  }
+  [[nodiscard]] std::optional<WindowSettings> window() const override { return settings_; }
+
+  [[nodiscard]] std::vector<std::string> warnings(std::size_t length) const override {
+    if (count(length) > 0) return {};
+    return {
+        fmt::format("its {} samples are fewer than a window's {}, so it gives no plane; "
+                    "`Window.pad_last` fills the window with zeros",
+                    length, length_)};
+  }
+
+ private:
+  [[nodiscard]] std::size_t count(std::size_t length) const {
+    if (length < length_) return settings_.pads ? 1 : 0;
+    if (!settings_.pads) return 1 + (length - length_) / step_;
+    return std::min(1 + detail::divide_up(length - length_, step_),
+                    detail::divide_up(length, step_));
+  }
+
+  std::size_t length_;
+  std::size_t step_;
+  WindowSettings settings_;
+};
+
+struct StandardizeStep final : detail::Standardization {
+  explicit StandardizeStep(const Standardize& parameters) {
+    center_first = parameters.center_first;
+  }
+};
+
+}  // namespace
+
+Declaration FixLength::declaration() {
+  return declare<FixLength, FixLengthStep>(
+      "length", "Cut or zero-pad each signal to N samples, or to a time such as 2.5s",
+      {{"length",
+        &FixLength::length,
+        "The length of every signal",
+        {.least = 0, .most = 0x1p32, .required = true}},
+       {"warn_if_cut", &FixLength::warn_if_cut, "Name each signal that --length cuts"},
+       {"refuse_longer", &FixLength::refuse_longer, "Stop at such a signal"}});
+}
+
+Declaration Window::declaration() {
+  return with_effect(Declaration::Effect::makes_windows, declare<Window, WindowStep>(
+      "window", "Cut each signal into windows of N samples, or of a time; a plane for each",
+      {{"length", &Window::length, "The length of a window", {.least = 0, .required = true}},
+       {"step", &Window::step, "From one window's start to the next [the window's length]", {0}},
+       {"pad_last", &Window::pad_last,
+        "Fill a last partial window with zeros, rather than drop it"},
+       {"offset", &Window::offset, "From each event to its window's start, such as -0.5s"},
+       {"context", &Window::context, "The transform sees so much more on both sides", {0}}}));
+}
+
+Declaration Standardize::declaration() {
+  return with_effect(Declaration::Effect::standardizes, declare<Standardize, StandardizeStep>(
+      "standardize", "Give each signal or window a mean of 0 and a standard deviation of 1",
+      {{"center_first", &Standardize::center_first,
+        "Remove the mean before resampling or padding"}}));
+}
+
+}  // namespace planeflow

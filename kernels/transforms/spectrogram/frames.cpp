@@ -1,0 +1,67 @@
+#include "transforms/spectrogram/frames.hpp"
+
+#include <fmt/format.h>
+
+#include <numbers>
+
+namespace planeflow::detail {
+namespace {
+
+/// `phase` goes from 0 to 1 over the window.
+double window_height(Spectrogram::WindowKind kind, double phase) {
+  const double hann = std::pow(std::sin(std::numbers::pi * phase), 2);
+  switch (kind) {
+    case Spectrogram::WindowKind::hamming:
+      return 0.08 + 0.92 * hann;
+    case Spectrogram::WindowKind::blackman:
+      return hann * (0.36 + 0.64 * hann);
+    case Spectrogram::WindowKind::rectangular:
+      return 1;
+    case Spectrogram::WindowKind::povey:
+      return std::pow(hann, 0.85);
+    case Spectrogram::WindowKind::hann:
+      break;
+  }
+  return hann;
+}
+
+}  // namespace
+
+Framing::Framing(const Spectrogram& parameters)
+    : size(whole_samples(parameters.n_fft)),
+      window(whole_samples(parameters.win_length.value_or(size))),
+      hop(whole_samples(parameters.hop)),
+      edge(parameters.edge),
+      magnitude(parameters.power == 1),
+      keeps_phase(parameters.coefficients.has_value()),
+      remove_dc(parameters.remove_dc),
+      preemphasis(parameters.preemphasis) {
+  if (parameters.framing == Spectrogram::Framing::kaldi) {
+    shortest = window;
+    return;
+  }
+  // librosa puts a short window in the middle of its frame.
+  first_start = lead = (size - window) / 2;
+  if (parameters.framing == Spectrogram::Framing::uncentered) {
+    shortest = size;
+    return;
+  }
+  first_start -= size / 2;
+  shortest = size % 2 + (parameters.framing == Spectrogram::Framing::whisper ? hop : 0);
+}
+
+FrameTables::FrameTables(const Spectrogram& parameters) : framing(parameters), mels(parameters) {
+  const bool symmetric = parameters.framing == Spectrogram::Framing::kaldi;
+  const auto period = static_cast<double>(framing.window - (symmetric ? 1 : 0));
+  for (std::size_t i = 0; i < framing.window; ++i) {
+    window.push_back(
+        static_cast<float>(window_height(parameters.window_kind, static_cast<double>(i) / period)));
+  }
+  key =
+      fmt::format("{} {} {} {} {} {} {} {} {} {}", framing.size, framing.window, symmetric,
+                  static_cast<int>(parameters.window_kind), mels.bands.size(),
+                  parameters.sample_rate.value_or(1), parameters.fmin, parameters.fmax.value_or(0),
+                  static_cast<int>(parameters.mel_scale), static_cast<int>(parameters.mel_norm));
+}
+
+}  // namespace planeflow::detail

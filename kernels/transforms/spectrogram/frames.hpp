@@ -1,0 +1,100 @@
+#pragma once
+
+// The spectrogram's mathematics, for both back ends.
+
+#include <cmath>
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <planeflow/complex.hpp>
+#include <planeflow/spectrogram.hpp>
+
+#include "common/edge.hpp"
+#include "transforms/spectrogram/mel_bands.hpp"
+#include "steps/fusion.hpp"
+
+namespace planeflow::detail {
+
+/// An FFT's input is a window's samples and then zeros, wherever the window lies in its frame,
+/// since a shift changes no magnitude. Only complex_frames.hpp keeps phases.
+struct Framing {
+  /// The parameters have been checked, and their lengths are in samples.
+  explicit Framing(const Spectrogram& parameters);
+
+  std::size_t size;
+  std::size_t window;
+  std::size_t hop;
+  /// Of the first window. Before the signal's start this wraps around.
+  std::size_t first_start = 0;
+  /// The zeros before the window in its frame.
+  std::size_t lead = 0;
+  /// The length from which on a signal has a frame.
+  std::size_t shortest = 0;
+  Edge edge;
+  bool magnitude;
+  /// Whether the plane has the coefficients themselves, or their real parts.
+  bool keeps_phase;
+  bool remove_dc;
+  double preemphasis;
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t bins() const { return size / 2 + 1; }
+  [[nodiscard]] std::size_t frames(std::size_t length) const {
+    return length < shortest ? 0 : 1 + (length - shortest) / hop;
+  }
+
+  /// Where a frame's window starts.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::size_t start(std::size_t frame) const {
+    return first_start + frame * hop;
+  }
+
+  /// The samples that these frames have of a signal.
+  [[nodiscard]] Interval samples(Interval columns, std::size_t length) const {
+    return samples_behind(start(columns.first), (columns.count - 1) * hop + window, length, edge);
+  }
+
+  /// Whether a window's samples go through `filtered`.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE bool filters() const { return remove_dc || preemphasis != 0; }
+
+  /// Sample `index` of the window at `first`, whose samples add up to `sum`. Both the offset and
+  /// the sample before may cancel most of it, so this is in double.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE float filtered(const Samples& in, std::size_t first,
+                                                     std::size_t index, double sum) const {
+    const double mean = remove_dc ? sum / static_cast<double>(window) : 0;
+    const double before = extended(in, first + (index > 0 ? index - 1 : 0), edge) - mean;
+    return static_cast<float>(extended(in, first + index, edge) - mean - preemphasis * before);
+  }
+
+  /// A magnitude's square may leave float32's range where the magnitude does not.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE float strength(Complex z) const {
+    if (!magnitude) return squared_magnitude(z);
+    return static_cast<float>(sqrt(double{z.re} * z.re + double{z.im} * z.im));
+  }
+};
+
+struct FrameTables {
+  /// The parameters have been checked.
+  explicit FrameTables(const Spectrogram& parameters);
+
+  Framing framing;
+  std::vector<float> window;
+  MelBands mels;
+  /// Names these tables in a lane's state.
+  std::string key;
+};
+
+/// Without FFTW, the host has only the usual sizes.
+bool has_frames_on_host(const Framing& framing);
+void frames_on_host(const FrameTables& tables, const HostChunk& chunk, const TransformWork& work);
+
+/// Whether a GPU has one kernel for all of it, which needs no scratch.
+bool has_fused_frames(const Framing& framing);
+void fused_frames_on_cuda(const FrameTables& tables, const Epilogue& epilogue,
+                          const CudaChunk& chunk, const Batch<TransformWork>& batch);
+
+/// With cuFFT, for any size.
+void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
+                    const Batch<TransformWork>& batch, Span<std::byte> scratch);
+std::size_t frames_cuda_scratch(const Framing& framing, const ScratchRequest& request);
+
+}  // namespace planeflow::detail
