@@ -53,10 +53,10 @@ void PlaneMaker::start_job() {
     if (bad_files_.empty() || !bad_files_.contains(file_of(waiting_.front())))
       batch_.push_back(waiting_.front());
   }
-  ledger_.emplace(*writer_, *workspace_, batch_, planes_->dtype(), planes_->sizes(batch_),
-                  recorded_);
-  job_ = generate_async(*pipeline_, {.trace = traces_}, planes_->preparation().chain(),
-                        input(planes_->source(batch_)), output(*ledger_), &job_warnings_);
+  const PlaneJob& items = items_.emplace(planes_->job_for(batch_));
+  ledger_.emplace(*writer_, *workspace_, batch_, planes_->number_type(), items, recorded_);
+  job_ = generate_async(*pipeline_, {.trace = traces_}, items.plan, input(planes_->samples()),
+                        output(*ledger_), &job_warnings_);
 }
 
 void PlaneMaker::finish_job() {
@@ -72,8 +72,10 @@ void PlaneMaker::finish_job() {
 }
 
 void PlaneMaker::skip_file_of(const SignalError& error) {
-  bad_files_.emplace(file_of(batch_[error.signal()]), planes_->cause_of(error, batch_));
-  if (!planes_->catalog().inputs().skip_bad) planes_->refuse(error, batch_);
+  const PlaneJob& items = items_.value();
+  bad_files_.emplace(file_of(batch_[items.channels.item_at(error.signal())]),
+                     planes_->cause_of(error, items));
+  if (!planes_->catalog().inputs().skip_bad) planes_->refuse(error, items);
   close();
   std::size_t finished = 0;
   for (const std::size_t plane : std::views::reverse(batch_)) {
@@ -97,7 +99,7 @@ void PlaneMaker::close() {
   ledger_.reset();
   if (job_warnings_.empty()) return;
   for (const auto& [message, signal] : std::exchange(job_warnings_, {})) {
-    const std::string subject = signal ? planes_->describe(batch_[*signal]) : "";
+    const std::string subject = signal ? planes_->describe(items_.value(), *signal) : "";
     warnings_.push_back({signal ? fmt::format("{}: {}", subject, message) : message, subject});
   }
   workspace_->write_warnings(grouped(warnings_));

@@ -65,6 +65,7 @@ class PlaneMaker {
   std::vector<Notice> warnings_;
 
   std::vector<Warning> job_warnings_;
+  std::optional<PlaneJob> items_;
   std::optional<Ledger> ledger_;
   std::optional<Job> job_;
 };

@@ -1,13 +1,16 @@
 #include "planes.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <climits>
+#include <cmath>
 #include <functional>
 #include <utility>
 
 #include <planeflow/detail/checked.hpp>
-#include <planeflow/spectrogram.hpp>
 
+#include "events/window_inputs.hpp"
 #include "labels.hpp"
 #include "readers/derived.hpp"
 #include "readers/sources.hpp"
@@ -15,6 +18,8 @@
 
 namespace planeflow::datasets {
 namespace {
+
+using Effect = Declaration::Effect;
 
 Chain for_samples_of(const Chain& chain, const Catalog& catalog) {
   require_real_or_complex(catalog, catalog.all_signals());
@@ -26,34 +31,17 @@ Chain for_samples_of(const Chain& chain, const Catalog& catalog) {
   }
 }
 
-std::optional<Events> checked_events(const Chain& chain, const Catalog& catalog) {
-  if (catalog.inputs().events.empty()) {
-    if (catalog.inputs().onsets_only) refuse_usage("`onsets_only` needs `events`");
-    return std::nullopt;
-  }
-  const auto window = std::ranges::find(chain.links(), "window", &Link::name);
-  if (window == chain.links().end())
-    refuse_usage("`events` needs `Window`, which gives the length of each event's window");
-  return read_events(catalog, chain);
+std::optional<Events> checked_events(const Chain& chain, const Catalog& catalog, const Rates& rates) {
+  if (catalog.inputs().events.empty()) return std::nullopt;
+  return read_events(catalog, chain, rates);
 }
 
-/// Events count on the file's own clock, also where another rate stands for the measured one.
-std::vector<Preparation::Event> on_own_clocks(std::vector<Preparation::Event> windows,
-                                              const Catalog& catalog, const Rates& rates) {
-  for (auto& [signal, start] : windows) {
-    const std::optional<double> own = catalog.sample_rate(signal);
-    if (start.in_seconds && own) start.amount *= *own / rates[signal].value_or(*own);
-  }
-  return windows;
-}
-
-Preparation prepare(const Chain& chain, const Catalog& catalog, const Rates& rates,
-                    const Events* events) {
+Plan plan_of(const Chain& chain, const Catalog& catalog, const Rates& rates, const Events* events) {
   const Chain suited = for_samples_of(chain, catalog);
+  PlanOptions options{rates, catalog.channels(), catalog.inputs().stack_channels};
+  if (events != nullptr) options.events = events->windows;
   try {
-    return {suited, catalog.lengths(), rates,
-            events != nullptr ? std::optional(on_own_clocks(events->windows, catalog, rates))
-                              : std::nullopt};
+    return {suited, catalog.lengths(), options};
   } catch (const SignalError& error) {
     refuse_data("{}: {}", catalog.describe(error.signal()), error.problem());
   } catch (const Error& error) {
@@ -66,10 +54,29 @@ Preparation prepare(const Chain& chain, const Catalog& catalog, const Rates& rat
   }
 }
 
+Lengths channels_of_examples(const Plan& plan, const Catalog& catalog) {
+  if (!catalog.inputs().stack_channels) return {plan.count(), 1};
+  const Lengths recordings(catalog.channels());
+  std::vector<std::size_t> each;
+  for (std::size_t plane = 0; plane < plan.count(); plane += each.back())
+    each.push_back(recordings[recordings.item_at(plan.origin(plane).signal)]);
+  return Lengths(each);
+}
+
+/// How many of a signal's samples lie in some window.
+std::size_t covered_samples(const WindowInput& input) {
+  const auto length = static_cast<std::size_t>(std::llround(input.window.length));
+  const auto step = static_cast<std::size_t>(std::llround(input.window.step));
+  if (input.length < length) return input.window.pads ? input.length : 0;
+  const std::size_t steps = (input.length - length) / step;
+  const std::size_t next = std::min(steps * step + std::max(step, length), input.length);
+  return steps * std::min(step, length) + length + (input.window.pads ? input.length - next : 0);
+}
+
 }  // namespace
 
 Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs,
-               PlanOptions options)
+               PlanesOptions options)
     : chain_(std::move(chain)),
       catalog_(std::move(catalog)),
       are_images_(outputs.format == Outputs::Format::png),
@@ -77,27 +84,24 @@ Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Output
       group_by_(outputs.group_by),
       options_(std::move(options)),
       rates_(checked_rates()),
-      events_(checked_events(chain_, *catalog_)),
-      preparation_(prepare(chain_, *catalog_, rates_, events())),
+      events_(checked_events(chain_, *catalog_, rates_)),
+      plan_(plan_of(chain_, *catalog_, rates_, events())),
+      channels_(channels_of_examples(plan_, *catalog_)),
       // A run checks its files once, before it gives the output its name.
       samples_(source_of(catalog_, catalog_->all_signals(),
                          {.takes_pcm = chain_.takes_pcm(), .checks_files = false})),
       count_by_file_(catalog_->files().size()),
-      has_windows_(std::ranges::count(chain_.links(), "window", &Link::name) > 0 ||
-                   count() > catalog_->signals().size()) {
-  const DType dtype = dtype_;
-  if (dtype != dtype_of<float> && dtype != dtype_of<Float16> && dtype != dtype_of<std::uint8_t>)
-    refuse_usage("`dtype` is {}; allowed: float32, float16 or uint8", dtype.name());
+      has_windows_(chain_.has(Effect::makes_windows) || plan_.count() > catalog_->signals().size()) {
   if (count() == 0)
     refuse_data(
         "no signal is long enough to give a plane; `Window.pad_last` fills a window with zeros");
+  check_outputs(outputs);
   for (std::size_t plane = 0; plane < count(); ++plane) {
     ++count_by_file_[catalog_->signals()[signal(plane)].file];
     try {
-      if (!shapes_.contains(length(plane)))
-        shapes_[length(plane)] = preparation_.chain().shape(length(plane));
-      total_bytes_ = detail::checked_sum(total_bytes_,
-                                         detail::checked_product(shape(plane).size(), dtype.bytes));
+      total_bytes_ = detail::checked_sum(
+          total_bytes_,
+          detail::checked_product(shape(plane).size(), channels(plane) * number_type().bytes));
     } catch (const Error& error) {
       refuse_data("{}: {}", describe(plane), error.what());
     }
@@ -105,11 +109,29 @@ Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Output
   if (!group_by_.empty()) name_groups();
 }
 
+void Planes::check_outputs(const Outputs& outputs) {
+  const bool has_pairs = shape(0).channels == 2;
+  if (!chain_.has_transform()) {
+    if (are_images_ || !outputs.preview.empty())
+      refuse_usage("{} needs a transform", are_images_ ? "`format=png`" : "`preview`");
+    if (has_pairs && dtype_ == dtype_of<float>) dtype_ = dtype_of<std::complex<float>>;
+  }
+  if (are_images_ && catalog_->inputs().stack_channels)
+    refuse_usage("`format=png` holds one channel in an image, so it cannot do `stack_channels`");
+  if (is_complex() ? !has_pairs
+                   : dtype_ != dtype_of<float> && dtype_ != dtype_of<Float16> &&
+                         dtype_ != dtype_of<std::uint8_t>) {
+    refuse_usage("`dtype` is {}; allowed: float32, float16 or uint8{}", dtype_.name(),
+                 has_pairs || is_complex() ? ", and complex64 for complex planes" : "");
+  }
+}
+
 Rates Planes::checked_rates() {
-  // A chain without a transform throws here, where no signal gets the blame.
+  // A chain that is not whole throws here, where no signal gets the blame.
   static_cast<void>(chain_.name());
   const std::vector<std::size_t> all = catalog_->all_signals();
   Rates rates = rates_under(chain_, *catalog_, all);
+  require_one_unit_to_mix(chain_, *catalog_, all);
   try {
     require_one_full_scale(chain_, *catalog_, all);
     Rates agreed = agreed_rates(rates, chain_, *catalog_, all, options_.in_one_array);
@@ -123,36 +145,25 @@ Rates Planes::checked_rates() {
 }
 
 std::vector<double> Planes::rows_of_job() const {
-  const std::vector<Link>& links = chain_.links();
-  const Values& values = std::ranges::find(links, chain_.name(), &Link::name)->values();
-  const auto frequencies = values.find("frequencies");
-  if (frequencies == values.end() || frequencies->second != Value() ||
-      std::ranges::count(links, "resize", &Link::name) == 0)
-    return {};
-  return preparation_.chain().axes(preparation_.lengths().longest()).rows.positions;
+  if (!chain_.has(Effect::resizes)) return {};
+  const auto leaves_frequencies_unset = [](const Link& link) {
+    const auto frequencies = link.values().find("frequencies");
+    return frequencies != link.values().end() && frequencies->second == Value();
+  };
+  if (std::ranges::none_of(chain_.links(), leaves_frequencies_unset)) return {};
+  return plane_chain().axes(plan_.lengths().longest()).rows.positions;
 }
 
 double Planes::share_left_out() const {
-  const std::vector<Link>& links = chain_.links();
-  const auto window = std::ranges::find(links, "window", &Link::name);
-  if (window == links.end() || events_) return 0;
-  const auto prepared_up_to = [&](auto end) {
-    // Any transform serves that takes every length.
-    const Chain steps(std::vector<Link>(links.begin(), end));
-    return Preparation(steps | Spectrogram{.n_fft = 2, .hop = 1}, catalog_->lengths(), rates_);
-  };
-  const Lengths whole = prepared_up_to(window).lengths();
-  const Preparation windows = prepared_up_to(window + 1);
+  if (!chain_.has(Effect::makes_windows) || events_) return 0;
+  WindowInputs inputs(chain_, *catalog_, rates_);
+  std::size_t total = 0;
   std::size_t covered = 0;
-  Preparation::Origin reached;
-  for (std::size_t index = 0; index < windows.lengths().count(); ++index) {
-    const auto [signal, start] = windows.origin(index);
-    const std::size_t end = std::min(start + windows.lengths()[index], whole[signal]);
-    covered +=
-        end - std::min(end, std::max(start, signal == reached.recording ? reached.start : 0));
-    reached = {signal, end};
+  for (std::size_t signal = 0; signal < rates_.size(); ++signal) {
+    total += inputs.of(signal).length;
+    covered += covered_samples(inputs.of(signal));
   }
-  return static_cast<double>(whole.total() - covered) / static_cast<double>(whole.total());
+  return static_cast<double>(total - covered) / static_cast<double>(total);
 }
 
 std::vector<LeftOut> Planes::skipped() const {
@@ -172,7 +183,7 @@ std::vector<Notice> Planes::warnings() const {
   }
   all.insert(all.end(), mixes_.begin(), mixes_.end());
   if (events_ && !events_->warning.empty()) all.push_back({events_->warning});
-  for (const auto& [message, signal] : preparation_.warnings()) {
+  for (const auto& [message, signal] : plan_.warnings()) {
     const std::string subject = signal ? catalog_->describe(*signal) : "";
     all.push_back({signal ? fmt::format("{}: {}", subject, message) : message, subject});
   }
@@ -180,13 +191,21 @@ std::vector<Notice> Planes::warnings() const {
 }
 
 std::optional<double> Planes::start_seconds(std::size_t plane) const {
-  const auto [signal, start] = preparation_.origin(plane);
+  const auto [signal, start] = origin(plane);
   const std::optional<double> taken = rates_[signal];
   if (!taken) return std::nullopt;
   // The start counts after resampling. A measured rate is the file's own clock.
-  const double rate = preparation_.chain().sample_rate().value_or(*taken) *
+  const double rate = plane_chain().sample_rate().value_or(*taken) *
                       (catalog_->sample_rate(signal).value_or(*taken) / *taken);
   return catalog_->metadata(signal).start_seconds + static_cast<double>(start) / rate;
+}
+
+std::string Planes::channel_names(std::size_t plane) const {
+  std::vector<std::string> names(channels(plane));
+  for (std::size_t each = signal(plane); std::string& name : names)
+    name = catalog_->channel_name(each++);
+  if (std::ranges::count(names, names[0]) == std::ssize(names)) return names[0];
+  return fmt::to_string(fmt::join(names, " | "));
 }
 
 void Planes::name_groups() {
@@ -204,50 +223,66 @@ void Planes::name_groups() {
 
 std::vector<std::size_t> Planes::array_shape(std::size_t plane) const {
   const Shape own = shape(plane);
-  if (own.channels > 1) return {own.rows, own.columns, own.channels};
-  return {own.rows, own.columns};
+  std::vector<std::size_t> axes;
+  if (catalog_->inputs().stack_channels) axes.push_back(channels(plane));
+  if (chain_.has_transform()) axes.push_back(own.rows);
+  axes.push_back(own.columns);
+  if (own.channels > 1 && !is_complex()) axes.push_back(own.channels);
+  return axes;
 }
 
 std::optional<std::size_t> Planes::first_of_another_shape() const {
-  for (std::size_t plane = 1; plane < count() && shapes_.size() > 1; ++plane) {
-    if (shape(plane) != shape(0)) return plane;
+  for (std::size_t plane = 1; plane < count() && (channels_.ragged() || !have_one_length());
+       ++plane) {
+    if (shape(plane) != shape(0) || channels(plane) != channels(0)) return plane;
   }
   return std::nullopt;
 }
 
 std::filesystem::path Planes::file_name(std::size_t plane) const {
-  std::string name = catalog_->name(signal(plane));
+  const auto [first, end] = signals_of(*catalog_, catalog_->signals()[signal(plane)].file);
+  const bool is_whole_file = catalog_->inputs().stack_channels && channels(plane) == end - first;
+  std::string name =
+      is_whole_file ? catalog_->file_of(first).stem.string() : catalog_->name(signal(plane));
   if (!groups_.empty()) name = groups_[events_ ? plane : signal(plane)] + '/' + name;
-  if (has_windows_) name += fmt::format("_at{}", preparation_.origin(plane).start);
+  if (has_windows_) name += fmt::format("_at{}", start(plane));
   // The index can name only files whose names are text.
   return (is_migrated() ? name : with_percent_for_bytes(name)) + extension();
 }
 
-std::string Planes::describe(std::size_t plane) const {
-  std::string place = catalog_->describe(signal(plane));
-  if (has_windows_) place += fmt::format(", the window at {}", preparation_.origin(plane).start);
+std::string Planes::describe(const Plan::Origin& from) const {
+  std::string place = catalog_->describe(from.signal);
+  if (has_windows_) place += fmt::format(", the window at {}", from.start);
   return place;
 }
 
-std::shared_ptr<Source> Planes::source(const std::vector<std::size_t>& chosen) const {
-  return preparation_.source(samples_, chosen);
+std::string Planes::describe(std::size_t plane) const { return describe(origin(plane)); }
+
+std::string Planes::describe(const PlaneJob& job, std::size_t item) const {
+  return describe(job.plan.origin(item));
 }
 
-Lengths Planes::sizes(std::span<const std::size_t> chosen) const {
-  std::vector<std::size_t> elements(chosen.size());
-  std::ranges::transform(chosen, elements.begin(),
-                         [this](std::size_t plane) { return shape(plane).size(); });
-  return Lengths(elements);
+PlaneJob Planes::job_for(std::span<const std::size_t> chosen) const {
+  std::vector<std::size_t> items;
+  std::vector<std::size_t> counts;
+  std::vector<std::size_t> sizes;
+  for (const std::size_t plane : chosen) {
+    counts.push_back(channels(plane));
+    sizes.insert(sizes.end(), counts.back(), shape(plane).size());
+    for (std::size_t channel = 0; channel < counts.back(); ++channel)
+      items.push_back(channels_.start(plane) + channel);
+  }
+  return {plan_.only(std::move(items)), Lengths(counts), Lengths(sizes)};
 }
 
-std::string Planes::cause_of(const SignalError& error, std::span<const std::size_t> chosen) const {
+std::string Planes::cause_of(const SignalError& error, const PlaneJob& job) const {
   return fmt::format(
-      "{}: {}{}", describe(chosen[error.signal()]), error.problem(),
+      "{}: {}{}", describe(job, error.signal()), error.problem(),
       error.problem().ends_with("NaN") ? " or missing" + advice_on_nan(catalog_->inputs()) : "");
 }
 
-void Planes::refuse(const SignalError& error, std::span<const std::size_t> chosen) const {
-  refuse_data("{}{}", cause_of(error, chosen),
+void Planes::refuse(const SignalError& error, const PlaneJob& job) const {
+  refuse_data("{}{}", cause_of(error, job),
               catalog_->files().size() > 1 && !catalog_->inputs().skip_bad
                   ? "; `skip_bad` goes on without files that have bad samples"
                   : "");

@@ -7,17 +7,16 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include <planeflow/preparation.hpp>
+#include <planeflow/plan.hpp>
 
 #include "events/events.hpp"
 #include "readers/rules.hpp"
 
 namespace planeflow::datasets {
 
-struct PlanOptions {
+struct PlanesOptions {
   bool in_one_array = true;
   /// For a run that began before version 3 of the resume record: the chain as it is asked for now,
   /// without the earlier defaults. Such a run finishes as it began, so a mix of rates, units or
@@ -27,23 +26,36 @@ struct PlanOptions {
   std::function<std::string(const std::string&)> spell{};
 };
 
-/// The planes that a chain makes of a catalog's signals. They are numbered file by file.
+/// A job for some of the planes. It has an item for each of their channels.
+struct PlaneJob {
+  Plan plan;
+  /// How many items each of those planes has.
+  Lengths channels;
+  /// The elements of each item.
+  Lengths sizes;
+};
+
+/// The planes that a chain makes of a catalog's signals. They are numbered file by file. Under
+/// `stack_channels`, what counts as a plane here is an example with all of its channels.
 class Planes {
  public:
   /// Throws, naming the file, if a signal or its rate does not suit the chain. Of `outputs`, the
   /// type, the format and the grouping apply.
   Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Outputs& outputs,
-         PlanOptions options = {});
+         PlanesOptions options = {});
 
   /// With its steps before the transform.
   [[nodiscard]] const Chain& chain() const { return chain_; }
   [[nodiscard]] const Catalog& catalog() const { return *catalog_; }
-  [[nodiscard]] const Preparation& preparation() const { return preparation_; }
+  /// As that of `Plan`.
+  [[nodiscard]] const Chain& plane_chain() const { return plan_.plane_chain(); }
   [[nodiscard]] bool is_migrated() const { return options_.before_migration.has_value(); }
   [[nodiscard]] Chain chain_before_migration() const {
     return options_.before_migration.value_or(chain_);
   }
   [[nodiscard]] DType dtype() const { return dtype_; }
+  /// What a job writes: `dtype`, or that of its real and imaginary parts.
+  [[nodiscard]] DType number_type() const { return is_complex() ? dtype_of<float> : dtype_; }
   [[nodiscard]] bool are_images() const { return are_images_; }
   /// Of the files in a folder, with the dot.
   [[nodiscard]] std::string extension() const { return are_images_ ? ".png" : ".npy"; }
@@ -51,7 +63,7 @@ class Planes {
   /// Null without any. Else plane `i` is the window of event `i`.
   [[nodiscard]] const Events* events() const { return events_ ? &*events_ : nullptr; }
 
-  [[nodiscard]] std::size_t count() const { return preparation_.lengths().count(); }
+  [[nodiscard]] std::size_t count() const { return channels_.count(); }
   [[nodiscard]] std::size_t total_bytes() const { return total_bytes_; }
   /// How many planes each of the catalog's files gives.
   [[nodiscard]] const std::vector<std::size_t>& count_by_file() const { return count_by_file_; }
@@ -71,19 +83,24 @@ class Planes {
     return rates_[signal];
   }
 
-  /// The catalog's signal that a plane is made of.
-  [[nodiscard]] std::size_t signal(std::size_t plane) const {
-    return preparation_.origin(plane).recording;
-  }
+  /// How many of the catalog's signals a plane is made of, and the first of them.
+  [[nodiscard]] std::size_t channels(std::size_t plane) const { return channels_[plane]; }
+  [[nodiscard]] std::size_t signal(std::size_t plane) const { return origin(plane).signal; }
+  /// Its window's first sample, counted after resampling.
+  [[nodiscard]] std::size_t start(std::size_t plane) const { return origin(plane).start; }
+  /// What the file calls them, with " | " between several.
+  [[nodiscard]] std::string channel_names(std::size_t plane) const;
   /// The time of its first sample, on the clock of `Metadata::start_seconds`, if that is known.
   [[nodiscard]] std::optional<double> start_seconds(std::size_t plane) const;
   /// The samples that reach the transform.
   [[nodiscard]] std::size_t length(std::size_t plane) const {
-    return preparation_.lengths()[plane];
+    return plan_.lengths()[channels_.start(plane)];
   }
-  [[nodiscard]] Shape shape(std::size_t plane) const { return shapes_.at(length(plane)); }
+  [[nodiscard]] bool have_one_length() const { return !plan_.lengths().ragged(); }
+  /// Of each of its channels.
+  [[nodiscard]] Shape shape(std::size_t plane) const { return plan_.shape(channels_.start(plane)); }
   [[nodiscard]] std::size_t bytes(std::size_t plane) const {
-    return shape(plane).size() * dtype_.bytes;
+    return channels(plane) * shape(plane).size() * number_type().bytes;
   }
   /// The axes of an array that holds it.
   [[nodiscard]] std::vector<std::size_t> array_shape(std::size_t plane) const;
@@ -95,16 +112,24 @@ class Planes {
   /// For a message: "speech.npy, row 3".
   [[nodiscard]] std::string describe(std::size_t plane) const;
 
-  /// A job for some of the planes, whose numbers ascend, reads this and writes so many elements.
-  [[nodiscard]] std::shared_ptr<Source> source(const std::vector<std::size_t>& chosen) const;
-  [[nodiscard]] Lengths sizes(std::span<const std::size_t> chosen) const;
-  /// What went wrong in such a job, with the file's name in place of the signal's number.
-  [[nodiscard]] std::string cause_of(const SignalError& error,
-                                     std::span<const std::size_t> chosen) const;
+  /// What every job reads.
+  [[nodiscard]] const std::shared_ptr<Source>& samples() const { return samples_; }
+  /// The planes' numbers ascend.
+  [[nodiscard]] PlaneJob job_for(std::span<const std::size_t> chosen) const;
+  /// For a message about one of its items.
+  [[nodiscard]] std::string describe(const PlaneJob& job, std::size_t item) const;
+  /// What went wrong in it, with the file's name in place of the item's number.
+  [[nodiscard]] std::string cause_of(const SignalError& error, const PlaneJob& job) const;
   /// Throws that cause.
-  [[noreturn]] void refuse(const SignalError& error, std::span<const std::size_t> chosen) const;
+  [[noreturn]] void refuse(const SignalError& error, const PlaneJob& job) const;
 
  private:
+  [[nodiscard]] bool is_complex() const { return dtype_ == dtype_of<std::complex<float>>; }
+  [[nodiscard]] Plan::Origin origin(std::size_t plane) const {
+    return plan_.origin(channels_.start(plane));
+  }
+  [[nodiscard]] std::string describe(const Plan::Origin& from) const;
+  void check_outputs(const Outputs& outputs);
   Rates checked_rates();
   void name_groups();
 
@@ -113,15 +138,15 @@ class Planes {
   bool are_images_;
   DType dtype_;
   std::string group_by_;
-  PlanOptions options_;
+  PlanesOptions options_;
   /// The stops that a migrated run has passed.
   std::vector<Notice> mixes_;
   Rates rates_;
   std::optional<Events> events_;
-  Preparation preparation_;
+  Plan plan_;
+  /// How many of the plan's planes each of these has.
+  Lengths channels_;
   std::shared_ptr<Source> samples_;
-  /// By length.
-  std::unordered_map<std::size_t, Shape> shapes_;
   std::vector<std::size_t> count_by_file_;
   std::size_t total_bytes_ = 0;
   bool has_windows_;

@@ -187,7 +187,10 @@ class Run {
     const std::vector<std::size_t> missing = planes_outside(done, planes_->count());
     std::vector<double> costs;
     for (const std::size_t plane : missing)
-      costs.push_back(static_cast<double>(planes_->shape(plane).size() + planes_->length(plane)));
+      {
+      const std::size_t each = planes_->shape(plane).size() + planes_->length(plane);
+      costs.push_back(static_cast<double>(planes_->channels(plane) * each));
+    }
     const auto begin = [&](std::size_t rank) {
       return missing.begin() +
              static_cast<std::ptrdiff_t>(detail::share_begin(costs, rank, ranks_->size()));
@@ -290,6 +293,8 @@ class Run {
     summary_.dtype = planes_->dtype();
     if (!planes_->first_of_another_shape()) summary_.shape = planes_->shape(0);
     summary_.planes = planes_->count();
+    summary_.are_signals = !planes_->chain().has_transform();
+    if (planes_->catalog().inputs().stack_channels) summary_.stacked_channels = planes_->channels(0);
     summary_.bytes = planes_->total_bytes();
     summary_.ranks = ranks_->size();
     summary_.passed_over = planes_->catalog().passed_over_paths();
@@ -304,7 +309,7 @@ class Run {
   Config config_;
   OutputPaths paths_;
   SkipList skip_list_;
-  PlanOptions plan_options_;
+  PlanesOptions plan_options_;
   std::unique_ptr<Planes> planes_;
   std::optional<Workspace> workspace_;
   std::unique_ptr<Writer> writer_;

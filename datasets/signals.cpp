@@ -2,6 +2,7 @@
 
 #include <planeflow/datasets.hpp>
 
+#include "events/events.hpp"
 #include "notices.hpp"
 #include "readers/rules.hpp"
 #include "readers/sources.hpp"
@@ -41,6 +42,16 @@ std::vector<std::vector<std::string>> Signals::labels() const {
   return all;
 }
 
+std::vector<std::size_t> Signals::channels() const { return catalog_->channels(); }
+
+Epochs Signals::epochs(const Chain& chain) const {
+  if (catalog_->inputs().events.empty()) refuse_usage("these signals were opened without `events`");
+  const std::vector<std::size_t> all = catalog_->all_signals();
+  const Rates rates = agreed_rates(rates_under(chain, *catalog_, all), chain, *catalog_, all, false);
+  Events events = read_events(*catalog_, chain, rates);
+  return std::move(static_cast<Epochs&>(events));
+}
+
 std::vector<std::filesystem::path> Signals::passed_over() const {
   return catalog_->passed_over_paths();
 }
@@ -57,6 +68,7 @@ std::vector<std::optional<double>> Signals::sample_rates(
     const Chain& chain, std::span<const std::size_t> chosen) const {
   for (const std::size_t signal : chosen) require_signal(signal, size());
   Rates rates = agreed_rates(rates_under(chain, *catalog_, chosen), chain, *catalog_, chosen, true);
+  require_one_unit_to_mix(chain, *catalog_, chosen);
   require_one_unit(chain, *catalog_, chosen);
   return rates;
 }

@@ -1,3 +1,5 @@
+#include <complex>
+
 #include <planeflow/datasets.hpp>
 #include <planeflow/detail/sizes.hpp>
 
@@ -16,10 +18,20 @@ std::string percentage(double share) {
 }  // namespace
 
 std::string Summary::text() const {
-  std::string size = shape ? fmt::format("{} x {}", shape->rows, shape->columns) : "unequal sizes,";
-  if (shape && shape->channels > 1) size += fmt::format(" x {}", shape->channels);
-  std::string line = fmt::format("{}: {} of {} {}, {}", path.string(), counted(planes, "plane"),
-                                 size, dtype.name(), detail::rounded_size(bytes));
+  std::string size = stacked_channels > 0 ? counted(stacked_channels, "channel") + " x " : "";
+  if (!shape) {
+    size = "unequal sizes,";
+  } else if (are_signals) {
+    size += counted(shape->columns, "sample") + ',';
+  } else {
+    size += fmt::format("{} x {}", shape->rows, shape->columns);
+    if (shape->channels > 1 && dtype != dtype_of<std::complex<float>>)
+      size += fmt::format(" x {}", shape->channels);
+  }
+  const char* noun = are_signals ? "signal" : "plane";
+  std::string line = fmt::format("{}: {} of {} {}, {}", path.string(),
+                                 counted(planes, stacked_channels > 0 ? "example" : noun), size,
+                                 dtype.name(), detail::rounded_size(bytes));
   if (resumed == planes) {
     line += ", all made already";
   } else {

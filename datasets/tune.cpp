@@ -1,7 +1,11 @@
 // The tuner on a sample of the input, from memory into memory.
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <map>
+#include <mutex>
+#include <shared_mutex>
 
 #include <planeflow/datasets.hpp>
 #include <planeflow/detail/file.hpp>
@@ -18,48 +22,86 @@ namespace {
 constexpr double sample_seconds = 0.03;
 constexpr std::size_t largest_sample = 2 * detail::GiB;
 
-HostArray<std::byte> memory_for(const Lengths& lengths, DType dtype) {
-  const std::size_t bytes = lengths.total() * dtype.bytes;
-  if (bytes > 4 * largest_sample) {
-    refuse_data("a sample of {} is too large to tune on; cut the signals with `FixLength`",
-                detail::rounded_size(bytes));
-  }
-  return HostArray<std::byte>(bytes);
+void require_small_sample(std::size_t bytes) {
+  if (bytes <= 4 * largest_sample) return;
+  refuse_data("a sample of {} is too large to tune on; cut the signals with `FixLength`",
+              detail::rounded_size(bytes));
 }
 
-/// Signals from all over the input, decoded, and room for their planes.
-class Sample {
+/// Decodes each block of another source once, and then gives it from memory.
+class DecodedSource final : public Source {
  public:
-  Sample(const Planes& planes, std::size_t count) : planes_(&planes) {
-    for (std::size_t i = 0; i < count; ++i) chosen_.push_back(i * planes.count() / count);
-    sizes_ = planes.sizes(chosen_);
-    plane_memory_ = memory_for(sizes_, planes.dtype());
-    source_ = planes.source(chosen_);
-    signal_memory_ = memory_for(source_->lengths(), source_->dtype());
-    source_->read_items(0, count, signal_memory_);
+  explicit DecodedSource(std::shared_ptr<Source> files)
+      : Source(files->dtype(), files->lengths()), files_(std::move(files)) {}
+
+  void read(std::size_t item, std::size_t first, std::span<std::byte> to) override {
+    while (!to.empty()) {
+      const auto rest = block(item, first / block_samples).subspan(first % block_samples * dtype().bytes);
+      const std::size_t size = std::min(rest.size(), to.size());
+      std::ranges::copy(rest.first(size), to.begin());
+      first += size / dtype().bytes;
+      to = to.subspan(size);
+    }
   }
 
-  [[nodiscard]] std::size_t count() const { return chosen_.size(); }
-  [[nodiscard]] std::size_t bytes() const { return signal_memory_.size() + plane_memory_.size(); }
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+ private:
+  static constexpr std::size_t block_samples = 65'536;
+
+  std::span<const std::byte> block(std::size_t item, std::size_t number) {
+    if (const std::shared_lock lock(mutex_); blocks_.contains({item, number}))
+      return blocks_.at({item, number});
+    const std::size_t first = number * block_samples;
+    std::vector<std::byte> samples(std::min(block_samples, lengths()[item] - first) * dtype().bytes);
+    files_->read(item, first, samples);
+    require_small_sample(bytes_ += samples.size());
+    const std::scoped_lock lock(mutex_);
+    return blocks_.try_emplace({item, number}, std::move(samples)).first->second;
+  }
+
+  std::shared_ptr<Source> files_;
+  std::shared_mutex mutex_;
+  std::map<std::pair<std::size_t, std::size_t>, std::vector<std::byte>> blocks_;
+  std::atomic<std::size_t> bytes_ = 0;
+};
+
+/// Planes from all over the input, with their samples and room for them in memory.
+class Sample {
+ public:
+  Sample(const Planes& planes, std::size_t count)
+      : planes_(&planes),
+        job_(planes.job_for(spread(count, planes.count()))),
+        samples_(std::make_shared<DecodedSource>(planes.samples())) {
+    const std::size_t bytes = job_.sizes.total() * planes.number_type().bytes;
+    require_small_sample(bytes);
+    memory_ = HostArray<std::byte>(bytes);
+  }
+
+  [[nodiscard]] std::size_t count() const { return job_.channels.count(); }
+  /// After a run.
+  [[nodiscard]] std::size_t bytes() const { return samples_->bytes() + memory_.size(); }
 
   Report run(Pipeline& pipeline) {
     try {
-      return generate(
-          pipeline, planes_->preparation().chain(),
-          AnyBinding::input(signal_memory_.data(), source_->dtype(), source_->lengths()),
-          AnyBinding::output(plane_memory_.data(), planes_->dtype(), sizes_));
+      return generate(pipeline, job_.plan, input(std::shared_ptr<Source>(samples_)),
+                      AnyBinding::output(memory_.data(), planes_->number_type(), job_.sizes));
     } catch (const SignalError& error) {
-      planes_->refuse(error, chosen_);
+      planes_->refuse(error, job_);
     }
   }
 
  private:
+  static std::vector<std::size_t> spread(std::size_t count, std::size_t among) {
+    std::vector<std::size_t> chosen(count);
+    for (std::size_t i = 0; i < count; ++i) chosen[i] = i * among / count;
+    return chosen;
+  }
+
   const Planes* planes_;
-  std::vector<std::size_t> chosen_;
-  std::shared_ptr<Source> source_;
-  Lengths sizes_;
-  HostArray<std::byte> signal_memory_;
-  HostArray<std::byte> plane_memory_;
+  PlaneJob job_;
+  std::shared_ptr<DecodedSource> samples_;
+  HostArray<std::byte> memory_;
 };
 
 std::string tuned_settings(const Config& config) {
@@ -79,8 +121,10 @@ Config tune(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
       chain,
       std::make_shared<const Catalog>(inputs, options.config, CatalogUse{{outputs.path}, chain}),
       {.dtype = outputs.dtype});
-  if (std::error_code absent; std::filesystem::equivalent(outputs.path, inputs.events, absent))
-    refuse_usage("{} is both an input and an output", outputs.path.string());
+  for (const std::filesystem::path& events : files_of_events(inputs, planes.catalog().files())) {
+    if (std::error_code absent; std::filesystem::equivalent(outputs.path, events, absent))
+      refuse_usage("{} is both an input and an output", outputs.path.string());
+  }
   const auto if_exists = outputs.force ? detail::IfExists::replace : detail::IfExists::refuse;
   if (std::error_code error;
       !outputs.force && std::filesystem::is_regular_file(outputs.path, error))

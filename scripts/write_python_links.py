@@ -23,7 +23,7 @@ from ._chain import Chain, Link
 CLASS_NAMES = {"db": "Decibels", "length": "FixLength"}
 # By `Parameter::Type`.
 TYPES = {1: "bool", 2: "int", 3: "float", 4: "str", 5: "ArrayLike", 6: "int | str"}
-HINTS = {5: "Give such a text, or the numbers", 6: 'Samples, or seconds such as "2.5s"'}
+HINTS = {5: "Give such a text, or the numbers", 6: 'Samples, or a time such as "25ms" or "2.5s"'}
 
 
 class Parameter(NamedTuple):

@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include <planeflow/datasets.hpp>
+
 namespace planeflow::cli {
 namespace {
 
@@ -26,6 +28,30 @@ auto parse_flag(const CLI::Option& option, const Parse& parse) {
   }
 }
 
+/// The one signal in a file of any format.
+std::vector<double> numbers_in(const std::string& path) {
+  const datasets::Signals signals({.paths = {path}});
+  if (signals.size() != 1 || signals[0].is_complex)
+    throw Error(Error::Kind::invalid_argument, path + " must hold one row of real numbers");
+  const std::shared_ptr<Source> source = signals.source(Chain(), {0});
+  const auto read = [&]<class Sample>(Sample /*type*/, double scale) {
+    std::vector<Sample> samples(signals[0].length);
+    source->read(0, 0, std::as_writable_bytes(std::span(samples)));
+    std::vector<double> numbers(samples.size());
+    std::ranges::transform(samples, numbers.begin(), [scale](double each) { return each * scale; });
+    return numbers;
+  };
+  if (source->dtype() == dtype_of<std::int16_t>) return read(std::int16_t{}, 1.0 / 32768);
+  return source->dtype() == dtype_of<double> ? read(double{}, 1) : read(float{}, 1);
+}
+
+/// The value of a step's own flag.
+Values required_values(const Declaration& step, const std::string& text) {
+  if (step.parameters.empty() || !step.parameters[0].rules.is_in_file)
+    return step.parse_required(text);
+  return {{step.parameters[0].name, numbers_in(text)}};
+}
+
 }  // namespace
 
 ChainFlags::ChainFlags(CLI::App& command, const Declaration* transform) : command_(&command) {
@@ -46,8 +72,10 @@ ChainFlags::ChainFlags(CLI::App& command, const Declaration* transform) : comman
 
 void ChainFlags::add_links(const Declaration& transform) {
   declarations_ = built_in_declarations();
-  std::erase_if(declarations_, [](const Declaration& each) { return !is_step(each); });
-  declarations_.push_back(transform);
+  std::erase_if(declarations_, [&](const Declaration& each) {
+    return transform.make ? !is_step(each) : each.kind != Declaration::Kind::signal_step;
+  });
+  if (transform.make) declarations_.push_back(transform);
   std::ranges::stable_sort(declarations_, {}, &Declaration::kind);
   add_presets(transform);
   for (const Parameter& parameter : transform.parameters)
@@ -83,7 +111,9 @@ void ChainFlags::add_step(const Declaration& step) {
                          : command_->add_option("--" + step.name, step.help)->type_name(value);
   own->group(group);
   for (const Parameter& parameter : step.parameters) {
-    if (has_own_flag(step, parameter)) add_parameter(parameter)->group(group);
+    // Steps may share a flag.
+    if (has_own_flag(step, parameter) && command_->get_option_no_throw(parameter.flag()) == nullptr)
+      add_parameter(parameter)->group(group);
   }
 }
 
@@ -101,6 +131,16 @@ std::vector<Link> ChainFlags::read_preset() const {
   return std::ranges::find(presets, name, &Declaration::Preset::name)->make().links();
 }
 
+void ChainFlags::require_step_for(const std::string& flag) const {
+  std::string steps;
+  for (const Declaration& each : declarations_) {
+    if (!is_step(each) || std::ranges::count(each.parameters, flag, &Parameter::flag) == 0) continue;
+    if (command_->count("--" + each.name) > 0) return;
+    steps += (steps.empty() ? "--" : " or --") + each.name;
+  }
+  throw Error(Error::Kind::invalid_argument, flag + " requires " + steps);
+}
+
 std::optional<Link> ChainFlags::read_link(const Declaration& declaration,
                                           const std::vector<Link>& preset) const {
   const auto given = std::ranges::find(preset, declaration.name, &Link::name);
@@ -110,7 +150,7 @@ std::optional<Link> ChainFlags::read_link(const Declaration& declaration,
   Values values = given != preset.end() ? given->values() : Values();
   if (typed) {
     const Values required = parse_flag(*command_->get_option(own), [&](const std::string& text) {
-      Values parsed = declaration.parse_required(text);
+      Values parsed = required_values(declaration, text);
       // A step refuses some values only when it is made.
       static_cast<void>(Chain({Link(declaration, parsed)}));
       return parsed;
@@ -121,7 +161,10 @@ std::optional<Link> ChainFlags::read_link(const Declaration& declaration,
   }
   for (const Parameter& parameter : declaration.parameters) {
     if (!has_own_flag(declaration, parameter) || command_->count(parameter.flag()) == 0) continue;
-    if (!wanted) throw Error(Error::Kind::invalid_argument, parameter.flag() + " requires " + own);
+    if (!wanted) {
+      require_step_for(parameter.flag());
+      continue;
+    }
     values[parameter.name] =
         parse_flag(*command_->get_option(parameter.flag()),
                    [&](const std::string& text) { return parameter.parse(text); });
@@ -136,6 +179,8 @@ Chain ChainFlags::read_links() const {
   for (const Declaration& each : declarations_) {
     if (auto link = read_link(each, preset)) links.push_back(std::move(*link));
   }
+  if (links.empty())
+    throw Error(Error::Kind::invalid_argument, "filter needs a step, such as --lowpass or --resample");
   // A preset's length is that of the model's input, so it applies to each window.
   const auto length = std::ranges::find(links, "length", &Link::name);
   const auto window = std::ranges::find(links, "window", &Link::name);

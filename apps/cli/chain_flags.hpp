@@ -11,7 +11,8 @@ namespace planeflow::cli {
 /// The flags of one transform and of all steps, from their declarations; or --recipe.
 class ChainFlags {
  public:
-  /// Without a transform, the chain comes from a recipe.
+  /// Without a transform, the chain comes from a recipe. One that has no `make` stands for none,
+  /// and leaves the steps on the signal.
   ChainFlags(CLI::App& command, const Declaration* transform);
 
   /// The steps stand in the order of `built_in_declarations`, however they were typed. Flags
@@ -25,6 +26,8 @@ class ChainFlags {
   void add_step(const Declaration& step);
   CLI::Option* add_parameter(const Parameter& parameter);
   [[nodiscard]] std::vector<Link> read_preset() const;
+  /// Throws unless a step that has this flag is asked for.
+  void require_step_for(const std::string& flag) const;
   /// Empty for a step that neither a flag nor the preset asks for.
   [[nodiscard]] std::optional<Link> read_link(const Declaration& declaration,
                                               const std::vector<Link>& preset) const;

@@ -54,9 +54,10 @@ void add_input_flags(CLI::App& command, datasets::Inputs& inputs) {
            "A table's column of times, by name or number from 0");
   add_text("--time-unit", inputs.time_unit, "UNIT", "Of that column's numbers, such as s or ms");
   add_list("--channels", inputs.channels, "NAME,...",
-           "The channels or columns to read, by name, pattern or number from 0");
+           "The channels or columns to read, by name, pattern, number from 0, or range such as 0..15");
   add_text("--unit", inputs.unit, "UNIT",
            "Convert samples to this unit, such as uV, from their file's");
+  add_switch("--iq", inputs.iq, "Two channels are the real and the imaginary part of one signal");
   add_switch("--mono", inputs.mono, "Take the mean of a recording's channels");
   add_count("--skip-columns", inputs.skip_columns, "The first N columns are labels");
   add_list("--label-columns", inputs.label_columns, "NAME,...",

@@ -46,6 +46,9 @@ int execute(int argc, char** argv) {
     for (const Declaration& each : built_in_declarations()) {
       if (each.kind == Declaration::Kind::transform) commands.emplace_back(parent, &each, tunes);
     }
+    const Declaration filter{.name = "filter",
+                             .help = "Only the steps before a transform, which give signals"};
+    commands.emplace_back(parent, &filter, tunes);
     commands.emplace_back(parent, nullptr, tunes);
   };
   add_transforms(app, false);

@@ -23,6 +23,10 @@ TransformCommand::TransformCommand(CLI::App& parent, const Declaration* transfor
       tunes_(tunes),
       chain_flags_(*command_, transform) {
   add_input_flags(*command_, inputs_);
+  command_
+      ->add_flag("--stack-channels", inputs_.stack_channels,
+                 "An example keeps its recording's channels: (examples, channels, rows, columns)")
+      ->group("Inputs");
   add_events_flag();
   command_
       ->add_option("-o,--output", outputs_.path,
@@ -36,7 +40,7 @@ TransformCommand::TransformCommand(CLI::App& parent, const Declaration* transfor
   command_
       ->add_option("--dtype", dtype_,
                    "uint8 spreads --range, or else each plane's own, over 0 to 255 [float32]")
-      ->check(CLI::IsMember({"float32", "float16", "uint8"}))
+      ->check(CLI::IsMember({"float32", "float16", "uint8", "complex64"}))
       ->type_name("");
   command_->add_flag("--force", outputs_.force, "Replace what exists");
   if (tunes) {
@@ -54,13 +58,19 @@ void TransformCommand::add_events_flag() {
       ->add_option("--events", inputs_.events,
                    "Start each --window at a row of this table, which has a column \"start\" "
                    "(samples) or \"seconds\", \"file\" for several inputs, and any labels; or at "
-                   "the inputs' own \"annotations\"")
+                   "the inputs' own \"annotations\". With {stem} in the name, each input has its own")
       ->check(is_not_empty)
       ->type_name("FILE.csv")
       ->group("Inputs");
   command_
       ->add_flag("--onsets-only", inputs_.onsets_only,
                  "One window at each event's onset, however long the event lasts")
+      ->group("Inputs");
+  command_
+      ->add_option("--select", inputs_.select, "Only the events with such a label")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("[COLUMN=]PATTERN,...")
       ->group("Inputs");
 }
 
@@ -98,10 +108,11 @@ int TransformCommand::execute() {
   if (format_ == "png" && command_->count("--dtype") > 0 && dtype_ != "uint8")
     throw Error(Error::Kind::invalid_argument, "--format png holds uint8, not --dtype " + dtype_);
   if (!tunes_) return run(chain, config);
-  const CLI::Option* recipe = command_->get_option_no_throw("--recipe");
-  if (std::error_code absent;
-      recipe != nullptr &&
-      std::filesystem::equivalent(recipe->as<std::string>(), outputs_.path, absent)) {
+  for (const char* flag : {"--recipe", "--fir"}) {
+    const CLI::Option* file = command_->get_option_no_throw(flag);
+    if (std::error_code absent;
+        file == nullptr || !*file || !std::filesystem::equivalent(file->as<std::string>(), outputs_.path, absent))
+      continue;
     throw Error(Error::Kind::invalid_argument,
                 outputs_.path.string() + " is both an input and an output");
   }
@@ -121,7 +132,7 @@ int TransformCommand::run(const Chain& chain, const Config& config) const {
   handle_signals();
   const bool prints = ranks->rank() == 0;
   datasets::RunOptions options{.config = config, .ranks = ranks.get(), .spell = with_flags};
-  for (const char* flag : {"--config", "--recipe"}) {
+  for (const char* flag : {"--config", "--recipe", "--fir"}) {
     const CLI::Option* file = command_->get_option_no_throw(flag);
     if (file != nullptr && *file) options.protected_files.emplace_back(file->as<std::string>());
   }

@@ -12,7 +12,7 @@ namespace planeflow::cli {
 /// The subcommand of one transform, by itself or under `tune`. CLI11 refers to its members.
 class TransformCommand {
  public:
-  /// Without a transform it is `run`, which takes a recipe.
+  /// `transform` is as for `ChainFlags`. Without one it is `run`, which takes a recipe.
   TransformCommand(CLI::App& parent, const Declaration* transform, bool tunes);
   TransformCommand(const TransformCommand&) = delete;
   TransformCommand& operator=(const TransformCommand&) = delete;

@@ -51,40 +51,42 @@ std::vector<TimedEvent> as_events(const std::vector<Annotation>& annotations, do
 
 }  // namespace
 
-Events read_annotations(const Catalog& catalog, const Chain& chain) {
-  const std::vector<std::string> names{"annotation", "duration"};
-  const std::filesystem::path& path = catalog.inputs().events;
-  WindowPlacer placer(catalog, chain);
-  if (!path.has_extension()) {
+Events read_annotations(const Catalog& catalog, const Chain& chain, const Rates& rates) {
+  WindowPlacer placer(catalog, chain, rates, {"annotation", "duration"});
+  if (!catalog.inputs().events.has_extension()) {
     for (std::size_t file = 0; file < catalog.files().size(); ++file)
       placer.add(file, as_events(catalog.files()[file].reader->annotations()), {});
     // The record has the version of each input, and so of its own annotations.
-    return placer.finish(names, "annotations");
+    return placer.finish("annotations");
   }
 
-  const std::unique_ptr<Reader> reader = open_reader(path, {});
-  const std::vector<Annotation> annotations = reader->annotations();
-  const std::size_t file = annotated_file(catalog);
-  const double shift = clock_shift(reader->metadata(0), catalog.files()[file].reader->metadata(0));
-  if (shift != 0) placer.note_shift();
-  placer.add(file, as_events(annotations, shift), {});
-  if (placer.is_empty() && shift != 0) {
-    refuse_data(
-        "{} starts {} s {} {}, and none of its annotations overlaps that recording; name "
-        "the right file with `events`, or a table of the times",
-        path.string(), std::abs(shift), shift > 0 ? "after" : "before",
-        catalog.files()[file].path.string());
-  }
   std::string starts;
-  std::string rest = fmt::to_string(shift);
-  for (const Annotation& each : annotations) {
-    fmt::format_to(std::back_inserter(starts), "{} {:?} ", each.seconds, each.text);
-    fmt::format_to(std::back_inserter(rest), " {}", each.duration.value_or(0));
+  std::string rest;
+  std::size_t count = 0;
+  for (std::size_t index = 0; const auto& path : files_of_events(catalog.inputs(), catalog.files())) {
+    const std::size_t file = each_has_own_events(catalog.inputs()) ? index++ : annotated_file(catalog);
+    const std::unique_ptr<Reader> reader = open_reader(path, {});
+    const std::vector<Annotation> annotations = reader->annotations();
+    const double shift = clock_shift(reader->metadata(0), catalog.files()[file].reader->metadata(0));
+    if (shift != 0) placer.note_shift();
+    const std::size_t before = placer.count();
+    placer.add(file, as_events(annotations, shift), {});
+    if (placer.count() == before && shift != 0 && catalog.inputs().select.empty()) {
+      refuse_data(
+          "{} starts {} s {} {}, and none of its annotations overlaps that recording; name "
+          "the right file with `events`, or a table of the times",
+          path.string(), std::abs(shift), shift > 0 ? "after" : "before",
+          catalog.files()[file].path.string());
+    }
+    count += annotations.size();
+    rest += fmt::to_string(shift);
+    for (const Annotation& each : annotations) {
+      fmt::format_to(std::back_inserter(starts), "{} {:?} ", each.seconds, each.text);
+      fmt::format_to(std::back_inserter(rest), " {}", each.duration.value_or(0));
+    }
   }
-  return placer.finish(
-      names,
-      fmt::format("{} ({})", counted(annotations.size(), "annotation"), detail::digest(starts)),
-      fmt::format(" ({})", detail::digest(rest)));
+  return placer.finish(fmt::format("{} ({})", counted(count, "annotation"), detail::digest(starts)),
+                       fmt::format(" ({})", detail::digest(rest)));
 }
 
 }  // namespace planeflow::datasets

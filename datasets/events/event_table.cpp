@@ -54,7 +54,7 @@ class EventParser {
       if (!row.fields.empty()) add_row(row);
       return true;
     });
-    if (table.rows.empty()) refuse_data("{} lists no event", head_.file);
+    if (table.rows.empty()) throw NoEvents(head_.file + " lists no event");
     marks_.check(head_.file);
     for (const std::size_t column : labels_) table.label_names.push_back(head_.name(column));
     for (EventTable::Row& row : table.rows) row.labels.resize(labels_.size());
@@ -174,7 +174,12 @@ EventTable read_event_table(const std::filesystem::path& path, const std::string
   try {
     return EventParser(detail::File(path), unit).table;
   } catch (const UnrelatedFile& error) {
-    refuse_data("{}; events need a row each, and a column \"seconds\" or \"start\"", error.what());
+    const std::string cause = fmt::format(
+        R"({}; events need a row each, and a column "seconds" or "start")", error.what());
+    std::ifstream text(path);
+    if (std::string header; !std::getline(text >> std::ws, header) || (text >> std::ws).eof())
+      throw NoEvents(cause);
+    refuse_data("{}", cause);
   }
 }
 

@@ -22,6 +22,11 @@ struct EventTable {
   bool is_unit_in_doubt = false;
 };
 
+/// What reading a table throws if it is blank, or has only a header.
+struct NoEvents : Error {
+  explicit NoEvents(const std::string& cause) : Error(Kind::invalid_data, cause) {}
+};
+
 /// `unit` is that of positions for which the header states none: "samples", one of time, or empty.
 EventTable read_event_table(const std::filesystem::path& path, const std::string& unit);
 

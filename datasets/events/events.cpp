@@ -118,27 +118,72 @@ void require_clear_unit(const Catalog& catalog, const Chain& chain,
       has_logs(catalog) ? "" : ", or give `time_unit=samples` or `time_unit=s`");
 }
 
-void require_channel(const Catalog& catalog, std::size_t file, const EventTable::Row& row) {
+void require_channel(const Catalog& catalog, std::size_t file, const EventTable::Row& row, const fs::path& table) {
   const Reader& reader = *catalog.files()[file].reader;
   const std::size_t last = reader.lengths.size() - 1;
   const std::size_t count = 1 + (reader.metadata(last).recording > 0 ? reader.channel(last) : last);
   if (*row.channel < count) return;
   refuse_data("{}:{}: there is no row or channel {} in {}, which has {}, counted from 0",
-              catalog.inputs().events.string(), row.line, *row.channel,
+              table.string(), row.line, *row.channel,
               catalog.files()[file].path.string(), count);
 }
 
-}  // namespace
-
-Events read_events(const Catalog& catalog, const Chain& chain) {
-  const Inputs& inputs = catalog.inputs();
-  if (events_are_annotations(inputs)) return read_annotations(catalog, chain);
-  if (std::error_code absent;
-      !fs::is_regular_file(inputs.events, absent) && !has_input_extension(inputs.events, {}))
-    return read_triggers(catalog, chain);
-  const std::string name = inputs.events;
+EventTable table_at(const fs::path& path, const Catalog& catalog) {
   // With a log among the inputs, `time_unit` is about its time column.
-  const EventTable table = read_event_table(name, has_logs(catalog) ? "" : inputs.time_unit);
+  return read_event_table(path, has_logs(catalog) ? "" : catalog.inputs().time_unit);
+}
+
+Events place_rows(const Catalog& catalog, const Chain& chain, const Rates& rates,
+                  const EventTable& table, const std::vector<std::vector<const TimedEvent*>>& by_file) {
+  if (table.is_unit_in_doubt) require_clear_unit(catalog, chain, by_file);
+  WindowPlacer placer(catalog, chain, rates, table.label_names);
+  for (std::size_t file = 0; file < by_file.size(); ++file)
+    placer.add(file, by_file[file], {.refuses_outside = true});
+  return placer.finish(digest_of_rows(table));
+}
+
+Events read_table_of_each(const Catalog& catalog, const Chain& chain, const Rates& rates) {
+  const std::vector<fs::path> paths = files_of_events(catalog.inputs(), catalog.files());
+  const FileFinder finder(catalog);
+  EventTable all;
+  std::vector<std::size_t> files;
+  for (std::size_t file = 0; file < paths.size(); ++file) {
+    const fs::path& input = catalog.files()[file].path;
+    if (!status_of(paths[file])) {
+      refuse_data("{} has no file of events {}; add an empty one, or leave it out with `exclude`",
+                  input.string(), paths[file].string());
+    }
+    EventTable own;
+    try {
+      own = table_at(paths[file], catalog);
+    } catch (const NoEvents&) {
+      continue;
+    }
+    if (!files.empty() && own.label_names != all.label_names) {
+      refuse_data("{} has the labels {}, but {} has {}", paths[files[0]].string(), all.label_names,
+                  paths[file].string(), own.label_names);
+    }
+    all.label_names = own.label_names;
+    all.is_unit_in_doubt = all.is_unit_in_doubt || own.is_unit_in_doubt;
+    for (EventTable::Row& row : own.rows) {
+      if (const auto named = finder.find(row.file); named.size() == 1 && named[0] != file) {
+        refuse_data("{}:{}: the event is in {:?}, but this table is that of {}", paths[file].string(),
+                    row.line, row.file, input.string());
+      }
+      if (row.channel) require_channel(catalog, file, row, paths[file]);
+      row.file = catalog.files()[file].stem;
+      all.rows.push_back(std::move(row));
+      files.push_back(file);
+    }
+  }
+  std::vector<std::vector<const TimedEvent*>> by_file(paths.size());
+  for (std::size_t row = 0; row < files.size(); ++row) by_file[files[row]].push_back(&all.rows[row]);
+  return place_rows(catalog, chain, rates, all, by_file);
+}
+
+Events read_table_of_all(const Catalog& catalog, const Chain& chain, const Rates& rates) {
+  const std::string name = catalog.inputs().events;
+  const EventTable table = table_at(name, catalog);
   const FileFinder finder(catalog);
   if (table.rows[0].file.empty()) require_one_file(catalog, table, finder);
 
@@ -155,7 +200,7 @@ Events read_events(const Catalog& catalog, const Chain& chain) {
       continue;
     }
     const std::size_t file = files.empty() ? 0 : files[0];
-    if (row.channel) require_channel(catalog, file, row);
+    if (row.channel) require_channel(catalog, file, row, name);
     by_file[file].push_back(&row);
   }
   std::string warning;
@@ -165,14 +210,20 @@ Events read_events(const Catalog& catalog, const Chain& chain) {
                     elsewhere[0]->line, elsewhere[0]->file, counted(elsewhere.size(), "event"));
     if (elsewhere.size() == table.rows.size()) refuse_data("{}, and none is left", warning);
   }
-  if (table.is_unit_in_doubt) require_clear_unit(catalog, chain, by_file);
-
-  WindowPlacer placer(catalog, chain);
-  for (std::size_t file = 0; file < by_file.size(); ++file)
-    placer.add(file, by_file[file], {.refuses_outside = true});
-  Events events = placer.finish(table.label_names, digest_of_rows(table));
+  Events events = place_rows(catalog, chain, rates, table, by_file);
   events.warning += (events.warning.empty() || warning.empty() ? "" : "; ") + warning;
   return events;
+}
+
+}  // namespace
+
+Events read_events(const Catalog& catalog, const Chain& chain, const Rates& rates) {
+  const Inputs& inputs = catalog.inputs();
+  if (!chain.has(Declaration::Effect::makes_windows))
+    refuse_usage("`events` needs `Window`, which gives the length of each event's window");
+  if (events_are_annotations(inputs)) return read_annotations(catalog, chain, rates);
+  if (events_are_triggers(inputs)) return read_triggers(catalog, chain, rates);
+  return (each_has_own_events(inputs) ? read_table_of_each : read_table_of_all)(catalog, chain, rates);
 }
 
 }  // namespace planeflow::datasets

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <ranges>
 
-#include <planeflow/step.hpp>
-
 #include "readers/rules.hpp"
 #include "readers/tables/table.hpp"
 #include "refuse.hpp"
@@ -48,11 +46,15 @@ struct WindowPlacer::Track {
   std::vector<Piece> pieces;
 };
 
-std::pair<std::size_t, std::size_t> signals_of(const Catalog& catalog, std::size_t file) {
-  const auto own = std::ranges::equal_range(
-      catalog.signals(), file, {}, [](Catalog::Entry entry) { return std::size_t{entry.file}; });
-  const auto first = static_cast<std::size_t>(own.begin() - catalog.signals().begin());
-  return {first, first + own.size()};
+WindowPlacer::WindowPlacer(const Catalog& catalog, const Chain& chain, const Rates& rates,
+                           std::vector<std::string> label_names)
+    : catalog_(&catalog),
+      chain_(&chain),
+      rates_(&rates),
+      inputs_(chain, catalog, rates),
+      selection_(catalog.inputs().select, label_names) {
+  events_.label_names = std::move(label_names);
+  if (catalog.inputs().stack_channels) recordings_.emplace(catalog.channels());
 }
 
 void WindowPlacer::refuse_without_rate(std::size_t signal) const {
@@ -60,52 +62,32 @@ void WindowPlacer::refuse_without_rate(std::size_t signal) const {
                lacks_rate(catalog_->file_of(signal), catalog_->signals()[signal].row));
 }
 
-const WindowPlacer::Cut& WindowPlacer::cut_of(std::size_t signal, std::optional<double> rate) {
-  const std::pair key(rate, catalog_->length(signal));
-  if (const auto known = cuts_.find(key); known != cuts_.end()) return known->second;
-  if (!rate && chain_->needs_sample_rate()) refuse_without_rate(signal);
-  Incoming incoming{.sample_rate = rate};
-  Signal samples{.length = key.second};
-  auto link = chain_->links().begin();
-  for (; link->name() != "window"; ++link) {
-    const auto step = std::get<std::shared_ptr<const SignalStep>>(
-        link->declaration().make(link->values(), incoming));
-    samples = step->apply(samples, 0);
-    if (step->new_sample_rate()) incoming.sample_rate = step->new_sample_rate();
-  }
-  // They are not rounded, since a long event would add up the error.
-  const auto samples_in = [&](const Value& value) {
-    const Duration duration = std::get<Duration>(value);
-    return std::max(duration.amount * (duration.in_seconds ? *incoming.sample_rate : 1), 1.0);
-  };
-  const Value& length = link->values().at("length");
-  const Value& step = link->values().at("step");
-  return cuts_[key] = {static_cast<double>(samples.length),
-                       rate ? *incoming.sample_rate / *rate : 1, samples_in(length),
-                       samples_in(std::holds_alternative<Duration>(step) ? step : length),
-                       std::get<bool>(link->values().at("pad_last"))};
+WindowPlacer::Cut WindowPlacer::cut_of(std::size_t signal) {
+  const std::optional<double> rate = (*rates_)[signal];
+  const auto& [length, new_rate, window] = inputs_.of(signal);
+  return {static_cast<double>(length), rate ? new_rate.value_or(*rate) / *rate : 1,
+          std::max(window.length, 1.0), std::max(window.step, 1.0),
+          static_cast<double>(window.offset), window.pads};
 }
 
-std::map<std::size_t, WindowPlacer::Track> WindowPlacer::tracks_of(std::size_t file,
-                                                                   const Options& options) {
+std::map<std::size_t, WindowPlacer::Track> WindowPlacer::tracks_of(std::size_t file) {
   const Reader& reader = *catalog_->files()[file].reader;
   const bool is_broken = reader.metadata(reader.lengths.size() - 1).recording > 0;
   std::map<std::size_t, Track> tracks;
   for (auto [signal, end] = signals_of(*catalog_, file); signal < end; ++signal) {
     const std::size_t row = catalog_->signals()[signal].row;
-    if (std::ranges::binary_search(options.except, row)) continue;
     std::vector<Piece>& pieces = tracks[is_broken ? reader.channel(row) : row].pieces;
     const std::optional<double> rate =
         catalog_->sample_rate(signal) ? catalog_->sample_rate(signal) : chain_->sample_rate();
     pieces.push_back(
         {signal, pieces.empty() ? 0 : pieces.back().first_sample + pieces.back().length,
          reader.metadata(row).start_seconds, reader.lengths[row],
-         reader.sample_rate(row) ? reader.sample_rate(row) : rate, rate, cut_of(signal, rate)});
+         reader.sample_rate(row) ? reader.sample_rate(row) : rate, rate, cut_of(signal)});
   }
   return tracks;
 }
 
-void WindowPlacer::place_in(const Piece& piece, const TimedEvent& event) {
+bool WindowPlacer::place_in(const Piece& piece, const TimedEvent& event) {
   const Cut& cut = piece.cut;
   const bool in_seconds = event.start.in_seconds;
   // How many samples reach the window for each second or sample of the file.
@@ -117,6 +99,7 @@ void WindowPlacer::place_in(const Piece& piece, const TimedEvent& event) {
   // A window in a piece is at most one for each sample.
   const auto count = static_cast<long>(
       std::clamp(std::floor(std::max(more, 0.0)) - first + 1, 0.0, 2 * cut.samples + 1));
+  bool is_shifted_outside = false;
   for (long i = 0; i < count; ++i) {
     const double number = first + static_cast<double>(i);
     Duration start;
@@ -124,8 +107,14 @@ void WindowPlacer::place_in(const Piece& piece, const TimedEvent& event) {
         piece.sample_at(event.start.amount + number * cut.step / scale(in_seconds), in_seconds);
     const double sample = std::round(start.amount * cut.factor);
     if (sample < 0) continue;
-    const bool is_whole = sample + std::round(cut.window) <= cut.samples;
-    if (!(sample < cut.samples) || (length > 0 && !is_whole && !cut.pads)) break;
+    if (!(sample < cut.samples)) break;
+    const double begin = sample + cut.offset;
+    const bool is_whole = begin + std::round(cut.window) <= cut.samples;
+    if (cut.offset != 0 && (begin < 0 || begin >= cut.samples || !(is_whole || cut.pads))) {
+      is_shifted_outside = true;
+      continue;
+    }
+    if (length > 0 && !is_whole && !cut.pads) break;
     const bool is_at_onset = number == 0 && piece.first_sample == 0 &&
                              sample == std::round(event.start.amount * scale(in_seconds));
     has_several_ = has_several_ || number > 0;
@@ -135,6 +124,7 @@ void WindowPlacer::place_in(const Piece& piece, const TimedEvent& event) {
     if (events_.windows.size() + placed_.size() > most_signals)
       refuse_data("the events pass the limit of {} windows", most_signals);
   }
+  return is_shifted_outside;
 }
 
 WindowPlacer::Outcome WindowPlacer::place(const Track& track, const TimedEvent& event) {
@@ -144,14 +134,16 @@ WindowPlacer::Outcome WindowPlacer::place(const Track& track, const TimedEvent& 
   const auto start_of = [&](const Piece& piece) { return piece.start(in_seconds); };
   auto piece = std::ranges::upper_bound(pieces, event.start.amount, {}, start_of);
   if (piece != pieces.begin()) --piece;
+  bool is_shifted_outside = false;
   for (const auto first = piece; piece != pieces.end(); ++piece) {
     if (!piece->rate && (in_seconds || event.length.in_seconds)) refuse_without_rate(piece->signal);
     const double samples = event.length.amount * (event.length.in_seconds ? *piece->rate : 1);
     const double reach = piece->sample_at(event.start.amount, in_seconds) + samples;
     if (piece != first && reach < -0.5) break;
-    place_in(*piece, event);
+    is_shifted_outside = place_in(*piece, event) || is_shifted_outside;
   }
   if (placed_.size() > before) return Outcome::placed;
+  if (is_shifted_outside) return Outcome::shifted_outside;
   // An event with a length is also left out if its first window passes the end.
   const Piece& last = pieces.back();
   return event.start.amount >= last.start(in_seconds) ? Outcome::beyond_end : Outcome::outside;
@@ -168,11 +160,12 @@ void WindowPlacer::add(std::size_t file, std::span<const TimedEvent* const> even
                        const Options& options) {
   if (events.empty()) return;
   const InputFile& input = catalog_->files()[file];
-  std::map<std::size_t, Track> tracks = tracks_of(file, options);
+  std::map<std::size_t, Track> tracks = tracks_of(file);
   TimeColumn log;
   if (std::ranges::any_of(events, [](auto* event) { return event->start.in_seconds; }))
     use_clock(input, tracks, log);
   for (const TimedEvent* event : events) {
+    if (!selection_.keeps(event->labels)) continue;
     auto [track, end] = event->channel ? tracks.equal_range(*event->channel)
                                        : std::pair(tracks.begin(), tracks.end());
     std::optional<Outcome> best;
@@ -182,7 +175,7 @@ void WindowPlacer::add(std::size_t file, std::span<const TimedEvent* const> even
       const Piece& first = track->second.pieces.front();
       const bool is_in_gap =
           outcome == Outcome::outside && event->start.amount > first.start(event->start.in_seconds);
-      if (outcome == Outcome::placed || is_in_gap || !options.refuses_outside ||
+      if (outcome < Outcome::outside || is_in_gap || !options.refuses_outside ||
           event->length.amount > 0)
         continue;
       refuse_data(
@@ -199,8 +192,24 @@ void WindowPlacer::add(std::size_t file, std::span<const TimedEvent* const> even
         event->labels.empty() ? "" : fmt::format("{:?} ", event->labels[0].substr(0, 60)),
         event->start.amount, event->start.in_seconds ? " s" : "");
   }
-  std::ranges::stable_sort(placed_, {}, [](const auto& each) { return each.first.recording; });
-  for (const auto& [window, event] : std::exchange(placed_, {})) {
+  take_placed();
+}
+
+void WindowPlacer::take_placed() {
+  if (recordings_) {
+    const auto first_channel = [&](std::size_t signal) {
+      return recordings_->start(recordings_->item_at(signal));
+    };
+    std::erase_if(placed_, [&](const auto& each) {
+      return !each.second->channel && each.first.signal != first_channel(each.first.signal);
+    });
+    for (auto& [window, event] : placed_) window.signal = first_channel(window.signal);
+  }
+  std::ranges::stable_sort(placed_, {}, [](const auto& each) { return each.first.signal; });
+  for (auto& [window, event] : std::exchange(placed_, {})) {
+    // Events count on the file's own clock, also where another rate stands for the measured one.
+    if (const auto own = catalog_->sample_rate(window.signal); own && window.start.in_seconds)
+      window.start.amount *= *own / (*rates_)[window.signal].value_or(*own);
     events_.windows.push_back(window);
     events_.labels.push_back(event->labels);
   }
@@ -237,8 +246,8 @@ void WindowPlacer::use_clock(const InputFile& input, std::map<std::size_t, Track
   }
 }
 
-Events WindowPlacer::finish(std::vector<std::string> label_names, std::string digest,
-                            const std::string& rest) {
+Events WindowPlacer::finish(std::string digest, const std::string& rest) {
+  const std::string unused = selection_.check();
   if (left_out_ > 0)
     events_.warning += fmt::format("; {} left out", counted(left_out_, "such event"));
   if (events_.windows.empty()) {
@@ -249,7 +258,7 @@ Events WindowPlacer::finish(std::vector<std::string> label_names, std::string di
   if (is_shifted_) digest += ", on the recordings' clocks";
   if (has_several_) digest += ", with a window at every step";
   events_.digest = digest + (is_shifted_ || has_several_ ? rest : "");
-  events_.label_names = std::move(label_names);
+  events_.warning += (events_.warning.empty() || unused.empty() ? "" : "; ") + unused;
   return std::move(events_);
 }
 

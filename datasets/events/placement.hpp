@@ -10,6 +10,8 @@
 #include <vector>
 
 #include "events/events.hpp"
+#include "events/selection.hpp"
+#include "events/window_inputs.hpp"
 
 namespace planeflow::datasets {
 
@@ -25,9 +27,6 @@ struct TimedEvent {
   std::vector<std::string> labels{};
 };
 
-/// The catalog's signals of a file, from the first to before the second.
-std::pair<std::size_t, std::size_t> signals_of(const Catalog& catalog, std::size_t file);
-
 /// Whether it reads a table that has a time column.
 inline bool is_log_with_times(const Reader& reader) {
   return reader.has_measured_rate && reader.has_columns;
@@ -39,12 +38,11 @@ class WindowPlacer {
   struct Options {
     /// Whether a moment before or after the whole file is a fault, rather than left out.
     bool refuses_outside = false;
-    /// The reader's signals that get no windows, ascending.
-    std::vector<std::size_t> except{};
   };
 
   /// The chain has a `Window`.
-  WindowPlacer(const Catalog& catalog, const Chain& chain) : catalog_(&catalog), chain_(&chain) {}
+  WindowPlacer(const Catalog& catalog, const Chain& chain, const Rates& rates,
+               std::vector<std::string> label_names);
 
   /// Files come in their order.
   void add(std::size_t file, std::span<const TimedEvent* const> events, const Options& options);
@@ -52,9 +50,9 @@ class WindowPlacer {
 
   /// Throws if there is no window. `digest` stands for the starts and the labels, and `rest` for
   /// what else is known of the events, which counts only if it has moved or added a window.
-  Events finish(std::vector<std::string> label_names, std::string digest,
-                const std::string& rest = "");
-  [[nodiscard]] bool is_empty() const { return events_.windows.empty(); }
+  Events finish(std::string digest, const std::string& rest = "");
+  /// Of the windows so far.
+  [[nodiscard]] std::size_t count() const { return events_.windows.size(); }
   /// Notes that the windows do not start at the times that the digest has.
   void note_shift() { is_shifted_ = true; }
 
@@ -67,26 +65,33 @@ class WindowPlacer {
     /// In those samples.
     double window = 0;
     double step = 0;
+    double offset = 0;
     bool pads = false;
   };
   struct Piece;
   struct Track;
-  enum class Outcome { placed, outside, beyond_end };
+  enum class Outcome { placed, shifted_outside, outside, beyond_end };
 
-  [[nodiscard]] const Cut& cut_of(std::size_t signal, std::optional<double> rate);
-  std::map<std::size_t, Track> tracks_of(std::size_t file, const Options& options);
+  [[nodiscard]] Cut cut_of(std::size_t signal);
+  std::map<std::size_t, Track> tracks_of(std::size_t file);
   /// Prepares for events in seconds. `log` gets the times of a log's rows.
   void use_clock(const InputFile& input, std::map<std::size_t, Track>& tracks,
                  TimeColumn& log) const;
   Outcome place(const Track& track, const TimedEvent& event);
-  void place_in(const Piece& piece, const TimedEvent& event);
+  /// Returns whether the offset has taken a window out of the piece.
+  bool place_in(const Piece& piece, const TimedEvent& event);
+  void take_placed();
   [[noreturn]] void refuse_without_rate(std::size_t signal) const;
 
   const Catalog* catalog_;
   const Chain* chain_;
-  std::map<std::pair<std::optional<double>, std::size_t>, Cut> cuts_;
+  const Rates* rates_;
+  WindowInputs inputs_;
+  EventSelection selection_;
+  /// The channels of each recording, under `stack_channels`.
+  std::optional<Lengths> recordings_;
   /// Of the file at hand.
-  std::vector<std::pair<Preparation::Event, const TimedEvent*>> placed_;
+  std::vector<std::pair<Event, const TimedEvent*>> placed_;
   Events events_;
   std::size_t left_out_ = 0;
   bool is_shifted_ = false;

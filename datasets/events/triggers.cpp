@@ -49,36 +49,32 @@ void add_changes(const Reader& reader, std::size_t signal, std::size_t before,
 
 }  // namespace
 
-Events read_triggers(const Catalog& catalog, const Chain& chain) {
+Events read_triggers(const Catalog& catalog, const Chain& chain, const Rates& rates) {
   const std::string name = catalog.inputs().events;
-  const bool picks = !catalog.inputs().channels.empty();
   // The catalog's readers may have lost the channel to a mean, or have converted its unit.
   Inputs all = catalog.inputs();
   all.paths.clear();
   all.unit.clear();
   all.mono = false;
 
-  WindowPlacer placer(catalog, chain);
+  WindowPlacer placer(catalog, chain, rates, {"trigger"});
   for (std::size_t index = 0; const InputFile& file : catalog.files()) {
     const std::unique_ptr<Reader> reader = open_reader(file.path, all);
     std::vector<std::size_t> signals;
     for (std::size_t signal = 0; signal < reader->lengths.size(); ++signal) {
-      if (lower_case(reader->name(signal)) == lower_case(name) && !reader->is_complex(signal))
-        signals.push_back(signal);
+      if (is_trigger(*reader, signal, all)) signals.push_back(signal);
     }
     if (signals.empty())
       refuse_data("`events={}` names no file, and no channel of {}", name, file.path.string());
-    if (catalog.inputs().mono && !picks)
-      refuse_usage("`mono` would mix the triggers in {:?} into the signal; give `channels`", name);
     std::vector<TimedEvent> events;
     for (std::size_t before = 0; const std::size_t signal : signals) {
       add_changes(*reader, signal, before, file, events);
       before += reader->lengths[signal];
     }
-    placer.add(index++, events, {.except = picks ? std::vector<std::size_t>() : signals});
+    placer.add(index++, events, {});
   }
   // The record has the version of each input, and so of its triggers.
-  return placer.finish({"trigger"}, fmt::format("the channel {:?}", name));
+  return placer.finish(fmt::format("the channel {:?}", name));
 }
 
 }  // namespace planeflow::datasets

@@ -11,8 +11,7 @@
 #include <set>
 #include <tuple>
 
-#include <planeflow/preparation.hpp>
-
+#include "readers/derived.hpp"
 #include "readers/mixed_kinds.hpp"
 #include "readers/rules.hpp"
 #include "refuse.hpp"
@@ -31,6 +30,9 @@ void check_request(const Inputs& inputs) {
     refuse_usage("`skip_columns` is {}; allowed: 0 to {}", inputs.skip_columns, most_label_columns);
   if (inputs.label_columns.size() > most_named_label_columns)
     refuse_usage("`label_columns` passes the limit of {} columns", most_named_label_columns);
+  if (inputs.iq && inputs.mono) refuse_usage("`iq` and `mono` do not go together");
+  if (inputs.events.empty() && (inputs.onsets_only || !inputs.select.empty()))
+    refuse_usage("{} needs `events`", inputs.onsets_only ? "`onsets_only`" : "`select`");
   if (inputs.raw_channels != 1 && inputs.raw.empty()) refuse_usage("`raw_channels` needs `raw`");
   if (const int axis = inputs.time_axis.value_or(0); axis < -3 || axis > 2)
     refuse_usage("`time_axis` is {}; allowed: 0 to 2, or -1 for the last", axis);
@@ -66,28 +68,45 @@ void open_with_likely_flags(InputFile& file, const Inputs& inputs) {
   }
 }
 
-void require_suited(const InputFile& file, const Chain& chain) {
+void require_suited(const InputFile& file, const Chain& chain, const Inputs& inputs) {
+  std::vector<std::size_t> lengths;
+  PlanOptions options{.stack_channels = inputs.stack_channels};
+  // Without events, an offset would be refused.
+  if (!inputs.events.empty() && chain.has(Declaration::Effect::makes_windows))
+    options.events.emplace();
+  const bool are_together = inputs.stack_channels || chain.has(Declaration::Effect::mixes_channels);
   std::set<std::tuple<std::size_t, std::optional<double>, bool>> tried;
-  for (const std::size_t row : file.picked) {
-    const std::size_t length = file.reader->lengths[row];
-    const bool is_complex = file.reader->is_complex(row);
-    if (!tried.emplace(length, file.reader->sample_rate(row), is_complex).second) continue;
-    std::optional<double> rate;
-    try {
-      rate = rate_under(chain, file, row);
-    } catch (const Error& error) {
-      // Beside files that have a rate, a missing one is this file's fault and not the request's.
-      refuse_data("{}", error.what());
+  const auto check = [&](std::span<const std::size_t> rows) {
+    lengths.clear();
+    options.sample_rates.clear();
+    for (const std::size_t row : rows) {
+      lengths.push_back(file.reader->lengths[row]);
+      try {
+        options.sample_rates.push_back(rate_under(chain, file, row));
+      } catch (const Error& error) {
+        // Beside files that have a rate, a missing one is this file's fault and not the request's.
+        refuse_data("{}", error.what());
+      }
     }
     try {
+      const bool is_complex = file.reader->is_complex(rows[0]);
       const DType samples = is_complex ? dtype_of<std::complex<float>> : dtype_of<float>;
-      const Preparation preparation(chain.for_samples(samples), Lengths(1, length), {rate});
-      if (preparation.lengths().count() > 0)
-        static_cast<void>(preparation.chain().shape(preparation.lengths()[0]));
+      static_cast<void>(Plan(chain.for_samples(samples), Lengths(lengths), options));
     } catch (const SignalError& error) {
-      refuse_data("{}: {}", file.describe(row), error.problem());
+      refuse_data("{}: {}", file.describe(rows[error.signal()]), error.problem());
     } catch (const Error& error) {
-      refuse_data("{}: {}", file.describe(row), error.what());
+      refuse_data("{}: {}", file.describe(rows[0]), error.what());
+    }
+  };
+  const Reader& reader = *file.reader;
+  for (const std::vector<std::size_t>& rows : by_recording(reader, file.picked)) {
+    if (are_together) {
+      check(rows);
+      continue;
+    }
+    for (const std::size_t& row : rows) {
+      if (tried.emplace(reader.lengths[row], reader.sample_rate(row), reader.is_complex(row)).second)
+        check({&row, 1});
     }
   }
 }
@@ -144,7 +163,7 @@ void Catalog::open(InputFile& file, const CatalogUse& use) const {
     } else {
       file.open(inputs_);
     }
-    if (inputs_.skip_bad && use.chain) require_suited(file, *use.chain);
+    if (inputs_.skip_bad && use.chain) require_suited(file, *use.chain, inputs_);
     if (inputs_.skip_bad) file.check_samples();
   } catch (const Error&) {
     file.reader.reset();
@@ -244,10 +263,30 @@ Lengths Catalog::lengths(std::span<const std::size_t> chosen) const {
   return Lengths(all);
 }
 
+std::vector<std::size_t> Catalog::channels() const {
+  std::vector<std::size_t> counts;
+  std::vector<std::size_t> rows;
+  for (std::size_t signal = 0; signal < signals_.size(); ++signal) {
+    rows.push_back(signals_[signal].row);
+    if (signal + 1 < signals_.size() && signals_[signal + 1].file == signals_[signal].file) continue;
+    for (const auto& channels : by_recording(*file_of(signal).reader, rows))
+      counts.push_back(channels.size());
+    rows.clear();
+  }
+  return counts;
+}
+
 std::string Catalog::name(std::size_t signal) const {
   const InputFile& file = file_of(signal);
   if (file.reader->lengths.size() == 1) return file.stem;
   return fmt::format("{}_{}", file.stem.string(), signals_[signal].row);
+}
+
+std::pair<std::size_t, std::size_t> signals_of(const Catalog& catalog, std::size_t file) {
+  const auto own = std::ranges::equal_range(
+      catalog.signals(), file, {}, [](Catalog::Entry entry) { return std::size_t{entry.file}; });
+  const auto first = static_cast<std::size_t>(own.begin() - catalog.signals().begin());
+  return {first, first + own.size()};
 }
 
 }  // namespace planeflow::datasets

@@ -61,6 +61,8 @@ class Catalog {
   [[nodiscard]] std::vector<std::size_t> all_signals() const;
   [[nodiscard]] Lengths lengths(std::span<const std::size_t> chosen) const;
   [[nodiscard]] Lengths lengths() const { return lengths(all_signals()); }
+  /// As `Signals::channels`.
+  [[nodiscard]] std::vector<std::size_t> channels() const;
   /// As the file states it, or as it was measured. rules.hpp has the rate that a chain goes by.
   [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const {
     return file_of(signal).reader->sample_rate(signals_[signal].row);
@@ -96,5 +98,8 @@ class Catalog {
   std::vector<InputFile> files_;
   std::vector<Entry> signals_;
 };
+
+/// The catalog's signals of a file, from the first to before the second.
+std::pair<std::size_t, std::size_t> signals_of(const Catalog& catalog, std::size_t file);
 
 }  // namespace planeflow::datasets

@@ -21,7 +21,7 @@ inline void read_from(const Reader& reader, std::span<const SignalPart> parts) {
 /// Also from a reader that is not wide.
 void read_from(const Reader& reader, std::span<const WidePart> parts);
 
-/// Tells of each signal what the inner reader tells of `origin(signal)`. All signals are real.
+/// Tells of each signal what the inner reader tells of `origin(signal)`. Those signals are real.
 class DerivedReader : public Reader {
  public:
   explicit DerivedReader(std::unique_ptr<Reader> inner) : Reader(*inner), inner_(std::move(inner)) {
@@ -87,10 +87,22 @@ std::vector<std::size_t> picked_signals(const Reader& reader, const std::filesys
 std::unique_ptr<Reader> in_units(std::unique_ptr<Reader> reader, const std::filesystem::path& path,
                                  const std::string& units, const std::vector<std::size_t>& picked);
 
-/// One signal for each recording, trial or variable: the mean of those of its channels that are
-/// `picked`. Reading a mean throws if its channels cancel.
+/// The `picked` signals, which ascend, as the channels of each recording, trial or variable.
+std::vector<std::vector<std::size_t>> by_recording(const Reader& reader,
+                                                   std::span<const std::size_t> picked);
+
+/// The end of a message about channels in these two units.
+std::string advice_on_units(const std::string& unit, const std::string& other);
+
+/// One signal for each recording: the mean of those of its channels that are `picked`. Reading a
+/// mean throws if its channels cancel.
 std::unique_ptr<Reader> mean_of_channels(std::unique_ptr<Reader> reader,
                                          const std::filesystem::path& path,
                                          const std::vector<std::size_t>& picked);
+
+/// One complex signal for each recording, from its two channels that are `picked`.
+std::unique_ptr<Reader> complex_from_channels(std::unique_ptr<Reader> reader,
+                                              const std::filesystem::path& path,
+                                              const std::vector<std::size_t>& picked);
 
 }  // namespace planeflow::datasets

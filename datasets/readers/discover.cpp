@@ -134,19 +134,17 @@ std::vector<InputFile> find_inputs(const Inputs& inputs, const std::vector<fs::p
       walk.files.push_back({path, path.stem()});
     }
   }
-  if (const auto events = status_of(inputs.events); events && !events_are_annotations(inputs)) {
+  if (each_has_own_events(inputs) || !events_are_annotations(inputs)) {
+    std::set<FileIdentity> of_events;
+    for (const fs::path& path : files_of_events(inputs, walk.files)) {
+      if (const auto status = status_of(path)) of_events.insert(status->identity);
+    }
     std::erase_if(walk.files, [&](const InputFile& file) {
-      return status_of(file.path).value_or(FileStatus()).identity == events->identity;
+      return !of_events.empty() &&
+             of_events.contains(status_of(file.path).value_or(FileStatus()).identity);
     });
   }
   return std::move(walk.files);
-}
-
-bool events_are_annotations(const Inputs& inputs) {
-  const std::string extension = extension_of(inputs.events);
-  std::error_code absent;
-  return (inputs.events == "annotations" && !fs::is_regular_file(inputs.events, absent)) ||
-         extension == ".edf" || extension == ".bdf";
 }
 
 }  // namespace planeflow::datasets

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "readers/input_file.hpp"
+#include "readers/event_files.hpp"
 
 namespace planeflow::datasets {
 
@@ -15,8 +15,5 @@ namespace planeflow::datasets {
 std::vector<InputFile> find_inputs(const Inputs& inputs,
                                    const std::vector<std::filesystem::path>& written,
                                    std::vector<LeftOut>& passed_over);
-
-/// Whether `inputs.events` stands for annotations, which lie in recordings, rather than a table.
-bool events_are_annotations(const Inputs& inputs);
 
 }  // namespace planeflow::datasets

@@ -10,6 +10,7 @@
 #include <planeflow/transform.hpp>
 
 #include "readers/derived.hpp"
+#include "readers/event_files.hpp"
 #include "readers/known_formats.hpp"
 #include "refuse.hpp"
 #include "writers/marks.hpp"
@@ -75,11 +76,18 @@ void InputFile::open(const Inputs& inputs) {
   if (is_real && trims) trim_nan(*own);
   if (is_real && inputs.fill_gaps && own->may_have_nan) own = with_gaps_filled(std::move(own));
   picked = picked_signals(*own, path, inputs);
+  if (inputs.channels.empty() && events_are_triggers(inputs)) {
+    std::erase_if(picked, [&](std::size_t signal) { return is_trigger(*own, signal, inputs); });
+    if (picked.empty()) refuse_data("{} has no channel but its triggers", path.string());
+  }
   if (!inputs.unit.empty()) own = in_units(std::move(own), path, inputs.unit, picked);
-  if (inputs.mono && picked.size() > 1 && (own->has_channels || !inputs.channels.empty())) {
-    if (!is_real)
-      refuse_data("{} holds complex samples, which `mono` does not take", path.string());
-    own = mean_of_channels(std::move(own), path, picked);
+  if (inputs.iq ||
+      (inputs.mono && picked.size() > 1 && (own->has_channels || !inputs.channels.empty()))) {
+    if (!is_real) {
+      refuse_data("{} holds complex samples, which {} does not take", path.string(),
+                  inputs.iq ? "`iq`" : "`mono`");
+    }
+    own = (inputs.iq ? complex_from_channels : mean_of_channels)(std::move(own), path, picked);
     picked.resize(own->lengths.size());
     std::iota(picked.begin(), picked.end(), 0);
   }

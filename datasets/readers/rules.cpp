@@ -5,6 +5,7 @@
 #include <map>
 #include <variant>
 
+#include "readers/derived.hpp"
 #include "readers/units.hpp"
 #include "refuse.hpp"
 
@@ -19,10 +20,6 @@ constexpr double stated_rate_tolerance = 1e-6;
 
 bool is_within(double tolerance, double rate, double other) {
   return std::abs(rate - other) <= tolerance * other;
-}
-
-bool has_link(const Chain& chain, const char* name) {
-  return std::ranges::count(chain.links(), name, &Link::name) > 0;
 }
 
 /// Without a rate, such a list counts in cycles per sample.
@@ -109,7 +106,7 @@ Rates rates_under(const Chain& chain, const Catalog& catalog, Chosen chosen) {
 
 Rates agreed_rates(Rates rates, const Chain& chain, const Catalog& catalog, Chosen chosen,
                    bool in_one_array) {
-  if (has_link(chain, "resample")) return rates;
+  if (chain.has(Declaration::Effect::resamples)) return rates;
   refuse_missing_rates(rates, chain, catalog, chosen, in_one_array);
   const auto is_measured = [&](std::size_t i) {
     return catalog.file_of(chosen[i]).reader->has_measured_rate;
@@ -140,7 +137,7 @@ Rates agreed_rates(Rates rates, const Chain& chain, const Catalog& catalog, Chos
 }
 
 void require_one_unit(const Chain& chain, const Catalog& catalog, Chosen chosen) {
-  if (has_link(chain, "standardize")) return;
+  if (chain.has(Declaration::Effect::standardizes)) return;
   struct Stated {
     std::size_t signal;
     std::string unit;
@@ -164,6 +161,23 @@ void require_one_unit(const Chain& chain, const Catalog& catalog, Chosen chosen)
   }
 }
 
+void require_one_unit_to_mix(const Chain& chain, const Catalog& catalog, Chosen chosen) {
+  if (!chain.has(Declaration::Effect::mixes_channels)) return;
+  const Lengths recordings(catalog.channels());
+  std::map<std::size_t, std::size_t> first_with_unit;
+  for (const std::size_t signal : chosen) {
+    const std::string unit = catalog.metadata(signal).unit;
+    if (unit.empty()) continue;
+    const std::size_t first =
+        first_with_unit.try_emplace(recordings.item_at(signal), signal).first->second;
+    const std::string other = catalog.metadata(first).unit;
+    if (!units_differ(other, unit)) continue;
+    refuse_data("`Reference` needs channels of one unit, but {} is in {} and {} in {}; {}",
+                catalog.describe(first), other, catalog.describe(signal), unit,
+                advice_on_units(other, unit));
+  }
+}
+
 void require_one_full_scale(const Chain& chain, const Catalog& catalog, Chosen chosen) {
   const auto integers = [&](std::size_t signal) {
     return catalog.file_of(signal).reader->unscaled_integers(catalog.signals()[signal].row);
@@ -179,7 +193,7 @@ void require_one_full_scale(const Chain& chain, const Catalog& catalog, Chosen c
     }
     return;
   }
-  if (has_link(chain, "standardize")) return;
+  if (chain.has(Declaration::Effect::standardizes)) return;
   const auto pcm = std::ranges::find_if(chosen, [&](std::size_t signal) {
     return catalog.file_of(signal).reader->is_pcm && !integers(signal);
   });

@@ -34,6 +34,8 @@ Rates agreed_rates(Rates rates, const Chain& chain, const Catalog& catalog, Chos
 
 /// Throws if one quantity comes in two units.
 void require_one_unit(const Chain& chain, const Catalog& catalog, Chosen chosen);
+/// Throws if the chain would mix a recording's channels that differ in unit.
+void require_one_unit_to_mix(const Chain& chain, const Catalog& catalog, Chosen chosen);
 /// Throws if PCM would lie beside integers that are taken as their values.
 void require_one_full_scale(const Chain& chain, const Catalog& catalog, Chosen chosen);
 /// Throws if some signals are complex and some real. A real signal does not give the plane that it

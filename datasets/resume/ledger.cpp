@@ -8,23 +8,27 @@
 namespace planeflow::datasets {
 
 Ledger::Ledger(Writer& writer, const Workspace& workspace, std::span<const std::size_t> chosen,
-               DType dtype, const Lengths& sizes, Runs recorded)
-    : Sink(dtype, sizes),
+               DType dtype, const PlaneJob& job, Runs recorded)
+    : Sink(dtype, job.sizes),
       writer_(&writer),
       workspace_(&workspace),
       chosen_(chosen),
+      channels_(job.channels),
       recorded_(std::move(recorded)),
       recorder_([this](const std::stop_token& stop) { keep_recording(stop); }) {}
 
 void Ledger::write(std::size_t item, std::size_t first, std::span<const std::byte> from) {
-  const bool all_written = writer_->write(chosen_[item], first * dtype().bytes, from);
+  const std::size_t owner = channels_.item_at(item);
+  const std::size_t channel_bytes = lengths()[item] * dtype().bytes;
+  const std::size_t before = (item - channels_.start(owner)) * channel_bytes;
+  const bool all_written = writer_->write(chosen_[owner], before + first * dtype().bytes, from);
   const std::scoped_lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);
-  Unfinished& plane = unfinished_[item];
+  Unfinished& plane = unfinished_[owner];
   plane = {plane.bytes + from.size(), plane.has_leftovers || !all_written};
-  if (plane.bytes < lengths()[item] * dtype().bytes) return;
-  if (!plane.has_leftovers) written_.push_back(chosen_[item]);
-  unfinished_.erase(item);
+  if (plane.bytes < channels_[owner] * channel_bytes) return;
+  if (!plane.has_leftovers) written_.push_back(chosen_[owner]);
+  unfinished_.erase(owner);
 }
 
 void Ledger::checkpoint() {

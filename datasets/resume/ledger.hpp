@@ -17,10 +17,10 @@ namespace planeflow::datasets {
 /// in the resume record.
 class Ledger final : public Sink {
  public:
-  /// Item `i` is plane `chosen[i]`. The first three arguments must outlive this. `recorded` has
+  /// `job` is that for the planes `chosen`. The first three arguments must outlive this. `recorded` has
   /// the planes that earlier jobs of this process have recorded.
   Ledger(Writer& writer, const Workspace& workspace, std::span<const std::size_t> chosen,
-         DType dtype, const Lengths& sizes, Runs recorded = {});
+         DType dtype, const PlaneJob& job, Runs recorded = {});
 
   void write(std::size_t item, std::size_t first, std::span<const std::byte> from) override;
 
@@ -41,6 +41,7 @@ class Ledger final : public Sink {
   Writer* writer_;
   const Workspace* workspace_;
   std::span<const std::size_t> chosen_;
+  Lengths channels_;
 
   std::mutex mutex_;
   std::map<std::size_t, Unfinished> unfinished_;

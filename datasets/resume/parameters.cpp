@@ -103,6 +103,8 @@ void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
   const Inputs& inputs = catalog.inputs();
   parameters["--skip-columns"] += std::to_string(inputs.skip_columns);
   if (inputs.mono) parameters["--mono"];
+  if (inputs.iq) parameters["--iq"];
+  if (inputs.stack_channels) parameters["--stack-channels"];
   if (inputs.onsets_only) parameters["--onsets-only"];
   if (inputs.trim_nan) parameters["--trim-nan"];
   if (inputs.fill_gaps) parameters["--fill-gaps"];
@@ -117,6 +119,7 @@ void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
   };
   add_list("--variable", inputs.variables);
   add_list("--channels", inputs.channels);
+  add_list("--select", inputs.select);
   add_list("--label-columns", inputs.label_columns);
   // A run that began with signals in rows may need the flag to go on, and then it changes nothing.
   const bool is_as_by_default =
@@ -194,7 +197,8 @@ std::string changed_parameter(const Record& earlier, const Record& now, const Pl
                            : fmt::format("{} was {:.200}, and is now {:.200}", key, before, after);
   };
   // Another transform has other parameters too, so it is the one to name.
-  if (shown(was, "the chain").find(chain.name()) == std::string::npos) return change("the chain");
+  if (chain.has_transform() && shown(was, "the chain").find(chain.name()) == std::string::npos)
+    return change("the chain");
   for (const auto& [key, value] : all) {
     if (std::string text = change(key); !text.empty()) return text;
   }
@@ -202,13 +206,10 @@ std::string changed_parameter(const Record& earlier, const Record& now, const Pl
 }
 
 std::vector<Record> records_of_version_2(const Record& now, const Planes& planes) {
-  // What these links had then. Any other parameter of theirs is newer.
-  static const std::map<std::string, std::set<std::string>> known{
-      {"length", {"length", "warn_if_cut"}},
-      {"standardize", {}},
-      {"mtf", {"size", "bins", "strategy"}},
-      {"db", {"reference", "floor", "range"}},
-      {"mfcc", {"count"}}};
+  static const std::set<std::string> newer{
+      "cwt.hop",        "length.refuse_longer",     "mfcc.floor",
+      "mtf.tolerance",  "spectrogram.coefficients", "standardize.center_first",
+      "window.context", "window.offset"};
   const Chain asked = planes.chain_before_migration();
   Record record = now;
   record.version = 2;
@@ -216,8 +217,7 @@ std::vector<Record> records_of_version_2(const Record& now, const Planes& planes
   record.parameters.merge(parameters_of_chain(asked));
   for_each_key(asked, [&](const std::string& key, const Link& link, const Parameter* parameter) {
     if (parameter == nullptr) return;
-    if (known.contains(link.name()) && !known.at(link.name()).contains(parameter->name))
-      record.parameters.erase(key);
+    if (newer.contains(link.name() + '.' + parameter->name)) record.parameters.erase(key);
     // It could not be unset then.
     if (link.name() == "scalogram" && parameter->name == "precision")
       record.parameters[key] = now.parameters.at(key);

@@ -34,8 +34,8 @@ std::string make_recipe(const Planes& planes) {
   std::vector<Link> links = planes.chain().links();
   // Wavelets' rows that the job's longest signal has decided go in, so that another job gets them
   // too.
-  const Chain& rest = planes.preparation().chain();
-  if (rest.sample_rate() || rates.size() == 1) {
+  const Chain& rest = planes.plane_chain();
+  if (rest.has_transform() && (rest.sample_rate() || rates.size() == 1)) {
     Link& transform = *std::ranges::find(links, rest.name(), &Link::name);
     transform =
         transform.with_values(std::ranges::find(rest.links(), rest.name(), &Link::name)->values());
@@ -44,7 +44,7 @@ std::string make_recipe(const Planes& planes) {
 }
 
 std::string make_axes(const Planes& planes) {
-  const Chain& chain = planes.preparation().chain();
+  const Chain& chain = planes.plane_chain();
   ordered_json all = ordered_json::array();
   std::set<std::size_t> lengths;
   for (std::size_t plane = 0; plane < planes.count(); ++plane) {

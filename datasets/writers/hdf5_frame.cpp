@@ -98,6 +98,13 @@ class NewHdf5File : public Hdf5Session {
 
   [[nodiscard]] Hdf5Id plane_type(DType dtype) const {
     if (dtype == dtype_of<std::uint8_t>) return own(HDF5(H5Tcopy)(HDF5(H5T_STD_U8LE_g)));
+    if (dtype == dtype_of<std::complex<float>>) {
+      // As h5py stores it.
+      Hdf5Id pair = own(HDF5(H5Tcreate)(H5T_COMPOUND, dtype.bytes));
+      check(HDF5(H5Tinsert)(pair, "r", 0, HDF5(H5T_IEEE_F32LE_g)));
+      check(HDF5(H5Tinsert)(pair, "i", sizeof(float), HDF5(H5T_IEEE_F32LE_g)));
+      return pair;
+    }
     Hdf5Id type = own(HDF5(H5Tcopy)(HDF5(H5T_IEEE_F32LE_g)));
     if (dtype == dtype_of<float>) return type;
     // float16: a sign, 5 bits of exponent and 10 of mantissa.
@@ -132,11 +139,11 @@ void add_index(const NewHdf5File& file, const Planes& planes) {
   };
   const auto row = [&](std::size_t plane) { return catalog.signals()[planes.signal(plane)].row; };
   texts("index/source", [&](std::size_t plane) { return source(plane).path.native(); });
-  texts("index/channel", [&](std::size_t plane) { return source(plane).reader->name(row(plane)); });
+  texts("index/channel", [&](std::size_t plane) { return planes.channel_names(plane); });
   numbers("index/row", row);
   numbers("index/length", [&](std::size_t plane) { return catalog.length(planes.signal(plane)); });
   numbers("index/start",
-          [&](std::size_t plane) { return planes.preparation().origin(plane).start; });
+          [&](std::size_t plane) { return planes.start(plane); });
   numbers("index/samples", [&](std::size_t plane) { return planes.length(plane); });
   file.add("index/sample_rate", plane_column<double>(planes, [&](std::size_t plane) {
              return planes.sample_rate(planes.signal(plane)).value_or(NAN);
@@ -186,7 +193,7 @@ std::vector<LabelColumn> label_columns_of(const Planes& planes) {
 
 /// Positions that depend on a signal's length have a row for each of `axes/samples`.
 void add_axes(const NewHdf5File& file, const Planes& planes) {
-  const Chain& chain = planes.preparation().chain();
+  const Chain& chain = planes.plane_chain();
   std::map<std::size_t, Axes> by_length;
   for (std::size_t plane = 0; plane < planes.count(); ++plane) {
     if (!by_length.contains(planes.length(plane)))

@@ -68,7 +68,7 @@ class StatedColumns {
   void add_cells(std::string& text, std::size_t plane) const {
     const Catalog& catalog = planes_->catalog();
     const std::size_t signal = planes_->signal(plane);
-    if (has_channels_) text += ',' + cell(catalog.channel_name(signal));
+    if (has_channels_) text += ',' + cell(planes_->channel_names(plane));
     if (has_rates_)
       text += ',' + number_cell(catalog.sample_rate(signal) ? planes_->sample_rate(signal)
                                                             : std::nullopt);
@@ -132,7 +132,7 @@ std::string make_index(const Planes& planes, bool with_names) {
     if (with_names) text += path_cell(planes.file_name(plane)) + ',';
     fmt::format_to(out, "{},{},{}", path_cell(catalog.files()[file].path), row,
                    catalog.length(signal));
-    if (planes.has_windows()) fmt::format_to(out, ",{}", planes.preparation().origin(plane).start);
+    if (planes.has_windows()) fmt::format_to(out, ",{}", planes.start(plane));
     for (const std::string& label : labels.of(plane)) text += ',' + cell(label);
     stated.add_cells(text, plane);
     text += skips ? ",\n" : "\n";

@@ -29,6 +29,13 @@ constexpr std::size_t shared_page_bytes = 64 * detail::KiB;
 
 std::vector<std::size_t> stacked_shape(const Planes& planes) {
   if (const std::optional<std::size_t> other = planes.first_of_another_shape()) {
+    if (planes.channels(*other) != planes.channels(0)) {
+      refuse_data(
+          "the recording of {} has {}, but that of {} has {}, so their examples do not fit one "
+          "array; pick some with `channels`, or write to a folder with `path=NAME/`",
+          planes.describe(*other), counted(planes.channels(*other), "channel"), planes.describe(0),
+          planes.channels(0));
+    }
     refuse_data(
         "{} has {} samples, but {} has {}, so their planes do not fit one array; give them one "
         "length with `FixLength`, or write to a folder with `path=NAME/`",

@@ -86,7 +86,8 @@ OutputPaths OutputPaths::decode(const std::string& message) {
 
 ReadFiles::ReadFiles(const Catalog& catalog, std::vector<fs::path> others)
     : paths_(std::move(others)) {
-  if (!catalog.inputs().events.empty()) paths_.push_back(catalog.inputs().events);
+  for (fs::path& path : files_of_events(catalog.inputs(), catalog.files()))
+    paths_.push_back(std::move(path));
   for (const InputFile& file : catalog.files())
     paths_.insert(paths_.end(), file.reader->companions.begin(), file.reader->companions.end());
   for (const fs::path& path : paths_) {

@@ -62,7 +62,7 @@ class NpyFormat final : public PlaneFormat {
 class PngFormat final : public PlaneFormat {
  public:
   explicit PngFormat(const Planes& planes)
-      : planes_(&planes), rows_rise_(planes.preparation().chain().rows_rise()) {
+      : planes_(&planes), rows_rise_(planes.plane_chain().rows_rise()) {
     for (std::size_t plane = 0; plane < planes.count(); ++plane) {
       const Shape shape = planes.shape(plane);
       if (shape.channels != 1 && shape.channels != 3)

@@ -107,7 +107,7 @@ class Sheet {
   Sheet(const Planes& planes, const Writer& writer, std::size_t width, std::size_t height)
       : planes_(&planes),
         writer_(&writer),
-        chain_(&planes.preparation().chain()),
+        chain_(&planes.plane_chain()),
         scale_(scale_of(*chain_)),
         canvas_(width, height) {}
 

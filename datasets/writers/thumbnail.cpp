@@ -26,9 +26,9 @@ class StoredValues {
   StoredValues(const Planes& planes, const Writer& writer, std::size_t plane)
       : writer_(&writer),
         plane_(plane),
-        dtype_(planes.dtype()),
+        dtype_(planes.number_type()),
         size_(planes.shape(plane).size()),
-        span_(planes.preparation().chain().meaning().span.value_or(Extremes{0, 255})) {}
+        span_(planes.plane_chain().meaning().span.value_or(Extremes{0, 255})) {}
 
   double at(std::size_t index) {
     if (index < held_.first || index >= held_.end()) {

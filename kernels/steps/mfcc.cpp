@@ -56,7 +56,7 @@ class MfccStep final : public PlaneStep, public detail::BuiltInStep {
 
   // A stretch of all rows stays in the cache.
   void on_host(const StepWork& work) const override {
-    const auto& [in, out, extremes] = work;
+    const auto& [in, out, extremes, scratch] = work;
     const std::vector<float> weights = detail::cosine_weights(out.rows, in.rows.count);
     constexpr std::size_t stretch = 256;
     std::vector<float> levels(stretch);

@@ -9,7 +9,7 @@ from ._batches import Batch, batches
 from ._chain import Axes, Axis, Chain, Link, geometric
 from ._config import Config
 from ._errors import PlaneWarning, SignalError
-from ._files import Signal, Signals, read
+from ._files import Epoch, Signal, Signals, read
 from ._links import *  # noqa: F403
 from ._map import map as map
 from ._pipeline import HostPool, Pipeline, default_pool, tune
@@ -27,6 +27,7 @@ __all__ = [
     "Batch",
     "Chain",
     "Config",
+    "Epoch",
     "HostPool",
     "Link",
     "Pipeline",

@@ -14,18 +14,17 @@ from ._chain import Chain
 from ._errors import SignalError, warn
 from ._files import is_path, read
 from ._forks import no_fork
-from ._generator import require_rate
-from ._labels import labels_and_classes
-from ._outputs import NewArray, plane_type
+from ._examples import Examples, keeps_channels
+from ._outputs import NewArray, in_elements, plane_type
 from ._pipeline import HostPool, Pipeline, pipeline_for
 from ._places import choose_place
 from ._prefetch import prefetched
-from ._recordings import as_list_if_column, lengths_of
+from ._recordings import as_list_if_column
 
 
 class Batch(NamedTuple):
     planes: Any
-    #: One for each plane, or None if no labels were asked for.
+    #: One for each example, or None if no labels were asked for.
     labels: Any
 
 
@@ -50,7 +49,7 @@ class batches:
     epoch: int
     #: What the labels 0, 1, 2... stand for. None if numbers were given, and come as they were.
     classes: list[str] | None
-    #: Of one plane.
+    #: Of one example.
     shape: tuple[int, ...]
 
     def __init__(
@@ -68,6 +67,8 @@ class batches:
         ahead: int = 2,
         axis: int | None = None,
         sample_rate: float | Sequence[float] | None = None,
+        stack_channels: bool | None = None,
+        events: Any = None,
         dtype: Any = None,
         like: Any = None,
         device: Any = None,
@@ -78,10 +79,11 @@ class batches:
 
         Args:
             signals: A path, a list of paths, what `read` gives, or arrays on the host.
-            chain: Its planes must all have one shape. Each window counts as a plane of its own.
-            size: The planes in a batch.
-            labels: One for each signal. For files it may also be "folder" for the name of each
-                file's folder, "column" for its label column, or a function of a `Signal`. Strings
+            chain: Its planes must all have one shape. Each window is an example of its own.
+            size: The examples in a batch.
+            labels: One for each signal, recording, event or window. For files it may also be
+                "folder" for the name of each file's folder, "column" for its label column, "event"
+                or "event:COLUMN" for each event's label, or a function of a `Signal`. Strings
                 become their positions in `classes`.
             classes: The default is the sorted labels of these signals. Give a validation set the
                 `classes` of the training set, so that both number them alike.
@@ -90,6 +92,8 @@ class batches:
                 to ranks - 1 planes come twice in an epoch, or are left out under `drop_last`.
             drop_last: Leave out a last batch that is not full.
             ahead: How many batches are made before they are asked for.
+            stack_channels: Whether an example keeps its channels. By default it does for an array
+                of (examples, channels, time), unless there is a label for each channel.
 
         The other keywords are those of a chain's call.
         """
@@ -105,55 +109,32 @@ class batches:
             raise ValueError("these signals are on a GPU already; call the chain on parts of them")
         self._size, self._shuffle, self._seed, self._shard = size, shuffle, seed, shard
         self._drop_last, self._ahead = drop_last, ahead
-        self._dtype = plane_type(dtype)
         self._place = choose_place(recordings.place, like, device)
         self._pipeline = pipeline_for(pipeline, self._place.gpu)
         self._side_stream = self._place.library.side_stream(self._place.gpu)
         self.epoch = 0
-        count = sum(math.prod(shape[:-1]) for shape in recordings.shapes)
-        self._prepare(generator.chain, count)
-        self._labels, self.classes = labels_and_classes(labels, classes, recordings.parts, count)
+        if stack_channels is None:
+            stack_channels = keeps_channels(recordings, labels)
+        found = generator.plan(recordings, stack_channels, events)
+        self._plan, self._binding = found.plan, recordings.on_host()
+        self._examples = Examples(recordings, found)
+        self._dtype = plane_type(dtype, found.is_complex)
+        self.shape = in_elements(self._examples.shape, self._dtype)
+        self._labels, self.classes = self._examples.labels(labels, classes)
         # It pins nothing. A copy from pinned memory, as under `non_blocking=True`, would go on
         # after the loop has dropped its batch, while the next one is written there.
-        batch_bytes = min(size, len(self._origins)) * math.prod(self.shape) * 4
+        batch_bytes = min(size, len(self._examples)) * math.prod(self._examples.shape) * 4
         self._pool = HostPool(min(ahead + 2, len(self) + 1) * batch_bytes, 0)
-
-    def _prepare(self, chain: _core.Chain, count: int) -> None:
-        if count == 0:
-            raise ValueError("there are no signals")
-        rates = self._recordings.each_rate()
-        if not rates or None in rates:
-            require_rate(chain)
-        self._binding = self._recordings.on_host()
-        try:
-            self._preparation = _core.Preparation(chain, lengths_of(self._recordings.shapes), rates)
-        except SignalError as error:
-            raise self._recordings.error_at(error.signal, error.problem) from None
-        self._chain = self._preparation.chain()
-        origins, lengths = self._preparation.signals()
-        self._origins = np.array(origins, np.int64)
-        shapes = sorted({tuple(self._chain.shape(length)) for length in set(lengths)})
-        if not shapes:
-            raise ValueError("no signal is long enough to give a plane")
-        if len(shapes) > 1:
-            raise ValueError(
-                f"planes of {shapes[0]} and of {shapes[-1]} do not go into one batch; add "
-                "FixLength, Window or Resize to the chain"
-            )
-        self.shape = shapes[0]
-        warn(self._preparation.warnings())
-        if short := count - len(set(origins)):
-            warn([(f"{short} of {count} signals are too short to give a plane", None)])
 
     def _planes_of_shard(self) -> int:
         ranks = self._shard[1]
-        return (len(self._origins) + (0 if self._drop_last else ranks - 1)) // ranks
+        return (len(self._examples) + (0 if self._drop_last else ranks - 1)) // ranks
 
     def __len__(self) -> int:
         return (self._planes_of_shard() + (0 if self._drop_last else self._size - 1)) // self._size
 
     def __iter__(self) -> Iterator[Batch]:
-        order = np.arange(len(self._origins))
+        order = np.arange(len(self._examples))
         if self._shuffle:
             np.random.default_rng([self._seed, self.epoch]).shuffle(order)
         self.epoch += 1
@@ -175,21 +156,19 @@ class batches:
     ) -> tuple[Batch, list[tuple[str, int | None]]]:
         library, gpu = place = self._place
         chosen = order[number * self._size : (number + 1) * self._size]
-        shape, origins = (len(chosen), *self.shape), self._origins[chosen]
-        signals = self._preparation.select(self._binding, chosen.tolist())
+        shape = (len(chosen), *self.shape)
+        plan = self._plan.only(self._examples.planes_of(chosen))
         with library.on(gpu), library.ahead_on(self._side_stream):
             stream = place.stream()
-            labels = (
-                None if self._labels is None else library.from_numpy(self._labels[origins], gpu)
-            )
+            labels = None if self._labels is None else library.from_numpy(self._labels[chosen], gpu)
             output = NewArray(shape, self._dtype, place, stream, self._pool)
             planes = _core.Binding.planes(output.address, self._dtype, math.prod(shape))
             try:
                 with no_fork:
                     _, found = self._pipeline._native().generate(
-                        self._chain, signals, planes, stream, False, cancellation
+                        plan, self._binding, planes, stream, False, cancellation
                     )
             except SignalError as error:
-                raise self._recordings.error_at(int(origins[error.signal]), error.problem) from None
-            warnings = [(text, at if at is None else int(origins[at])) for text, at in found]
+                raise self._recordings.error_at(plan.signal_of(error.signal), error.problem) from None
+            warnings = [(text, at if at is None else plan.signal_of(at)) for text, at in found]
             return Batch(output.finish(), labels), warnings

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._files import Signal
 from ._generator import Generator
 from ._pipeline import Pipeline, pipeline_for
 from ._rates import MixedRates, call_for_each_rate
-from ._recordings import as_list_if_column, is_packed_float32
+from ._recordings import as_list_if_column
 from ._spelling import with_keywords
-
-ONE_RATE = (int, float)
 
 
 class Axis(NamedTuple):
@@ -77,11 +76,20 @@ def restore(
     return Chain._of(native.with_pcm(True) if takes_pcm else native)
 
 
-class Chain:
-    """Steps, one transform, and steps: `Standardize() | Cwt() | Decibels()`.
+def are_together(chain: "Chain", signals: Any, stack_channels: bool | None) -> bool:
+    """Whether a signal's result depends on its neighbours in the list."""
+    return bool(
+        stack_channels
+        or chain._native.has(_core.Effect.mixes_channels)
+        or any(isinstance(each, Signal) and each._signals._stacks_channels for each in signals)
+    )
 
-    Call it on signals to get their planes. It never changes, any number of threads may use it, and
-    it can be pickled.
+
+class Chain:
+    """Steps, at most one transform, and steps: `Standardize() | Cwt() | Decibels()`.
+
+    Call it on signals to get their planes, or without a transform to get signals. It never changes,
+    any number of threads may use it, and it can be pickled.
     """
 
     def __init__(self, *links: "Chain") -> None:
@@ -112,6 +120,8 @@ class Chain:
         like: Any = None,
         device: Any = None,
         stack: bool = False,
+        stack_channels: bool | None = None,
+        events: Any = None,
         pcm: bool | None = None,
         pipeline: Pipeline | None = None,
     ) -> Any:
@@ -123,38 +133,35 @@ class Chain:
                 shape or labels speak against that is refused.
             sample_rate: The signals' rate in Hz, unless the chain or their file states it. For a
                 list of signals it may be a list.
-            dtype: float32, which is the default, float16 or uint8.
+            dtype: float32, which is the default, float16 or uint8. Complex results are complex64
+                by default, and else have a last axis for their two parts.
             out: An array of the result's shape, to fill and to return.
             like: The result's library, as "numpy", "torch", "cupy" or "jax", or an array whose
                 library and device it takes. The default is the signals' own.
             device: The result's device: "cpu", "cuda" or "cuda:N".
             stack: Give one array for a list of signals, and not a list.
+            stack_channels: Put the axis of windows before that of the channels, which is the one
+                before time.
+            events: Where the `Window` starts, each a sample's number or a time such as "2.5s".
+                For a list of signals it may be a list of such lists.
             pcm: Whether integers are PCM, whose full scale stands for -1 to 1, or stand for their
                 values. The default is `takes_pcm`.
             pipeline: Runs the job, in place of the default one.
 
         Returns:
             An array with the signals' other axes, an axis of windows if the chain has a `Window`,
-            and then rows, columns, and channels if there are several.
+            and then those of `shape`.
         """
-        if (
-            dtype is out is like is device is None
-            and not pcm
-            and (axis is None or axis == -1)
-            and (sample_rate is None or isinstance(sample_rate, ONE_RATE))
-            and is_packed_float32(signals)
-        ):
-            generator = self._generator.at(sample_rate)
-            return generator.from_packed(signals, axis, pipeline_for(pipeline, None))
         signals = as_list_if_column(signals)
         try:
             generator, recordings = self._generator.for_call(signals, axis, sample_rate, pcm)
         except MixedRates as error:
-            if stack or out is not None:
+            if stack or out is not None or events is not None or are_together(self, signals, stack_channels):
                 raise ValueError(*error.args) from None
             rates = error.rates
         else:
-            return generator(recordings, out, dtype, like, device, stack, pipeline)
+            found = generator.plan(recordings, stack_channels, events)
+            return generator(recordings, found, out, dtype, like, device, stack, pipeline)
         call = partial(
             self, axis=axis, dtype=dtype, like=like, device=device, pcm=pcm, pipeline=pipeline
         )
@@ -213,9 +220,10 @@ class Chain:
         return self._native.count(checked_count("length", length))
 
     def shape(self, length: int, *, is_complex: bool = False) -> tuple[int, ...]:
-        """Of each of them: rows, columns, and channels if there are several."""
+        """Of each of them: rows, columns, and 3 for colours; or samples, without a transform."""
         native = self._generator.for_samples(is_complex).chain
-        return tuple(native.shape(checked_count("length", length)))
+        shape = tuple(native.shape(checked_count("length", length)))
+        return shape[:-1] if native.gives_complex(length) else shape
 
     def axes(self, length: int, *, is_complex: bool = False) -> Axes:
         """The position of each row and column, in Hz and seconds where there is a rate."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,9 @@ from . import _core
 from ._errors import warn
 from ._forks import no_fork
 from ._spelling import with_keywords
+
+if TYPE_CHECKING:
+    from ._chain import Chain
 
 PathName = str | os.PathLike[str]
 NO_CHAIN = _core.Chain.make([], None)
@@ -89,6 +92,25 @@ class Signal:
         return str(self.file) if is_alone else f"{self.file}, {self.channel or f'row {self.row}'}"
 
 
+class Epoch(NamedTuple):
+    """The window that an event gives in a signal."""
+
+    #: Under `stack_channels`, the first channel of its recording.
+    signal: Signal
+    #: Of the event or of its step, from the signal's first sample, in seconds if it has a rate.
+    start: float
+    #: The event's, by the names of their columns.
+    labels: dict[str, str]
+
+
+class EventWindow(NamedTuple):
+    """As a plan takes it."""
+
+    start: float
+    in_seconds: bool
+    labels: dict[str, str]
+
+
 class Signals(Sequence[Signal]):
     """What `read` gives. It holds no samples. A copy by `pickle` reads the files' headers again."""
 
@@ -100,6 +122,9 @@ class Signals(Sequence[Signal]):
         for name, value in options.items():
             setattr(inputs, name, value)
         self._options = options
+        self._stacks_channels: bool = options.get("stack_channels", False)
+        self._has_events = "events" in options
+        self._known_windows: tuple[_core.Chain, dict[int, list[EventWindow]]] | None = None
         with no_fork:
             self._native = _core.Signals(inputs)
         self._all = [self._signal(number) for number in range(self._native.size())]
@@ -124,6 +149,38 @@ class Signals(Sequence[Signal]):
     def _labels(self) -> list[list[str]]:
         with no_fork:
             return self._native.labels()
+
+    @cached_property
+    def _first_channels(self) -> list[int]:
+        """For each signal, the number of its recording's first."""
+        firsts: list[int] = []
+        for count in self._native.channels():
+            firsts += [len(firsts)] * count
+        return firsts
+
+    def _windows(self, chain: _core.Chain) -> dict[int, list[EventWindow]]:
+        """By the number of their signal."""
+        known = self._known_windows
+        if known is None or not known[0].equals(chain):
+            with no_fork:
+                windows, names, warning = self._native.epochs(chain)
+            names = [name or f"label_{number}" for number, name in enumerate(names, 1)]
+            known = (chain, {})
+            for signal, start, in_seconds, labels in windows:
+                window = EventWindow(start, in_seconds, dict(zip(names, labels, strict=True)))
+                known[1].setdefault(signal, []).append(window)
+            self._known_windows = known
+            warn([(warning, None)] if warning else [])
+        return known[1]
+
+    def epochs(self, chain: "Chain") -> list[Epoch]:
+        """The windows that `events` and the chain's `Window` give, in the order of the planes."""
+        found = []
+        for number, windows in self._windows(chain._native).items():
+            rate = self[number].sample_rate or chain.sample_rate or 1
+            for start, in_seconds, labels in windows:
+                found.append(Epoch(self[number], start if in_seconds else start / rate, labels))
+        return found
 
     def __len__(self) -> int:
         return len(self._all)
@@ -188,6 +245,11 @@ def read(
     include: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
     skip_bad: bool = False,
+    iq: bool = False,
+    stack_channels: bool = False,
+    events: PathName | None = None,
+    select: str | int | Sequence[str | int] = (),
+    onsets_only: bool = False,
 ) -> Signals:
     """The signals in files and folders, of any format that the `planeflow` command reads.
 
@@ -196,7 +258,7 @@ def read(
     """
     if min(skip_columns, raw_channels, skip_rows or 0) < 0:
         raise ValueError("skip_rows, skip_columns and raw_channels cannot be negative")
-    options = {
+    options: dict[str, Any] = {
         "paths": listed_paths(paths),
         "mono": mono,
         "variables": texts(variable) + texts(variables),
@@ -215,5 +277,13 @@ def read(
         "include": texts(include),
         "exclude": texts(exclude),
         "skip_bad": skip_bad,
+        "iq": iq,
+        "stack_channels": stack_channels,
+        "select": texts(select),
+        "onsets_only": onsets_only,
     }
+    if events is not None:
+        # The others name a channel, the annotations, or a file beside each input.
+        is_a_path = os.path.isfile(events) or os.path.dirname(events)
+        options["events"] = os.path.abspath(events) if is_a_path else os.fspath(events)
     return Signals(options)

@@ -55,7 +55,7 @@ RULES = {"folder": folder_labels, "column": column_labels}
 def given_labels(labels: Any, signals: Any) -> Any:
     """Applies a rule or a function to the signals."""
     if isinstance(labels, str) and labels not in RULES:
-        raise ValueError(f"labels is {labels!r}; allowed: folder, column, a function or a list")
+        raise ValueError(f"labels is {labels!r}; allowed: folder, column, event, a function or a list")
     if not (isinstance(labels, str) or callable(labels)):
         return labels
     if not all(isinstance(signal, Signal) for signal in signals):
@@ -133,22 +133,25 @@ def number_labels(
 
 
 def labels_and_classes(
-    labels: Any, classes: Any, signals: Any, count: int
+    labels: Any, classes: Any, signals: Any, choices: list[tuple[str, int]]
 ) -> tuple[NDArray[Any] | None, list[str] | None]:
-    """A label for each of `count` signals, and the classes if the labels number some."""
+    """The labels, and the classes if they number some. `choices` counts what they may be of."""
     if labels is None:
         if classes is not None:
             raise TypeError("classes needs labels")
         return None, None
     if isinstance(classes, str | set | frozenset):
         raise TypeError(f"classes must be a list, and this is a {type(classes).__name__}")
-    values = label_array(given_labels(labels, signals))
-    if values.shape[:1] != (count,):
-        raise ValueError(f"there are {count} signals, but the labels have the shape {values.shape}")
+    values = label_array(labels)
+    owner = next((what for what, count in choices if values.shape[:1] == (count,)), None)
+    if owner is None:
+        counts = " and ".join(f"{count} {what}" for what, count in choices)
+        raise ValueError(f"there are {counts}, but the labels have the shape {values.shape}")
 
     def describe(number: int) -> str:
-        signal = signals[number] if len(signals) == count else None
-        return signal._place() if isinstance(signal, Signal) else f"signal {number}"
+        is_signal = owner in ("signals", "recordings") and len(signals) == len(values)
+        signal = signals[number] if is_signal else None
+        return signal._place() if isinstance(signal, Signal) else f"{owner[:-1]} {number}"
 
     is_one_missing = values.ndim == 1 and values.dtype.kind == "f" and np.isnan(values).any()
     if classes is None and values.dtype != object and not is_one_missing:

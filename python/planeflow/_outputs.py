@@ -17,15 +17,21 @@ PLANE_TYPES = ("float32", "float16", "uint8")
 SMALLEST_POOLED = 256 << 10
 
 
-def plane_type(dtype: Any) -> str:
+def plane_type(dtype: Any, is_complex: bool) -> str:
     """Takes a type of NumPy's, PyTorch's or JAX's, or its name."""
     if dtype is None:
-        return "float32"
+        return "complex64" if is_complex else "float32"
     text = str(dtype)
     name = text.removeprefix("torch.") if text.startswith("torch.") else name_of(np.dtype(dtype))
-    if name not in PLANE_TYPES:
-        raise TypeError(f"planes cannot be of {name}; allowed: {', '.join(PLANE_TYPES)}")
+    allowed = PLANE_TYPES + ("complex64",) * is_complex
+    if name not in allowed:
+        raise TypeError(f"planes cannot be of {name}; allowed: {', '.join(allowed)}")
     return name
+
+
+def in_elements(shape: Shape, dtype: str) -> Shape:
+    """A complex element takes the place of the last axis, which has the two parts."""
+    return shape[:-1] if dtype == "complex64" else shape
 
 
 def new_on_host(shape: Shape, dtype: str, pool: HostPool) -> NDArray[Any]:

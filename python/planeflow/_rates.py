@@ -37,10 +37,6 @@ def given_rates(sample_rate: Any) -> float | list[float] | None:
     return [float(rate) for rate in values] if listed is values else float(values)
 
 
-def has_link(chain: _core.Chain, name: str) -> bool:
-    return any(own == name for own, _ in chain.links())
-
-
 def rates_of_files(signals: Sequence[Signal], chain: _core.Chain) -> Rates:
     """For signals of one `read`."""
     try:
@@ -67,7 +63,7 @@ def rates_of_parts(parts: Sequence[Any], chain: _core.Chain, given: list[float] 
             f"some signals have {known[0]:.10g} Hz, but signal {rates.index(None)} has no sample "
             "rate; give it with sample_rate="
         )
-    if len(known) > 1 and not has_link(chain, "resample"):
+    if len(known) > 1 and not chain.has(_core.Effect.resamples):
         raise MixedRates(
             f"the signals have rates from {known[0]:.10g} to {known[-1]:.10g} Hz, so their planes' "
             f"rows and columns would mean different things; Resample({known[0]:.10g}) gives them "

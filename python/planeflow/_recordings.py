@@ -9,26 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._cuts import cut, pads_with_mean
 from ._errors import SignalError
 from ._files import Signal, Signals, is_path
 from ._libraries import Array, Shape, name_of
 from ._places import Place, address_of, as_array, place_of
-from ._rates import has_link, rates_of_files, rates_of_parts
+from ._rates import rates_of_files, rates_of_parts
 from ._samples import is_integer, pcm_scale, sample_type, takes_pcm
 from ._time_axis import check_list, with_time_last
 
-FLOAT32 = np.dtype(np.float32)
 #: float32 holds each integer up to this.
 LARGEST_EXACT = 1 << 24
-
-
-def is_packed_float32(given: Any) -> bool:
-    """Whether it is NumPy's own array, which has samples, and the engine can read as it lies."""
-    if type(given) is not np.ndarray or given.dtype != FLOAT32:
-        return False
-    flags = given.flags
-    return flags.c_contiguous and flags.aligned and given.ndim > 0 and given.size > 0
 
 
 def lengths_of(shapes: list[Shape]) -> _core.Lengths:
@@ -103,7 +93,7 @@ class Recordings:
             self.shapes: list[Shape] = [(signal.length,) for signal in signals]
             self.dtype = self._source.dtype()
         else:
-            if len(reads) > 1 and not has_link(chain, "standardize"):
+            if len(reads) > 1 and not chain.has(_core.Effect.standardizes):
                 require_one_unit(signals)
             self._take_arrays(chain, axis, pcm, bool(signals))
         if self.are_files and rates is None:
@@ -128,21 +118,16 @@ class Recordings:
         library = self.place.library
         dtypes = {library.dtype_of(array) for array in arrays}
         if any(map(is_integer, dtypes)):
-            standardizes = len(dtypes) > 1 and has_link(chain, "standardize")
+            standardizes = len(dtypes) > 1 and chain.has(_core.Effect.standardizes)
             self._is_pcm = takes_pcm(dtypes, pcm, chain.takes_pcm(), standardizes)
         elif pcm and dtypes and not has_files:
             raise TypeError(f"pcm is for integers such as int16, and these are of {min(dtypes)}")
         self.dtype = sample_type(dtypes, self._is_pcm)
-        if self.dtype == "int16" and self.place.gpu is not None and pads_with_mean(chain):
-            self.dtype = "float32"
         pairs = zip(self.parts, arrays, strict=True)
         self.arrays = [with_time_last(part, array, library, axis) for part, array in pairs]
         self.shapes = [tuple(array.shape) for array in self.arrays]
         if not has_files:
             check_list([tuple(array.shape) for array in arrays], axis)
-
-    def first_signal(self, part: int) -> int:
-        return sum(math.prod(shape[:-1]) for shape in self.shapes[:part])
 
     def error_at(self, signal: int, problem: str) -> SignalError:
         """It names the signal's file, if it has one."""
@@ -197,18 +182,12 @@ class Recordings:
             )
         return packed
 
-    def on_gpu(self, chain: _core.Chain, stream: int) -> _core.Binding:
-        """The signals after those of the chain's steps that the engine has only on the host."""
+    def on_gpu(self, stream: int) -> _core.Binding:
         library = self.place.library
-        parts = [
-            cut(self._converted(array), chain, self.place)
-            for array in self.arrays
-            if chain.count(array.shape[-1]) > 0
-        ]
-        lengths = lengths_of([tuple(part.shape) for part in parts])
+        parts = [self._converted(array) for array in self.arrays]
         if len(parts) > 1:
             parts = [library.xp.concatenate([part.reshape(-1) for part in parts])]
         self._packed = library.packed(parts[0], self.dtype)
         address = address_of(self._packed, self.place, stream)
         # JAX gives float32 for float64, unless that has been enabled.
-        return _core.Binding.input(address, library.dtype_of(self._packed), lengths)
+        return _core.Binding.input(address, library.dtype_of(self._packed), lengths_of(self.shapes))

@@ -36,6 +36,12 @@ def first_planes(planes: Any, rank: int) -> list[NDArray[Any]]:
     return found[:MOST_PLANES]
 
 
+def is_complex_array(planes: Any) -> bool:
+    if isinstance(planes, list | tuple):
+        return any(map(is_complex_array, planes))
+    return "complex" in str(getattr(planes, "dtype", ""))
+
+
 def label(side: Any, axis: Axis) -> None:
     """The image keeps its pixels even, so rows in mels or octaves show only in the labels."""
     ticks = np.unique(np.linspace(0, len(axis.positions) - 1, 5).round().astype(int))
@@ -63,6 +69,10 @@ def show(
     if (chain is None) != (length is None):
         raise TypeError("the axes need both the chain and the length of the signals")
     shape = None if chain is None or length is None else chain.shape(length, is_complex=is_complex)
+    if chain is not None and not chain._native.has_transform():
+        raise ValueError("this chain has no transform, so it gives signals and no planes")
+    if chain is not None and shape and not is_complex_array(planes):
+        shape = tuple(chain._generator.for_samples(is_complex).chain.shape(length or 0))
     shown = first_planes(planes, len(shape) if shape else 2)
     if not shown:
         raise ValueError("there are no planes")
@@ -74,7 +84,9 @@ def show(
     figure = pyplot.figure(figsize=(max(4 * columns, 7), 3 * rows), layout="constrained")
     origin = "lower" if chain is not None and chain._native.rows_rise() else "upper"
     for number, plane in enumerate(shown):
-        if plane.ndim == 3:
+        if np.iscomplexobj(plane):
+            plane = np.abs(plane)
+        elif plane.ndim == 3:
             is_colour = plane.shape[2] == 3
             plane = plane.astype(np.uint8) if is_colour else np.hypot(plane[..., 0], plane[..., 1])
         panel = figure.add_subplot(rows, columns, number + 1)

@@ -78,6 +78,7 @@ AnyBinding as_pcm(const AnyBinding& values, const Lengths& signals_by_array,
 
 AnyBinding planes(Address address, std::string_view dtype, std::size_t size) {
   if (dtype == "float32") return output(std::span(at<float>(address), size));
+  if (dtype == "complex64") return output(std::span(at<float>(address), 2 * size));
   if (dtype == "float16") return output(std::span(at<Float16>(address), size));
   return output(std::span(at<std::uint8_t>(address), size));
 }

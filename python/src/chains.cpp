@@ -1,4 +1,4 @@
-// Declarations, chains, and their steps on the signal.
+// Declarations and chains.
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/map.h>
@@ -9,9 +9,10 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <complex>
 
-#include <planeflow/preparation.hpp>
-#include <planeflow/spectrogram.hpp>
+#include <planeflow/chain.hpp>
+#include <planeflow/dtype.hpp>
 
 #include "parts.hpp"
 
@@ -28,7 +29,9 @@ nb::object to_python(const Parameter& parameter, const Value& value) {
           return nb::none();
         } else if constexpr (std::is_same_v<T, Duration>) {
           if (held.in_seconds) return nb::cast(parameter.format(value));
-          return nb::cast(static_cast<std::size_t>(held.amount));
+          return nb::cast(static_cast<std::int64_t>(held.amount));
+        } else if constexpr (std::is_same_v<T, std::vector<double>>) {
+          return parameter.rules.is_row_values && held.size() == 1 ? nb::cast(held[0]) : nb::cast(held);
         } else {
           return nb::cast(held);
         }
@@ -91,12 +94,6 @@ nb::list links_of(const Chain& chain) {
   return all;
 }
 
-std::vector<std::size_t> shape_of(const Chain& chain, std::size_t length) {
-  const Shape shape = chain.shape(length);
-  if (shape.channels > 1) return {shape.rows, shape.columns, shape.channels};
-  return {shape.rows, shape.columns};
-}
-
 auto axes_of(const Chain& chain, std::size_t length) {
   const auto listed = [](const Axis& axis, std::size_t count) {
     std::vector<double> positions(count);
@@ -108,64 +105,23 @@ auto axes_of(const Chain& chain, std::size_t length) {
   return std::pair(listed(axes.rows, shape.rows), listed(axes.columns, shape.columns));
 }
 
-/// What each step makes of a signal: so many parts, so far apart, and so long. That is all there is
-/// to the built-in steps that a `Preparation` applies, unless one resamples.
-auto cuts_of(const Chain& chain, std::size_t length) {
-  std::vector<std::tuple<std::size_t, std::size_t, std::size_t>> cuts;
-  for (const Link& link : chain.links()) {
-    if (link.declaration().kind != Declaration::Kind::signal_step) break;
-    const auto step = std::get<std::shared_ptr<const SignalStep>>(
-        link.declaration().make(link.values(), {chain.sample_rate()}));
-    if (step->new_sample_rate() && step->new_sample_rate() != chain.sample_rate()) {
-      throw Error(Error::Kind::invalid_argument,
-                  "Resample works on the host, and these signals are on a GPU; give them from the "
-                  "host, or resample them first");
-    }
-    if (step->new_sample_rate() || link.name() == "standardize") continue;
-    const std::size_t count = step->count(length);
-    length = step->apply({.length = length}, 0).length;
-    cuts.emplace_back(count, count > 1 ? step->start(1) : 0, length);
-  }
-  return cuts;
-}
-
-void add_preparation(nb::module_& core) {
-  nb::class_<Preparation>(core, "Preparation")
-      .def(nb::init<const Chain&, const Lengths&, const std::vector<std::optional<double>>&>(),
-           ReleaseGil())
-      .def("chain", [](const Preparation& self) { return self.chain(); })
-      .def("signals",
-           [](const Preparation& self) {
-             std::vector<std::size_t> recordings;
-             std::vector<std::size_t> lengths;
-             for (std::size_t i = 0; i < self.lengths().count(); ++i) {
-               recordings.push_back(self.origin(i).recording);
-               lengths.push_back(self.lengths()[i]);
-             }
-             return std::pair(recordings, lengths);
-           })
-      .def("warnings",
-           [](const Preparation& self) {
-             nb::list all;
-             for (const Warning& each : self.warnings()) {
-               all.append(nb::make_tuple(each.message, each.signal));
-             }
-             return all;
-           })
-      .def(
-          "select",
-          [](const Preparation& self, const AnyBinding& recordings,
-             const std::optional<std::vector<std::size_t>>& chosen) {
-            return input(self.source(recordings.source(), chosen));
-          },
-          nb::arg(), nb::arg().none(), ReleaseGil());
-}
-
 }  // namespace
+
+std::vector<std::size_t> array_shape(const Chain& chain, const Shape& shape) {
+  std::vector<std::size_t> axes{shape.rows, shape.columns, shape.channels};
+  if (shape.channels == 1) axes.pop_back();
+  if (!chain.has_transform()) axes.erase(axes.begin());
+  return axes;
+}
 
 void add_chains(nb::module_& core) {
   core.def("declarations", declarations);
   core.def("geometric", geometric);
+  nb::enum_<Declaration::Effect>(core, "Effect")
+      .value("mixes_channels", Declaration::Effect::mixes_channels)
+      .value("resamples", Declaration::Effect::resamples)
+      .value("makes_windows", Declaration::Effect::makes_windows)
+      .value("standardizes", Declaration::Effect::standardizes);
   nb::class_<Chain>(core, "Chain")
       .def_static("make", make_chain, nb::arg(), nb::arg().none())
       .def_static("preset", preset)
@@ -180,17 +136,18 @@ void add_chains(nb::module_& core) {
       .def("with_sample_rate", &Chain::with_sample_rate)
       .def("takes_pcm", &Chain::takes_pcm)
       .def("with_pcm", &Chain::with_pcm)
+      .def("gives_complex", [](const Chain& self, std::size_t length) { return self.shape(length).channels == 2; })
       .def("for_complex",
            [](const Chain& self) { return self.for_samples(dtype_of<std::complex<float>>); })
       .def("count", &Chain::count)
-      .def("shape", shape_of)
+      .def("shape", [](const Chain& self, std::size_t length) { return array_shape(self, self.shape(length)); })
       .def("axes", axes_of)
-      .def("cuts", cuts_of)
+      .def("has", &Chain::has)
+      .def("has_transform", &Chain::has_transform)
       .def("warnings", &Chain::warnings)
       .def("rows_rise", &Chain::rows_rise)
       .def("join", [](const Chain& first, const Chain& second) { return first | second; })
       .def("equals", [](const Chain& first, const Chain& second) { return first == second; });
-  add_preparation(core);
 }
 
 }  // namespace planeflow::python

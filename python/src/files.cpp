@@ -46,6 +46,19 @@ nb::list labels_of(const Signals& signals) {
   return all;
 }
 
+/// Each window's signal, start, whether that is in seconds, and labels; their names; and a warning.
+nb::tuple epochs_of(const Signals& signals, const Chain& chain) {
+  datasets::Epochs epochs;
+  {
+    const WithoutGil reading;
+    epochs = signals.epochs(chain);
+  }
+  nb::list windows;
+  for (std::size_t i = 0; const auto& [signal, start] : epochs.windows)
+    windows.append(nb::make_tuple(signal, start.amount, start.in_seconds, lenient_list(epochs.labels[i++])));
+  return nb::make_tuple(windows, lenient_list(epochs.label_names), lenient(epochs.warning));
+}
+
 nb::list skipped_of(const Signals& signals) {
   nb::list all;
   for (const auto& [file, cause] : signals.skipped())
@@ -81,13 +94,20 @@ void add_files(nb::module_& core) {
       .def_rw("skip_rows", &Inputs::skip_rows, nb::arg().none())
       .def_rw("time_column", &Inputs::time_column)
       .def_rw("time_unit", &Inputs::time_unit)
-      .def_rw("unit", &Inputs::unit);
+      .def_rw("unit", &Inputs::unit)
+      .def_rw("iq", &Inputs::iq)
+      .def_rw("stack_channels", &Inputs::stack_channels)
+      .def_rw("events", &Inputs::events)
+      .def_rw("select", &Inputs::select)
+      .def_rw("onsets_only", &Inputs::onsets_only);
 
   nb::class_<Signals>(core, "Signals")
       .def(nb::init<const Inputs&>(), ReleaseGil())
       .def("size", &Signals::size)
       .def("describe", describe)
       .def("labels", labels_of)
+      .def("channels", &Signals::channels)
+      .def("epochs", epochs_of)
       .def("warnings", [](const Signals& self) { return lenient_list(self.warnings()); })
       .def("skipped", skipped_of)
       .def("passed_over", &Signals::passed_over)

@@ -50,14 +50,14 @@ Report wait_for_job_or_signal(Job job, const Cancellation* cancellation = nullpt
 }
 
 /// A job that is known to be quick runs on this thread, which saves waking another.
-auto make_planes(Pipeline& pipeline, const Chain& chain, const AnyBinding& signals,
+auto make_planes(Pipeline& pipeline, const Plan& plan, const AnyBinding& signals,
                  const AnyBinding& planes, Address after, bool is_quick,
                  const Cancellation* cancellation) {
   const JobOptions options{.after = stream_at(after)};
   std::vector<Warning> found;
-  Report report = is_quick ? generate(pipeline, options, chain, signals, planes, &found)
+  Report report = is_quick ? generate(pipeline, options, plan, signals, planes, &found)
                            : wait_for_job_or_signal(
-                                 generate_async(pipeline, options, chain, signals, planes, &found),
+                                 generate_async(pipeline, options, plan, signals, planes, &found),
                                  cancellation);
   std::vector<std::pair<std::string, std::optional<std::size_t>>> warnings;
   for (const Warning& warning : found) warnings.emplace_back(warning.message, warning.signal);

@@ -56,6 +56,7 @@ NB_MODULE(_core, core) {
   core.def("end_other_threads", end_other_threads);
   add_bindings(core);
   add_chains(core);
+  add_plans(core);
   add_files(core);
   add_jobs(core);
 }

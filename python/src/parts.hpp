@@ -5,7 +5,11 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstddef>
 #include <string_view>
+#include <vector>
+
+#include <planeflow/chain.hpp>
 
 #include "gil.hpp"
 
@@ -18,6 +22,10 @@ void add_bindings(nb::module_& core);
 void add_chains(nb::module_& core);
 void add_files(nb::module_& core);
 void add_jobs(nb::module_& core);
+void add_plans(nb::module_& core);
+
+/// The axes of an array of real numbers that holds one of the chain's planes or signals.
+std::vector<std::size_t> array_shape(const Chain& chain, const Shape& shape);
 
 /// For a text that may quote a file, and so need not be UTF-8.
 inline nb::str lenient(std::string_view text) {

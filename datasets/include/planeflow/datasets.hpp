@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <planeflow/chain.hpp>
+#include <planeflow/plan.hpp>
 #include <planeflow/planeflow.hpp>
 #include <planeflow/ranks.hpp>
 
@@ -33,12 +34,14 @@ struct Inputs {
   bool trim_nan = false;
   /// A table of the positions at which the chain's `Window` starts, with their labels. It is never
   /// taken for an input. "annotations" stands for each input's own, and an EDF or BDF file for its.
+  /// With "{stem}" in it, each input has a file of its own; a bare name lies beside the input.
   std::filesystem::path events{};
 
   /// The arrays to read from a file that holds several: names, patterns such as "X*_DE_time", or a
   /// struct's fields such as "bearing.gs".
   std::vector<std::string> variables{};
-  /// The channels to read, each a name, a pattern or a number from 0. Empty: all.
+  /// The channels to read, each a name, a pattern, a number from 0 or a range such as "0..15".
+  /// Empty: all.
   std::vector<std::string> channels{};
   /// The axis of an array or a table along which time runs, as NumPy counts: 0 for signals in
   /// columns, and 1 or -1 for signals in rows. Without it, a file that is not clear is refused.
@@ -68,6 +71,12 @@ struct Inputs {
   std::string unit{};
   /// Give each event one window, at its onset, however long the event lasts.
   bool onsets_only = false;
+  /// Only the events with such a label, each a pattern or "COLUMN=PATTERN". Empty: all.
+  std::vector<std::string> select{};
+  /// A recording's two channels are the real and the imaginary part of one signal.
+  bool iq = false;
+  /// An example keeps the channels of its recording together.
+  bool stack_channels = false;
 };
 
 /// What a file states about a signal, beside its name and rate. Nothing here is guessed.
@@ -119,6 +128,18 @@ struct SignalInfo {
   Metadata metadata{};
 };
 
+/// The windows that `Inputs::events` asks for.
+struct Epochs {
+  /// For `PlanOptions::events`. Under `stack_channels` they are in their recordings' first signals.
+  std::vector<Event> windows;
+  /// For each of them, an entry for each of `label_names`.
+  std::vector<std::vector<std::string>> labels;
+  /// Empty texts, if the table has no header.
+  std::vector<std::string> label_names;
+  /// About events that are left out. Empty if there are none.
+  std::string warning;
+};
+
 /// The signals in some paths. It holds no samples and no open file. Copies are cheap, and any
 /// number of threads may use one.
 class Signals {
@@ -132,6 +153,10 @@ class Signals {
   [[nodiscard]] SignalInfo operator[](std::size_t signal) const;
   /// Reads each signal's labels. A signal whose file has none gets an empty list.
   [[nodiscard]] std::vector<std::vector<std::string>> labels() const;
+  /// For `PlanOptions::channels`: how many signals in a row are each recording's channels.
+  [[nodiscard]] std::vector<std::size_t> channels() const;
+  /// Reads `Inputs::events` for a chain with a `Window`.
+  [[nodiscard]] Epochs epochs(const Chain& chain) const;
   /// The files in the folders that are hidden, or hold no signals.
   [[nodiscard]] std::vector<std::filesystem::path> passed_over() const;
   /// The files that `skip_bad` has left out.
@@ -144,7 +169,7 @@ class Signals {
   /// changed since it was opened.
   [[nodiscard]] std::shared_ptr<Source> source() const;
 
-  /// The rate under which `chain` takes each of the chosen signals, for a `Preparation`. The
+  /// The rate under which `chain` takes each of the chosen signals, for a `Plan`. The
   /// chain's own rate stands for one that is absent, or that was measured within 5% of it. Throws
   /// an `Error` if a rate is missing or contradicts the chain's, or if the planes could not share
   /// an array because of the signals' rates or units.
@@ -181,7 +206,8 @@ struct Outputs {
   /// "NAME.npy" for one array, "NAME.h5" for one with its labels, axes and recipe, or "NAME/" for a
   /// folder with a file for each plane.
   std::filesystem::path path{};
-  /// float32, float16 or uint8. Images are uint8 whatever this is.
+  /// float32, float16, uint8, or complex64 for complex planes. Images are uint8 whatever this is,
+  /// and complex signals are complex64 in place of float32.
   DType dtype = dtype_of<float>;
   /// Go on with an unfinished run, if there is one. The output of this same job is left as it is.
   bool resume = false;
@@ -243,6 +269,10 @@ struct Summary {
   double share_left_out = 0;
   /// How many events lie beyond the end of their recording, and give no plane.
   std::size_t events_beyond_end = 0;
+  /// Under `Inputs::stack_channels`, `planes` counts examples, and the first has so many channels.
+  std::size_t stacked_channels = 0;
+  /// Whether the chain has no transform, so that `planes` counts signals of one row.
+  bool are_signals = false;
 
   /// One line for people, without the warnings and the skipped files' causes.
   [[nodiscard]] std::string text() const;
