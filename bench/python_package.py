@@ -93,10 +93,11 @@ def whisper_clips(share: float) -> str:
     return compare(lambda: WHISPER(clips, like="torch", device="cuda"), theirs)
 
 
-def whisper_clip(share: float) -> str:
+def whisper_by_hand() -> Callable[[Any], Any]:
+    """For tensors of clips at 16 kHz."""
     import torch
 
-    clip, window = noise(1, CLIP), torch.hann_window(400, device="cuda")
+    window = torch.hann_window(400, device="cuda")
     per_mel = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(8) / per_mel, 82)
     hz = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * per_mel))
@@ -104,11 +105,21 @@ def whisper_clip(share: float) -> str:
     triangles = [np.interp(bins, hz[i : i + 3], [0, 2 / (hz[i + 2] - hz[i]), 0]) for i in range(80)]
     bands = torch.from_numpy(np.array(triangles, np.float32)).cuda()
 
-    def theirs() -> Any:
-        x = torch.from_numpy(clip).cuda()
+    def features(x: Any) -> Any:
         spectra = torch.stft(x, 400, 160, window=window, return_complex=True)[..., :-1]
         logs = (bands @ spectra.abs().square_()).clamp_min_(1e-10).log10_()
-        return logs.clamp_min_(logs.max() - 8).add_(4).div_(4).cpu().numpy()
+        return logs.clamp_min_(logs.amax((1, 2), keepdim=True) - 8).add_(4).div_(4)
+
+    return features
+
+
+def whisper_clip(share: float) -> str:
+    import torch
+
+    clip, features = noise(1, CLIP), whisper_by_hand()
+
+    def theirs() -> Any:
+        return features(torch.from_numpy(clip).cuda()).cpu().numpy()
 
     return compare(lambda: WHISPER(clip), theirs, runs=200)
 

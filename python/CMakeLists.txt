@@ -11,7 +11,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir COMMAND_ERR
 find_package(nanobind 2.9 CONFIG REQUIRED)
 
 nanobind_add_module(planeflow_python STABLE_ABI NB_SUPPRESS_WARNINGS
-  src/bindings.cpp src/chains.cpp src/files.cpp src/gil.cpp src/jobs.cpp src/module.cpp)
+  src/bindings.cpp src/chains.cpp src/files.cpp src/gil.cpp src/jobs.cpp src/module.cpp
+  src/plans.cpp)
 # nanobind's own sources are not for the linter.
 get_directory_property(theirs BUILDSYSTEM_TARGETS)
 list(FILTER theirs INCLUDE REGEX "^nanobind")

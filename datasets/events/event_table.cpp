@@ -1,5 +1,6 @@
 #include "events/event_table.hpp"
 
+#include <fstream>
 #include <cmath>
 
 #include <planeflow/detail/text.hpp>

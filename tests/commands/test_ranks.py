@@ -28,6 +28,12 @@ class Ranks(SlowRun):
         self.call("recurrence in.npy --dimension 400 -o alone.h5")
         self.assertTrue(Path("out.h5").read_bytes() == Path("alone.h5").read_bytes())
 
+    def test_ranks_share_the_examples_of_a_filter(self):
+        words = "filter in.npy --sample-rate 100 --lowpass 9 --reference mean --window 50"
+        self.call(f"{words} --stack-channels -o out.npy", launcher=mpirun(3))
+        alone = self.planes(words).reshape(150, 12, 50)
+        np.testing.assert_allclose(np.load("out.npy"), alone.swapaxes(0, 1), 0, 1e-5)
+
     def test_there_may_be_more_ranks_than_signals(self):
         np.save("few.npy", noise(2, 30))
         self.call("scalogram few.npy --scales 1,2 -o few/ --preview sheet.png", launcher=mpirun(4))

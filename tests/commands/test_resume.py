@@ -44,6 +44,13 @@ class SlowRun(CommandTest):
 
 
 class Resume(SlowRun):
+    def test_stacked_examples_are_recorded_only_with_all_of_their_channels(self):
+        np.save("trials.npy", np.load("in.npy").reshape(30, 5, 600))
+        words = f"{SLOW.replace('in.npy', 'trials.npy')} --stack-channels -o out.npy"
+        self.start_and_await_progress(words).kill()
+        self.assertIn("resumed", self.call(f"{words} --resume").stderr)
+        self.assert_same(np.load("out.npy"), self.expected.reshape(30, 5, 201, 201))
+
     def kill_until_done(self, output, workspace, load):
         moments = random.Random(7)
         for _ in range(4):

@@ -58,10 +58,15 @@ struct Negate {
 struct SkipFirst {
   struct Made : SignalStep {
     explicit Made(const SkipFirst& /*parameters*/) {}
-    [[nodiscard]] Signal apply(const Signal& in, std::size_t /*index*/) const override {
-      return {in.dtype, in.length - 1, [in](std::size_t first, std::span<std::byte> bytes) {
-                in.read_bytes(first + 1, bytes);
-              }};
+    [[nodiscard]] Shape shape(const Shape& in) const override { return {in.rows, in.columns - 1}; }
+    [[nodiscard]] Tile needs(const Shape& in, const Tile& out) const override {
+      return {in, out.rows, {out.columns.first + 1, out.columns.count}};
+    }
+    void on_host(const StepWork& work) const override {
+      for (std::size_t row = work.out.rows.first; row < work.out.rows.end(); ++row) {
+        for (std::size_t t = work.out.columns.first; t < work.out.columns.end(); ++t)
+          work.out(row, t) = work.in(row, t + 1);
+      }
     }
   };
   static Declaration declaration() { return declare<SkipFirst, Made>("skip-first", ""); }
@@ -167,8 +172,8 @@ TEST(OwnHostStage, EnqueueFillsScratchAndRefusesWhatItCannotDo) {
   EXPECT_EQ(sums, (std::vector<float>{2, 6}));
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"the output holds"},
                       [&] { run(Recurrence{} | Resize{3, 3}); }));
-  EXPECT_TRUE(refuses(Kind::invalid_argument, {"window", "Preparation"},
-                      [&] { run(Window{2} | Recurrence{}); }));
+  run(Fir{{2}} | Window{2} | Recurrence{});
+  EXPECT_EQ(sums, (std::vector<float>{4, 12}));
 }
 
 TEST_P(OwnStage, AnAsynchronousJobOutlivesItsChainAndTakesTypesKnownAtRunTime) {

@@ -3,7 +3,7 @@ file(GLOB modules CONFIGURE_DEPENDS test_*.py)
 foreach(path ${modules})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
   cmake_path(GET path STEM module)
-  file(STRINGS ${path} lines REGEX "^class .*Case\\):")
+  file(STRINGS ${path} lines REGEX "^class .*Case\\):$")
   foreach(line ${lines})
     string(REGEX REPLACE "^class ([A-Za-z]+).*" "\\1" class "${line}")
     add_test(NAME Python.${class} COMMAND ${Python_EXECUTABLE} -m unittest -v ${module}.${class}

@@ -17,6 +17,7 @@ planeflow_cookbook_program(stencil.cu)
 planeflow_cookbook_program(fft.cu $<TARGET_NAME_IF_EXISTS:CUDA::cufft>)
 planeflow_cookbook_program(live_stream.cu)
 planeflow_cookbook_program(after_transform.cu planeflow::kernels)
+planeflow_cookbook_program(own_links.cu planeflow::kernels)
 planeflow_cookbook_program(device_data.cu)
 planeflow_cookbook_program(own_store.cpp)
 
