@@ -54,7 +54,8 @@ void PlaneMaker::start_job() {
       batch_.push_back(waiting_.front());
   }
   const PlaneJob& items = items_.emplace(planes_->job_for(batch_));
-  ledger_.emplace(*writer_, *workspace_, batch_, planes_->number_type(), items, recorded_);
+  ledger_.emplace(*writer_, *workspace_, batch_, planes_->number_type(), items.sizes,
+                  items.channels, recorded_);
   job_ = generate_async(*pipeline_, {.trace = traces_}, items.plan, input(planes_->samples()),
                         output(*ledger_), &job_warnings_);
 }

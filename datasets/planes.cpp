@@ -31,7 +31,8 @@ Chain for_samples_of(const Chain& chain, const Catalog& catalog) {
   }
 }
 
-std::optional<Events> checked_events(const Chain& chain, const Catalog& catalog, const Rates& rates) {
+std::optional<Events> checked_events(const Chain& chain, const Catalog& catalog,
+                                     const Rates& rates) {
   if (catalog.inputs().events.empty()) return std::nullopt;
   return read_events(catalog, chain, rates);
 }
@@ -91,7 +92,8 @@ Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Output
       samples_(source_of(catalog_, catalog_->all_signals(),
                          {.takes_pcm = chain_.takes_pcm(), .checks_files = false})),
       count_by_file_(catalog_->files().size()),
-      has_windows_(chain_.has(Effect::makes_windows) || plan_.count() > catalog_->signals().size()) {
+      has_windows_(chain_.has(Effect::makes_windows) ||
+                   plan_.count() > catalog_->signals().size()) {
   if (count() == 0)
     refuse_data(
         "no signal is long enough to give a plane; `Window.pad_last` fills a window with zeros");

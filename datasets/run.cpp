@@ -186,8 +186,7 @@ class Run {
   std::vector<std::size_t> claim_share(const Runs& done) {
     const std::vector<std::size_t> missing = planes_outside(done, planes_->count());
     std::vector<double> costs;
-    for (const std::size_t plane : missing)
-      {
+    for (const std::size_t plane : missing) {
       const std::size_t each = planes_->shape(plane).size() + planes_->length(plane);
       costs.push_back(static_cast<double>(planes_->channels(plane) * each));
     }
@@ -294,7 +293,8 @@ class Run {
     if (!planes_->first_of_another_shape()) summary_.shape = planes_->shape(0);
     summary_.planes = planes_->count();
     summary_.are_signals = !planes_->chain().has_transform();
-    if (planes_->catalog().inputs().stack_channels) summary_.stacked_channels = planes_->channels(0);
+    if (planes_->catalog().inputs().stack_channels)
+      summary_.stacked_channels = planes_->channels(0);
     summary_.bytes = planes_->total_bytes();
     summary_.ranks = ranks_->size();
     summary_.passed_over = planes_->catalog().passed_over_paths();

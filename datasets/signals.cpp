@@ -47,7 +47,8 @@ std::vector<std::size_t> Signals::channels() const { return catalog_->channels()
 Epochs Signals::epochs(const Chain& chain) const {
   if (catalog_->inputs().events.empty()) refuse_usage("these signals were opened without `events`");
   const std::vector<std::size_t> all = catalog_->all_signals();
-  const Rates rates = agreed_rates(rates_under(chain, *catalog_, all), chain, *catalog_, all, false);
+  const Rates rates =
+      agreed_rates(rates_under(chain, *catalog_, all), chain, *catalog_, all, false);
   Events events = read_events(*catalog_, chain, rates);
   return std::move(static_cast<Epochs&>(events));
 }

@@ -36,7 +36,8 @@ class DecodedSource final : public Source {
 
   void read(std::size_t item, std::size_t first, std::span<std::byte> to) override {
     while (!to.empty()) {
-      const auto rest = block(item, first / block_samples).subspan(first % block_samples * dtype().bytes);
+      const auto rest =
+          block(item, first / block_samples).subspan(first % block_samples * dtype().bytes);
       const std::size_t size = std::min(rest.size(), to.size());
       std::ranges::copy(rest.first(size), to.begin());
       first += size / dtype().bytes;
@@ -53,7 +54,8 @@ class DecodedSource final : public Source {
     if (const std::shared_lock lock(mutex_); blocks_.contains({item, number}))
       return blocks_.at({item, number});
     const std::size_t first = number * block_samples;
-    std::vector<std::byte> samples(std::min(block_samples, lengths()[item] - first) * dtype().bytes);
+    std::vector<std::byte> samples(std::min(block_samples, lengths()[item] - first) *
+                                   dtype().bytes);
     files_->read(item, first, samples);
     require_small_sample(bytes_ += samples.size());
     const std::scoped_lock lock(mutex_);

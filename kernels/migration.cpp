@@ -2,8 +2,8 @@
 
 #include <variant>
 
-#include "transforms/scalogram/filters.hpp"
 #include "steps/arithmetic.hpp"
+#include "transforms/scalogram/filters.hpp"
 
 namespace planeflow::detail {
 namespace {

@@ -95,7 +95,9 @@ def findings(root):
         for layer, order in orders.items():
             is_private = header and header.is_relative_to(layer) and not installed_name(header)
             if is_private and source.is_relative_to(layer):
-                order.add(part_of(header, layer), *{part_of(source, layer)} - {part_of(header, layer)})
+                order.add(
+                    part_of(header, layer), *{part_of(source, layer)} - {part_of(header, layer)}
+                )
     for layer, order in orders.items():
         try:
             order.prepare()

@@ -134,7 +134,8 @@ std::vector<Link> ChainFlags::read_preset() const {
 void ChainFlags::require_step_for(const std::string& flag) const {
   std::string steps;
   for (const Declaration& each : declarations_) {
-    if (!is_step(each) || std::ranges::count(each.parameters, flag, &Parameter::flag) == 0) continue;
+    if (!is_step(each) || std::ranges::count(each.parameters, flag, &Parameter::flag) == 0)
+      continue;
     if (command_->count("--" + each.name) > 0) return;
     steps += (steps.empty() ? "--" : " or --") + each.name;
   }
@@ -180,7 +181,8 @@ Chain ChainFlags::read_links() const {
     if (auto link = read_link(each, preset)) links.push_back(std::move(*link));
   }
   if (links.empty())
-    throw Error(Error::Kind::invalid_argument, "filter needs a step, such as --lowpass or --resample");
+    throw Error(Error::Kind::invalid_argument,
+                "filter needs a step, such as --lowpass or --resample");
   // A preset's length is that of the model's input, so it applies to each window.
   const auto length = std::ranges::find(links, "length", &Link::name);
   const auto window = std::ranges::find(links, "window", &Link::name);

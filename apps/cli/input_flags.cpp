@@ -53,8 +53,9 @@ void add_input_flags(CLI::App& command, datasets::Inputs& inputs) {
   add_text("--time-column", inputs.time_column, "NAME|none",
            "A table's column of times, by name or number from 0");
   add_text("--time-unit", inputs.time_unit, "UNIT", "Of that column's numbers, such as s or ms");
-  add_list("--channels", inputs.channels, "NAME,...",
-           "The channels or columns to read, by name, pattern, number from 0, or range such as 0..15");
+  add_list(
+      "--channels", inputs.channels, "NAME,...",
+      "The channels or columns to read, by name, pattern, number from 0, or range such as 0..15");
   add_text("--unit", inputs.unit, "UNIT",
            "Convert samples to this unit, such as uV, from their file's");
   add_switch("--iq", inputs.iq, "Two channels are the real and the imaginary part of one signal");

@@ -55,10 +55,11 @@ TransformCommand::TransformCommand(CLI::App& parent, const Declaration* transfor
 
 void TransformCommand::add_events_flag() {
   command_
-      ->add_option("--events", inputs_.events,
-                   "Start each --window at a row of this table, which has a column \"start\" "
-                   "(samples) or \"seconds\", \"file\" for several inputs, and any labels; or at "
-                   "the inputs' own \"annotations\". With {stem} in the name, each input has its own")
+      ->add_option(
+          "--events", inputs_.events,
+          "Start each --window at a row of this table, which has a column \"start\" "
+          "(samples) or \"seconds\", \"file\" for several inputs, and any labels; or at "
+          "the inputs' own \"annotations\". With {stem} in the name, each input has its own")
       ->check(is_not_empty)
       ->type_name("FILE.csv")
       ->group("Inputs");
@@ -66,8 +67,7 @@ void TransformCommand::add_events_flag() {
       ->add_flag("--onsets-only", inputs_.onsets_only,
                  "One window at each event's onset, however long the event lasts")
       ->group("Inputs");
-  command_
-      ->add_option("--select", inputs_.select, "Only the events with such a label")
+  command_->add_option("--select", inputs_.select, "Only the events with such a label")
       ->delimiter(',')
       ->allow_extra_args(false)
       ->type_name("[COLUMN=]PATTERN,...")
@@ -111,7 +111,8 @@ int TransformCommand::execute() {
   for (const char* flag : {"--recipe", "--fir"}) {
     const CLI::Option* file = command_->get_option_no_throw(flag);
     if (std::error_code absent;
-        file == nullptr || !*file || !std::filesystem::equivalent(file->as<std::string>(), outputs_.path, absent))
+        file == nullptr || !*file ||
+        !std::filesystem::equivalent(file->as<std::string>(), outputs_.path, absent))
       continue;
     throw Error(Error::Kind::invalid_argument,
                 outputs_.path.string() + " is both an input and an output");

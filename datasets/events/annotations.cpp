@@ -63,11 +63,14 @@ Events read_annotations(const Catalog& catalog, const Chain& chain, const Rates&
   std::string starts;
   std::string rest;
   std::size_t count = 0;
-  for (std::size_t index = 0; const auto& path : files_of_events(catalog.inputs(), catalog.files())) {
-    const std::size_t file = each_has_own_events(catalog.inputs()) ? index++ : annotated_file(catalog);
+  for (std::size_t index = 0;
+       const auto& path : files_of_events(catalog.inputs(), catalog.files())) {
+    const std::size_t file =
+        each_has_own_events(catalog.inputs()) ? index++ : annotated_file(catalog);
     const std::unique_ptr<Reader> reader = open_reader(path, {});
     const std::vector<Annotation> annotations = reader->annotations();
-    const double shift = clock_shift(reader->metadata(0), catalog.files()[file].reader->metadata(0));
+    const double shift =
+        clock_shift(reader->metadata(0), catalog.files()[file].reader->metadata(0));
     if (shift != 0) placer.note_shift();
     const std::size_t before = placer.count();
     placer.add(file, as_events(annotations, shift), {});

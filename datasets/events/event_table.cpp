@@ -1,7 +1,7 @@
 #include "events/event_table.hpp"
 
-#include <fstream>
 #include <cmath>
+#include <fstream>
 
 #include <planeflow/detail/text.hpp>
 

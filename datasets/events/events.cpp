@@ -118,14 +118,14 @@ void require_clear_unit(const Catalog& catalog, const Chain& chain,
       has_logs(catalog) ? "" : ", or give `time_unit=samples` or `time_unit=s`");
 }
 
-void require_channel(const Catalog& catalog, std::size_t file, const EventTable::Row& row, const fs::path& table) {
+void require_channel(const Catalog& catalog, std::size_t file, const EventTable::Row& row,
+                     const fs::path& table) {
   const Reader& reader = *catalog.files()[file].reader;
   const std::size_t last = reader.lengths.size() - 1;
   const std::size_t count = 1 + (reader.metadata(last).recording > 0 ? reader.channel(last) : last);
   if (*row.channel < count) return;
   refuse_data("{}:{}: there is no row or channel {} in {}, which has {}, counted from 0",
-              table.string(), row.line, *row.channel,
-              catalog.files()[file].path.string(), count);
+              table.string(), row.line, *row.channel, catalog.files()[file].path.string(), count);
 }
 
 EventTable table_at(const fs::path& path, const Catalog& catalog) {
@@ -134,7 +134,8 @@ EventTable table_at(const fs::path& path, const Catalog& catalog) {
 }
 
 Events place_rows(const Catalog& catalog, const Chain& chain, const Rates& rates,
-                  const EventTable& table, const std::vector<std::vector<const TimedEvent*>>& by_file) {
+                  const EventTable& table,
+                  const std::vector<std::vector<const TimedEvent*>>& by_file) {
   if (table.is_unit_in_doubt) require_clear_unit(catalog, chain, by_file);
   WindowPlacer placer(catalog, chain, rates, table.label_names);
   for (std::size_t file = 0; file < by_file.size(); ++file)
@@ -167,8 +168,8 @@ Events read_table_of_each(const Catalog& catalog, const Chain& chain, const Rate
     all.is_unit_in_doubt = all.is_unit_in_doubt || own.is_unit_in_doubt;
     for (EventTable::Row& row : own.rows) {
       if (const auto named = finder.find(row.file); named.size() == 1 && named[0] != file) {
-        refuse_data("{}:{}: the event is in {:?}, but this table is that of {}", paths[file].string(),
-                    row.line, row.file, input.string());
+        refuse_data("{}:{}: the event is in {:?}, but this table is that of {}",
+                    paths[file].string(), row.line, row.file, input.string());
       }
       if (row.channel) require_channel(catalog, file, row, paths[file]);
       row.file = catalog.files()[file].stem;
@@ -177,7 +178,8 @@ Events read_table_of_each(const Catalog& catalog, const Chain& chain, const Rate
     }
   }
   std::vector<std::vector<const TimedEvent*>> by_file(paths.size());
-  for (std::size_t row = 0; row < files.size(); ++row) by_file[files[row]].push_back(&all.rows[row]);
+  for (std::size_t row = 0; row < files.size(); ++row)
+    by_file[files[row]].push_back(&all.rows[row]);
   return place_rows(catalog, chain, rates, all, by_file);
 }
 
@@ -223,7 +225,8 @@ Events read_events(const Catalog& catalog, const Chain& chain, const Rates& rate
     refuse_usage("`events` needs `Window`, which gives the length of each event's window");
   if (events_are_annotations(inputs)) return read_annotations(catalog, chain, rates);
   if (events_are_triggers(inputs)) return read_triggers(catalog, chain, rates);
-  return (each_has_own_events(inputs) ? read_table_of_each : read_table_of_all)(catalog, chain, rates);
+  return (each_has_own_events(inputs) ? read_table_of_each : read_table_of_all)(catalog, chain,
+                                                                                rates);
 }
 
 }  // namespace planeflow::datasets

@@ -19,8 +19,8 @@ struct Events : Epochs {
   std::size_t beyond_end = 0;
 };
 
-/// Reads `catalog.inputs().events` for a chain that takes the signals under these rates. Throws, with the line, about a row
-/// that is not clear.
+/// Reads `catalog.inputs().events` for a chain that takes the signals under these rates. Throws,
+/// with the line, about a row that is not clear.
 Events read_events(const Catalog& catalog, const Chain& chain, const Rates& rates);
 /// What `read_events` does if the events are annotations, or the name of a trigger channel.
 Events read_annotations(const Catalog& catalog, const Chain& chain, const Rates& rates);

@@ -65,8 +65,8 @@ void WindowPlacer::refuse_without_rate(std::size_t signal) const {
 WindowPlacer::Cut WindowPlacer::cut_of(std::size_t signal) {
   const std::optional<double> rate = (*rates_)[signal];
   const auto& [length, new_rate, window] = inputs_.of(signal);
-  return {static_cast<double>(length), rate ? new_rate.value_or(*rate) / *rate : 1,
-          std::max(window.length, 1.0), std::max(window.step, 1.0),
+  return {static_cast<double>(length),        rate ? new_rate.value_or(*rate) / *rate : 1,
+          std::max(window.length, 1.0),       std::max(window.step, 1.0),
           static_cast<double>(window.offset), window.pads};
 }
 

@@ -22,8 +22,8 @@ EventSelection::EventSelection(const std::vector<std::string>& select,
     if (named == label_names_.end()) {
       wanted_.push_back({text});
     } else {
-      wanted_.push_back({text.substr(named->size() + 1),
-                         static_cast<std::size_t>(named - label_names_.begin())});
+      wanted_.push_back(
+          {text.substr(named->size() + 1), static_cast<std::size_t>(named - label_names_.begin())});
     }
   }
 }

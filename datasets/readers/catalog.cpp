@@ -105,7 +105,8 @@ void require_suited(const InputFile& file, const Chain& chain, const Inputs& inp
       continue;
     }
     for (const std::size_t& row : rows) {
-      if (tried.emplace(reader.lengths[row], reader.sample_rate(row), reader.is_complex(row)).second)
+      if (tried.emplace(reader.lengths[row], reader.sample_rate(row), reader.is_complex(row))
+              .second)
         check({&row, 1});
     }
   }
@@ -268,7 +269,8 @@ std::vector<std::size_t> Catalog::channels() const {
   std::vector<std::size_t> rows;
   for (std::size_t signal = 0; signal < signals_.size(); ++signal) {
     rows.push_back(signals_[signal].row);
-    if (signal + 1 < signals_.size() && signals_[signal + 1].file == signals_[signal].file) continue;
+    if (signal + 1 < signals_.size() && signals_[signal + 1].file == signals_[signal].file)
+      continue;
     for (const auto& channels : by_recording(*file_of(signal).reader, rows))
       counts.push_back(channels.size());
     rows.clear();

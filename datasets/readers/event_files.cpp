@@ -45,7 +45,8 @@ std::vector<std::filesystem::path> files_of_events(const Inputs& inputs,
   for (const InputFile& file : files) {
     const std::string stem = file.path.stem();
     std::string name = inputs.events;
-    for (std::size_t at = 0; (at = name.find(stem_mark, at)) != std::string::npos; at += stem.size())
+    for (std::size_t at = 0; (at = name.find(stem_mark, at)) != std::string::npos;
+         at += stem.size())
       name.replace(at, stem_mark.size(), stem);
     all.push_back(inputs.events.has_parent_path() ? std::filesystem::path(name)
                                                   : file.path.parent_path() / name);

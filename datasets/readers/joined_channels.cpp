@@ -17,7 +17,9 @@ class JoinedChannels : public DerivedReader {
   /// `flag` is the parameter that asks for it.
   JoinedChannels(std::unique_ptr<Reader> reader, std::filesystem::path path,
                  const std::vector<std::size_t>& picked, const char* flag)
-      : DerivedReader(std::move(reader)), path_(std::move(path)), groups_(by_recording(inner(), picked)) {
+      : DerivedReader(std::move(reader)),
+        path_(std::move(path)),
+        groups_(by_recording(inner(), picked)) {
     lengths.clear();
     for (const std::vector<std::size_t>& group : groups_) {
       lengths.push_back(inner().lengths[group.front()]);
@@ -60,8 +62,8 @@ class JoinedChannels : public DerivedReader {
     const std::string unit = inner().metadata(first).unit;
     const std::string other = inner().metadata(next).unit;
     if (!units_differ(unit, other)) return;
-    refuse_data("{}: {} needs channels of one unit, but {} is in {} and {} in {}; {}", path_.string(),
-                flag, inner().place(first), unit, inner().place(next), other,
+    refuse_data("{}: {} needs channels of one unit, but {} is in {} and {} in {}; {}",
+                path_.string(), flag, inner().place(first), unit, inner().place(next), other,
                 advice_on_units(unit, other));
   }
 
@@ -90,9 +92,9 @@ class ChannelPairs final : public JoinedChannels {
       for (std::size_t done = 0; done < to.size(); done += derived_batch) {
         const std::size_t size = std::min(derived_batch, to.size() - done);
         both.resize(2 * size);
-        inner().read(
-            std::array{SignalPart{channels_of(signal)[0], first + done, std::span(both).first(size)},
-                       SignalPart{channels_of(signal)[1], first + done, std::span(both).last(size)}});
+        inner().read(std::array{
+            SignalPart{channels_of(signal)[0], first + done, std::span(both).first(size)},
+            SignalPart{channels_of(signal)[1], first + done, std::span(both).last(size)}});
         for (std::size_t i = 0; i < size; ++i) to[done + i] = {both[i], both[size + i]};
       }
     }

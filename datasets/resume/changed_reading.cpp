@@ -126,8 +126,7 @@ std::string changed_reading(const Record& earlier, const Runs& done, const Recor
     if (!cause.empty())
       return fmt::format("{} is now read differently: {}", file.path.string(), cause);
   }
-  if (earlier.version < 3 && !planes.have_one_length() &&
-      !planes.rows_of_job().empty())
+  if (earlier.version < 3 && !planes.have_one_length() && !planes.rows_of_job().empty())
     return "signals of several lengths now share one set of rows";
   if (earlier.version >= 3 || has_same_shape(earlier, done, now, writer)) return "";
   return "the inputs are now read differently: the planes have another shape or number";

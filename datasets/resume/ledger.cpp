@@ -8,12 +8,12 @@
 namespace planeflow::datasets {
 
 Ledger::Ledger(Writer& writer, const Workspace& workspace, std::span<const std::size_t> chosen,
-               DType dtype, const PlaneJob& job, Runs recorded)
-    : Sink(dtype, job.sizes),
+               DType dtype, const Lengths& sizes, Lengths channels, Runs recorded)
+    : Sink(dtype, sizes),
       writer_(&writer),
       workspace_(&workspace),
       chosen_(chosen),
-      channels_(job.channels),
+      channels_(std::move(channels)),
       recorded_(std::move(recorded)),
       recorder_([this](const std::stop_token& stop) { keep_recording(stop); }) {}
 

@@ -17,10 +17,11 @@ namespace planeflow::datasets {
 /// in the resume record.
 class Ledger final : public Sink {
  public:
-  /// `job` is that for the planes `chosen`. The first three arguments must outlive this. `recorded` has
-  /// the planes that earlier jobs of this process have recorded.
+  /// `sizes` and `channels` are those of the `PlaneJob` for the planes `chosen`. The first three
+  /// arguments must outlive this. `recorded` has the planes that earlier jobs of this process have
+  /// recorded.
   Ledger(Writer& writer, const Workspace& workspace, std::span<const std::size_t> chosen,
-         DType dtype, const PlaneJob& job, Runs recorded = {});
+         DType dtype, const Lengths& sizes, Lengths channels, Runs recorded = {});
 
   void write(std::size_t item, std::size_t first, std::span<const std::byte> from) override;
 

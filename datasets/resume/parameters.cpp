@@ -206,10 +206,14 @@ std::string changed_parameter(const Record& earlier, const Record& now, const Pl
 }
 
 std::vector<Record> records_of_version_2(const Record& now, const Planes& planes) {
-  static const std::set<std::string> newer{
-      "cwt.hop",        "length.refuse_longer",     "mfcc.floor",
-      "mtf.tolerance",  "spectrogram.coefficients", "standardize.center_first",
-      "window.context", "window.offset"};
+  static const std::set<std::string> newer{"cwt.hop",
+                                           "length.refuse_longer",
+                                           "mfcc.floor",
+                                           "mtf.tolerance",
+                                           "spectrogram.coefficients",
+                                           "standardize.center_first",
+                                           "window.context",
+                                           "window.offset"};
   const Chain asked = planes.chain_before_migration();
   Record record = now;
   record.version = 2;

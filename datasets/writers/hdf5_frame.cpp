@@ -142,8 +142,7 @@ void add_index(const NewHdf5File& file, const Planes& planes) {
   texts("index/channel", [&](std::size_t plane) { return planes.channel_names(plane); });
   numbers("index/row", row);
   numbers("index/length", [&](std::size_t plane) { return catalog.length(planes.signal(plane)); });
-  numbers("index/start",
-          [&](std::size_t plane) { return planes.start(plane); });
+  numbers("index/start", [&](std::size_t plane) { return planes.start(plane); });
   numbers("index/samples", [&](std::size_t plane) { return planes.length(plane); });
   file.add("index/sample_rate", plane_column<double>(planes, [&](std::size_t plane) {
              return planes.sample_rate(planes.signal(plane)).value_or(NAN);

@@ -24,10 +24,10 @@ void check_order(const std::vector<Link>& links) {
     const LinkKind before = links[i - 1].declaration().kind;
     const LinkKind kind = links[i].declaration().kind;
     if (kind > before || (kind == before && kind != LinkKind::transform)) continue;
-    refuse_parameter(
-        fmt::format("{} cannot follow {}: a chain is steps on the signal, at most one transform, and "
-                    "steps on the plane",
-                    links[i].name(), links[i - 1].name()));
+    refuse_parameter(fmt::format(
+        "{} cannot follow {}: a chain is steps on the signal, at most one transform, and "
+        "steps on the plane",
+        links[i].name(), links[i - 1].name()));
   }
 }
 
@@ -90,8 +90,8 @@ void set_transform(BuiltChain& built, const std::string& name,
   if (built.context > 0) {
     const std::optional<TimeGrid> grid = transform->time_grid();
     if (!grid) {
-      refuse_parameter(
-          name + " has no use for `Window.context`, which is for wavelets and spectrograms");
+      refuse_parameter(name +
+                       " has no use for `Window.context`, which is for wavelets and spectrograms");
     }
     built.context = detail::round_up(built.context, grid->hop);
     built.context_edge = grid->edge;
@@ -221,7 +221,8 @@ SignalCut::Parts BuiltChain::parts_after(std::size_t end, std::size_t length,
       length = length_after(*signal_links[i].step(), length, is_complex);
       continue;
     }
-    if (warnings != nullptr) std::ranges::move(cut->warnings(length), std::back_inserter(*warnings));
+    if (warnings != nullptr)
+      std::ranges::move(cut->warnings(length), std::back_inserter(*warnings));
     const SignalCut::Parts parts = cut->parts(length);
     count = checked_product(count, parts.count);
     length = parts.length;
@@ -296,7 +297,8 @@ Chain Chain::for_samples(DType dtype) const {
 
 std::size_t Chain::count(std::size_t length) const {
   const BuiltChain& built = BuiltChain::of(*this);
-  return built.signal_links.empty() ? 1 : built.parts_after(built.signal_links.size(), length).count;
+  return built.signal_links.empty() ? 1
+                                    : built.parts_after(built.signal_links.size(), length).count;
 }
 
 Shape Chain::shape(std::size_t length) const {

@@ -30,8 +30,8 @@ std::size_t Incoming::samples(Duration duration, std::string_view asker, double 
                               double most) const {
   const double count = std::round(exact_samples(duration, asker));
   if (!(count >= least && count <= most)) {
-    refuse_parameter(fmt::format("{} is {} samples; allowed: {} to 2^{}", asker, count, least,
-                                 std::log2(most)));
+    refuse_parameter(
+        fmt::format("{} is {} samples; allowed: {} to 2^{}", asker, count, least, std::log2(most)));
   }
   return static_cast<std::size_t>(count);
 }

@@ -22,13 +22,14 @@ using Type = Parameter::Type;
 constexpr std::size_t longest_list = 1'000'000;
 
 /// By `Type`.
-constexpr std::array<const char*, 7> type_names{"unset",
-                                                "true or false",
-                                                "a whole number of 0 or more",
-                                                "a number",
-                                                "a text",
-                                                "a list of numbers",
-                                                "a number of samples, or a time such as 25ms, 2.5s, 1min or 1h"};
+constexpr std::array<const char*, 7> type_names{
+    "unset",
+    "true or false",
+    "a whole number of 0 or more",
+    "a number",
+    "a text",
+    "a list of numbers",
+    "a number of samples, or a time such as 25ms, 2.5s, 1min or 1h"};
 
 const char* name_of(Type type) { return type_names.at(static_cast<std::size_t>(type)); }
 
@@ -177,7 +178,8 @@ void check_rules(const Parameter& parameter, const Value& value) {
   } else if (const auto* duration = std::get_if<Duration>(&value)) {
     // A time is held against the bounds once the rate is known.
     const bool may_be_negative = parameter.rules.least < 0;
-    if (!duration->in_seconds || !(duration->amount >= 0 || (may_be_negative && duration->amount < 0)))
+    if (!duration->in_seconds ||
+        !(duration->amount >= 0 || (may_be_negative && duration->amount < 0)))
       check_bounds(parameter, duration->amount, parameter.format(value));
   } else if (const auto* text = std::get_if<std::string>(&value)) {
     if (choices.empty() || std::ranges::count(choices, *text) > 0) return;

@@ -11,8 +11,8 @@
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/tile.hpp>
 
-#include "common/values.hpp"
 #include "common/cuda_check.hpp"
+#include "common/values.hpp"
 
 namespace planeflow::detail {
 

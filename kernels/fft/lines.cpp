@@ -2,9 +2,9 @@
 
 #include <bit>
 
-#include "fft/host_fft.hpp"
 #include "common/refuse.hpp"
 #include "fft/analytic_signal.hpp"
+#include "fft/host_fft.hpp"
 #include "fft/line_scratch.hpp"
 
 namespace planeflow {

@@ -7,7 +7,8 @@ namespace planeflow::detail {
 std::size_t next_span_batch(std::span<const JobItem> items, const SpanFootprint& room) {
   const SignalSpan& first = items[0].span;
   const auto has_known_means = [](const SignalSpan& span) {
-    return std::ranges::any_of(span.stages, [](const SpanStage& each) { return each.moments.has_value(); });
+    return std::ranges::any_of(span.stages,
+                               [](const SpanStage& each) { return each.moments.has_value(); });
   };
   if (has_known_means(first)) return 1;
   SpanFootprint all = items[0].footprint;

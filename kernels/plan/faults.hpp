@@ -8,7 +8,15 @@
 
 namespace planeflow::detail {
 
-enum class Fault { none, float16_overflow, float16_underflow, underflow, drowned, not_a_number, too_large };
+enum class Fault {
+  none,
+  float16_overflow,
+  float16_underflow,
+  underflow,
+  drowned,
+  not_a_number,
+  too_large
+};
 
 /// Throws a `SignalError` that says what helps, unless there is no fault.
 void refuse_signal(std::size_t signal, Fault fault);

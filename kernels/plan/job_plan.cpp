@@ -98,9 +98,9 @@ void JobPlan::size_transform_scratch(Backend backend, std::size_t allowance) {
     scratch_.tiles =
         std::clamp<std::size_t>(affordable, 1, std::min(plan_.count(), most_tiles_in_a_batch));
   }
-  scratch_.transform_bytes = chain_.built().transform->scratch_bytes(
-      {backend, scratch_.tiles, plan_.lengths().longest(),
-       backend == Backend::cuda ? allowance : 0});
+  scratch_.transform_bytes =
+      chain_.built().transform->scratch_bytes({backend, scratch_.tiles, plan_.lengths().longest(),
+                                               backend == Backend::cuda ? allowance : 0});
 }
 
 // The largest tile and the largest span have to fit. A GPU also gets room for batches of them.

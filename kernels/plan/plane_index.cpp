@@ -37,8 +37,9 @@ SignalLayout lay_out(const SignalProgram& program, std::size_t length) {
       require_samples(parts.length);
       layout.count = checked_product(layout.count, parts.count);
       layout.is_uncut = layout.is_uncut && parts.count == 1 && parts.length == length;
-      layout.is_padded = layout.is_padded ||
-                         (parts.count > 0 && (parts.count - 1) * parts.step + parts.length > length);
+      layout.is_padded =
+          layout.is_padded ||
+          (parts.count > 0 && (parts.count - 1) * parts.step + parts.length > length);
       length = parts.length;
     }
     for (const auto& step : segment.steps) length = length_after(*step, length, built.is_complex);
@@ -148,8 +149,9 @@ void PlaneIndex::group_channels(const std::vector<std::size_t>& channels,
   for (std::size_t signal = 0; signal < signals_.count(); ++signal) {
     const Interval own = channels_of(signal);
     if (mixes && own.count == 1) {
-      throw SignalError(Error::Kind::invalid_data, signal,
-                        "it is the only channel of its recording, so `Reference` would leave zeros");
+      throw SignalError(
+          Error::Kind::invalid_data, signal,
+          "it is the only channel of its recording, so `Reference` would leave zeros");
     }
     if (&layout(signal) == &layout(own.first)) continue;
     const bool rates_differ = !rates.empty() && rates[signal] != rates[own.first];
@@ -214,8 +216,9 @@ void PlaneIndex::number_planes() {
   } else if (stacks_channels_) {
     for (std::size_t recording = 0; recording < recordings_->count(); ++recording) {
       const std::size_t channels = (*recordings_)[recording];
-      counts.push_back(
-          channels > 0 ? checked_product(channels, layout(recordings_->start(recording)).count) : 0);
+      counts.push_back(channels > 0
+                           ? checked_product(channels, layout(recordings_->start(recording)).count)
+                           : 0);
     }
   } else {
     for (const SignalLayout* each : layout_of_) counts.push_back(each->count);
@@ -240,10 +243,10 @@ void PlaneIndex::find_plane_chain() {
   Chain rest = BuiltChain::after_signal_links(chain_);
   if (rates.size() > 1) {
     rates.erase(std::nullopt);
-    const std::string differ =
-        fmt::format("the inputs have sample rates from {} to {} Hz, so their planes' rows and "
-                    "columns mean different things; `Resample` gives them one rate",
-                    **rates.begin(), **rates.rbegin());
+    const std::string differ = fmt::format(
+        "the inputs have sample rates from {} to {} Hz, so their planes' rows and "
+        "columns mean different things; `Resample` gives them one rate",
+        **rates.begin(), **rates.rbegin());
     std::vector<Link> links;
     for (const Link& link : rest.links()) links.emplace_back(link.declaration(), link.values());
     rest = Chain(std::move(links), std::nullopt, rest.is_complex());
@@ -329,7 +332,8 @@ std::vector<Warning> PlaneIndex::warnings() const {
     const auto [texts, is_new] = of_layout.try_emplace(&own);
     if (is_new) {
       // A signal that is too short for an event's window has been refused.
-      const std::size_t end = windows_ && own.count == 0 ? built.windows[0] : built.signal_links.size();
+      const std::size_t end =
+          windows_ && own.count == 0 ? built.windows[0] : built.signal_links.size();
       static_cast<void>(built.parts_after(end, signals_[signal], &texts->second));
     }
     for (const std::string& text : texts->second) all.push_back({text, signal});

@@ -12,7 +12,8 @@ class RegionList {
  public:
   void add(Region next) {
     if (next.length == 0) return;
-    if (next.rows == 1 || next.pitch == next.length) next = {0, next.first, next.length * next.rows};
+    if (next.rows == 1 || next.pitch == next.length)
+      next = {0, next.first, next.length * next.rows};
     item_size_ += next.length * next.rows;
     if (!regions_.empty() && next.rows == 1 && extend(regions_.back(), next)) return;
     regions_.push_back(next);
@@ -52,8 +53,8 @@ class RegionList {
 }  // namespace
 
 AnyBinding spans_of(const AnyBinding& signals, const JobPlan& job) {
-  if (job.is_uniform()) return signals;
   const Lengths& lengths = job.index().signals();
+  if (job.is_uniform() && job.count() == lengths.count()) return signals;
   RegionList list;
   for (const JobItem& item : job.items()) {
     const auto& [signal, rows] = item.span.channels;

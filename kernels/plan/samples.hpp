@@ -152,7 +152,8 @@ class SampleLoader {
       if (!pads_last_) moments.merge({length - moments.count});
       moments.count = length;
     }
-    for (std::size_t part = 0; part < parts; ++part) offset_[part] = offset(rounding, moments, part);
+    for (std::size_t part = 0; part < parts; ++part)
+      offset_[part] = offset(rounding, moments, part);
     if (rounding.standardizes) factor_ = moments.squares > 0 ? 1 / moments.deviation() : 0;
   }
 

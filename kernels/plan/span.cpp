@@ -63,8 +63,8 @@ double SignalSpan::cost() const {
     sum += 4 * static_cast<double>(stages[stage].read.window.count * channels.count);
     for (std::size_t i = 1; i < stages[stage].tiles.size(); ++i) {
       sum += program->segments[stage].steps[i - 1]->traits().cost *
-             static_cast<double>(std::max(stages[stage].tiles[i - 1].size(),
-                                          stages[stage].tiles[i].size()));
+             static_cast<double>(
+                 std::max(stages[stage].tiles[i - 1].size(), stages[stage].tiles[i].size()));
     }
   }
   return sum;
@@ -104,8 +104,8 @@ void SpanTracer::trace_stages(SignalSpan& span, std::size_t end, Interval wanted
       // Away from the ends any constant serves, if all samples of a plane lose the same one.
       const bool is_inside = has_whole_planes && loaded.first > 0 && loaded.end() < view.own.count;
       const bool is_held = loaded.first == 0 && loaded.end() >= view.own.count;
-      measures_all = !is_inside && (is_held || view.own.count * channels_.count <=
-                                                   options_.most_for_a_mean);
+      measures_all =
+          !is_inside && (is_held || view.own.count * channels_.count <= options_.most_for_a_mean);
       if (!is_inside && !measures_all) own.moments = options_.find_mean(stage);
     }
     own.read = view.read(loaded, measures_all);
@@ -117,7 +117,8 @@ void SpanTracer::trace_stages(SignalSpan& span, std::size_t end, Interval wanted
 std::vector<Tile> SpanTracer::tiles_for(std::size_t stage, Interval wanted) const {
   const auto& steps = layout_->program->segments[stage].steps;
   const bool is_complex = layout_->program->chain->is_complex;
-  std::vector<Tile> tiles{Tile::whole({channels_.count, views_[stage].length, is_complex ? 2U : 1U})};
+  std::vector<Tile> tiles{
+      Tile::whole({channels_.count, views_[stage].length, is_complex ? 2U : 1U})};
   for (const auto& step : steps) tiles.push_back(Tile::whole(step->shape(tiles.back().plane)));
   tiles.back().columns = wanted;
   for (std::size_t i = steps.size(); i-- > 0;) {

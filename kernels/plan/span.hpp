@@ -92,7 +92,8 @@ class SpanTracer {
 
  private:
   /// Fills in the stages before `end`, which are to give these samples.
-  void trace_stages(SignalSpan& span, std::size_t end, Interval wanted, bool has_whole_planes) const;
+  void trace_stages(SignalSpan& span, std::size_t end, Interval wanted,
+                    bool has_whole_planes) const;
   [[nodiscard]] std::vector<Tile> tiles_for(std::size_t stage, Interval wanted) const;
 
   const SignalLayout* layout_;

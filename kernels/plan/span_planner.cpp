@@ -66,7 +66,8 @@ void SpanPlanner::add_window(std::span<const Wanted> planes) {
   }
 }
 
-void SpanPlanner::add_tiles(const TileTask& task, std::size_t pass, std::span<const Wanted> planes) {
+void SpanPlanner::add_tiles(const TileTask& task, std::size_t pass,
+                            std::span<const Wanted> planes) {
   const TypedChain& chain = job_->chain();
   const ViewRead read = views_.back().read(task.samples);
   const auto count = static_cast<double>(planes.size());
@@ -104,12 +105,13 @@ bool SpanPlanner::joins_open_span(const TileTask& task, std::size_t pass, Interv
   const double shared =
       sizing_->margin +
       (pays_for_overlap ? static_cast<double>(overlap(open_->samples, samples).count) : 0);
-  if (held < samples_per_shared_one * shared) return all.within({limits_->span, limits_->most.cost});
+  if (held < samples_per_shared_one * shared)
+    return all.within({limits_->span, limits_->most.cost});
   // A job's first upload and last download overlap nothing, so a small job has small spans.
   const double usual = std::sqrt(context_.bytes * static_cast<double>(MiB));
-  return all.within({context_.stays_on_device ? limits_->target.bytes
-                                              : std::min(limits_->target.bytes, usual),
-                     limits_->target.cost});
+  return all.within(
+      {context_.stays_on_device ? limits_->target.bytes : std::min(limits_->target.bytes, usual),
+       limits_->target.cost});
 }
 
 void SpanPlanner::close_span() {

@@ -43,7 +43,7 @@ class LevelCutter {
     for (std::size_t column = 0; column < plane().columns; column += size.columns) {
       for (std::size_t row = 0; row < plane().rows; row += size.rows) {
         tasks.push_back(task({row, std::min(size.rows, plane().rows - row)},
-                               {column, std::min(size.columns, plane().columns - column)}));
+                             {column, std::min(size.columns, plane().columns - column)}));
       }
     }
   }
@@ -103,7 +103,7 @@ class LevelCutter {
       return own > most ? 1.05 * own : std::min(std::max(target, 2 * own), most);
     };
     const Workload limit{allowed(least.bytes, limits.target.bytes, limits.most.bytes),
-                       allowed(least.cost, limits.target.cost, limits.most.cost)};
+                         allowed(least.cost, limits.target.cost, limits.most.cost)};
     // Evenly, so that the last tile is no sliver.
     const auto widest = [](std::size_t step, std::size_t all, const auto& fits) {
       const std::size_t steps = divide_up(all, step);
@@ -185,7 +185,7 @@ TileLimits tile_limits(const TilingContext& context) {
 }
 
 std::vector<TileTask> cut_into_tiles(const TypedChain& chain, const TileTask& whole,
-                                      const TileLimits& limits) {
+                                     const TileLimits& limits) {
   const std::vector<std::size_t>& measured = chain.measured_levels();
   const Workload workload{chain.bytes(whole), chain.cost(whole)};
   if (workload.within(measured.empty() ? limits.whole : limits.whole_instead_of_passes)) {

@@ -53,6 +53,6 @@ TileLimits tile_limits(const TilingContext& context);
 
 /// The tasks that make the plane of `whole`, pass after pass. None if it stays whole.
 std::vector<TileTask> cut_into_tiles(const TypedChain& chain, const TileTask& whole,
-                                      const TileLimits& limits);
+                                     const TileLimits& limits);
 
 }  // namespace planeflow::detail

@@ -59,7 +59,8 @@ TypedChain::TypedChain(const Chain& chain, DType signals, DType planes, bool gat
   with_sample_type(signals, [](auto /*type*/) {});
   if (planes != dtype_of<float> && planes != dtype_of<Float16> &&
       planes != dtype_of<std::uint8_t>) {
-    refuse_parameter("the planes are of " + planes.name() + "; allowed: float32, float16 or uint8, or complex64 for complex values");
+    refuse_parameter("the planes are of " + planes.name() +
+                     "; allowed: float32, float16 or uint8, or complex64 for complex values");
   }
   bool known = false;
   for (std::size_t level = 0; level <= last(); ++level) {
@@ -122,7 +123,7 @@ bool TypedChain::needs_extremes(std::size_t level) const {
 }
 
 TileTask TypedChain::trace(Purpose purpose, std::size_t length, const std::vector<Shape>& shapes,
-                        std::size_t level, const Tile& tile) const {
+                           std::size_t level, const Tile& tile) const {
   TileTask task{purpose, length, {}, std::vector<Tile>(level + 1, tile)};
   for (; level > 0; --level) {
     Tile& in = task.tiles[level - 1];

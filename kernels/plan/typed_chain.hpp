@@ -1,7 +1,7 @@
 #pragma once
 
-// A tile's way through the transform and the steps after it. Level 0 is the transform's plane, and level n is the
-// plane after n steps.
+// A tile's way through the transform and the steps after it. Level 0 is the transform's plane, and
+// level n is the plane after n steps.
 
 #include <algorithm>
 #include <array>
@@ -113,8 +113,8 @@ class TypedChain {
 
   /// The task of a tile of `level`. `shapes` are the chain's for this length.
   [[nodiscard]] TileTask trace(Purpose purpose, std::size_t length,
-                                const std::vector<Shape>& shapes, std::size_t level,
-                                const Tile& tile) const;
+                               const std::vector<Shape>& shapes, std::size_t level,
+                               const Tile& tile) const;
   [[nodiscard]] TileTask whole(std::size_t length) const;
 
   /// The transform, if it does the steps of `fusion()` on a GPU for signals up to this length.

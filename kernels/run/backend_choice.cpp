@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "run/host_trial.hpp"
 #include "common/refuse.hpp"
+#include "run/host_trial.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -40,9 +40,9 @@ class HostWork {
     for (const JobItem& item : plan.items()) {
       if (item.pass == 0) samples += item.span.stored.count * item.span.channels.count;
     }
-    bytes_ = static_cast<double>(std::max(
-        std::min(samples, plan.plan().signals().total()) * job.stored_type().bytes,
-        plan.planes().total() * planes.bytes));
+    bytes_ = static_cast<double>(
+        std::max(std::min(samples, plan.plan().signals().total()) * job.stored_type().bytes,
+                 plan.planes().total() * planes.bytes));
   }
 
   [[nodiscard]] std::size_t threads() const { return threads_; }

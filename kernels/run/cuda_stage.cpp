@@ -82,7 +82,8 @@ class CudaTileExecutor final : public TileExecutor {
       note_too_large(batch, parts(), chain().largest_sample(), notes(0, {}), chunk_.stream);
     const bool is_checked = statistics_ != nullptr;
     const PeakRule rule = is_checked ? chain().peak_rule(0, tile().size) : PeakRule();
-    const FusionChoice choice = choose_fusion(chain(), *tile().task, batch_.longest, rule, is_checked);
+    const FusionChoice choice =
+        choose_fusion(chain(), *tile().task, batch_.longest, rule, is_checked);
     const Fusion& fusion = chain().fusion();
     if (choice.kind == Kind::separate) {
       chain().built().transform->on_cuda(chunk_, batch, transform_scratch_);
@@ -199,7 +200,8 @@ class CudaTileExecutor final : public TileExecutor {
     const Extremes* of_plane = chain().needs_extremes(level) ? extremes_ : nullptr;
     const Batch<StepWork> batch =
         list(steps_, tile().task->tiles[level].size(), [&](const ReadyTile& each) {
-          const StepWork work{{each.task->tiles[level], in}, {each.task->tiles[next], out}, of_plane};
+          const StepWork work{
+              {each.task->tiles[level], in}, {each.task->tiles[next], out}, of_plane};
           in += work.in.size();
           out += work.out.size();
           if (of_plane != nullptr) ++of_plane;

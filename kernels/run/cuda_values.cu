@@ -28,8 +28,8 @@ __global__ void __launch_bounds__(widest_block)
   const std::size_t count = work.in.window.measured.count;
   Moments found{static_cast<double>(count)};
   for (std::size_t part = 0; part < parts && count > 0; ++part) {
-    const Number* numbers =
-        reinterpret_cast<const Number*>(work.in.data) + work.in.window.measured.first * parts + part;
+    const Number* numbers = reinterpret_cast<const Number*>(work.in.data) +
+                            work.in.window.measured.first * parts + part;
     const double first = sample_value(numbers[0]);
     double sum = 0;
 #pragma unroll 4

@@ -8,9 +8,9 @@
 #include <optional>
 #include <span>
 
-#include "run/statistics.hpp"
-#include "plan/samples.hpp"
 #include "common/values.hpp"
+#include "plan/samples.hpp"
+#include "run/statistics.hpp"
 
 namespace planeflow::detail {
 

@@ -167,8 +167,8 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, const Plan& plan,
   const bool on_gpu = backend == Backend::cuda;
   const bool stays_on_device =
       on_gpu && on_device && !job->plan.index().is_direct() && pipeline.is_on_device(planes);
-  job->plan.fit({backend, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes, to_sink,
-                 stays_on_device},
+  job->plan.fit({backend, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes,
+                 to_sink, stays_on_device},
                 job->amplified.has_value(), options);
   job->samples = std::make_unique<SampleCheck>(job->plan, job->amplified.has_value());
 

@@ -112,7 +112,8 @@ void SampleCheck::inspect_row(const JobItem& item, std::size_t row, Interval sam
     try {
       judge({item.first_run + row, run_for_size(item, row), 0, samples.first, bytes, is_centered});
     } catch (const SignalError& error) {
-      throw SignalError(error.kind(), plane_near(*plan_, item, row, bad_sample(bytes) + samples.first),
+      throw SignalError(error.kind(),
+                        plane_near(*plan_, item, row, bad_sample(bytes) + samples.first),
                         error.problem());
     }
     return;

@@ -47,7 +47,8 @@ class SpanRun {
     std::vector<LoadWork> loads;
     for (auto& [span, samples] : spans_) {
       const SpanStage& own = span->stages[stage];
-      const Interval held = stage == 0 ? span->stored : span->stages[stage - 1].tiles.back().columns;
+      const Interval held =
+          stage == 0 ? span->stored : span->stages[stage - 1].tiles.back().columns;
       const std::size_t skipped = own.read.window.count > 0 ? own.read.first - held.first : 0;
       samples += skipped * type.bytes;
       if (stage == 0 && span->skips_first_load(stored_)) continue;
@@ -110,7 +111,8 @@ void HostSignalExecutor::load(DType stored, std::span<const LoadWork> loads,
                               const Rounding& rounding, std::span<const Moments> known) {
   for (std::size_t i = 0; i < loads.size(); ++i) {
     Moments moments;
-    if (rounding.needs_moments()) moments = known.empty() ? moments_of(stored, loads[i].in) : known[i];
+    if (rounding.needs_moments())
+      moments = known.empty() ? moments_of(stored, loads[i].in) : known[i];
     round_samples(stored, loads[i], rounding, moments);
   }
 }

@@ -20,8 +20,8 @@ Extremes after(const PlaneStep& step, const Extremes& before) {
 
 }  // namespace
 
-LaneStatistics& JobStatistics::of_lane(std::size_t lane,
-                                const std::function<std::shared_ptr<LaneStatistics>()>& make) {
+LaneStatistics& JobStatistics::of_lane(
+    std::size_t lane, const std::function<std::shared_ptr<LaneStatistics>()>& make) {
   std::unique_lock lock(mutex_);
   if (const auto found = lanes_.find(lane); found != lanes_.end()) return *found->second;
   // Pinning memory may wait for a drain, which takes the lock in `check`.
@@ -54,7 +54,8 @@ void JobStatistics::add(std::size_t signal, const Moments& part) {
   moments_[signal].merge(part);
 }
 
-void JobStatistics::add(std::size_t signal, std::size_t level, const TypedChain& chain, Extremes part) {
+void JobStatistics::add(std::size_t signal, std::size_t level, const TypedChain& chain,
+                        Extremes part) {
   const Bounds own{part.least / chain.gain_at(level), part.greatest / chain.gain_at(level)};
   const std::scoped_lock lock(mutex_);
   Bounds& all = extremes_[signal].try_emplace(level, own).first->second;
@@ -72,7 +73,7 @@ bool JobStatistics::may_underflow(std::size_t signal, std::size_t level) {
 }
 
 void JobStatistics::add_peak(std::size_t signal, std::size_t level, std::size_t tiles,
-                        const PeakRule& rule, float peak) {
+                             const PeakRule& rule, float peak) {
   const std::scoped_lock lock(mutex_);
   TilePeaks& all = tile_peaks_[{signal, level}];
   all.greatest = std::max(all.greatest, peak);

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "plan/faults.hpp"
-#include "plan/typed_chain.hpp"
 #include "plan/samples.hpp"
+#include "plan/typed_chain.hpp"
 
 namespace planeflow::detail {
 
@@ -32,7 +32,7 @@ class JobStatistics {
  public:
   /// From `make` the first time.
   LaneStatistics& of_lane(std::size_t lane,
-                        const std::function<std::shared_ptr<LaneStatistics>()>& make);
+                          const std::function<std::shared_ptr<LaneStatistics>()>& make);
   /// Throws if a lane has found a fault.
   void check();
   /// The greatest magnitude that anybody has measured at a level.

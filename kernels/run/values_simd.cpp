@@ -101,7 +101,8 @@ HWY_NOINLINE void round_typed(const LoadWork work, const Rounding& rounding,
   if (rounding.centering == Centering::none && rounding.gain == 1) {
     const auto* numbers = reinterpret_cast<const Number*>(work.in.data);
     constexpr float scale = std::is_integral_v<Number> ? 1.0F / 32768 : 1;
-    for (std::size_t i = first; i < end; ++i) out[i] = static_cast<float>(numbers[i + shift]) * scale;
+    for (std::size_t i = first; i < end; ++i)
+      out[i] = static_cast<float>(numbers[i + shift]) * scale;
   } else {
     for (std::size_t i = first; i < end; ++i) out[i] = loader.stored(i + shift);
   }

@@ -6,8 +6,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "plan/samples.hpp"
 #include "common/values.hpp"
+#include "plan/samples.hpp"
 
 namespace planeflow::detail {
 

@@ -56,7 +56,8 @@ class WindowStep final : public SignalCut {
         settings_{incoming.exact_samples(parameters.length, "window"),
                   incoming.exact_samples(parameters.step.value_or(parameters.length), "step"),
                   offset_in_samples(parameters.offset, incoming),
-                  incoming.samples(parameters.context, "context", 0, 0x1p32), parameters.pad_last} {}
+                  incoming.samples(parameters.context, "context", 0, 0x1p32), parameters.pad_last} {
+  }
 
   [[nodiscard]] Parts parts(std::size_t length) const override {
     return {count(length), step_, length_};
@@ -104,21 +105,28 @@ Declaration FixLength::declaration() {
 }
 
 Declaration Window::declaration() {
-  return with_effect(Declaration::Effect::makes_windows, declare<Window, WindowStep>(
-      "window", "Cut each signal into windows of N samples, or of a time; a plane for each",
-      {{"length", &Window::length, "The length of a window", {.least = 0, .required = true}},
-       {"step", &Window::step, "From one window's start to the next [the window's length]", {0}},
-       {"pad_last", &Window::pad_last,
-        "Fill a last partial window with zeros, rather than drop it"},
-       {"offset", &Window::offset, "From each event to its window's start, such as -0.5s"},
-       {"context", &Window::context, "The transform sees so much more on both sides", {0}}}));
+  return with_effect(
+      Declaration::Effect::makes_windows,
+      declare<Window, WindowStep>(
+          "window", "Cut each signal into windows of N samples, or of a time; a plane for each",
+          {{"length", &Window::length, "The length of a window", {.least = 0, .required = true}},
+           {"step",
+            &Window::step,
+            "From one window's start to the next [the window's length]",
+            {0}},
+           {"pad_last", &Window::pad_last,
+            "Fill a last partial window with zeros, rather than drop it"},
+           {"offset", &Window::offset, "From each event to its window's start, such as -0.5s"},
+           {"context", &Window::context, "The transform sees so much more on both sides", {0}}}));
 }
 
 Declaration Standardize::declaration() {
-  return with_effect(Declaration::Effect::standardizes, declare<Standardize, StandardizeStep>(
-      "standardize", "Give each signal or window a mean of 0 and a standard deviation of 1",
-      {{"center_first", &Standardize::center_first,
-        "Remove the mean before resampling or padding"}}));
+  return with_effect(
+      Declaration::Effect::standardizes,
+      declare<Standardize, StandardizeStep>(
+          "standardize", "Give each signal or window a mean of 0 and a standard deviation of 1",
+          {{"center_first", &Standardize::center_first,
+            "Remove the mean before resampling or padding"}}));
 }
 
 }  // namespace planeflow

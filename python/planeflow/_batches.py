@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from . import _core
 from ._chain import Chain
 from ._errors import SignalError, warn
+from ._examples import Examples, keeps_channels
 from ._files import is_path, read
 from ._forks import no_fork
-from ._examples import Examples, keeps_channels
 from ._outputs import NewArray, in_elements, plane_type
 from ._pipeline import HostPool, Pipeline, pipeline_for
 from ._places import choose_place
@@ -169,6 +169,8 @@ class batches:
                         plan, self._binding, planes, stream, False, cancellation
                     )
             except SignalError as error:
-                raise self._recordings.error_at(plan.signal_of(error.signal), error.problem) from None
+                raise self._recordings.error_at(
+                    plan.signal_of(error.signal), error.problem
+                ) from None
             warnings = [(text, at if at is None else plan.signal_of(at)) for text, at in found]
             return Batch(output.finish(), labels), warnings

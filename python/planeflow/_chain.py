@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _core
 from ._files import Signal
 from ._generator import Generator
-from ._pipeline import Pipeline, pipeline_for
+from ._pipeline import Pipeline
 from ._rates import MixedRates, call_for_each_rate
 from ._recordings import as_list_if_column
 from ._spelling import with_keywords
@@ -156,7 +156,12 @@ class Chain:
         try:
             generator, recordings = self._generator.for_call(signals, axis, sample_rate, pcm)
         except MixedRates as error:
-            if stack or out is not None or events is not None or are_together(self, signals, stack_channels):
+            if (
+                stack
+                or out is not None
+                or events is not None
+                or are_together(self, signals, stack_channels)
+            ):
                 raise ValueError(*error.args) from None
             rates = error.rates
         else:

@@ -94,7 +94,9 @@ class Examples:
     def labels(self, labels: Any, classes: Any) -> tuple[NDArray[Any] | None, list[str] | None]:
         """One for each example, and the classes if they number some."""
         windows, event_of = self._events()
-        firsts = self._parts.parts[:: self._channels] if self._parts.are_files else self._parts.parts
+        firsts = (
+            self._parts.parts[:: self._channels] if self._parts.are_files else self._parts.parts
+        )
         choices = [("recordings" if self._request.stacks_channels else "signals", self._sources)]
         owners = [self._source_of]
         if isinstance(labels, str) and labels.partition(":")[0] == "event":

@@ -128,7 +128,9 @@ class Generator:
         stream: int,
     ) -> None:
         plan, request = found.plan, found.request
-        signals = recordings.on_host() if recordings.place.gpu is None else recordings.on_gpu(stream)
+        signals = (
+            recordings.on_host() if recordings.place.gpu is None else recordings.on_gpu(stream)
+        )
         time_follows_size = not (request.rates or request.events or recordings.are_files)
         try:
             warnings = self._run(plan, signals, planes, pipeline, stream, time_follows_size)

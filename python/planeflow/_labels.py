@@ -55,7 +55,9 @@ RULES = {"folder": folder_labels, "column": column_labels}
 def given_labels(labels: Any, signals: Any) -> Any:
     """Applies a rule or a function to the signals."""
     if isinstance(labels, str) and labels not in RULES:
-        raise ValueError(f"labels is {labels!r}; allowed: folder, column, event, a function or a list")
+        raise ValueError(
+            f"labels is {labels!r}; allowed: folder, column, event, a function or a list"
+        )
     if not (isinstance(labels, str) or callable(labels)):
         return labels
     if not all(isinstance(signal, Signal) for signal in signals):

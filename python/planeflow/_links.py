@@ -11,12 +11,17 @@ __all__ = [
     "Colormap",
     "Cwt",
     "Decibels",
+    "Fir",
     "FixLength",
     "Gaf",
+    "Highpass",
+    "Lowpass",
     "Mfcc",
     "Mtf",
+    "Notch",
     "Range",
     "Recurrence",
+    "Reference",
     "Resample",
     "Rescale",
     "Resize",
@@ -27,6 +32,100 @@ __all__ = [
     "Wigner",
     "Window",
 ]
+
+
+class Notch(Link, name="notch"):
+    """Remove narrow bands, such as the mains at 50,100, with zero phase.
+
+    Args:
+        hz: The middle of each band. Give such a text, or the numbers.
+        quality: A notch's frequency over its width, as in SciPy's iirnotch.
+    """
+
+    def __init__(
+        self,
+        hz: ArrayLike,
+        quality: float = 30.0,
+    ) -> None:
+        values = {
+            "hz": hz,
+            "quality": quality,
+        }
+        self._set(values)
+
+
+class Highpass(Link, name="highpass"):
+    """Remove what lies below this frequency, with zero phase, as SciPy's sosfiltfilt.
+
+    Args:
+        hz: The cut-off, where half of an amplitude is left.
+        order: The Butterworth filter's order, in each direction.
+    """
+
+    def __init__(
+        self,
+        hz: float,
+        order: int = 4,
+    ) -> None:
+        values = {
+            "hz": hz,
+            "order": order,
+        }
+        self._set(values)
+
+
+class Lowpass(Link, name="lowpass"):
+    """Remove what lies above this frequency, with zero phase, as SciPy's sosfiltfilt.
+
+    Args:
+        hz: The cut-off, where half of an amplitude is left.
+        order: The Butterworth filter's order, in each direction.
+    """
+
+    def __init__(
+        self,
+        hz: float,
+        order: int = 4,
+    ) -> None:
+        values = {
+            "hz": hz,
+            "order": order,
+        }
+        self._set(values)
+
+
+class Fir(Link, name="fir"):
+    """Convolve with these taps, centred as SciPy's mode "same".
+
+    Args:
+        taps: The filter's response to an impulse. Give such a text, or the numbers.
+    """
+
+    def __init__(
+        self,
+        taps: ArrayLike,
+    ) -> None:
+        values = {
+            "taps": taps,
+        }
+        self._set(values)
+
+
+class Reference(Link, name="reference"):
+    """Subtract from each sample the mean or median of its recording's channels.
+
+    Args:
+        kind: What is subtracted.
+    """
+
+    def __init__(
+        self,
+        kind: Literal["mean", "median"],
+    ) -> None:
+        values = {
+            "kind": kind,
+        }
+        self._set(values)
 
 
 class Resample(Link, name="resample"):
@@ -47,10 +146,10 @@ class Resample(Link, name="resample"):
 
 
 class FixLength(Link, name="length"):
-    """Cut or zero-pad each signal to N samples, or to X seconds.
+    """Cut or zero-pad each signal to N samples, or to a time such as 2.5s.
 
     Args:
-        length: The length of every signal. Samples, or seconds such as "2.5s".
+        length: The length of every signal. Samples, or a time such as "25ms" or "2.5s".
         warn_if_cut: Name each signal that length cuts.
         refuse_longer: Stop at such a signal.
     """
@@ -71,13 +170,17 @@ class FixLength(Link, name="length"):
 
 
 class Window(Link, name="window"):
-    """Cut each signal into windows of N samples, or of X seconds; a plane for each.
+    """Cut each signal into windows of N samples, or of a time; a plane for each.
 
     Args:
-        length: The length of a window. Samples, or seconds such as "2.5s".
-        step: From one window's start to the next [the window's length]. Samples, or seconds
-            such as "2.5s".
+        length: The length of a window. Samples, or a time such as "25ms" or "2.5s".
+        step: From one window's start to the next [the window's length]. Samples, or a time such
+            as "25ms" or "2.5s".
         pad_last: Fill a last partial window with zeros, rather than drop it.
+        offset: From each event to its window's start, such as -0.5s. Samples, or a time such as
+            "25ms" or "2.5s".
+        context: The transform sees so much more on both sides. Samples, or a time such as
+            "25ms" or "2.5s".
     """
 
     def __init__(
@@ -86,11 +189,15 @@ class Window(Link, name="window"):
         step: int | str | None = None,
         *,
         pad_last: bool = False,
+        offset: int | str = 0,
+        context: int | str = 0,
     ) -> None:
         values = {
             "length": length,
             "step": step,
             "pad_last": pad_last,
+            "offset": offset,
+            "context": context,
         }
         self._set(values)
 
@@ -123,10 +230,13 @@ class Cwt(Link, name="cwt"):
         wavelet: The wavelet.
         gamma: The Morse wavelet's symmetry.
         beta: The Morse wavelet's decay; more is sharper in frequency.
-        cycles: The Morlet wavelet's length; more is sharper in frequency.
+        cycles: The Morlet wavelet's length, or a list with one for each row; more is sharper in
+            frequency. Give such a text, or the numbers.
         edge: What lies beyond the signal's ends.
         coefficients: What to keep of each coefficient.
         derivative: Use the coefficients' derivative in time, per sample.
+        hop: From one column to the next; those between are not computed. Samples, or a time
+            such as "25ms" or "2.5s".
         sample_rate: The rate of the samples that reach it, in Hz.
     """
 
@@ -137,10 +247,11 @@ class Cwt(Link, name="cwt"):
         wavelet: Literal["morse", "morlet"] = "morse",
         gamma: float = 3.0,
         beta: float = 20.0,
-        cycles: float = 6.0,
+        cycles: ArrayLike = 6.0,
         edge: Literal["zeros", "nearest", "reflect"] = "reflect",
         coefficients: Literal["magnitude", "power", "real", "complex"] = "magnitude",
         derivative: bool = False,
+        hop: int | str = 1,
         sample_rate: float | None = None,
     ) -> None:
         values = {
@@ -152,6 +263,7 @@ class Cwt(Link, name="cwt"):
             "edge": edge,
             "coefficients": coefficients,
             "derivative": derivative,
+            "hop": hop,
         }
         self._set(values, sample_rate)
 
@@ -190,12 +302,13 @@ class Spectrogram(Link, name="spectrogram"):
     """The short-time spectrum, as librosa's stft and melspectrogram.
 
     Args:
-        n_fft: Samples in a frame.
-        hop: Samples from one frame to the next.
+        n_fft: The length of a frame. Samples, or a time such as "25ms" or "2.5s".
+        hop: From one frame to the next. Samples, or a time such as "25ms" or "2.5s".
         power: The magnitude, or its square.
         mels: Give N mel bands.
         window_kind: What each frame is multiplied by.
-        win_length: Samples under that window [n_fft].
+        win_length: The length of that window [n_fft]. Samples, or a time such as "25ms" or
+            "2.5s".
         framing: Where the frames lie; librosa's center=False is uncentered.
         edge: The padding beyond the signal's ends.
         remove_dc: Subtract each frame's mean.
@@ -204,18 +317,19 @@ class Spectrogram(Link, name="spectrogram"):
         fmax: Where they end [half the rate].
         mel_scale: Their spacing.
         mel_norm: An area of 1 for each, or a height of 1.
+        coefficients: What to keep of each coefficient, in place of the power.
         sample_rate: The rate of the samples that reach it, in Hz.
     """
 
     def __init__(
         self,
-        n_fft: int = 2048,
+        n_fft: int | str = 2048,
         *,
-        hop: int = 512,
+        hop: int | str = 512,
         power: int = 2,
         mels: int | None = None,
         window_kind: Literal["hann", "hamming", "blackman", "rectangular", "povey"] = "hann",
-        win_length: int | None = None,
+        win_length: int | str | None = None,
         framing: Literal["centered", "uncentered", "whisper", "kaldi"] = "centered",
         edge: Literal["zeros", "nearest", "reflect"] = "zeros",
         remove_dc: bool = False,
@@ -224,6 +338,7 @@ class Spectrogram(Link, name="spectrogram"):
         fmax: float | None = None,
         mel_scale: Literal["slaney", "htk", "kaldi"] = "slaney",
         mel_norm: Literal["slaney", "none"] = "slaney",
+        coefficients: Literal["magnitude", "power", "real", "complex"] | None = None,
         sample_rate: float | None = None,
     ) -> None:
         values = {
@@ -241,6 +356,7 @@ class Spectrogram(Link, name="spectrogram"):
             "fmax": fmax,
             "mel_scale": mel_scale,
             "mel_norm": mel_norm,
+            "coefficients": coefficients,
         }
         self._set(values, sample_rate)
 

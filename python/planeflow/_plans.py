@@ -139,7 +139,9 @@ def planned(parts: Recordings, chain: _core.Chain, request: Request) -> Planned:
 
     has_windows = chain.has(_core.Effect.makes_windows)
     shapes = []
-    for entry, own, group, shape in zip(request.entries, signals, groups, plane_shapes, strict=True):
+    for entry, own, group, shape in zip(
+        request.entries, signals, groups, plane_shapes, strict=True
+    ):
         windows = (group[0] // own if own else chain.count(entry[-1]),) * has_windows
         leading = len(entry) - 1 - request.stacks_channels
         shapes.append(entry[:leading] + windows + entry[leading:-1] + shape)

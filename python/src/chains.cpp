@@ -31,7 +31,8 @@ nb::object to_python(const Parameter& parameter, const Value& value) {
           if (held.in_seconds) return nb::cast(parameter.format(value));
           return nb::cast(static_cast<std::int64_t>(held.amount));
         } else if constexpr (std::is_same_v<T, std::vector<double>>) {
-          return parameter.rules.is_row_values && held.size() == 1 ? nb::cast(held[0]) : nb::cast(held);
+          return parameter.rules.is_row_values && held.size() == 1 ? nb::cast(held[0])
+                                                                   : nb::cast(held);
         } else {
           return nb::cast(held);
         }
@@ -136,11 +137,13 @@ void add_chains(nb::module_& core) {
       .def("with_sample_rate", &Chain::with_sample_rate)
       .def("takes_pcm", &Chain::takes_pcm)
       .def("with_pcm", &Chain::with_pcm)
-      .def("gives_complex", [](const Chain& self, std::size_t length) { return self.shape(length).channels == 2; })
+      .def("gives_complex",
+           [](const Chain& self, std::size_t length) { return self.shape(length).channels == 2; })
       .def("for_complex",
            [](const Chain& self) { return self.for_samples(dtype_of<std::complex<float>>); })
       .def("count", &Chain::count)
-      .def("shape", [](const Chain& self, std::size_t length) { return array_shape(self, self.shape(length)); })
+      .def("shape", [](const Chain& self,
+                       std::size_t length) { return array_shape(self, self.shape(length)); })
       .def("axes", axes_of)
       .def("has", &Chain::has)
       .def("has_transform", &Chain::has_transform)

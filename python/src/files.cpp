@@ -55,7 +55,8 @@ nb::tuple epochs_of(const Signals& signals, const Chain& chain) {
   }
   nb::list windows;
   for (std::size_t i = 0; const auto& [signal, start] : epochs.windows)
-    windows.append(nb::make_tuple(signal, start.amount, start.in_seconds, lenient_list(epochs.labels[i++])));
+    windows.append(
+        nb::make_tuple(signal, start.amount, start.in_seconds, lenient_list(epochs.labels[i++])));
   return nb::make_tuple(windows, lenient_list(epochs.label_names), lenient(epochs.warning));
 }
 

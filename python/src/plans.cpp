@@ -26,7 +26,8 @@ Plan make_plan(const Chain& chain, const Lengths& signals, std::vector<std::opti
   if (events) {
     options.events.emplace();
     for (const auto& [signal, start, in_seconds] : *events)
-      options.events->push_back({signal, in_seconds ? Duration::seconds(start) : Duration::samples(start)});
+      options.events->push_back(
+          {signal, in_seconds ? Duration::seconds(start) : Duration::samples(start)});
   }
   return {chain, signals, options};
 }
@@ -40,7 +41,8 @@ auto planes_by_group(const Plan& plan, const std::vector<std::size_t>& signals) 
     end += count;
     const auto rest = std::views::iota(first, plan.count());
     const auto own = static_cast<std::size_t>(
-        std::ranges::partition_point(rest, [&](std::size_t plane) { return plan.origin(plane).signal < end; }) -
+        std::ranges::partition_point(
+            rest, [&](std::size_t plane) { return plan.origin(plane).signal < end; }) -
         rest.begin());
     const Shape shape = own > 0 ? plan.shape(first) : Shape();
     groups.emplace_back(own, array_shape(plan.plane_chain(), shape), shape.channels == 2);
@@ -67,12 +69,14 @@ void add_plans(nb::module_& core) {
       .def_static("make", make_plan, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
                   nb::arg().none(), ReleaseGil())
       .def("by_group", planes_by_group)
-      .def("signal_of", [](const Plan& self, std::size_t plane) { return self.origin(plane).signal; })
+      .def("signal_of",
+           [](const Plan& self, std::size_t plane) { return self.origin(plane).signal; })
       .def("origins", origins_of)
       .def("only", &Plan::only)
       .def("warnings", [](const Plan& self) {
         nb::list all;
-        for (const Warning& each : self.warnings()) all.append(nb::make_tuple(each.message, each.signal));
+        for (const Warning& each : self.warnings())
+          all.append(nb::make_tuple(each.message, each.signal));
         return all;
       });
 }

@@ -32,7 +32,9 @@ class Filter(CommandTest):
         self.assert_same(self.planes("run a.wav --recipe r.toml"), made)
 
     def test_one_order_serves_both_filters(self):
-        self.planes("filter a.wav --highpass 300 --lowpass 900 --filter-order 2 --save-recipe r.toml")
+        self.planes(
+            "filter a.wav --highpass 300 --lowpass 900 --filter-order 2 --save-recipe r.toml"
+        )
         self.assertEqual(Path("r.toml").read_text().count("order = 2"), 2)
         self.refused("filter a.wav --notch 50 --filter-order 2 -o b.npy", "--highpass or", status=2)
 
@@ -45,7 +47,9 @@ class Filter(CommandTest):
 
     def test_another_filter_is_another_job(self):
         self.call("filter a.wav --lowpass 500 -o b.npy")
-        self.assertIn("4 signals of 900", self.call("filter a.wav --lowpass 500 -o b.npy --resume").stderr)
+        self.assertIn(
+            "4 signals of 900", self.call("filter a.wav --lowpass 500 -o b.npy --resume").stderr
+        )
         self.refused("filter a.wav --lowpass 600 -o b.npy --resume", "b.npy")
 
     def test_the_reference_is_of_each_recordings_picked_channels(self):
@@ -98,7 +102,9 @@ class Epochs(CommandTest):
         self.assertEqual(column(read_index("i.csv"), "kind"), ["go", "Go left"])
         columns = json.loads(Path("x.json").read_text())["axes"][0]["columns"]
         self.assertAlmostEqual(columns["first"], -0.02)
-        self.refused(f"{self.words} --pad-last -o c.npy --index in/b.csv --force", "b.csv", status=2)
+        self.refused(
+            f"{self.words} --pad-last -o c.npy --index in/b.csv --force", "b.csv", status=2
+        )
 
     def test_a_recording_may_have_no_events_but_needs_its_file(self):
         for text in ("", "seconds,trial,kind\n"):
@@ -122,5 +128,7 @@ class Epochs(CommandTest):
         words = "filter a.edf --stack-channels --window 1s"
         self.refused(f"{words} --resample 8 -o c.npy", "Resp", "--channels")
         made = self.planes(f"{words} --channels C? --index i.csv")
-        np.testing.assert_allclose(made, physical(np.stack([stored["C3"], stored["C4"]], 1)).reshape(2, 2, 8), 0, 1e-4)
+        np.testing.assert_allclose(
+            made, physical(np.stack([stored["C3"], stored["C4"]], 1)).reshape(2, 2, 8), 0, 1e-4
+        )
         self.assertEqual(column(read_index("i.csv"), "channel"), ["C3 | C4"] * 2)

@@ -53,7 +53,8 @@ TEST_F(Resume, APlaneIsRecordedOnlyWhenItIsWholeAndOnlyAfterASync) {
       EXPECT_FALSE(workspace.has_progress());
     }
   };
-  datasets::Ledger ledger(disk, workspace, chosen, dtype_of<std::uint8_t>, Lengths(4, 10));
+  datasets::Ledger ledger(disk, workspace, chosen, dtype_of<std::uint8_t>, Lengths(4, 10),
+                          Lengths(4, 1));
   ledger.write(0, 5, std::span(bytes).first(5));
   ledger.write(1, 4, std::span(bytes).first(6));
   ledger.write(2, 0, std::span(bytes).first(9));
@@ -69,7 +70,8 @@ TEST_F(Resume, NothingIsRecordedAfterASyncHasFailedEvenIfTheNextSucceeds) {
   disk.on_sync = [&] {
     if (++syncs == 1) throw Error(Kind::io, "the disk has failed");
   };
-  datasets::Ledger ledger(disk, workspace, chosen, dtype_of<std::uint8_t>, Lengths(4, 10));
+  datasets::Ledger ledger(disk, workspace, chosen, dtype_of<std::uint8_t>, Lengths(4, 10),
+                          Lengths(4, 1));
   ledger.write(0, 0, bytes);
   while (syncs == 0) std::this_thread::yield();
   EXPECT_TRUE(refuses(Kind::io, {"the disk has failed"}, [&] {

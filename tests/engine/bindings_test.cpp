@@ -95,7 +95,7 @@ TEST_P(Modes, WideRowsOfPinnedMemoryNeedNoStaging) {
   EXPECT_EQ(report.peak_pinned_bytes, 0U);
 }
 
-TEST(Plan, AWideHaloGetsChunksBesideWhichItIsSmall) {
+TEST(ChunkPlan, AWideHaloGetsChunksBesideWhichItIsSmall) {
   Rig rig(Machine::simulated);
   constexpr std::size_t slice = MiB;
   const HostArray<char> volume(192 * slice);

@@ -47,9 +47,9 @@ TEST_P(Lanes, TwoDevicesShareTheChunksUnderOnePinnedBudget) {
 }
 
 TEST(Devices, StagesAndTheirStateSeeTheirOwnDeviceAndTheCallerKeepsIts) {
-  struct Plan {
+  struct ChunkPlan {
     int device;
-    ~Plan() { EXPECT_EQ(SimulatedDevice::current(), device); }
+    ~ChunkPlan() { EXPECT_EQ(SimulatedDevice::current(), device); }
   };
   SimulatedDevice::current() = 7;
   {
@@ -59,7 +59,7 @@ TEST(Devices, StagesAndTheirStateSeeTheirOwnDeviceAndTheCallerKeepsIts) {
     workload.on_chunk = [](const detail::Chunk& chunk) {
       const auto device = static_cast<int>(chunk.lane / 2);
       EXPECT_EQ(SimulatedDevice::current(), device);
-      chunk.state<Plan>(chunk.first, [=] { return Plan{device}; });
+      chunk.state<ChunkPlan>(chunk.first, [=] { return ChunkPlan{device}; });
     };
     workload.run();
     EXPECT_EQ(SimulatedDevice::current(), 7);

@@ -23,7 +23,8 @@ void fit_to_gpu(JobPlan& job, std::optional<std::size_t> chunk_size = std::nullo
 /// The samples that cross the link.
 std::size_t stored_samples(const JobPlan& job) {
   std::size_t total = 0;
-  for (const detail::JobItem& item : job.items()) total += item.span.channels.count * item.span.stored.count;
+  for (const detail::JobItem& item : job.items())
+    total += item.span.channels.count * item.span.stored.count;
   return total;
 }
 
@@ -37,7 +38,8 @@ TEST(Plans, KnowEachPlanesOriginAndShape) {
   EXPECT_EQ(origins, (decltype(origins){{0, 0}, {1, 0}, {0, 10}, {1, 10}, {2, 0}}));
   EXPECT_EQ(plan.shape(4), (Shape{10, 10}));
   EXPECT_EQ(plan.only({3, 0}).only({0}).origin(0).signal, 1U);
-  EXPECT_TRUE(refuses(Kind::invalid_argument, {"plane 5"}, [&] { static_cast<void>(plan.only({5})); }));
+  EXPECT_TRUE(
+      refuses(Kind::invalid_argument, {"plane 5"}, [&] { static_cast<void>(plan.only({5})); }));
 }
 
 TEST(GpuPlans, SendSamplesThatWindowsShareOnce) {
@@ -68,7 +70,8 @@ TEST(GpuPlans, BatchUnequalLengthsOnlyWhileThatWastesLittle) {
   std::vector<detail::ReadyTile> tiles;
   for (std::size_t first = 0; const std::size_t length : lengths) {
     auto& tile = tiles.emplace_back(&job.whole_task(length), tiles.size());
-    tile.samples.data = reinterpret_cast<const std::byte*>(&samples[std::exchange(first, first + length)]);
+    tile.samples.data =
+        reinterpret_cast<const std::byte*>(&samples[std::exchange(first, first + length)]);
     tile.chain = &job.chain();
   }
   const auto alike = detail::next_tile_batch(std::span(tiles).first(3), job.scratch());

@@ -6,11 +6,11 @@
 
 #include <planeflow/cwt.hpp>
 
-#include "fft/octet_fft.hpp"
 #include "common/vector_set.hpp"
+#include "fft/octet_fft.hpp"
+#include "kernels/planes.hpp"
 #include "transforms/cwt/analytic_wavelet.hpp"
 #include "transforms/filter_bank/host_blocks.hpp"
-#include "kernels/planes.hpp"
 
 namespace planeflow::test {
 namespace {
@@ -63,7 +63,8 @@ TEST_P(VectorSets, AnFftOfEachRadixFindsEveryBinOfTwoPulsesAndIsUndoneByItsInver
 
 /// Whether the rows of this transform have knots of every spacing, and some have none.
 bool has_every_spacing(const Cwt& cwt, std::size_t length) {
-  const detail::FilterBank bank(detail::AnalyticWavelet(cwt).filters(*cwt.frequencies));
+  const detail::FilterBank bank(
+      detail::AnalyticWavelet::filters({detail::AnalyticWavelet(cwt)}, *cwt.frequencies));
   std::size_t spacings = 0;
   for (const auto& [blocking, rows] :
        detail::host_groups(bank, Coefficients::magnitude, bank.length_class(length))) {

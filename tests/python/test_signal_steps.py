@@ -81,7 +81,9 @@ class Filters(StepCase):
         x = noise(2, 30_000)
         for count in (1, 2, 5, 64, 801, 9000):
             taps = noise(count, seed=count).astype(float)
-            extended = np.pad(x.astype(float), [(0, 0), (count, count)], "reflect", reflect_type="odd")
+            extended = np.pad(
+                x.astype(float), [(0, 0), (count, count)], "reflect", reflect_type="odd"
+            )
             expected = signal.fftconvolve(extended, taps[None], "same")[:, count:-count]
             with self.subTest(count=count):
                 self.check(pf.Fir(taps), x, expected)
@@ -245,9 +247,13 @@ class Coefficients(StepCase):
     def test_a_complex_spectrogram_is_the_stft(self):
         x = noise(2, 30_000)
         for size in (64, 400, 1000, 2048):
-            frames = np.lib.stride_tricks.sliding_window_view(np.pad(x, [(0, 0), (size // 2,) * 2]), size, -1)
+            frames = np.lib.stride_tricks.sliding_window_view(
+                np.pad(x, [(0, 0), (size // 2,) * 2]), size, -1
+            )
             expected = np.fft.rfft(frames[:, ::100] * np.hanning(size + 1)[:-1]).swapaxes(1, 2)
-            chain = pf.Spectrogram(f"{size}ms", hop="0.1s", coefficients="complex", sample_rate=1000)
+            chain = pf.Spectrogram(
+                f"{size}ms", hop="0.1s", coefficients="complex", sample_rate=1000
+            )
             self.check(chain, x, expected)
         self.assertEqual(chain(x).dtype, np.complex64)
         self.assertEqual(chain(x, dtype="float32").shape, (2, *chain.shape(30_000), 2))
@@ -263,8 +269,11 @@ class Coefficients(StepCase):
     def test_each_row_has_its_own_cycles(self):
         x = noise(4000)
         with warnings.catch_warnings(action="ignore"):
-            rows = [pf.Cwt([hz], cycles=n, sample_rate=1000)(x) for hz, n in ((20, 3), (90, 9))]
-        chain = pf.Cwt([20, 90], cycles=[3, 9], sample_rate=1000)
+            rows = [
+                pf.Cwt([hz], wavelet="morlet", cycles=n, sample_rate=1000)(x)
+                for hz, n in ((20, 3), (90, 9))
+            ]
+        chain = pf.Cwt([20, 90], wavelet="morlet", cycles=[3, 9], sample_rate=1000)
         self.check(chain, x, np.concatenate(rows), 2e-5)
 
 

@@ -63,7 +63,8 @@ void store_blocks(const BlockPair& blocks, const Octet* values, std::size_t reac
       hn::StoreU(hn::Add(hn::Load(floats, number_of(values, half, i)), hn::Set(floats, added)),
                  floats, out + (i - reach));
     }
-    for (std::size_t i = inner.end(); i < all.end(); ++i) block.store(i, *number_of(values, half, i));
+    for (std::size_t i = inner.end(); i < all.end(); ++i)
+      block.store(i, *number_of(values, half, i));
   }
 }
 

@@ -19,13 +19,14 @@ constexpr std::size_t long_fft_values = 2 * MiB;
 struct FftGrid {
   FftGrid(const ConvolutionForm& own, const Batch<StepWork>& tiles, std::size_t points)
       : form(own), batch(tiles), size(points) {
-    lines = largest_in(batch, [](const StepWork& work) { return ConvolutionForm::lines(work.out); });
+    lines =
+        largest_in(batch, [](const StepWork& work) { return ConvolutionForm::lines(work.out); });
     ffts = divide_up(most_results(form, batch), form.results_per_fft(size));
   }
 
   static std::size_t most_results(const ConvolutionForm& form, const Batch<StepWork>& batch) {
-    return largest_in(batch,
-                      [&](const StepWork& work) { return form.results_for(work.out.columns).count; });
+    return largest_in(
+        batch, [&](const StepWork& work) { return form.results_for(work.out.columns).count; });
   }
 
   [[nodiscard]] std::size_t count() const { return batch.count() * lines * ffts; }
@@ -130,7 +131,8 @@ __global__ void __launch_bounds__(block_threads, 3)
   block_fft(v, exchange, *twiddles);
 #pragma unroll
   for (unsigned j = 0; j < points_per_thread; ++j) {
-    const float2 z = __ldg(reinterpret_cast<const float2*>(response) + threadIdx.x + j * block_threads);
+    const float2 z =
+        __ldg(reinterpret_cast<const float2*>(response) + threadIdx.x + j * block_threads);
     v[j] = times(Complex{v[j].im, v[j].re}, {z.x, z.y});
   }
   block_fft(v, exchange, *twiddles);
@@ -144,7 +146,8 @@ __global__ void __launch_bounds__(block_threads, 3)
       const unsigned i = threadIdx.x + j * block_threads - reach;
       const float value = half == 0 ? v[j].re : v[j].im;
       if (i < own.results)
-        own.out[std::size_t{i * own.stride}] = value + fmaf(static_cast<float>(i), own.slope, own.added);
+        own.out[std::size_t{i * own.stride}] =
+            value + fmaf(static_cast<float>(i), own.slope, own.added);
     }
   }
 }
@@ -190,7 +193,8 @@ const Complex* device_response(const Convolution& convolution, const CudaChunk& 
     }
     return DeviceResponse{{values, chunk.stream}};
   };
-  return chunk.state<DeviceResponse>(std::to_string(size) + ' ' + convolution.key, make).values.data();
+  return chunk.state<DeviceResponse>(std::to_string(size) + ' ' + convolution.key, make)
+      .values.data();
 }
 
 void convolve_fused(const Convolution& convolution, const CudaChunk& chunk,
@@ -215,9 +219,10 @@ void convolve_long(const Convolution& convolution, const CudaChunk& chunk,
       convolution.fft_size(FftGrid::most_results(convolution.form, batch), 2 * fused_points);
   const std::size_t room = std::max(size, long_fft_values);
   // The second half is cuFFT's work area.
-  Complex* values = chunk.state<DeviceArray<Complex>>("long convolution " + std::to_string(room), [&] {
-                           return DeviceArray<Complex>(2 * room);
-                         }).data();
+  Complex* values = chunk
+                        .state<DeviceArray<Complex>>("long convolution " + std::to_string(room),
+                                                     [&] { return DeviceArray<Complex>(2 * room); })
+                        .data();
   CudaFft fft(chunk, {reinterpret_cast<std::byte*>(values + room), room * sizeof(Complex)});
   const Complex* response = device_response(convolution, chunk, size);
   const FftGrid grid(convolution.form, batch, size);

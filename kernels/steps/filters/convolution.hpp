@@ -167,7 +167,8 @@ class ConvolutionBlock {
   /// Takes the FFT's value at any position.
   PLANEFLOW_HOST_DEVICE void store(std::size_t position, float value) const {
     const std::size_t i = position - form_->reach;
-    if (i < count_) out_[i * out_stride()] = value + added() + static_cast<float>(i) * added_slope();
+    if (i < count_)
+      out_[i * out_stride()] = value + added() + static_cast<float>(i) * added_slope();
   }
 
  private:

@@ -38,12 +38,15 @@ struct FirStep final : detail::FilterStep {
 }  // namespace
 
 Declaration Fir::declaration() {
-  return declare<Fir, FirStep>(
-      "fir", "Convolve with these taps, centred as SciPy's mode \"same\"",
-      {{"taps",
-        &Fir::taps,
-        "The filter's response to an impulse",
-        {.least = -1e6, .most = 1e6, .required = true, .placeholder = "TAPS.npy", .is_in_file = true}}});
+  return declare<Fir, FirStep>("fir", "Convolve with these taps, centred as SciPy's mode \"same\"",
+                               {{"taps",
+                                 &Fir::taps,
+                                 "The filter's response to an impulse",
+                                 {.least = -1e6,
+                                  .most = 1e6,
+                                  .required = true,
+                                  .placeholder = "TAPS.npy",
+                                  .is_in_file = true}}});
 }
 
 }  // namespace planeflow

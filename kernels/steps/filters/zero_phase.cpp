@@ -48,8 +48,8 @@ Convolution convolution_of(const ZeroPhaseResponse& response) {
     for (const FilterSection& section : sections) product *= section.at(frequency);
     return product;
   };
-  Convolution convolution{{.reach = static_cast<std::size_t>(response.reach()),
-                           .gain = static_cast<float>(at(0))}};
+  Convolution convolution{
+      {.reach = static_cast<std::size_t>(response.reach()), .gain = static_cast<float>(at(0))}};
   for (const auto& [kind, frequency, sharpness] : response.sections)
     convolution.key += fmt::format("{} {} {} ", static_cast<int>(kind), frequency, sharpness);
   convolution.response = [at](std::size_t size) {
@@ -80,23 +80,25 @@ ZeroPhaseResponse checked_response(const std::string& name, SectionKind kind,
   ZeroPhaseResponse response;
   for (const double hz : frequencies) {
     if (hz >= rate / 2) {
-      refuse_parameter(fmt::format("{} is at {} Hz; it must lie below half the sample rate of {} Hz",
-                                   name, hz, rate));
+      refuse_parameter(fmt::format(
+          "{} is at {} Hz; it must lie below half the sample rate of {} Hz", name, hz, rate));
     }
     if (kind == SectionKind::notch && hz / sharpness >= rate / 2) {
       refuse_parameter(fmt::format(
-          "the notch at {} Hz would be wider than half the sample rate; raise `Notch.quality`", hz));
+          "the notch at {} Hz would be wider than half the sample rate; raise `Notch.quality`",
+          hz));
     }
     response.sections.push_back({kind, hz / rate, sharpness});
   }
   if (response.reach() <= furthest_filter_reach) return response;
-  refuse_parameter(fmt::format(
-      "{} at {} Hz reaches {:.3g} samples to either side at a rate of {} Hz, and the limit is 2^21; "
-      "lower `{}`, or lower the rate first with `Resample`",
-      name, std::ranges::min(frequencies), response.reach(), rate,
-      kind == SectionKind::notch      ? "Notch.quality"
-      : kind == SectionKind::highpass ? "Highpass.order"
-                                      : "Lowpass.order"));
+  refuse_parameter(
+      fmt::format("{} at {} Hz reaches {:.3g} samples to either side at a rate of {} Hz, and the "
+                  "limit is 2^21; "
+                  "lower `{}`, or lower the rate first with `Resample`",
+                  name, std::ranges::min(frequencies), response.reach(), rate,
+                  kind == SectionKind::notch      ? "Notch.quality"
+                  : kind == SectionKind::highpass ? "Highpass.order"
+                                                  : "Lowpass.order"));
 }
 
 template <class Parameters, SectionKind kind>

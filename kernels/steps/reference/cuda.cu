@@ -33,7 +33,8 @@ __global__ void __launch_bounds__(block_threads) subtract_column_means(Batch<Ste
     const double mean = sum / static_cast<double>(rows);
 #pragma unroll 4
     for (std::size_t row = threadIdx.x / 32; row < rows && first + lane < width; row += warps)
-      work.out.data[row * width + column] = static_cast<float>(work.in.data[row * width + column] - mean);
+      work.out.data[row * width + column] =
+          static_cast<float>(work.in.data[row * width + column] - mean);
   }
 }
 
@@ -156,7 +157,8 @@ void subtract_reference_on_cuda(Reference::Kind kind, const CudaChunk& chunk,
     subtract_column_means<<<grid(32), block_threads, 0, chunk.stream>>>(batch);
     return;
   }
-  const std::size_t rows = largest_in(batch, [](const StepWork& work) { return work.in.rows.count; });
+  const std::size_t rows =
+      largest_in(batch, [](const StepWork& work) { return work.in.rows.count; });
   const std::size_t fitting = floats_for_columns / rows;
   const bool is_copied = fitting >= 2;
   const std::size_t columns =

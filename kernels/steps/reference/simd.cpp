@@ -60,7 +60,8 @@ std::array<PerColumn<float>, 2> middle_values(const PerColumn<float>* columns, s
   PerColumn<std::uint32_t> keys{};
   PerColumn<float> bounds{};
   for (std::uint32_t bit = 0x80000000U; bit > 0; bit /= 2) {
-    for (std::size_t i = 0; i < median_columns; ++i) bounds[i] = ExtremeKeys::value_of(keys[i] | bit);
+    for (std::size_t i = 0; i < median_columns; ++i)
+      bounds[i] = ExtremeKeys::value_of(keys[i] | bit);
     const PerColumn<std::uint32_t> counts = count_below(columns, rows, bounds);
     for (std::size_t i = 0; i < median_columns; ++i) keys[i] |= counts[i] <= rank ? bit : 0;
   }

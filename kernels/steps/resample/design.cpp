@@ -31,10 +31,9 @@ std::vector<float> run_soxr([[maybe_unused]] const Rates& rates,
   const soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
   const soxr_runtime_spec_t one_thread = soxr_runtime_spec(1);
   std::size_t made = 0;
-  const soxr_error_t error =
-      soxr_oneshot(rates.from, rates.to, static_cast<unsigned>(signals), in.data(),
-                   in.size() / signals, nullptr, out.data(), results, &made, nullptr, &quality,
-                   &one_thread);
+  const soxr_error_t error = soxr_oneshot(rates.from, rates.to, static_cast<unsigned>(signals),
+                                          in.data(), in.size() / signals, nullptr, out.data(),
+                                          results, &made, nullptr, &quality, &one_thread);
   if (error != nullptr) refuse_parameter(fmt::format("resample: {}", error));
 #endif
   return out;
@@ -82,8 +81,8 @@ class ImpulseResponse {
     const double first = std::floor(at) - (lagrange_points / 2.0 - 1);
     if (first < 0 || first + lagrange_points > static_cast<double>(table_.size())) return 0;
     const LagrangeNodes weights = lagrange_weights({0, 1, 2, 3, 4, 5, 6, 7}, at - first);
-    return std::inner_product(weights.begin(), weights.end(), table_.begin() + std::ptrdiff_t(first),
-                              0.0);
+    return std::inner_product(weights.begin(), weights.end(),
+                              table_.begin() + std::ptrdiff_t(first), 0.0);
   }
 
  private:
@@ -140,18 +139,20 @@ class StartMeasurement {
   void add_to(ResamplerTables& tables) const {
     tables.start = form_;
     tables.start_weights.resize(form_.weights_of(form_.rows).first);
-    const std::size_t columns = form_.rows > 0 ? std::max(form_.long_columns, form_.short_columns) : 0;
+    const std::size_t columns =
+        form_.rows > 0 ? std::max(form_.long_columns, form_.short_columns) : 0;
     for (std::size_t column = 0; column < columns; ++column) {
       const auto after = std::ranges::upper_bound(nodes_, column) - nodes_.begin();
-      const auto first = static_cast<std::size_t>(std::clamp<std::ptrdiff_t>(
-          after - std::ptrdiff_t{lagrange_points / 2}, 0,
-          std::ssize(measured_) - std::ptrdiff_t{lagrange_points}));
+      const auto first = static_cast<std::size_t>(
+          std::clamp<std::ptrdiff_t>(after - std::ptrdiff_t{lagrange_points / 2}, 0,
+                                     std::ssize(measured_) - std::ptrdiff_t{lagrange_points}));
       LagrangeNodes around{};
       for (std::size_t i = 0; i < lagrange_points; ++i) around[i] = double(nodes_[first + i]);
       const LagrangeNodes shares = lagrange_weights(around, static_cast<double>(column));
       for (std::size_t row = 0; row < form_.rows && column < form_.weights_of(row).count; ++row) {
         double weight = 0;
-        for (std::size_t i = 0; i < lagrange_points; ++i) weight += shares[i] * measured_[first + i][row];
+        for (std::size_t i = 0; i < lagrange_points; ++i)
+          weight += shares[i] * measured_[first + i][row];
         tables.start_weights[form_.weights_of(row).first + column] = static_cast<float>(weight);
       }
     }
@@ -167,7 +168,8 @@ class StartMeasurement {
     while (measured_.size() < end) {
       const std::size_t signals = std::min(at_once, end - measured_.size());
       const std::size_t first = measured_.size();
-      const bool is_near = first < lagrange_points || nodes_[first - lagrange_points] < form_.short_columns;
+      const bool is_near =
+          first < lagrange_points || nodes_[first - lagrange_points] < form_.short_columns;
       const std::size_t rows = is_near ? form_.rows : form_.long_rows;
       std::vector<float> in(signals * length);
       for (std::size_t i = 0; i < signals; ++i) in[nodes_[first + i] * signals + i] = 1;

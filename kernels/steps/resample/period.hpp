@@ -32,7 +32,8 @@ struct Period {
   std::size_t out = 1;
 
   /// `a * b / divisor`, whatever the size of the product.
-  PLANEFLOW_HOST_DEVICE static Position quotient(std::size_t a, std::size_t b, std::size_t divisor) {
+  PLANEFLOW_HOST_DEVICE static Position quotient(std::size_t a, std::size_t b,
+                                                 std::size_t divisor) {
     if (((a >> 42U) | (b >> 21U)) == 0) return {a * b / divisor, a * b % divisor};
     using Wide = __uint128_t;
     const auto whole = static_cast<std::size_t>(Wide{a} * b / divisor);

@@ -124,7 +124,10 @@ class CwtTransform final : public detail::WaveletTransform {
     if (const auto found = banks_.find(rows(length)); found != banks_.end()) return found->second;
     std::vector<double> per_sample = frequencies(length);
     for (double& frequency : per_sample) frequency /= parameters_.sample_rate.value_or(1);
-    return banks_.try_emplace(rows(length), detail::AnalyticWavelet::filters(wavelets_, std::move(per_sample))).first->second;
+    return banks_
+        .try_emplace(rows(length),
+                     detail::AnalyticWavelet::filters(wavelets_, std::move(per_sample)))
+        .first->second;
   }
 
   /// The integral of a wavelet's magnitude is 2 if its envelope is a Gaussian, and else near that.
@@ -166,12 +169,16 @@ Declaration Cwt::declaration() {
        {"beta", &Cwt::beta, "The Morse wavelet's decay; more is sharper in frequency", {2, 1000}},
        {"cycles",
         &Cwt::cycles,
-        "The Morlet wavelet's length, or a list with one for each row; more is sharper in frequency",
+        "The Morlet wavelet's length, or a list with one for each row; more is sharper in "
+        "frequency",
         {.least = 1, .most = 1000, .placeholder = "X|LIST"}},
        {"edge", &Cwt::edge, "What lies beyond the signal's ends", detail::edge_rules()},
        detail::coefficients_field<Cwt>(),
        {"derivative", &Cwt::derivative, "Use the coefficients' derivative in time, per sample"},
-       {"hop", &Cwt::hop, "From one column to the next; those between are not computed", {1, 0x1p20}}});
+       {"hop",
+        &Cwt::hop,
+        "From one column to the next; those between are not computed",
+        {1, 0x1p20}}});
 }
 
 }  // namespace planeflow

@@ -7,8 +7,8 @@
 
 #include <planeflow/scratch.hpp>
 
-#include "fft/cuda_fft.hpp"
 #include "common/cuda_support.cuh"
+#include "fft/cuda_fft.hpp"
 #include "transforms/filter_bank/paths.hpp"
 
 namespace planeflow::detail {

@@ -30,8 +30,10 @@ FilterBands::FilterBands(const FilterBank& bank, std::size_t size) {
   for (std::size_t row = 0; row < bank.rows(); ++row) {
     write(row, {size}, block);
     const auto first = std::ranges::find_if(block, is_not_zero);
-    const auto end = std::max(first, std::find_if(block.rbegin(), block.rend(), is_not_zero).base());
-    bands.push_back({{std::size_t(first - block.begin()), std::size_t(end - first)}, values.size()});
+    const auto end =
+        std::max(first, std::find_if(block.rbegin(), block.rend(), is_not_zero).base());
+    bands.push_back(
+        {{std::size_t(first - block.begin()), std::size_t(end - first)}, values.size()});
     values.insert(values.end(), first, end);
   }
 }

@@ -66,7 +66,9 @@ struct SampleBlocks {
     [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex load(std::size_t i) const {
       return {extended(in, start + i, edge), 0};
     }
-    PLANEFLOW_HOST_DEVICE void store(std::size_t bin, Complex value) const { spectrum[bin] = value; }
+    PLANEFLOW_HOST_DEVICE void store(std::size_t bin, Complex value) const {
+      spectrum[bin] = value;
+    }
   };
 
   PLANEFLOW_HOST_DEVICE Line operator()(std::size_t number) const {

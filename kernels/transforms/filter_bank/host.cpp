@@ -8,9 +8,9 @@
 #include <planeflow/memory.hpp>
 #include <planeflow/scratch.hpp>
 
-#include "run/values_simd.hpp"
 #include "common/host_support.hpp"
 #include "fft/octet_fft.hpp"
+#include "run/values_simd.hpp"
 #include "transforms/filter_bank/host_blocks.hpp"
 #include "transforms/filter_bank/paths.hpp"
 #include "transforms/filter_bank/rows_simd.hpp"

@@ -6,8 +6,8 @@
 #include <planeflow/transform.hpp>
 
 #include "common/host_support.hpp"
-#include "transforms/filter_bank/fused_groups.hpp"
 #include "steps/fusion.hpp"
+#include "transforms/filter_bank/fused_groups.hpp"
 
 namespace planeflow::detail {
 

@@ -2,9 +2,9 @@
 
 // The sink that sums a fused kernel's rows for a resize, as steps/row_sums.hpp describes.
 
+#include "steps/row_sums.hpp"
 #include "transforms/filter_bank/paths.hpp"
 #include "transforms/filter_bank/row_sinks.cuh"
-#include "steps/row_sums.hpp"
 
 namespace planeflow::detail {
 

@@ -35,7 +35,8 @@ void WaveletTransform::on_cuda(const CudaChunk& chunk, const Batch<TransformWork
 
 #if PLANEFLOW_HAS_CUDA
 bool WaveletTransform::fuses(std::size_t length) const {
-  return hop() == 1 && coefficients_ != Coefficients::complex && FusedGroups(bank(length), length).take_all();
+  return hop() == 1 && coefficients_ != Coefficients::complex &&
+         FusedGroups(bank(length), length).take_all();
 }
 
 bool WaveletTransform::sums_rows() const { return meaning().quantity != Meaning::Quantity::other; }
@@ -60,7 +61,8 @@ std::size_t WaveletTransform::scratch_bytes(const ScratchRequest& request) const
 Interval WaveletTransform::samples(std::size_t length, const Tile& tile) const {
   const FilterBank& filters = bank(length);
   const std::size_t reach = filters.reach(filters.rows_of(tile));
-  return samples_behind(tile.columns.first * hop() - reach, (tile.columns.count - 1) * hop() + 1 + 2 * reach, length,
+  return samples_behind(tile.columns.first * hop() - reach,
+                        (tile.columns.count - 1) * hop() + 1 + 2 * reach, length,
                         filters.filters().edge);
 }
 

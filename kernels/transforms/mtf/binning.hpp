@@ -8,8 +8,8 @@
 
 #include <planeflow/mtf.hpp>
 
-#include "common/values.hpp"
 #include "common/selection.hpp"
+#include "common/values.hpp"
 
 namespace planeflow::detail {
 

@@ -43,14 +43,16 @@ struct ComplexFrames {
 
   PLANEFLOW_HOST_DEVICE ComplexFrame operator()(std::size_t frame) const {
     const Interval columns = tiles[0].out.columns;
-    return {framing, is_complex, window, tiles[frame / columns.count], columns.first + frame % columns.count};
+    return {framing, is_complex, window, tiles[frame / columns.count],
+            columns.first + frame % columns.count};
   }
 };
 
 /// `window` is in the back end's memory.
 template <class ChunkType>
-void complex_frames(const Framing& framing, bool is_complex, const float* window, const ChunkType& chunk,
-                    const Batch<TransformWork>& batch, Span<std::byte> scratch) {
+void complex_frames(const Framing& framing, bool is_complex, const float* window,
+                    const ChunkType& chunk, const Batch<TransformWork>& batch,
+                    Span<std::byte> scratch) {
   for (std::size_t first = 0; first < batch.count();) {
     const Batch<TransformWork> tiles = batch.alike_from(first, batch.count());
     fft_lines(chunk, tiles.count() * tiles[0].out.columns.count, framing.size, scratch,

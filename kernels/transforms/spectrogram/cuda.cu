@@ -4,8 +4,8 @@
 
 #include <planeflow/scratch.hpp>
 
-#include "fft/cuda_fft.hpp"
 #include "common/cuda_support.cuh"
+#include "fft/cuda_fft.hpp"
 #include "transforms/spectrogram/complex_frames.hpp"
 
 namespace planeflow::detail {
@@ -96,7 +96,8 @@ const DeviceTables& device_tables(const FrameTables& tables, const CudaChunk& ch
 
 void complex_frames_on_cuda(const FrameTables& tables, bool is_complex, const CudaChunk& chunk,
                             const Batch<TransformWork>& batch, Span<std::byte> scratch) {
-  complex_frames(tables.framing, is_complex, device_tables(tables, chunk).window.data(), chunk, batch, scratch);
+  complex_frames(tables.framing, is_complex, device_tables(tables, chunk).window.data(), chunk,
+                 batch, scratch);
 }
 
 void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,

@@ -11,8 +11,8 @@
 #include <planeflow/spectrogram.hpp>
 
 #include "common/edge.hpp"
-#include "transforms/spectrogram/mel_bands.hpp"
 #include "steps/fusion.hpp"
+#include "transforms/spectrogram/mel_bands.hpp"
 
 namespace planeflow::detail {
 

@@ -105,7 +105,8 @@ void transform_frames(const FrameTables& tables, const FrameFft& fft,
 }
 
 /// In halves, so that a band of very many bins keeps float32's precision.
-void sum_band(const float* weights, const FrameValues* bins, std::size_t count, FrameValues& total) {
+void sum_band(const float* weights, const FrameValues* bins, std::size_t count,
+              FrameValues& total) {
   if (count > 128) {
     const std::size_t half = count / 2;
     FrameValues upper{};

@@ -21,7 +21,8 @@ class OctetFrames {
   explicit OctetFrames(std::size_t size)
       : fft_(size), samples_(octet_size * 2 * size), room_(size / 2) {}
 
-  void transform(const FrameTables& tables, const Samples& in, Interval columns, FrameValues* bins) {
+  void transform(const FrameTables& tables, const Samples& in, Interval columns,
+                 FrameValues* bins) {
     const Framing& framing = tables.framing;
     for (std::size_t first = 0; first < columns.count; first += octet_size) {
       std::array<const float*, octet_size> frames{};
@@ -48,7 +49,8 @@ class FftwFrames {
   explicit FftwFrames(std::size_t size)
       : fft_(size), samples_(2 * size), frame_(size), spectrum_(size / 2 + 1) {}
 
-  void transform(const FrameTables& tables, const Samples& in, Interval columns, FrameValues* bins) {
+  void transform(const FrameTables& tables, const Samples& in, Interval columns,
+                 FrameValues* bins) {
     const Framing framing = tables.framing;
     for (std::size_t i = 0; i < columns.count; ++i) {
       const float* samples = window_samples(framing, in, columns.first + i, samples_.data());

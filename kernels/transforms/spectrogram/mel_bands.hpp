@@ -9,7 +9,9 @@
 namespace planeflow::detail {
 
 /// Of a length that has been converted to samples.
-inline std::size_t whole_samples(Duration length) { return static_cast<std::size_t>(length.amount); }
+inline std::size_t whole_samples(Duration length) {
+  return static_cast<std::size_t>(length.amount);
+}
 
 /// A mel band: `count` weights from `first_weight` on, for the bins from `first_bin` on.
 struct Band {

@@ -38,7 +38,8 @@ void check_band_limits(const Spectrogram& parameters, double rate) {
 /// With its lengths in samples, and with `coefficients` only if the phases are kept.
 Spectrogram checked(Spectrogram parameters, const Incoming& incoming) {
   const std::optional<Coefficients> kept = parameters.coefficients;
-  if (kept == Coefficients::magnitude || kept == Coefficients::power) parameters.coefficients.reset();
+  if (kept == Coefficients::magnitude || kept == Coefficients::power)
+    parameters.coefficients.reset();
   if (kept) parameters.power = kept == Coefficients::power ? 2 : 1;
   check(parameters);
   parameters.n_fft = incoming.samples(parameters.n_fft, "n_fft", 2, 0x1p24);
@@ -87,13 +88,15 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
   void on_host(const HostChunk& chunk, const TransformWork& work,
                Span<std::byte> scratch) const override {
     if (!takes_complex_ffts()) return detail::frames_on_host(tables_, chunk, work);
-    detail::complex_frames(tables_.framing, is_complex_, tables_.window.data(), chunk, as_batch(work), scratch);
+    detail::complex_frames(tables_.framing, is_complex_, tables_.window.data(), chunk,
+                           as_batch(work), scratch);
   }
 
 #if PLANEFLOW_HAS_CUDA
   void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
                Span<std::byte> scratch) const override {
-    if (takes_complex_ffts()) return detail::complex_frames_on_cuda(tables_, is_complex_, chunk, batch, scratch);
+    if (takes_complex_ffts())
+      return detail::complex_frames_on_cuda(tables_, is_complex_, chunk, batch, scratch);
     if (fuses(0)) return on_cuda_with({}, chunk, batch, scratch);
     detail::frames_on_cuda(tables_, chunk, batch, scratch);
   }
@@ -176,7 +179,9 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
   }
 
  private:
-  [[nodiscard]] bool takes_complex_ffts() const { return is_complex_ || tables_.framing.keeps_phase; }
+  [[nodiscard]] bool takes_complex_ffts() const {
+    return is_complex_ || tables_.framing.keeps_phase;
+  }
 
   /// Of the first frame, in samples.
   [[nodiscard]] double first_middle() const {

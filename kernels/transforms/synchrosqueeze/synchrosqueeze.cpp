@@ -102,7 +102,9 @@ class SynchrosqueezeTransform final : public Transform {
   [[nodiscard]] Meaning meaning() const override { return {Meaning::Quantity::magnitude}; }
   [[nodiscard]] Axes axes(std::size_t length) const override { return wavelets().axes(length); }
   [[nodiscard]] bool rows_rise() const override { return wavelets().rows_rise(); }
-  [[nodiscard]] std::optional<TimeGrid> time_grid() const override { return wavelets().time_grid(); }
+  [[nodiscard]] std::optional<TimeGrid> time_grid() const override {
+    return wavelets().time_grid();
+  }
   [[nodiscard]] Values rows_as_parameters(std::size_t length) const override {
     return wavelets().rows_as_parameters(length);
   }
@@ -151,7 +153,10 @@ Declaration Synchrosqueeze::declaration() {
        as_in_cwt("wavelet", &Synchrosqueeze::wavelet),
        as_in_cwt("gamma", &Synchrosqueeze::gamma),
        as_in_cwt("beta", &Synchrosqueeze::beta),
-       {"cycles", &Synchrosqueeze::cycles, "The Morlet wavelet's length; more is sharper in frequency", {1, 1000}},
+       {"cycles",
+        &Synchrosqueeze::cycles,
+        "The Morlet wavelet's length; more is sharper in frequency",
+        {1, 1000}},
        as_in_cwt("edge", &Synchrosqueeze::edge),
        {"threshold",
         &Synchrosqueeze::threshold,

@@ -18,7 +18,7 @@ void JobData::locate(Device* device) {
   }
 }
 
-void JobData::open(const Plan& plan, Backend backend, bool large, std::size_t largest_copy) {
+void JobData::open(const ChunkPlan& plan, Backend backend, bool large, std::size_t largest_copy) {
   for (std::size_t index = 0; index < data_.size(); ++index) {
     const BoundData& binding = (*bindings_)[index];
     const Role role = binding.spec.role;

@@ -44,7 +44,7 @@ class JobData {
   void locate(Device* device);
 
   /// No `cut` will make a copy larger than `largest_copy`. `large` is as in `StoreUse`.
-  void open(const Plan& plan, Backend backend, bool large, std::size_t largest_copy);
+  void open(const ChunkPlan& plan, Backend backend, bool large, std::size_t largest_copy);
 
   /// Where a chunk's edge before the job, and the one after it, start in `edges`.
   [[nodiscard]] std::pair<std::size_t, std::size_t> edge_offsets(std::size_t binding,

@@ -52,7 +52,7 @@ bool JobState::has(Role role) const {
 }
 
 void JobState::make_plan(const PlanLimits& limits) {
-  plan = std::make_unique<Plan>(spec.options, bindings, items, limits);
+  plan = std::make_unique<ChunkPlan>(spec.options, bindings, items, limits);
   report.chunk_bytes = plan->max_payload();
 }
 

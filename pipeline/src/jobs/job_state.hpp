@@ -99,7 +99,7 @@ struct JobState : std::enable_shared_from_this<JobState> {
   /// Input plus output, to choose sizes by. A guess for `append` and `produce_until`.
   const std::size_t expected_bytes;
   JobData data;
-  std::unique_ptr<Plan> plan;
+  std::unique_ptr<ChunkPlan> plan;
   std::unique_ptr<Execution> execution;
   std::function<void(const Report&)> observer;
   const bool submitted;

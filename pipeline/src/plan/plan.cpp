@@ -49,8 +49,8 @@ std::size_t overhead_bytes(const std::vector<BoundData>& bindings) {
   return sum;
 }
 
-Plan::Plan(const JobOptions& options, const std::vector<BoundData>& bindings, std::size_t items,
-           PlanLimits limits)
+ChunkPlan::ChunkPlan(const JobOptions& options, const std::vector<BoundData>& bindings,
+                     std::size_t items, PlanLimits limits)
     : options_(&options),
       bindings_(&bindings),
       limits_(std::move(limits)),
@@ -82,8 +82,8 @@ Plan::Plan(const JobOptions& options, const std::vector<BoundData>& bindings, st
   }
 }
 
-std::optional<ChunkRange> Plan::chunk_after(const ChunkRange& previous, std::size_t items,
-                                            bool all) const {
+std::optional<ChunkRange> ChunkPlan::chunk_after(const ChunkRange& previous, std::size_t items,
+                                                 bool all) const {
   const std::size_t first = previous.first + previous.count;
   const std::size_t unit = options_->multiple_of;
   std::size_t left = items - first;
@@ -113,11 +113,11 @@ std::optional<ChunkRange> Plan::chunk_after(const ChunkRange& previous, std::siz
   }));
 }
 
-bool Plan::is_at_barrier(const ChunkRange& chunk) const {
+bool ChunkPlan::is_at_barrier(const ChunkRange& chunk) const {
   return std::ranges::binary_search(options_->barriers, chunk.first);
 }
 
-Slice Plan::slice(std::size_t binding, const ChunkRange& chunk) const {
+Slice ChunkPlan::slice(std::size_t binding, const ChunkRange& chunk) const {
   const BoundData& bound = (*bindings_)[binding];
   const Layout& layout = bound.layout;
   if (bound.is_shared()) return {.bytes = layout.total_bytes()};
@@ -137,7 +137,7 @@ Slice Plan::slice(std::size_t binding, const ChunkRange& chunk) const {
           .lead = between(chunk.first, halo.before)};
 }
 
-Slice Plan::table_slice(std::size_t binding, const ChunkRange& chunk) const {
+Slice ChunkPlan::table_slice(std::size_t binding, const ChunkRange& chunk) const {
   const BoundData& bound = (*bindings_)[binding];
   const Halo& halo = bound.spec.halo;
   constexpr std::size_t entry = sizeof(std::size_t);
@@ -147,7 +147,7 @@ Slice Plan::table_slice(std::size_t binding, const ChunkRange& chunk) const {
           .lead = halo.before * entry};
 }
 
-Slice Plan::sample_slice(std::size_t binding, const ChunkRange& chunk) const {
+Slice ChunkPlan::sample_slice(std::size_t binding, const ChunkRange& chunk) const {
   const BoundData& bound = (*bindings_)[binding];
   const auto& start = bound.place<place::Windows>()->start;
   const std::size_t begin = start(chunk.first) * bound.spec.dtype.bytes;
@@ -155,13 +155,13 @@ Slice Plan::sample_slice(std::size_t binding, const ChunkRange& chunk) const {
   return {begin, last + bound.layout.longest_bytes() - begin};
 }
 
-RawItems Plan::items(std::size_t binding, const ChunkRange& chunk, void* data) const {
+RawItems ChunkPlan::items(std::size_t binding, const ChunkRange& chunk, void* data) const {
   const BoundData& bound = (*bindings_)[binding];
   if (!bound.has_items()) return bound.layout.items(0, 1, data);
   return bound.layout.items(chunk.first, chunk.count, data);
 }
 
-std::size_t Plan::payload(const ChunkRange& chunk) const {
+std::size_t ChunkPlan::payload(const ChunkRange& chunk) const {
   std::size_t sum = 0;
   for (const BoundData& binding : *bindings_) {
     if (!binding.has_items()) continue;
@@ -172,7 +172,7 @@ std::size_t Plan::payload(const ChunkRange& chunk) const {
   return sum;
 }
 
-std::size_t Plan::memory(const ChunkRange& chunk) const {
+std::size_t ChunkPlan::memory(const ChunkRange& chunk) const {
   std::size_t sum = checked_sum(checked_product(options_->scratch_bytes_per_item, chunk.count),
                                 options_->scratch_bytes_per_chunk);
   if (sum > 0) sum = round_up(sum, buffer_alignment) + scratch_calls * buffer_alignment;
@@ -189,7 +189,7 @@ std::size_t Plan::memory(const ChunkRange& chunk) const {
   return sum;
 }
 
-std::size_t Plan::smallest_chunk_memory(std::size_t items) const {
+std::size_t ChunkPlan::smallest_chunk_memory(std::size_t items) const {
   const std::size_t unit = options_->multiple_of;
   const bool all_alike =
       even_ || (unit == 1 && std::ranges::none_of(*bindings_, [](const auto& each) {

@@ -56,11 +56,11 @@ struct PlanLimits {
 /// The bytes that each chunk moves besides its own items: halos and partial results.
 std::size_t overhead_bytes(const std::vector<BoundData>& bindings);
 
-class Plan {
+class ChunkPlan {
  public:
   /// Keeps references to `options` and `bindings`. Throws if the smallest chunk cannot fit.
-  Plan(const JobOptions& options, const std::vector<BoundData>& bindings, std::size_t items,
-       PlanLimits limits);
+  ChunkPlan(const JobOptions& options, const std::vector<BoundData>& bindings, std::size_t items,
+            PlanLimits limits);
 
   /// The chunk after `previous`, or the first after `ChunkRange{}`, if `items` are there so far
   /// and more may come unless they are `all`. So a plan's size does not grow with the job.

@@ -65,7 +65,7 @@ void DeviceJob::save_carries(Device& device) const {
 }
 
 MemoryNeed DeviceJob::need() const {
-  const Plan& plan = *state.plan;
+  const ChunkPlan& plan = *state.plan;
   return {plan.lanes(), std::min(plan.lanes(), plan.chunks()), plan.lane_bytes(),
           routing.shared_bytes, state.spec.keep};
 }

@@ -115,7 +115,7 @@ bool wants_help(const JobState& job, const Routing& routing, const Geometry& geo
 
 Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& geometry,
                    const Config& config, const Ring& ring) {
-  const Plan& plan = *job.plan;
+  const ChunkPlan& plan = *job.plan;
   const std::size_t threads = job.report.host_threads;
   Sizes sizes{.piece_bytes = ring.block_bytes()};
   if (job.data.has_fresh_output()) {

@@ -50,8 +50,8 @@ struct Declaration {
   enum class Effect { none, mixes_channels, resamples, makes_windows, standardizes, resizes };
   using Implementation =
       std::variant<std::shared_ptr<const SignalCut>, std::shared_ptr<const SignalStep>,
-                   std::shared_ptr<const detail::Standardization>,
-                   std::shared_ptr<const Transform>, std::shared_ptr<const PlaneStep>>;
+                   std::shared_ptr<const detail::Standardization>, std::shared_ptr<const Transform>,
+                   std::shared_ptr<const PlaneStep>>;
 
   /// A chain that is known by a name.
   struct Preset {
@@ -123,8 +123,8 @@ struct BackendAccess {
 }  // namespace detail
 
 /// Ties a parameter to a member of the struct `T`, which gives its type and its default. A member
-/// is a `bool`, `std::size_t`, `double`, `std::string`, `std::vector<double>`, `RowValues`, `Duration`, enum or
-/// `std::array<double, 2>`, which is a range, or a `std::optional` of one.
+/// is a `bool`, `std::size_t`, `double`, `std::string`, `std::vector<double>`, `RowValues`,
+/// `Duration`, enum or `std::array<double, 2>`, which is a range, or a `std::optional` of one.
 template <class T>
 struct Field {
   template <class Member>
@@ -171,8 +171,8 @@ struct Field {
   std::function<void(T&, const Value&)> set;
 };
 
-/// Declares the struct `T`. `Made` is a `Transform`, `SignalCut`, `SignalStep` or `PlaneStep` that is
-/// constructed from `(const T&)` or `(const T&, const Incoming&)`.
+/// Declares the struct `T`. `Made` is a `Transform`, `SignalCut`, `SignalStep` or `PlaneStep` that
+/// is constructed from `(const T&)` or `(const T&, const Incoming&)`.
 ///
 /// A member `std::optional<double> sample_rate` is no field. It states the rate of the samples that
 /// reach `T`, and the chain sets it where it knows that rate.

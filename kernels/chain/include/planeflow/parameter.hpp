@@ -93,9 +93,9 @@ struct Parameter {
   std::string help{};
   ParameterRules rules{};
 
-  /// Reads and checks `true` or `false`, `12`, `0.5`, a text, `4096`, `25ms`, `2.5s`, `1min` or `1h`
-  /// for a duration, and for numbers `2,4,8`, `MIN:MAX:COUNT` in geometric steps or `MIN..MAX` in whole ones. The empty
-  /// text is a boolean's `true`.
+  /// Reads and checks `true` or `false`, `12`, `0.5`, a text, `4096`, `25ms`, `2.5s`, `1min` or
+  /// `1h` for a duration, and for numbers `2,4,8`, `MIN:MAX:COUNT` in geometric steps or `MIN..MAX`
+  /// in whole ones. The empty text is a boolean's `true`.
   [[nodiscard]] Value parse(std::string_view text) const;
   /// The one text of this value, which `parse` reads back exactly.
   [[nodiscard]] std::string format(const Value& value) const;

@@ -70,8 +70,9 @@ AnyBinding as_planes(Planes&& planes) {
     return std::forward<Planes>(planes);
   } else if constexpr (Binding<Planes>) {
     using Seen = typename std::remove_cvref_t<Planes>::Argument;
-    static_assert(is_plane_element<std::remove_pointer_t<decltype(Seen().data())>>,
-                  "the planes are an output of float, pf::Float16, std::uint8_t or std::complex<float>");
+    static_assert(
+        is_plane_element<std::remove_pointer_t<decltype(Seen().data())>>,
+        "the planes are an output of float, pf::Float16, std::uint8_t or std::complex<float>");
     return std::forward<Planes>(planes);
   } else {
     return as_planes(output(std::forward<Planes>(planes)));

@@ -33,7 +33,8 @@ struct Cwt {
   /// Only every so-manyth column is computed.
   Duration hop = 1;
 
-  /// The first row's wavelet: its spectrum at a multiple of the row's frequency. It peaks at about 2.
+  /// The first row's wavelet: its spectrum at a multiple of the row's frequency. It peaks at
+  /// about 2.
   [[nodiscard]] double spectrum(double multiple) const;
   static Declaration declaration();
 };
