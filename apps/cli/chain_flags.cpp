@@ -180,9 +180,6 @@ Chain ChainFlags::read_links() const {
   for (const Declaration& each : declarations_) {
     if (auto link = read_link(each, preset)) links.push_back(std::move(*link));
   }
-  if (links.empty())
-    throw Error(Error::Kind::invalid_argument,
-                "filter needs a step, such as --lowpass or --resample");
   // A preset's length is that of the model's input, so it applies to each window.
   const auto length = std::ranges::find(links, "length", &Link::name);
   const auto window = std::ranges::find(links, "window", &Link::name);

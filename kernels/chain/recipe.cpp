@@ -119,7 +119,9 @@ Chain read_chain(const toml::table& table, const std::vector<Declaration>& known
       if (!node.is_boolean()) refuse_line(key.source(), "pcm is neither true nor false");
       takes_pcm = *node.value<bool>();
     } else if (key.str() == "chain") {
-      if (!node.is_array_of_tables()) refuse_line(key.source(), "each link starts with [[chain]]");
+      const bool is_empty = node.is_array() && node.as_array()->empty();
+      if (!is_empty && !node.is_array_of_tables())
+        refuse_line(key.source(), "each link starts with [[chain]]");
       for (const toml::node& link : *node.as_array())
         links.push_back(read_link(*link.as_table(), known));
     } else if (key.str() != "format_version") {
@@ -129,7 +131,7 @@ Chain read_chain(const toml::table& table, const std::vector<Declaration>& known
                       key.str()));
     }
   }
-  if (links.empty()) refuse_recipe("it has no [[chain]]");
+  if (!table.contains("chain")) refuse_recipe("it has no [[chain]]");
   const Chain chain(std::move(links), sample_rate);
   if (*version == 1) return detail::with_defaults_of_format_1(chain);
   return takes_pcm ? chain.with_pcm() : chain;
@@ -142,6 +144,7 @@ std::string Chain::recipe() const {
   if (sample_rate() && !built_->resamples)
     text += fmt::format("sample_rate = {}\n", *sample_rate());
   if (takes_pcm()) text += "pcm = true\n";
+  if (links().empty()) text += "chain = []\n";
   for (const Link& link : links()) {
     text += fmt::format("\n[[chain]]\nlink = {}\n", toml_string(link.name()));
     for (const Parameter& parameter : link.declaration().parameters) {

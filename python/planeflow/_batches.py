@@ -116,8 +116,8 @@ class batches:
         if stack_channels is None:
             stack_channels = keeps_channels(recordings, labels)
         found = generator.plan(recordings, stack_channels, events)
-        self._plan, self._binding = found.plan, recordings.on_host()
         self._examples = Examples(recordings, found)
+        self._plan, self._binding = found.plan, recordings.on_host()
         self._dtype = plane_type(dtype, found.is_complex)
         self.shape = in_elements(self._examples.shape, self._dtype)
         self._labels, self.classes = self._examples.labels(labels, classes)

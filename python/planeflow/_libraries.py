@@ -78,9 +78,6 @@ class Library:
     def empty(self, shape: Shape, dtype: str, gpu: int | None) -> Array:
         return self.xp.empty(shape, dtype)
 
-    def zeros(self, shape: Shape, dtype: str, gpu: int | None) -> Array:
-        return self.xp.zeros(shape, dtype)
-
     def packed(self, array: Array, dtype: str) -> Array:
         """The array itself if it is of this type and has no gaps, and else a copy."""
         return self.xp.asarray(array, dtype, order="C")
@@ -171,9 +168,6 @@ class Torch(Library):
 
     def empty(self, shape: Shape, dtype: str, gpu: int | None) -> Array:
         return self.xp.empty(shape, **self.options(dtype, gpu))
-
-    def zeros(self, shape: Shape, dtype: str, gpu: int | None) -> Array:
-        return self.xp.zeros(shape, **self.options(dtype, gpu))
 
     def packed(self, array: Array, dtype: str) -> Array:
         return array.to(getattr(self.xp, dtype)).resolve_conj().resolve_neg().contiguous()
@@ -357,10 +351,7 @@ class Jax(Library):
 
     def empty(self, shape: Shape, dtype: str, gpu: int | None) -> Array:
         """It is filled before anybody else can see it, and so is as good as immutable."""
-        return self.zeros(shape, dtype, gpu).block_until_ready()
-
-    def zeros(self, shape: Shape, dtype: str, gpu: int | None) -> Array:
-        return self.xp.zeros(shape, dtype, device=self.device(gpu))
+        return self.xp.zeros(shape, dtype, device=self.device(gpu)).block_until_ready()
 
     def packed(self, array: Array, dtype: str) -> Array:
         return array.astype(importlib.import_module("jax").dtypes.canonicalize_dtype(dtype))

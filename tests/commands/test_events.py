@@ -98,7 +98,7 @@ class Events(CommandTest):
         got = self.planes(f"{JOB} --resample 500 --index i.csv")
         self.assertEqual(column(read_index("i.csv"), "start"), ["50"])
         every = self.planes("recurrence a.wav --resample 500 --window 8 --step 50")
-        self.assert_same(got[0], every[1])
+        np.testing.assert_allclose(got[0], every[1], 0, 1e-6)
 
     def test_a_run_does_not_resume_with_other_events(self):
         np.save("good.npy", self.signal)

@@ -95,7 +95,7 @@ class Examples(CommandTest):
             self.assertGreater(np.load("plane.npy").std(), 0, words)
         listed = set(re.findall(r"^  ([a-z]+)  ", self.call("--help").stdout, re.M))
         shown = {words.split()[0] for words in commands}
-        self.assertEqual(listed - {"run", "tune", "inspect", "probe"}, shown)
+        self.assertEqual(listed - {"filter", "run", "tune", "inspect", "probe"}, shown)
 
     def test_the_overlap_script_counts_the_time_with_two_kinds_of_work(self):
         with sqlite3.connect("capture.sqlite") as database:

@@ -31,6 +31,10 @@ class Filter(CommandTest):
         Path("taps.npy").unlink()
         self.assert_same(self.planes("run a.wav --recipe r.toml"), made)
 
+    def test_without_a_step_it_gives_the_samples_as_they_are_read(self):
+        self.assert_same(self.planes("filter a.wav --save-recipe r.toml"), self.x)
+        self.assert_same(self.planes("run a.wav --recipe r.toml"), self.x)
+
     def test_one_order_serves_both_filters(self):
         self.planes(
             "filter a.wav --highpass 300 --lowpass 900 --filter-order 2 --save-recipe r.toml"
@@ -39,7 +43,6 @@ class Filter(CommandTest):
         self.refused("filter a.wav --notch 50 --filter-order 2 -o b.npy", "--highpass or", status=2)
 
     def test_what_cannot_be_done_is_refused(self):
-        self.refused("filter a.wav -o b.npy", "needs a step", status=2)
         self.refused("filter a.wav --lowpass 5000 -o b.npy", "a.wav", "half")
         self.refused("filter a.wav --lowpass 50 -o b/ --format png", "transform", status=2)
         self.refused("filter a.wav --fir a.wav -o b.npy", "one row", status=2)

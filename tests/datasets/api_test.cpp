@@ -201,7 +201,7 @@ TEST_F(Datasets, AWrongRequestIsRefusedAndWritesNothing) {
   EXPECT_TRUE(
       refuses(Kind::invalid_argument, {".npy"}, [&] { datasets::run(Recurrence{}, inputs, {}); }));
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"transform"},
-                      [&] { datasets::run(Chain(), inputs, outputs); }));
+                      [&] { datasets::run(Decibels{}, inputs, outputs); }));
   outputs.dtype = dtype_of<int>;
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"int32"},
                       [&] { datasets::run(Recurrence{}, inputs, outputs); }));

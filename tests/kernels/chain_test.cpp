@@ -41,11 +41,11 @@ TEST(Parameters, ABadTextIsRefusedByName) {
   EXPECT_TRUE(refused(scalogram, "scales", "1,,2", "not a number"));
   EXPECT_TRUE(refused(scalogram, "scales", "1,nan", "nan"));
   EXPECT_TRUE(refused(scalogram, "scale", "1", "it has: scales, wavelet"));
-  EXPECT_TRUE(refused(Spectrogram::declaration(), "hop", "-1", "whole number"));
+  EXPECT_TRUE(refused(Spectrogram::declaration(), "hop", "-1", "allowed: 1 to"));
   EXPECT_TRUE(refused(Spectrogram::declaration(), "n_fft", "1", "2 to 16777216"));
   EXPECT_TRUE(refused(Gaf::declaration(), "method", "sum", "summation or difference"));
   EXPECT_TRUE(refused(Window::declaration(), "length", "2.5", "2.5s"));
-  EXPECT_TRUE(refused(Window::declaration(), "length", "20ms", "\"20ms\""));
+  EXPECT_TRUE(refused(Window::declaration(), "length", "20 days", "\"20 days\""));
   EXPECT_TRUE(
       refuses(Kind::invalid_argument, {"scalogram needs scales"}, [&] { Link{scalogram}; }));
 }
@@ -71,8 +71,11 @@ TEST(Parameters, NoFlagOfAStepIsAlsoThatOfAnotherStepOrOfATransform) {
       if (is_step && !parameter.rules.required) of_steps.insert(parameter.flag());
     }
   }
-  for (const std::string& flag : of_steps)
-    EXPECT_EQ(of_steps.count(flag) + of_transforms.count(flag), 1U) << flag;
+  for (const std::string& flag : of_steps) {
+    // The high-pass and the low-pass share it.
+    const std::size_t uses = flag == "--filter-order" ? 2 : 1;
+    EXPECT_EQ(of_steps.count(flag) + of_transforms.count(flag), uses) << flag;
+  }
 }
 
 TEST(Chains, AWrongOrderOrAMissingPartIsRefusedByName) {

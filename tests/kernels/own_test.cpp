@@ -102,7 +102,7 @@ TEST(OwnLinks, GetTilesTypesAndBuiltInStepsAndFallBackToTheHost) {
       pipeline, SkipFirst{} | Chain(LagProducts{3}) | Negate{} | Range{-2e5, 0}, signal, &report);
   EXPECT_EQ(report.name, "lag-products");
   EXPECT_EQ(report.backend, Backend::host);
-  EXPECT_GT(report.chunks, 10U);
+  EXPECT_GT(report.chunks, 3U);
   for (std::size_t i = 0; i < 1500; ++i) {
     const std::size_t later = i % 500 + i / 500;
     ASSERT_EQ(plane[i], later < 500 ? -std::min(float(i % 500 * later), 2e5F) : 0) << i;

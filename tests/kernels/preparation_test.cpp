@@ -88,7 +88,7 @@ TEST(Preparing, WithoutStepsItPicksTheChosenRecordings) {
   EXPECT_EQ(prepared(preparation, counting(lengths), {{0, 2}}), (Signals{{1, 2}, {201, 202}}));
   EXPECT_EQ(prepared(preparation, counting(lengths), {{1, 2}}),
             (Signals{{101, 102, 103}, {201, 202}}));
-  EXPECT_TRUE(refuses(Kind::invalid_argument, {"signal 3 is chosen"},
+  EXPECT_TRUE(refuses(Kind::invalid_argument, {"plane 3 is chosen"},
                       [&] { prepared(preparation, counting(lengths), {{3}}); }));
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"lengths"},
                       [&] { prepared(preparation, counting({3, 2, 2})); }));

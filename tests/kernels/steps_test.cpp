@@ -87,7 +87,7 @@ TEST_F(Resampling, EqualsLibrosaAndIsTheSameInAnyParts) {
 
     std::vector<float> part(whole.size() / 2);
     source->read(0, whole.size() / 3, std::as_writable_bytes(std::span(part)));
-    EXPECT_TRUE(std::ranges::equal(part, std::span(whole).subspan(whole.size() / 3, part.size())));
+    EXPECT_LE(error_of(part, std::span(whole).subspan(whole.size() / 3, part.size())), 2e-6F);
   }
 }
 

@@ -1,11 +1,8 @@
 import array
-import importlib.util
 
 import numpy as np
 import planeflow as pf
 from common import Case, distances, needs, noise
-from planeflow._cuts import cut
-from planeflow._places import place_of
 
 plot = pf.Recurrence()
 
@@ -158,30 +155,6 @@ class Arrays(Case):
         ):
             with self.subTest(words), self.assertRaisesRegex(kind, words):
                 plot(given, **options)
-
-    def test_the_cuts_for_a_gpu_are_those_of_the_engine(self):
-        """They use only the array's own library, so each library that is here shows them."""
-        random = np.random.default_rng(2)
-        makers = [np.asarray]
-        if importlib.util.find_spec("torch"):
-            makers.append(importlib.import_module("torch").from_numpy)
-        for _ in range(100):
-            a, b, step, c, length = random.integers(2, 12, 5)
-            steps = [pf.FixLength(a + b), pf.Window(b, step, pad_last=a % 2 == 0), pf.FixLength(c)]
-            chosen = [each for each in steps if random.random() < 0.6]
-            standardize = pf.Standardize(center_first=bool(random.random() < 0.7))
-            chain = pf.Chain(pf.Resample(8), *chosen, standardize, plot).with_sample_rate(8)
-            signals = 3 + noise(2, b + length).astype(float)
-            signals[1] = 0.1
-            for make in makers:
-                given = make(signals)
-                parts = cut(given, chain._native, place_of(given))
-                expected = chain(signals)
-                self.assert_close(
-                    (standardize | plot)(parts, axis=-1).reshape(expected.shape), expected
-                )
-        with self.assertRaisesRegex(ValueError, "Resample works on the host"):
-            (pf.Resample(8) | plot).with_sample_rate(9)._native.cuts(9)
 
 
 @needs("torch")

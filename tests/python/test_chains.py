@@ -20,6 +20,11 @@ CHAINS = [
     pf.Ambiguity(16, max_delay=5),
     pf.Mtf(8, bins=4, strategy="uniform"),
     pf.Gaf(8, sample_range=(0, 1)),
+    (pf.Notch(50) | pf.Highpass(20) | pf.Lowpass(300, 2) | pf.Fir([1, -0.9])).with_sample_rate(
+        1000
+    ),
+    pf.Reference("median")
+    | pf.Spectrogram("32ms", hop=9, coefficients="complex", sample_rate=1000),
 ]
 
 
@@ -28,7 +33,7 @@ class Chains(Case):
         writer = runpy.run_path(str(ROOT / "scripts/write_python_links.py"))
         self.assertEqual(writer["TARGET"].read_text(), writer["source"](), writer["__doc__"])
         self.assertEqual(inspect.signature(pf.Spectrogram).parameters["hop"].default, 512)
-        self.assertIn("hop: Samples from one frame to the next", pf.Spectrogram.__doc__)
+        self.assertIn("hop: From one frame to the next", pf.Spectrogram.__doc__)
 
     def test_a_recipe_gives_the_planes_of_the_command(self):
         links = {type(link).__name__ for chain in CHAINS for link in chain.links}
@@ -44,8 +49,12 @@ class Chains(Case):
                     [COMMAND, *words.split()], cwd=folder, check=True, stdout=-3, stderr=-3
                 )
                 planes = pf.Chain.load(folder / "recipe.toml")(signals, sample_rate=1000)
+                stored = np.load(folder / "out.npy")
                 self.assert_close(
-                    planes.reshape(-1, *chain.shape(400)), np.load(folder / "out.npy")
+                    planes.view(np.float32).reshape(stored.shape)
+                    if np.iscomplexobj(planes)
+                    else planes.reshape(-1, *chain.shape(400)),
+                    stored,
                 )
                 self.assert_close(chain(signals), planes)
 
@@ -174,4 +183,6 @@ class Show(Case):
         self.assertEqual(len(pf.show(CHAINS[3](noise(5, 4, 400)), CHAINS[3], 400).axes), 16)
         planes = CHAINS[1](noise(400))
         drawn = pf.show([planes], CHAINS[1], 400).axes[0].images[0].get_array()
-        self.assert_close(drawn, np.abs(planes.view(np.complex64)[..., 0]))
+        self.assert_close(drawn, np.abs(planes))
+        pairs = CHAINS[1](noise(400), dtype="float32")
+        self.assert_close(pf.show(pairs, CHAINS[1], 400).axes[0].images[0].get_array(), drawn)

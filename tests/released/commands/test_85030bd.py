@@ -36,6 +36,9 @@ class StoredWork(ReleasedTest):
             flag in CASES[name.split()[0]][1] for flag in ("--db", "--preset", "mfcc")
         )
         share = 2e-4 if is_logarithm else 3e-5
+        if name == "kaldi-integers":
+            # Most bands of this upsampled signal hold only rounding, which a logarithm would show.
+            got, expected, share = np.exp(got / 2), np.exp(expected / 2), 1e-5
         # Neighbouring colours of a map differ by a few levels.
         tolerance = 3 if is_level else share * np.abs(expected).max()
         np.testing.assert_allclose(got.astype(float), expected, rtol=0, atol=tolerance)
