@@ -84,7 +84,7 @@ def whisper(share: float) -> str:
         return on_gpu(run)
 
     own, *others = seconds(on_gpu(lambda: WHISPER(clips, out=out)), *map(loop, (20, 100, 500)))
-    # The two resamplers differ near the new Nyquist frequency, and so does a bin that nearly cancels.
+    # The two resamplers differ near the new Nyquist frequency, and in bins that nearly cancel.
     if not (out - theirs)[:, :70].abs().mean() < 1e-3:
         sys.exit("the results differ")
     return lead(own, min(others))

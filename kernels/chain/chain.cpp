@@ -116,7 +116,7 @@ Incoming incoming_after(const BuiltChain& built) {
 
 void add_link(BuiltChain& built, const Link& link) {
   check_rate(link.sample_rate(), built.prepared_rate);
-  std::visit([&](auto made) { add(built, link, std::move(made)); },
+  std::visit([&](const auto& made) { add(built, link, made); },
              link.declaration().make(link.values(), incoming_after(built)));
 }
 

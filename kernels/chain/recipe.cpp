@@ -37,7 +37,7 @@ std::string toml_string(const std::string& text) {
 }
 
 std::string as_toml(const Parameter& parameter, const Value& value) {
-  const std::string text = parameter.format(value);
+  std::string text = parameter.format(value);
   if (const auto* numbers = std::get_if<std::vector<double>>(&value)) {
     if (parameter.rules.is_row_values && numbers->size() == 1) return text;
     return fmt::format("[{}]", fmt::join(*numbers, ", "));

@@ -38,7 +38,7 @@ Batch<LoadWork> CudaSignalExecutor::batch_of(std::span<const LoadWork> loads) {
 
 Batch<StepWork> CudaSignalExecutor::batch_of(std::span<const StepWork> tiles) {
   const auto stride = even_stride(tiles, [](const StepWork& a, const StepWork& b) {
-    return Tile(a.in) == Tile(b.in) && Tile(a.out) == Tile(b.out);
+    return a.in.tile() == b.in.tile() && a.out.tile() == b.out.tile();
   });
   return stride ? Batch(tiles.size(), tiles[0], *stride) : table_->upload(tiles);
 }

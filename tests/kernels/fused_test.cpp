@@ -20,11 +20,13 @@ class Fused : public GpuTest {
     for (const auto& signal : signals) total += chain.shape(signal.size()).size();
     std::vector<float> planes(total, NAN);
     generate(*gpu, chain, input(signals), planes);
-    const float* got = planes.data();
-    for (const auto& signal : signals) {
-      const std::vector<float> expected = plane_of(*host, chain, signal);
-      EXPECT_LE(error_of(got, expected), tolerance) << "of " << signal.size() << " samples";
-      got += expected.size();
+    std::vector<float> on_host(total, NAN);
+    generate(*host, chain, input(signals), on_host);
+    for (std::size_t first = 0; const auto& signal : signals) {
+      const auto expected = std::span(on_host).subspan(first, chain.shape(signal.size()).size());
+      EXPECT_LE(error_of(&planes[first], expected), tolerance)
+          << "of " << signal.size() << " samples";
+      first += expected.size();
     }
   }
 

@@ -15,7 +15,7 @@ __global__ void fill_tiles(Formula formula, pf::Batch<Work> batch) {
   const Work work = batch[blockIdx.x];
   const std::size_t width = work.out.columns.count;
   for (std::size_t i = blockIdx.y * blockDim.x + threadIdx.x; i < work.out.size();
-       i += gridDim.y * blockDim.x) {
+       i += std::size_t{gridDim.y} * blockDim.x) {
     work.out.data[i] =
         formula(work.in, work.out.rows.first + i / width, work.out.columns.first + i % width);
   }

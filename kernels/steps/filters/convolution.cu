@@ -84,8 +84,9 @@ struct PlainBlock {
 __device__ __noinline__ void load_ends(const FftGrid& grid, std::size_t number, float* values) {
   grid.with_blocks(number, [&](const ConvolutionBlock& real, const ConvolutionBlock& imaginary) {
     for (unsigned i = threadIdx.x; i < fused_points; i += block_threads) {
-      values[2 * i] = real.load(i);
-      values[2 * i + 1] = imaginary.load(i);
+      const unsigned at = 2 * i;
+      values[at] = real.load(i);
+      values[at + 1] = imaginary.load(i);
     }
   });
 }
@@ -132,7 +133,7 @@ __global__ void __launch_bounds__(block_threads, 3)
 #pragma unroll
   for (unsigned j = 0; j < points_per_thread; ++j) {
     const float2 z =
-        __ldg(reinterpret_cast<const float2*>(response) + threadIdx.x + j * block_threads);
+        __ldg(reinterpret_cast<const float2*>(response) + (threadIdx.x + j * block_threads));
     v[j] = times(Complex{v[j].im, v[j].re}, {z.x, z.y});
   }
   block_fft(v, exchange, *twiddles);
@@ -145,9 +146,8 @@ __global__ void __launch_bounds__(block_threads, 3)
     for (unsigned j = 0; j < points_per_thread; ++j) {
       const unsigned i = threadIdx.x + j * block_threads - reach;
       const float value = half == 0 ? v[j].re : v[j].im;
-      if (i < own.results)
-        own.out[std::size_t{i * own.stride}] =
-            value + fmaf(static_cast<float>(i), own.slope, own.added);
+      const unsigned at = i * own.stride;
+      if (i < own.results) own.out[at] = value + fmaf(static_cast<float>(i), own.slope, own.added);
     }
   }
 }
@@ -215,8 +215,8 @@ void convolve_fused(const Convolution& convolution, const CudaChunk& chunk,
 
 void convolve_long(const Convolution& convolution, const CudaChunk& chunk,
                    const Batch<StepWork>& batch) {
-  const std::size_t size =
-      convolution.fft_size(FftGrid::most_results(convolution.form, batch), 2 * fused_points);
+  const std::size_t size = convolution.fft_size(FftGrid::most_results(convolution.form, batch),
+                                                2 * std::size_t{fused_points});
   const std::size_t room = std::max(size, long_fft_values);
   // The second half is cuFFT's work area.
   Complex* values = chunk

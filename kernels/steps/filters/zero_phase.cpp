@@ -122,7 +122,7 @@ struct ButterworthStep final : ZeroPhaseStep {
   }
 };
 
-const std::vector<double>& checked_notches(const std::vector<double>& frequencies) {
+std::vector<double> checked_notches(const std::vector<double>& frequencies) {
   if (!frequencies.empty() && frequencies.size() <= most_notches) return frequencies;
   refuse_parameter(
       fmt::format("notch has {} frequencies; allowed: 1 to {}", frequencies.size(), most_notches));

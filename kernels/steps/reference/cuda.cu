@@ -87,7 +87,8 @@ __device__ __forceinline__ float2 median_in_registers(const float* column, unsig
 #pragma unroll
   for (unsigned i = 0; i < registers; ++i) {
     const unsigned row = threadIdx.x % 32 + 32 * i;
-    values[i] = row < rows ? column[std::size_t{row * pitch}] : INFINITY;
+    const unsigned at = row * pitch;
+    values[i] = row < rows ? column[at] : INFINITY;
   }
   return warp_median(rows, [&](const auto& use) {
 #pragma unroll

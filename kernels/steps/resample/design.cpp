@@ -94,8 +94,9 @@ class ImpulseResponse {
     const double skip = std::floor(rate / lower_);
     const double first = std::ceil((impulse_time - resampler_reach / lower_) * rate);
     std::vector<double> alternating;
-    for (double i = first; i <= (impulse_time + resampler_reach / lower_) * rate; i += skip)
-      alternating.push_back(out[std::size_t(i)] * (alternating.size() % 2 == 0 ? weight : -weight));
+    const auto last = std::size_t((impulse_time + resampler_reach / lower_) * rate);
+    for (auto i = std::size_t(first); i <= last; i += std::size_t(skip))
+      alternating.push_back(out[i] * (alternating.size() % 2 == 0 ? weight : -weight));
     for (std::size_t i = 0; i < table_.size(); ++i) {
       const double time = (static_cast<double>(i) - middle) / oversampling / lower_;
       double at = ((impulse_time + time) * rate - first) / skip;

@@ -59,9 +59,9 @@ struct DecimatedSlice {
 struct SampleBlocks {
   struct Line {
     Samples in;
-    std::size_t start;
-    Edge edge;
-    Complex* spectrum;
+    std::size_t start = 0;
+    Edge edge{};
+    Complex* spectrum = nullptr;
 
     [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex load(std::size_t i) const {
       return {extended(in, start + i, edge), 0};
@@ -87,13 +87,13 @@ struct SampleBlocks {
 /// An inverse FFT is a forward one between conjugates.
 struct FoldedRows {
   struct Line {
-    const Complex* spectrum;
-    const Complex* values;
+    const Complex* spectrum = nullptr;
+    const Complex* values = nullptr;
     Interval bins;
-    std::size_t folded;
+    std::size_t folded = 0;
     Interval kept;
-    Coefficients kind;
-    float* out;
+    Coefficients kind{};
+    float* out = nullptr;
 
     [[nodiscard]] PLANEFLOW_HOST_DEVICE Complex load(std::size_t bin) const {
       Complex sum{};
@@ -144,7 +144,7 @@ template <class ChunkType>
 void decimate_tiles(const FilterBank& bank, const DecimatedBlocks& blocks, Coefficients kind,
                     const FilterBand* bands, const Complex* values, const ChunkType& chunk,
                     const Batch<TransformWork>& tiles, Span<std::byte> scratch) {
-  const Tile tile = tiles[0].out;
+  const Tile tile = tiles[0].out.tile();
   const std::size_t at_once = backend_of<ChunkType> == Backend::host
                                   ? 1
                                   : std::max<std::size_t>(most_spectrum_values / blocks.size(), 1);

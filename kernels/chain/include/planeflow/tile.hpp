@@ -65,6 +65,9 @@ struct Tile {
 /// A tile and its values, which are stored row by row without gaps.
 template <class T>
 struct TileView : Tile {
+  /// Without the values.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE Tile tile() const { return {plane, rows, columns}; }
+
   T* data = nullptr;
 
   /// Rows and columns are counted in the whole plane.
