@@ -89,8 +89,11 @@ void TimeColumn::see(const TableRow& row) {
   if (!found.fault.empty()) return;
   const std::string_view cell = row[column];
   std::optional<double> time;
-  const std::string joined = follows_dates ? fmt::format("{} {}", row[column - 1], cell) : "";
-  if (const auto stamp = has_stamps ? stamps.read(follows_dates ? joined : cell) : std::nullopt) {
+  const auto read_stamp = [&] {
+    return follows_dates ? stamps.read(fmt::format("{} {}", row[column - 1], cell))
+                         : stamps.read(cell);
+  };
+  if (const auto stamp = has_stamps ? read_stamp() : std::nullopt) {
     if (!origin) origin = stamp;
     time = double(stamp->seconds - origin->seconds) + (stamp->fraction - origin->fraction);
     // A time of day passes midnight.
