@@ -177,10 +177,15 @@ CASES = {
     "training": training,
 }
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="+", choices=CASES)
+
+def main(description: str | None, cases: dict[str, Callable[[float], str]]) -> None:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("cases", nargs="+", choices=cases)
     parser.add_argument("--share", type=float, default=1, help="of each case's data, for a trial")
     arguments = parser.parse_args()
     for name in arguments.cases:
-        print(f"{name}: {CASES[name](arguments.share)}", flush=True)
+        print(f"{name}: {cases[name](arguments.share)}", flush=True)
+
+
+if __name__ == "__main__":
+    main(__doc__, CASES)

@@ -3,7 +3,6 @@
 `host` needs SciPy and soxr. The others need a GPU, PyTorch, torchaudio and CuPy.
 """
 
-import argparse
 import multiprocessing
 import os
 import sys
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 import planeflow as pf
 from planeflow import _core
-from python_package import noise, seconds, whisper_by_hand
+from python_package import main, noise, seconds, whisper_by_hand
 
 WHISPER = pf.Spectrogram.preset("whisper").with_sample_rate(44100)
 CLIP = 30 * 44100
@@ -181,9 +180,4 @@ CASES = {
 }
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="+", choices=CASES)
-    parser.add_argument("--share", type=float, default=1, help="of each case's data, for a trial")
-    arguments = parser.parse_args()
-    for name in arguments.cases:
-        print(f"{name}: {CASES[name](arguments.share)}", flush=True)
+    main(__doc__, CASES)
