@@ -243,6 +243,35 @@ class Epochs(StepCase):
             pf.batches(x, pf.Window(8), 9, labels=range(5))
 
 
+class Composition(StepCase):
+    def test_any_chain_equals_its_links_one_after_another(self):
+        random = np.random.default_rng(int(os.environ.get("PLANEFLOW_SEED", 0)))
+        for _ in range(40):
+            a, b, c = map(int, random.integers(20, 900, 3))
+            steps = [
+                pf.Highpass(a / 100),
+                pf.Lowpass(60, 1 + a % 6),
+                pf.Fir(noise(1 + b % 40, seed=b) + 0.3),
+                pf.Reference(["mean", "median"][c % 2]),
+                pf.Resample([200, 441, 1000, 1300][a % 4]),
+                pf.FixLength(900 + 5 * c),
+                pf.Window(200 + b // 2, 60 + c, pad_last=a % 2 == 0),
+            ]
+            links = [steps[at] for at in random.permutation(len(steps))[: random.integers(1, 6)]]
+            links += [pf.Standardize(center_first=False)] * (c % 3 == 0)
+            links += [[], [pf.Spectrogram(64, hop=23)], [pf.Cwt([9, 40], hop=1 + c % 9)]][b % 3]
+            expected, rate, channels = (x := noise(3, 4000 + a * b // 40) + 0.5), 1000, 0
+            for link in links:
+                if isinstance(link, pf.Reference):
+                    given = np.moveaxis(expected, channels, -2)
+                    expected = np.moveaxis(link(given, axis=-1), -2, channels)
+                else:
+                    expected = link(expected, sample_rate=rate, axis=-1)
+                rate = link.parameters["hz"] if isinstance(link, pf.Resample) else rate
+            with self.subTest(chain := pf.Chain(*links)):
+                self.check(chain, x, expected, 5e-5, sample_rate=1000)
+
+
 class Coefficients(StepCase):
     def test_a_complex_spectrogram_is_the_stft(self):
         x = noise(2, 30_000)
