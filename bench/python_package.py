@@ -9,7 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -178,7 +178,7 @@ CASES = {
 }
 
 
-def main(description: str | None, cases: dict[str, Callable[[float], str]]) -> None:
+def main(description: str | None, cases: Mapping[str, Callable[[float], str]]) -> None:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("cases", nargs="+", choices=cases)
     parser.add_argument("--share", type=float, default=1, help="of each case's data, for a trial")
