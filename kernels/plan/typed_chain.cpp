@@ -1,5 +1,7 @@
 #include "plan/typed_chain.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
