@@ -4,10 +4,10 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include <planeflow/chain.hpp>
+#include <planeflow/detail/variant.hpp>
 
 namespace planeflow::detail {
 

@@ -1,5 +1,9 @@
 #pragma once
 
+// For nvcc 12.2, this has to come before GoogleTest includes <variant>.
+// clang-format off
+#include <planeflow/detail/variant.hpp>
+// clang-format on
 #include <gtest/gtest.h>
 
 #include <filesystem>

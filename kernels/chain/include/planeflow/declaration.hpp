@@ -13,9 +13,9 @@
 #include <string_view>
 #include <type_traits>
 #include <utility>
-#include <variant>
 #include <vector>
 
+#include <planeflow/detail/variant.hpp>
 #include <planeflow/parameter.hpp>
 #include <planeflow/step.hpp>
 #include <planeflow/transform.hpp>

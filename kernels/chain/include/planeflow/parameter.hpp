@@ -9,10 +9,10 @@
 #include <string>
 #include <string_view>
 #include <utility>
-#include <variant>
 #include <vector>
 
 #include <planeflow/detail/cxx20.hpp>
+#include <planeflow/detail/variant.hpp>
 
 namespace planeflow {
 

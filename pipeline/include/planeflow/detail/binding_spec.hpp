@@ -8,9 +8,9 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <variant>
 #include <vector>
 
+#include <planeflow/detail/variant.hpp>
 #include <planeflow/items.hpp>
 #include <planeflow/source.hpp>
 
