@@ -1,5 +1,7 @@
 #include "events/event_table.hpp"
 
+#include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <fstream>
 
@@ -178,7 +180,14 @@ EventTable read_event_table(const std::filesystem::path& path, const std::string
     const std::string cause = fmt::format(
         R"({}; events need a row each, and a column "seconds" or "start")", error.what());
     std::ifstream text(path);
-    if (std::string header; !std::getline(text >> std::ws, header) || (text >> std::ws).eof())
+    std::string line;
+    std::getline(text >> std::ws, line);
+    // A single line with a number in it is an event that could not be read, and no header.
+    const auto starts_number = [](unsigned char before, unsigned char letter) {
+      return std::isdigit(letter) != 0 && std::isalnum(before) == 0 && before != '_';
+    };
+    line.insert(0, 1, ' ');
+    if ((text >> std::ws).eof() && std::ranges::adjacent_find(line, starts_number) == line.end())
       throw NoEvents(cause);
     refuse_data("{}", cause);
   }

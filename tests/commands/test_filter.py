@@ -110,9 +110,11 @@ class Epochs(CommandTest):
         )
 
     def test_a_recording_may_have_no_events_but_needs_its_file(self):
-        for text in ("", "seconds,trial,kind\n"):
+        for text in ("", "seconds,trial,kind\n", "seconds,label_1\n"):
             self.write("in/a.csv", text)
             self.assert_same(self.planes(self.words), self.b[None, :, 300:310])
+        self.write("in/a.csv", "about 2,1,go\n")
+        self.refused(f"{self.words} -o c.npy", "a.csv", "events need a row each")
         Path("in/a.csv").unlink()
         self.refused(f"{self.words} -o c.npy", "a.wav has no file of events")
 
