@@ -128,9 +128,9 @@ void require_channel(const Catalog& catalog, std::size_t file, const EventTable:
               table.string(), row.line, *row.channel, catalog.files()[file].path.string(), count);
 }
 
-EventTable table_at(const fs::path& path, const Catalog& catalog) {
-  // With a log among the inputs, `time_unit` is about its time column.
-  return read_event_table(path, has_logs(catalog) ? "" : catalog.inputs().time_unit);
+/// With a log among the inputs, `time_unit` is about its time column.
+std::string unit_of_events(const Catalog& catalog) {
+  return has_logs(catalog) ? "" : catalog.inputs().time_unit;
 }
 
 Events place_rows(const Catalog& catalog, const Chain& chain, const Rates& rates,
@@ -146,6 +146,7 @@ Events place_rows(const Catalog& catalog, const Chain& chain, const Rates& rates
 Events read_table_of_each(const Catalog& catalog, const Chain& chain, const Rates& rates) {
   const std::vector<fs::path> paths = files_of_events(catalog.inputs(), catalog.files());
   const FileFinder finder(catalog);
+  const std::string unit = unit_of_events(catalog);
   EventTable all;
   std::vector<std::size_t> files;
   for (std::size_t file = 0; file < paths.size(); ++file) {
@@ -156,7 +157,7 @@ Events read_table_of_each(const Catalog& catalog, const Chain& chain, const Rate
     }
     EventTable own;
     try {
-      own = table_at(paths[file], catalog);
+      own = read_event_table(paths[file], unit);
     } catch (const NoEvents&) {
       continue;
     }
@@ -185,7 +186,7 @@ Events read_table_of_each(const Catalog& catalog, const Chain& chain, const Rate
 
 Events read_table_of_all(const Catalog& catalog, const Chain& chain, const Rates& rates) {
   const std::string name = catalog.inputs().events;
-  const EventTable table = table_at(name, catalog);
+  const EventTable table = read_event_table(name, unit_of_events(catalog));
   const FileFinder finder(catalog);
   if (table.rows[0].file.empty()) require_one_file(catalog, table, finder);
 

@@ -49,7 +49,7 @@ class Examples:
         signals = sum(math.prod(shape[:-1]) for shape in entries)
         if signals == 0:
             raise ValueError("there are no signals")
-        origins = np.array(found.plan.origins()[0], np.int64)
+        origins = np.array(found.plan.signal_of_each(), np.int64)
         if len(origins) == 0:
             raise ValueError("there are no events")
         counts = sorted(set(channels)) if stacks else [1]

@@ -1,7 +1,6 @@
 // A chain, made ready for the signals of a call.
 
 #include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
@@ -51,15 +50,11 @@ auto planes_by_group(const Plan& plan, const std::vector<std::size_t>& signals) 
   return groups;
 }
 
-/// The signal and the start of each plane.
-auto origins_of(const Plan& plan) {
-  std::pair<std::vector<std::size_t>, std::vector<std::size_t>> all;
-  for (std::size_t plane = 0; plane < plan.count(); ++plane) {
-    const auto [signal, start] = plan.origin(plane);
-    all.first.push_back(signal);
-    all.second.push_back(start);
-  }
-  return all;
+std::vector<std::size_t> signal_of_each(const Plan& plan) {
+  std::vector<std::size_t> signals(plan.count());
+  for (std::size_t plane = 0; plane < signals.size(); ++plane)
+    signals[plane] = plan.origin(plane).signal;
+  return signals;
 }
 
 }  // namespace
@@ -71,7 +66,7 @@ void add_plans(nb::module_& core) {
       .def("by_group", planes_by_group)
       .def("signal_of",
            [](const Plan& self, std::size_t plane) { return self.origin(plane).signal; })
-      .def("origins", origins_of)
+      .def("signal_of_each", signal_of_each)
       .def("only", &Plan::only)
       .def("warnings", [](const Plan& self) {
         nb::list all;
