@@ -39,6 +39,8 @@ file(CONFIGURE OUTPUT readers.inc CONTENT "${readers}")
 
 include(${PROJECT_SOURCE_DIR}/cmake/loaded_libraries.cmake)
 set(loaded_libraries "#pragma once\n")
+planeflow_loaded_library(FLAC libflac-dev FLAC/stream_decoder.h LIBRARY FLAC
+  SOURCES readers/audio/flac_decoder.cpp)
 planeflow_loaded_library(HDF5 libhdf5-dev hdf5.h LIBRARY hdf5_serial hdf5
   SOURCES hdf5_calls.cpp readers/arrays/hdf5.cpp readers/arrays/hdf5_conventions.cpp
           readers/arrays/hdf5_dataset.cpp readers/arrays/hdf5_file.cpp writers/hdf5_frame.cpp)

@@ -19,6 +19,12 @@ namespace {
 
 }  // namespace
 
+#if !PLANEFLOW_HAS_FLAC
+std::unique_ptr<AudioDecoder> open_flac(const std::filesystem::path& path, std::size_t /*start*/) {
+  refuse_without(PLANEFLOW_FLAC_PACKAGE, path);
+}
+#endif
+
 #if !PLANEFLOW_HAS_HDF5
 std::vector<Variable> hdf5_variables(const std::filesystem::path& path, bool /*is_matlab*/) {
   refuse_without(PLANEFLOW_HDF5_PACKAGE, path);

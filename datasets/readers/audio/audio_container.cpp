@@ -2,12 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <charconv>
 #include <string>
 #include <string_view>
-
-#include <planeflow/detail/sizes.hpp>
 
 #include "readers/audio/audio_chunks.hpp"
 #include "readers/sniff.hpp"
@@ -133,52 +130,8 @@ AudioContainer examine_nist(const detail::File& file) {
   return declared == 0 ? AudioContainer() : with_samples({file, {}}, offset, declared);
 }
 
-/// If the bytes start with the header of a FLAC frame of the usual, fixed size: its number.
-std::optional<std::size_t> flac_frame_number(std::string_view bytes) {
-  // The number is coded as a character is in UTF-8.
-  const auto lead = static_cast<unsigned char>(number_at(bytes, 4, 1));
-  const auto ones = static_cast<std::size_t>(std::countl_one(lead));
-  if (ones == 1 || ones > 6) return std::nullopt;
-  std::size_t number = lead & (0x7fU >> ones);
-  std::size_t end = 5;
-  for (; end < 4 + ones; ++end) number = number << 6U | (number_at(bytes, end, 1) & 0x3fU);
-  const std::size_t size_code = number_at(bytes, 2, 1) >> 4U;
-  const std::size_t rate_code = number_at(bytes, 2, 1) & 15U;
-  if (size_code == 6 || size_code == 7) end += size_code - 5;
-  if (rate_code >= 12) end += rate_code == 12 ? 1 : 2;
-  unsigned crc = 0;
-  for (const char byte : bytes.substr(0, end + 1)) {
-    crc ^= static_cast<unsigned char>(byte);
-    for (int bit = 0; bit < 8; ++bit) crc = crc << 1U ^ ((crc & 0x80U) != 0 ? 0x107U : 0U);
-  }
-  return crc == 0 && end < bytes.size() ? std::optional(number) : std::nullopt;
-}
-
-/// Compares the count in the header with the numbers of the last frames.
-AudioContainer examine_flac(const detail::File& file, std::string_view start) {
-  constexpr std::string_view sync = "\xff\xf8";
-  const std::size_t block = number_at(start, 10, 2, true);
-  const std::size_t declared = number_at(start, flac_count_offset, 5, true) % (1ULL << 36U);
-  if (declared == 0 || block == 0) return {};
-  const std::size_t last = (declared - 1) / block;
-  const std::size_t size = file.size();
-  for (const std::size_t bytes : {16 * detail::KiB, 512 * detail::KiB}) {
-    const std::string tail = bytes_at(file, size - std::min(size, bytes), bytes);
-    std::optional<std::size_t> later;
-    for (std::size_t at = tail.size(); at > 0 && (at = tail.rfind(sync, at - 1)) < tail.size();) {
-      const auto number = flac_frame_number(std::string_view(tail).substr(at));
-      // Other bytes may pass for one header, but hardly for two in a row.
-      if (number && later == *number + 1 && later > last)
-        return {.is_longer = true, .is_stale = true};
-      if (number == last) return {};
-      if (number) later = number;
-    }
-  }
-  return {};
-}
-
-/// After any ID3 tags, which other formats may start with too.
-bool starts_as_mpeg(const detail::File& file, std::string start) {
+/// Knows FLAC and MPEG after any ID3 tags, which other formats may start with too.
+AudioContainer examine_tagged(const detail::File& file, std::string start) {
   constexpr std::size_t most_tags = 16;
   std::size_t at = 0;
   for (std::size_t count = 0; start.starts_with("ID3") && count < most_tags; ++count) {
@@ -187,14 +140,15 @@ bool starts_as_mpeg(const detail::File& file, std::string start) {
     at += 10 + bytes;
     start = bytes_at(file, at, 10);
   }
-  constexpr std::array<std::string_view, 4> others{"fLaC", "RIFF", "OggS", "FORM"};
-  if (std::ranges::count(others, start.substr(0, 4)) > 0) return false;
+  if (start.starts_with("fLaC")) return {.flac_start = at};
+  constexpr std::array<std::string_view, 3> others{"RIFF", "OggS", "FORM"};
+  if (std::ranges::count(others, start.substr(0, 4)) > 0) return {};
   const std::size_t head = number_at(start, 0, 2, true);
   // AAC has the same first bits, with a layer of 0.
-  if ((head & 0xffe0U) == 0xffe0U) return (head & 6U) != 0;
+  if ((head & 0xffe0U) == 0xffe0U) return {.is_mpeg = (head & 6U) != 0};
   // Padding, or the end of a frame where a stream was joined, may come first.
-  return (at > 0 || extension_of(file.name()) == ".mp3") && start.find("ftyp") != 4 &&
-         !start.starts_with("\x1a\x45\xdf\xa3");
+  return {.is_mpeg = (at > 0 || extension_of(file.name()) == ".mp3") && start.find("ftyp") != 4 &&
+                     !start.starts_with("\x1a\x45\xdf\xa3")};
 }
 
 }  // namespace
@@ -206,7 +160,6 @@ AudioContainer examine_audio(const detail::File& file) {
   if (kind == "riff") return examine_w64(file);
   if (kind == "caff") return examine_caf(file);
   if (kind == "OggS") return examine_ogg(file, start);
-  if (kind == "fLaC") return examine_flac(file, start);
   if (kind == "NIST") return examine_nist(file);
   if (kind == "FORM" && start.find("AIF", 8) == 8) return examine_aiff(file);
   // A last byte of padding is often left out.
@@ -215,7 +168,7 @@ AudioContainer examine_audio(const detail::File& file) {
     return with_narrow_size({file, {}}, number_at(start, 4, 4, kind == ".snd"),
                             number_at(start, 8, 4, kind == ".snd"));
   }
-  return {.is_mpeg = starts_as_mpeg(file, start)};
+  return examine_tagged(file, start);
 }
 
 }  // namespace planeflow::datasets

@@ -17,6 +17,8 @@ struct AudioContainer {
 
   /// Whether the frames are MPEG audio, bare, after tags or in a WAV file.
   bool is_mpeg = false;
+  /// Where a native FLAC stream starts, after any tags.
+  std::optional<std::size_t> flac_start{};
   /// Whether the file ends before its header or its last Ogg page says.
   bool is_cut = false;
   /// Whether another Ogg stream or another WAV file follows the first.
@@ -29,9 +31,6 @@ struct AudioContainer {
   /// Where the samples really lie, without any metadata after them.
   std::optional<Extent> samples{};
 };
-
-/// In a FLAC file, the count of samples is the last 36 bits of the 5 bytes from here on.
-constexpr std::size_t flac_count_offset = 21;
 
 /// Says nothing of a format that it does not know, and throws only if the file cannot be read.
 AudioContainer examine_audio(const detail::File& file);

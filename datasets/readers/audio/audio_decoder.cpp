@@ -1,9 +1,8 @@
-// All audio but MPEG, through libsndfile.
+// All audio but MPEG and FLAC, through libsndfile.
 
 #include "readers/audio/audio_decoder.hpp"
 
 #include <sndfile.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -74,49 +73,6 @@ std::optional<DateTime> broadcast_start(SNDFILE* sound, double rate) {
   return agrees ? seconds_after(midnight, samples / rate) : start;
 }
 
-/// Shows libsndfile a FLAC file with a count of 0 samples, which stands for an unknown one.
-class UncountedFlac {
- public:
-  explicit UncountedFlac(const std::filesystem::path& path)
-      : file_(path), size_(static_cast<sf_count_t>(file_.size())) {}
-
-  /// This object must outlive the result.
-  SNDFILE* open(SF_INFO& info) {
-    SF_VIRTUAL_IO calls{
-        .get_filelen = [](void* own) { return self(own).size_; },
-        .seek =
-            [](sf_count_t offset, int whence, void* own) {
-              UncountedFlac& flac = self(own);
-              const sf_count_t from = whence == SEEK_CUR ? flac.position_ : flac.size_;
-              return flac.position_ = offset + (whence == SEEK_SET ? 0 : from);
-            },
-        .read = [](void* to, sf_count_t bytes,
-                   void* own) { return self(own).read(static_cast<unsigned char*>(to), bytes); },
-        .write = nullptr,
-        .tell = [](void* own) { return self(own).position_; }};
-    info = {};
-    return sf_open_virtual(&calls, SFM_READ, &info, this);
-  }
-
- private:
-  static UncountedFlac& self(void* own) { return *static_cast<UncountedFlac*>(own); }
-
-  sf_count_t read(unsigned char* to, sf_count_t bytes) {
-    const sf_count_t got = std::max<sf_count_t>(
-        pread(file_.descriptor(), to, static_cast<std::size_t>(bytes), position_), 0);
-    for (sf_count_t index = 0; index < 5; ++index) {
-      const sf_count_t at = sf_count_t{flac_count_offset} + index - position_;
-      if (at >= 0 && at < got) to[at] = index == 0 ? to[at] & 0xf0U : 0;
-    }
-    position_ += got;
-    return got;
-  }
-
-  detail::File file_;
-  sf_count_t size_;
-  sf_count_t position_ = 0;
-};
-
 class SndfileDecoder final : public AudioDecoder {
  public:
   SndfileDecoder(const detail::File& file, const AudioContainer& container)
@@ -128,10 +84,6 @@ class SndfileDecoder final : public AudioDecoder {
           path_.string(), conversion());
     }
     open();
-    if (container.is_stale && is(SF_FORMAT_FLAC)) {
-      sound_.reset(uncounted_.emplace(path_).open(info_));
-      if (!sound_) refuse_data("cannot read {}: it is damaged", path_.string());
-    }
     start_time = broadcast_start(sound_.get(), info_.samplerate);
     bits = integer_bits(info_.format);
     if (container.samples) fit_to_container();
@@ -221,7 +173,7 @@ class SndfileDecoder final : public AudioDecoder {
     errno = 0;
     const sf_count_t got =
         read_frames(sound_.get(), to.data(), static_cast<sf_count_t>(to.size() / channels));
-    // A block codec fills in what it could not read, and a FLAC decoder takes it for the end.
+    // A block codec fills in what it could not read.
     if (const int code = errno; code == EIO || sf_error(sound_.get()) == SF_ERR_SYSTEM)
       detail::throw_io_error("read", path_, code);
     return static_cast<std::size_t>(std::max<sf_count_t>(got, 0));
@@ -231,7 +183,6 @@ class SndfileDecoder final : public AudioDecoder {
   std::size_t file_bytes_;
   AudioContainer container_;
   SF_INFO info_{};
-  std::optional<UncountedFlac> uncounted_;
   std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, sf_close};
 };
 
@@ -240,6 +191,7 @@ class SndfileDecoder final : public AudioDecoder {
 std::unique_ptr<AudioDecoder> open_audio(const std::filesystem::path& path) {
   const detail::File file(path);
   const AudioContainer container = examine_audio(file);
+  if (container.flac_start) return open_flac(path, *container.flac_start);
   if (container.is_mpeg) return open_mpeg(path);
   auto decoder = std::make_unique<SndfileDecoder>(file, container);
   if (decoder->is(SF_FORMAT_MPEG)) return open_mpeg(path);

@@ -9,9 +9,18 @@
 #include <string>
 #include <vector>
 
+#include <planeflow/detail/flac.hpp>
+
 #include "readers/date_time.hpp"
 
 namespace planeflow::datasets {
+
+/// What a GPU needs to decode a FLAC file.
+struct FlacFrames {
+  detail::FlacStream stream;
+  /// From the first frame to the file's end.
+  Interval bytes;
+};
 
 /// An open audio file, for one thread. Integer samples come scaled to -1..1 if read as floats.
 class AudioDecoder {
@@ -31,6 +40,8 @@ class AudioDecoder {
   std::size_t channels = 0;
   double rate = 0;
   bool is_int16 = false;
+  /// Set for native FLAC of up to 24 bits.
+  std::optional<FlacFrames> flac;
   /// Of a stored integer. 0 if the samples are floats, or come out of a lossy codec.
   int bits = 0;
   std::optional<DateTime> start_time;
@@ -49,6 +60,8 @@ class AudioDecoder {
 
 /// The contents decide the format, whatever the extension.
 std::unique_ptr<AudioDecoder> open_audio(const std::filesystem::path& path);
+/// Native FLAC, whose marker stands at `start`.
+std::unique_ptr<AudioDecoder> open_flac(const std::filesystem::path& path, std::size_t start);
 /// MP3, and the first two layers of MPEG audio.
 std::unique_ptr<AudioDecoder> open_mpeg(const std::filesystem::path& path);
 
