@@ -58,6 +58,7 @@ endforeach()
 
 if(PLANEFLOW_DATASETS)
   add_subdirectory(datasets)
+  add_subdirectory(flac)
 endif()
 if(NOT PLANEFLOW_APPS)
   return()
