@@ -17,6 +17,8 @@ class BitReader {
   static constexpr std::uint32_t ring_words = 32;
   /// The rings of a warp are interleaved, so that each lies in a bank of its own.
   static constexpr std::uint32_t ring_stride = warp_threads;
+  /// Of a warp's rings. Each has its first word again after its last.
+  static constexpr std::uint32_t warp_words = (ring_words + 1) * ring_stride;
   static constexpr std::uint32_t most_bytes = 1U << 28U;
   /// The codes that `take_rice_run` reads.
   static constexpr std::uint32_t run = 8;
@@ -40,6 +42,7 @@ class BitReader {
       PLANEFLOW_FLAC_UNROLL
       for (std::size_t i = 0; i < load_words; ++i)
         to[i * ring_stride] = swap_bytes(loaded_[i / 4].words[i % 4]);
+      if (to == ring_) ring_[std::size_t{ring_words} * ring_stride] = to[0];
       filled_ += load_words;
       load();
     }
@@ -47,7 +50,7 @@ class BitReader {
 
   /// From 0 to 31 bits.
   PLANEFLOW_HOST_DEVICE std::uint32_t take(std::uint32_t bits) {
-    const std::uint32_t value = funnel(0, peek(), bits);
+    const std::uint32_t value = funnel(0, peek(position_), bits);
     position_ += bits;
     return value;
   }
@@ -60,11 +63,11 @@ class BitReader {
   /// Counts the zeros before the next one. Refills as it needs to.
   PLANEFLOW_HOST_DEVICE std::uint32_t take_unary() {
     const std::uint32_t start = position_;
-    while (peek() == 0) {
+    while (peek(position_) == 0) {
       position_ += 32;
       refill();
     }
-    position_ += leading_zeros(peek()) + 1;
+    position_ += leading_zeros(peek(position_)) + 1;
     return position_ - start - 1;
   }
 
@@ -79,25 +82,21 @@ class BitReader {
   /// Reads several codes without a branch. If one has over 32 bits, takes none and returns false.
   PLANEFLOW_HOST_DEVICE bool take_rice_run(std::uint32_t parameter, std::int32_t (&values)[run]) {
     std::uint32_t at = position_;
-    std::uint32_t high = word(at / 32);
-    std::uint32_t low = word(at / 32 + 1);
-    std::uint32_t most_zeros = 0;
+    std::uint32_t window = peek(at);
+    std::int32_t least_top = 31;
     PLANEFLOW_FLAC_UNROLL
     for (std::int32_t& value : values) {
-      // The next code's position does not wait for this load.
-      const std::uint32_t ahead = word(at / 32 + 2);
-      const std::uint32_t window = funnel(high, low, at);
-      const std::uint32_t zeros = leading_zeros(window);
-      const std::uint32_t length = zeros + parameter + 1;
-      // The code's own bits hold the one that ends its zeros.
-      value = unfold((window >> (32 - length) % 32) + ((zeros - 1) << parameter));
-      most_zeros = zeros > most_zeros ? zeros : most_zeros;
-      const bool leaves_word = at % 32 + length >= 32;
-      high = leaves_word ? low : high;
-      low = leaves_word ? ahead : low;
-      at += length;
+      // The next window comes from registers, so this load overlaps the search for the code's end.
+      const std::uint32_t following = peek(at + 32);
+      const std::int32_t top = top_bit(window);
+      const std::uint32_t spare = static_cast<std::uint32_t>(top) - parameter;
+      // The code's own bits hold the one that ends its zeros, which stands for one of them.
+      value = unfold((window >> spare % 32) + (static_cast<std::uint32_t>(30 - top) << parameter));
+      least_top = top < least_top ? top : least_top;
+      window = clamped_funnel(window, following, 32 - spare);
+      at += 32 - spare;
     }
-    if (most_zeros + parameter >= 32) return false;
+    if (least_top < static_cast<std::int32_t>(parameter)) return false;
     position_ = at;
     return true;
   }
@@ -115,8 +114,9 @@ class BitReader {
     return ring_[place];
   }
 
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::uint32_t peek() const {
-    return funnel(word(position_ / 32), word(position_ / 32 + 1), position_);
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE std::uint32_t peek(std::uint32_t at) const {
+    const std::uint32_t* const first = &word(at / 32);
+    return funnel(first[0], first[ring_stride], at);
   }
 
   PLANEFLOW_HOST_DEVICE void load() {

@@ -33,7 +33,7 @@ __global__ void link_frames(Tables tables) {
 
 // The two serial passes have blocks of one warp, which spread over all multiprocessors.
 __global__ void __launch_bounds__(warp_threads) read_frames(Tables tables) {
-  __shared__ std::uint32_t rings[BitReader::ring_words * BitReader::ring_stride];
+  __shared__ std::uint32_t rings[BitReader::warp_words];
   if (thread_in_grid() < *tables.frame_count)
     read_frame(tables, tables.frames[thread_in_grid()], rings + threadIdx.x);
 }

@@ -27,8 +27,7 @@ std::vector<std::size_t> decode_flac(std::span<const FlacWork> works, DType type
   for (std::size_t bucket = 0; bucket < tables.bucket_count; ++bucket)
     flac::link_frame(tables, bucket);
 
-  std::array<std::uint32_t, std::size_t{flac::BitReader::ring_words} * flac::BitReader::ring_stride>
-      ring{};
+  std::array<std::uint32_t, flac::BitReader::warp_words> ring{};
   for (flac::Frame& frame : std::span(tables.frames, *tables.frame_count)) {
     flac::read_frame(tables, frame, ring.data());
     if (!frame.is_read) continue;

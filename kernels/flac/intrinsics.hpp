@@ -62,6 +62,17 @@ PLANEFLOW_HOST_DEVICE inline std::uint32_t leading_zeros(std::uint32_t word) {
 #endif
 }
 
+/// The index of the highest bit that is set, or -1.
+PLANEFLOW_HOST_DEVICE inline std::int32_t top_bit(std::uint32_t word) {
+#ifdef __CUDA_ARCH__
+  std::int32_t index;
+  asm("bfind.u32 %0, %1;" : "=r"(index) : "r"(word));
+  return index;
+#else
+  return 31 - std::countl_zero(word);
+#endif
+}
+
 PLANEFLOW_HOST_DEVICE inline std::uint32_t parity(std::uint32_t word) {
 #ifdef __CUDA_ARCH__
   return __popc(word) & 1U;
@@ -77,6 +88,29 @@ PLANEFLOW_HOST_DEVICE inline std::uint32_t funnel(std::uint32_t high, std::uint3
   return __funnelshift_l(low, high, shift);
 #else
   return static_cast<std::uint32_t>((std::uint64_t{high} << 32U | low) << shift % 32 >> 32U);
+#endif
+}
+
+/// The same for a `shift` that stops at 32.
+PLANEFLOW_HOST_DEVICE inline std::uint32_t clamped_funnel(std::uint32_t high, std::uint32_t low,
+                                                          std::uint32_t shift) {
+#ifdef __CUDA_ARCH__
+  return __funnelshift_lc(low, high, shift);
+#else
+  return shift < 32 ? funnel(high, low, shift) : low;
+#endif
+}
+
+PLANEFLOW_HOST_DEVICE inline void add_product(std::uint32_t& sum, std::int32_t a, std::int32_t b) {
+  sum += static_cast<std::uint32_t>(a) * static_cast<std::uint32_t>(b);
+}
+
+PLANEFLOW_HOST_DEVICE inline void add_product(std::uint64_t& sum, std::int32_t a, std::int32_t b) {
+#ifdef __CUDA_ARCH__
+  // nvcc would widen a factor outside the loop, and then multiply all 64 bits.
+  asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(sum) : "r"(a), "r"(b));
+#else
+  sum += static_cast<std::uint64_t>(std::int64_t{a} * b);
 #endif
 }
 

@@ -45,8 +45,7 @@ PLANEFLOW_HOST_DEVICE bool predict(const Subframe& subframe, std::uint32_t count
       // The latest sample comes last, so that only one product waits for it.
       Sum sum = 0;
       PLANEFLOW_FLAC_UNROLL
-      for (std::uint32_t k = 0; k < Order; ++k)
-        sum += static_cast<Sum>(taps[Order - 1 - k]) * static_cast<Sum>(line[i + k]);
+      for (std::uint32_t k = 0; k < Order; ++k) add_product(sum, taps[Order - 1 - k], line[i + k]);
       const Sum sample =
           static_cast<Sum>(static_cast<Signed>(sum) >> shift) + static_cast<Sum>(group[i]);
       // Neither a warm-up sample nor padding.
