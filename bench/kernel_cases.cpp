@@ -66,7 +66,8 @@ void heavy_planes(Suite& suite) {
 }
 
 void kernels(Suite& suite) {
-  on_device(suite, "scalogram kernels", pf::Scalogram{pf::geometric(2, 2048, 206)}, 200, 65'536,
+  on_device(suite, "scalogram kernels",
+            pf::Scalogram{.scales = pf::geometric(2, 2048, 206), .precision = 12}, 200, 65'536,
             "torch");
   on_device(suite, "cwt kernels", pf::Cwt{.frequencies = pf::geometric(1.0 / 2048, 0.5, 206)}, 200,
             65'536, "torch");
