@@ -34,6 +34,24 @@ TEST(Diagnosis, NamesTheSlowStepOnTheDevice) {
       blames(report_on({.download_seconds = 10e-3}), Step::download, "download-bound: the link"));
 }
 
+TEST(Diagnosis, TellsTheDiskFromThePageCacheAndFromDecoding) {
+  const auto report_of = [](Step input, detail::DiskUse disk) {
+    Report report{.backend = Backend::cuda, .host_threads = 1, .wall_seconds = 10};
+    detail::Timeline timeline(0, false, input);
+    timeline.add({input, 0, 0, 0, 9, GiB});
+    timeline.add({Step::kernel, 0, 0, 9, 10});
+    diagnose(report, timeline.finish(report), {.input_is_produced = true, .disk = disk});
+    return report;
+  };
+  EXPECT_TRUE(
+      blames(report_of(Step::read, {GiB, 8}), Step::read, "read-bound: the disk is the limit"));
+  EXPECT_TRUE(report_of(Step::decode, {GiB, 8}).disk_bound);
+  // Threads that wait for a core have fetched nothing, and a quick disk is not waited for.
+  EXPECT_TRUE(
+      blames(report_of(Step::read, {0, 8}), Step::read, "read-bound: copying from the page"));
+  EXPECT_TRUE(blames(report_of(Step::decode, {GiB, 1}), Step::decode, "decode-bound: the host's"));
+}
+
 TEST(Diagnosis, NamesASlowProducerOrConsumerOnBothBackEnds) {
   std::vector<char> memory(30);
   const auto slow = [](std::size_t /*first*/, auto /*items*/) {

@@ -87,6 +87,7 @@ class Chunk {
 
   LaneServices* services_ = nullptr;
   const std::atomic<bool>* stopped_ = nullptr;
+  const std::function<void()>* end_decoding_ = nullptr;
 };
 
 }  // namespace detail
@@ -114,12 +115,16 @@ namespace detail {
 
 struct ChunkAccess {
   template <class ChunkType>
-  static ChunkType make(LaneServices& services, const std::atomic<bool>& stopped) {
+  static ChunkType make(LaneServices& services, const std::atomic<bool>& stopped,
+                        const std::function<void()>& end_decoding) {
     ChunkType chunk;
     chunk.services_ = &services;
     chunk.stopped_ = &stopped;
+    chunk.end_decoding_ = &end_decoding;
     return chunk;
   }
+  /// Tells the report that all which the stage has done or enqueued so far was decoding.
+  static void end_decoding(const Chunk& chunk) { (*chunk.end_decoding_)(); }
   static LaneServices& services(const Chunk& chunk) { return *chunk.services_; }
 };
 

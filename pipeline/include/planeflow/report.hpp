@@ -14,8 +14,10 @@ namespace planeflow {
 struct Report {
   /// The steps of a chunk, in their order.
   enum class Step {
+    read,            ///< In place of `fill`: reading a file's bytes as they are stored.
     fill,            ///< Copying or producing input on the host.
     upload,          ///< From pinned memory to the device.
+    decode,          ///< Making samples of what was read. Without `read`, a decoder's `fill`.
     kernel,          ///< The stage's work.
     download,        ///< From the device to pinned memory.
     callback_delay,  ///< From a download's end until the pool has its slot.
@@ -76,7 +78,7 @@ struct Report {
   std::size_t output_bytes = 0;
   double wall_seconds = 0;
 
-  std::optional<StepTime> fill, upload, kernel, download, callback_delay, drain;
+  std::optional<StepTime> read, fill, upload, decode, kernel, download, callback_delay, drain;
   /// The share, from 0 to 1, of the GPU's busy time in which at least two of upload, kernel and
   /// download were active.
   std::optional<double> overlap;
@@ -94,6 +96,9 @@ struct Report {
 
   /// Whether the copies through the host's memory bound the job, and not the link or the kernel.
   bool host_memory_bound = false;
+  /// What the job had to fetch from a disk rather than the page cache, and whether that bounds it.
+  std::optional<std::size_t> disk_bytes;
+  bool disk_bound = false;
 
   /// A few lines for people.
   [[nodiscard]] std::string text() const;

@@ -24,6 +24,8 @@ enum class Access {
 
 namespace detail {
 
+class Storage;
+
 /// What `Source` and `Sink` share.
 class Described {
  public:
@@ -57,6 +59,9 @@ class Source : public detail::Described {
   /// Says that this job will read no item before `item` again, so that a cache can drop them. It
   /// must not block, and is not called for every item.
   virtual void forget_before(std::size_t /*item*/) noexcept {}
+
+  /// For the sources of `planeflow::datasets`, whose files `generate` can take as they are stored.
+  [[nodiscard]] virtual const detail::Storage* storage() const { return nullptr; }
 };
 
 /// Items to write. Its constructor takes their `DType`, their `Lengths` and optionally an `Access`.

@@ -14,12 +14,15 @@ namespace planeflow {
 
 /// How numbers are stored.
 struct SampleFormat {
+  /// A signed integer may also have 3 bytes.
   DType dtype{};
   /// Whether their bytes are in the other order than the machine's.
   bool swapped = false;
   /// A sample is `scale` times the stored number, plus `offset`. Both parts of a complex one are.
   double scale = 1;
   double offset = 0;
+
+  friend bool operator==(const SampleFormat&, const SampleFormat&) = default;
 };
 
 /// Converts stored numbers to samples.

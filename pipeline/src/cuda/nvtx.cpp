@@ -21,8 +21,9 @@ class Nvtx final : public Annotator {
   }
 
   void push(Report::Step step, const std::string& job, std::size_t chunk) override {
-    constexpr std::array<std::uint32_t, steps.size()> colours{0xff56b4e9, 0xff0072b2, 0xff009e73,
-                                                              0xffd55e00, 0xff999999, 0xffe69f00};
+    constexpr std::array<std::uint32_t, steps.size()> colours{0xff56b4e9, 0xff56b4e9, 0xff0072b2,
+                                                              0xffcc79a7, 0xff009e73, 0xffd55e00,
+                                                              0xff999999, 0xffe69f00};
     const std::string text = fmt::format("{} {} #{}", info(step).label, job, chunk);
     nvtxEventAttributes_t range{};
     range.version = NVTX_VERSION;

@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "base/isolate.hpp"
@@ -41,9 +42,9 @@ class InStage {
 template <class Work>
 void HostChunkRun::timed(Report::Step step, std::size_t bytes, const Work& work) {
   const Annotation annotation(annotator_, step, job_->report.name, range_.number);
-  const double begin = now();
+  began_ = now();
   work();
-  intervals_.push_back({step, range_.number, 0, begin, now(), bytes});
+  intervals_.push_back({step, range_.number, 0, began_, now(), bytes});
 }
 
 std::byte* HostChunkRun::gather(std::size_t binding) {
@@ -65,10 +66,11 @@ std::byte* HostChunkRun::gather(std::size_t binding) {
     if (data.edges) return data.edges->read(offset, edge);
     std::memset(edge.data(), 0, edge.size());
   };
-  timed(Report::Step::fill, slice.bytes, [&] {
+  timed(job_->spec.input_step, slice.bytes, [&] {
     const auto [before, after] = job_->data.edge_offsets(binding, slice);
     fill_edge(before, {buffer + slice.padding(), slice.edge_before});
-    data.store->read(slice.offset, {buffer + slice.data_at(), slice.bytes});
+    disk_use_.measure(
+        [&] { data.store->read(slice.offset, {buffer + slice.data_at(), slice.bytes}); });
     fill_edge(after, {buffer + slice.data_at() + slice.bytes, slice.edge_after});
   });
   return buffer + slice.own_at();
@@ -99,7 +101,12 @@ void HostChunkRun::run(std::size_t lane, std::size_t lanes) {
     }
   }
 
-  auto chunk = ChunkAccess::make<HostChunk>(*memory_, job_->stopped);
+  const std::function<void()> end_decoding = [this] {
+    const double began = std::exchange(began_, now());
+    intervals_.push_back({Report::Step::decode, range_.number, 0, began, began_,
+                          job_->plan->slice(0, range_).bytes});
+  };
+  auto chunk = ChunkAccess::make<HostChunk>(*memory_, job_->stopped, end_decoding);
   job_->describe(chunk, range_);
   chunk.lane = lane;
   chunk.lanes = lanes;
@@ -117,6 +124,7 @@ void HostChunkRun::run(std::size_t lane, std::size_t lanes) {
 
 void HostChunkRun::report_to(JobState& job) const {
   for (const Report::Interval& interval : intervals_) job.timeline.add_here(interval);
+  job.disk_use.add(disk_use_);
   for (const std::size_t binding : copied_) job.report.modes[binding] = Report::Mode::staged;
 }
 

@@ -34,6 +34,9 @@ class HostChunkRun {
   LaneMemory* memory_;
   Annotator* annotator_;
   std::vector<Report::Interval> intervals_;
+  /// When the step at hand began.
+  double began_ = 0;
+  DiskUse disk_use_;
   /// The bindings that could not be used in place.
   std::vector<std::size_t> copied_;
 };

@@ -15,6 +15,15 @@
 namespace planeflow {
 namespace {
 
+struct Int24 {
+  std::array<std::byte, 3> bytes;
+};
+
+template <class From>
+constexpr DType stored_type = dtype_of<From>;
+template <>
+constexpr DType stored_type<Int24>{DType::Kind::signed_integer, sizeof(Int24)};
+
 template <class From, bool swapped>
 auto load_number(const std::byte* from) {
   std::array<std::byte, sizeof(From)> bytes{};
@@ -22,6 +31,8 @@ auto load_number(const std::byte* from) {
   if constexpr (swapped) std::ranges::reverse(bytes);
   if constexpr (std::is_same_v<From, bool>) {
     return bytes[0] != std::byte{};
+  } else if constexpr (std::is_same_v<From, Int24>) {
+    return std::bit_cast<std::int32_t>(std::array{std::byte{}, bytes[0], bytes[1], bytes[2]}) >> 8;
   } else if constexpr (std::is_same_v<From, Float16>) {
     return static_cast<float>(std::bit_cast<Float16>(bytes));
   } else {
@@ -121,16 +132,16 @@ SampleConverter::SampleConverter(const SampleFormat& from, DType to)
       sample_bytes_(to.bytes) {
   const DType to_part = type_of_parts(to);
   const auto choose = [&]<class From>(From /*model*/) {
-    if (part_.dtype != dtype_of<From>) return;
+    if (part_.dtype != stored_type<From>) return;
     if (to_part == dtype_of<float>) convert_ = convert_numbers<From, float>;
     if (to_part == dtype_of<double>) convert_ = convert_numbers<From, double>;
     if (to == from.dtype && from.scale == 1 && from.offset == 0)
       convert_ = copy_numbers<sizeof(From)>;
   };
   std::apply([&](auto... models) { (choose(models), ...); },
-             std::tuple<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
-                        std::uint16_t, std::uint32_t, std::uint64_t, Float16, float, double,
-                        long double>());
+             std::tuple<bool, std::int8_t, std::int16_t, Int24, std::int32_t, std::int64_t,
+                        std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t, Float16, float,
+                        double, long double>());
   if (convert_ == nullptr || is_complex_ != (to.kind == DType::Kind::complex)) {
     throw Error(Error::Kind::invalid_argument,
                 "samples of " + from.dtype.name() + " cannot be read as " + to.name());

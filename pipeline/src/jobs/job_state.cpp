@@ -43,7 +43,7 @@ JobState::JobState(JobSpec job, bool is_submitted)
       submitted(is_submitted),
       calls_only_stage(std::ranges::none_of(bindings, calls_back)),
       last_activity(started),
-      timeline(started, spec.options.trace) {
+      timeline(started, spec.options.trace, spec.input_step) {
   report.name = spec.options.name;
 }
 
@@ -118,7 +118,8 @@ void JobState::conclude() {
   report.items = spec.reported_items.value_or(report.items);
   report.wall_seconds = now() - started;
   Circumstances circumstances{.fresh_output = data.has_fresh_output(),
-                              .best_download_rate = timeline.best_download_rate()};
+                              .best_download_rate = timeline.best_download_rate(),
+                              .disk = disk_use};
   for (const BoundData& binding : bindings) {
     if (binding.memory() != nullptr) continue;
     circumstances.input_is_produced |= binding.is_read();

@@ -13,6 +13,7 @@
 
 #include <planeflow/report.hpp>
 
+#include "base/disk_use.hpp"
 #include "jobs/job_data.hpp"
 #include "jobs/lock.hpp"
 #include "plan/footprint.hpp"
@@ -144,6 +145,7 @@ struct JobState : std::enable_shared_from_this<JobState> {
   Phase phase = Phase::waiting;
   double progress = 0;
   Timeline timeline;
+  DiskUse disk_use;
   Report report;
 
   /// Calls the function of `produce_until`, which may block for any time.

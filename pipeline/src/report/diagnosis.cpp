@@ -17,6 +17,8 @@ constexpr double starved = 0.1;
 constexpr double threads_saturated = 0.75;
 /// Downloads that average less than this share of their best rate are held back by something.
 constexpr double slowed = 0.8;
+/// A step that waits for this share of its time, and has fetched from a disk, is bound by that.
+constexpr double waits_for_disk = 0.3;
 
 Report::StepTime time_of(const Report& report, Step step) {
   return (report.*info(step).time).value_or(Report::StepTime{});
@@ -49,6 +51,11 @@ std::string host_advice(Step step, const Circumstances& circumstances) {
   if (step == Step::callback_delay) {
     return "callbacks come late; raise chunk_size, or leave a core free with fewer host_threads";
   }
+  if (step == Step::read) return "copying from the page cache sets the pace; only more cores help";
+  if (step == Step::decode) {
+    return "the host's decoding sets the pace; use more cores, or store plain samples or FLAC, "
+           "which a GPU decodes";
+  }
   if (!is_plain_copy(step, circumstances)) {
     return step == Step::fill ? "the input's function or file sets the pace"
                               : "the output's function or file sets the pace";
@@ -76,6 +83,7 @@ std::string device_advice(const Report& report, Step step, const IdleTime& idle)
     }
     return "upload, kernel and download take turns; try one more stream";
   }
+  if (step == Step::decode) return "the copies are hidden; plain samples need less decoding";
   if (step == Step::kernel) return "the copies are hidden; only a faster kernel helps";
   return "the link is full; only fewer bytes help";
 }
@@ -87,30 +95,37 @@ void diagnose(Report& report, const IdleTime& idle, const Circumstances& circums
   const auto busy = [&](Step step) { return time_of(report, step).busy_seconds; };
   const auto total = [&](Step step) { return time_of(report, step).total_seconds; };
   const auto blame = [&](Step step) { return idle.blamed_on[step]; };
+  const Step input = input_step(report);
+  const Step stage = report.read ? largest({Step::kernel, Step::decode}, total) : Step::kernel;
 
-  Step bound = largest({Step::kernel, Step::fill, Step::drain}, total);
+  Step bound = largest({stage, input, Step::drain}, total);
   std::string advice = "the stage runs on the host; only more cores or a GPU help";
   if (report.backend == Backend::cuda) {
-    bound = largest({Step::kernel, Step::download, Step::upload}, busy);
+    bound = largest({stage, Step::download, Step::upload}, busy);
     advice = device_advice(report, bound, idle);
     const double wall = report.wall_seconds - idle.setting_up;
-    const Step awaited = largest({Step::drain, Step::fill, Step::callback_delay}, blame);
-    const double copying = total(Step::fill) + total(Step::drain);
+    const Step awaited = largest({Step::drain, input, Step::callback_delay}, blame);
+    const double copying = total(input) + total(Step::drain);
     if (busy(bound) < saturated * wall) {
       if (blame(awaited) > std::max(starved * wall, idle.unexplained)) {
         bound = awaited;
       } else if (copying > threads_saturated * wall * static_cast<double>(report.host_threads)) {
-        bound = largest({Step::drain, Step::fill}, total);
+        bound = largest({Step::drain, input}, total);
       }
     } else if (bound == Step::download && is_slowed_by_drain(report, circumstances)) {
       bound = Step::drain;
     }
   }
-  if (bound == Step::fill || bound == Step::drain || bound == Step::callback_delay) {
+  if (bound == input || bound == Step::drain || bound == Step::callback_delay) {
     advice = host_advice(bound, circumstances);
   }
+  const DiskUse& disk = circumstances.disk;
+  if (disk.bytes > 0) report.disk_bytes = disk.bytes;
+  report.disk_bound = bound == input && disk.bytes > time_of(report, input).bytes / 20 &&
+                      disk.waiting_seconds > waits_for_disk * total(input);
+  if (report.disk_bound) advice = "the disk is the limit; only a faster one or smaller files help";
   report.bottleneck = bound;
-  report.host_memory_bound = is_plain_copy(bound, circumstances);
+  report.host_memory_bound = is_plain_copy(bound, circumstances) && !report.disk_bound;
   report.advice = info(bound).label + ("-bound: " + advice);
 }
 

@@ -2,6 +2,7 @@
 
 #include <planeflow/report.hpp>
 
+#include "base/disk_use.hpp"
 #include "report/timeline.hpp"
 
 namespace planeflow::detail {
@@ -14,9 +15,11 @@ struct Circumstances {
   bool output_is_consumed = false;
   /// See `Timeline`.
   double best_download_rate = 0;
+  /// While the host got the input.
+  DiskUse disk{};
 };
 
-/// Sets the bottleneck, `host_memory_bound` and the advice of a report whose times are complete.
+/// Sets the bottleneck, its cause and the advice of a report whose times are complete.
 void diagnose(Report& report, const IdleTime& idle, const Circumstances& circumstances);
 
 }  // namespace planeflow::detail

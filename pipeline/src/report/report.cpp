@@ -59,6 +59,7 @@ std::string Report::text() const {
     }
     text += '\n';
   }
+  if (disk_bytes) fmt::format_to(out, "  disk      {} read\n", rounded_size(*disk_bytes));
   if (overlap) fmt::format_to(out, "  overlap   {:.0f}%\n", 100 * *overlap);
   if (peak_pinned_bytes && peak_device_bytes) {
     fmt::format_to(out, "  memory    {} pinned, {} on the device", rounded_size(*peak_pinned_bytes),
@@ -95,6 +96,8 @@ std::string Report::json() const {
   if (overlap) json["overlap"] = *overlap;
   if (bottleneck) json["bottleneck"] = detail::info(*bottleneck).key;
   if (bottleneck) json["host_memory_bound"] = host_memory_bound;
+  if (disk_bytes) json["disk_bytes"] = *disk_bytes;
+  if (bottleneck) json["disk_bound"] = disk_bound;
   if (!advice.empty()) json["advice"] = advice;
   if (peak_pinned_bytes) json["peak_pinned_bytes"] = *peak_pinned_bytes;
   if (peak_device_bytes) json["peak_device_bytes"] = *peak_device_bytes;
@@ -113,8 +116,8 @@ std::string Report::trace_json() const {
   // For each row, when its last slice ended.
   std::map<std::pair<std::size_t, std::size_t>, long> seen;
   for (const Interval& interval : trace) {
-    const bool on_host =
-        backend == Backend::host || interval.step == Step::fill || interval.step == Step::drain;
+    const bool on_host = backend == Backend::host || interval.step == detail::input_step(*this) ||
+                         interval.step == Step::drain;
     const bool is_delay = interval.step == Step::callback_delay;
     std::size_t group = is_delay ? 1 : 0;
     if (on_host) group = 2;

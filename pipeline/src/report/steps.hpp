@@ -18,9 +18,11 @@ struct StepInfo {
   Member time;
 };
 
-inline constexpr std::array<StepInfo, 6> steps{{
+inline constexpr std::array<StepInfo, 8> steps{{
+    {Report::Step::read, "read", "read", &Report::read},
     {Report::Step::fill, "fill", "fill", &Report::fill},
     {Report::Step::upload, "upload", "upload", &Report::upload},
+    {Report::Step::decode, "decode", "decode", &Report::decode},
     {Report::Step::kernel, "kernel", "kernel", &Report::kernel},
     {Report::Step::download, "download", "download", &Report::download},
     {Report::Step::callback_delay, "callback_delay", "callback", &Report::callback_delay},
@@ -29,6 +31,12 @@ inline constexpr std::array<StepInfo, 6> steps{{
 
 constexpr std::size_t index_of(Report::Step step) { return static_cast<std::size_t>(step); }
 constexpr const StepInfo& info(Report::Step step) { return steps.at(index_of(step)); }
+
+/// The step in which a job's host gets its input.
+inline Report::Step input_step(const Report& report) {
+  if (report.read) return Report::Step::read;
+  return report.decode ? Report::Step::decode : Report::Step::fill;
+}
 
 /// A number for each step.
 template <class T>

@@ -65,14 +65,15 @@ void Timeline::account(double seconds) {
     if (auto& time = times_[each.step]; time && active_[each.step] > 0)
       time->busy_seconds += seconds;
   }
-  const int on_device =
-      is_active(Step::upload) + is_active(Step::kernel) + is_active(Step::download);
-  const int copying = active_[Step::fill] + active_[Step::drain];
+  const int in_stage =
+      is_active(Step::kernel) | (input_ == Step::read ? is_active(Step::decode) : 0);
+  const int on_device = is_active(Step::upload) + in_stage + is_active(Step::download);
+  const int copying = active_[input_] + active_[Step::drain];
   if (on_device > 0) {
     device_busy_ += seconds;
     if (on_device > 1) device_overlapped_ += seconds;
   } else if (copying > 0) {
-    for (const Step step : {Step::fill, Step::drain}) {
+    for (const Step step : {input_, Step::drain}) {
       idle_.blamed_on[step] += seconds * active_[step] / copying;
     }
   } else if (active_[Step::callback_delay] > 0) {

@@ -21,7 +21,8 @@ struct IdleTime {
 class Timeline {
  public:
   /// Intervals are given on the scale of `now()`; `origin` is the job's start.
-  Timeline(double origin, bool keep_intervals) : origin_(origin), keep_(keep_intervals) {}
+  Timeline(double origin, bool keep_intervals, Report::Step input = Report::Step::fill)
+      : origin_(origin), keep_(keep_intervals), input_(input) {}
 
   void add(Report::Interval interval);
   /// The same, on the track of the calling thread.
@@ -48,6 +49,7 @@ class Timeline {
 
   double origin_;
   bool keep_;
+  Report::Step input_;
   std::vector<Report::Interval> kept_;
   std::vector<std::thread::id> threads_;
 

@@ -123,9 +123,10 @@ void DeviceBackend::mark_earlier_work(DeviceJob& job) {
 
 void DeviceBackend::plan_within_memory(DeviceJob& job) {
   JobState& state = job.state;
-  PlanLimits limits{.chunk_bytes = config_.chunk_size.value_or(
-                        automatic_chunk_bytes(state, job.routing, geometry_)),
-                    .lanes = config_.streams};
+  PlanLimits limits{
+      .chunk_bytes = config_.chunk_size.value_or(std::max(
+          automatic_chunk_bytes(state, job.routing, geometry_), state.spec.least_chunk_bytes)),
+      .lanes = config_.streams};
   for (const Route& route : job.routing.routes)
     limits.in_place.push_back(route.in_place != nullptr);
   state.make_plan(limits);

@@ -82,7 +82,7 @@ void Issuer::enqueue(Operation& operation, bool needs_end) {
   if (operation.piece != nullptr) {
     copy(operation);
   } else {
-    launch(*operation.flight);
+    launch(operation);
   }
   if (state.timed || needs_end) operation.end = stream_->record(state.timed);
   if (state.timed) last_end_ = operation.end;
@@ -106,7 +106,8 @@ void Issuer::copy(const Operation& operation) {
   }
 }
 
-void Issuer::launch(Flight& flight) {
+void Issuer::launch(Operation& operation) {
+  Flight& flight = *operation.flight;
   const JobState& state = *flight.state;
   const auto data_of = [&](std::size_t buffer) { return flight.buffers[buffer].data; };
   std::vector<RawItems> arguments;
@@ -129,7 +130,10 @@ void Issuer::launch(Flight& flight) {
     }
   }
 
-  auto chunk = ChunkAccess::make<CudaChunk>(memory_, state.stopped);
+  const std::function<void()> end_decoding = [this, &operation] {
+    if (operation.begin) operation.decoded = stream_->record(true);
+  };
+  auto chunk = ChunkAccess::make<CudaChunk>(memory_, state.stopped, end_decoding);
   state.describe(chunk, flight.range);
   chunk.lane = place_.lane;
   chunk.lanes = place_.lanes;

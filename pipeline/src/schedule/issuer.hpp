@@ -20,6 +20,8 @@ struct Operation {
   std::shared_ptr<Event> begin{};
   /// Null if nobody needs to know of its end.
   std::shared_ptr<Event> end{};
+  /// In a timed launch: where the stage has ended its decoding, if it has any.
+  std::shared_ptr<Event> decoded{};
 };
 
 /// Where a lane is.
@@ -55,7 +57,7 @@ class Issuer {
  private:
   void place_shared(Flight& flight);
   void copy(const Operation& operation);
-  void launch(Flight& flight);
+  void launch(Operation& operation);
 
   Device* device_;
   DeviceMemory* device_memory_;

@@ -181,12 +181,18 @@ bool Lane::collect(Lock& lock) {
     const std::size_t callbacks = callbacks_;
     Report::Interval interval{
         .step = operation.step, .chunk = flight.range.number, .track = place_.lane};
+    Report::Interval decoding = interval;
     bool done = false;
     const auto failure = unlocked(lock, interval.chunk, [&] {
       done = operation.end->done();
       if (!done || !operation.begin) return;
       interval.begin_seconds = operation.begin->time();
       interval.end_seconds = operation.end->time();
+      if (!operation.decoded) return;
+      decoding.step = Step::decode;
+      decoding.end_seconds = operation.decoded->time();
+      decoding.begin_seconds = std::exchange(interval.begin_seconds, decoding.end_seconds);
+      decoding.bytes = state.plan->slice(0, flight.range).bytes;
     });
     if (failure) {
       recover(state, interval.chunk, failure, lock);
@@ -198,6 +204,7 @@ bool Lane::collect(Lock& lock) {
       interval.bytes =
           operation.piece != nullptr ? operation.piece->bytes : state.plan->payload(flight.range);
       state.guarded([&] {
+        if (operation.decoded) state.timeline.add(decoding);
         state.timeline.add(interval);
         if (operation.step != Step::download) return;
         state.timeline.add({Step::callback_delay, interval.chunk, place_.lane, interval.end_seconds,

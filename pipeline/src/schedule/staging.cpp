@@ -102,7 +102,7 @@ void Staging::grant_uploads() noexcept {
     for (; flight.uploads_granted < flight.uploads.size(); ++flight.uploads_granted) {
       Piece& piece = flight.uploads[flight.uploads_granted];
       if (!piece.take_slot(upload_ring_, flight.upload_slot_bytes)) return;
-      if (piece.way != Way::direct) post_parts(flight, piece, Step::fill);
+      if (piece.way != Way::direct) post_parts(flight, piece, flight.state->spec.input_step);
     }
   }
 }
@@ -154,13 +154,17 @@ void Staging::post_parts(Flight& flight, Piece& piece, Step step) noexcept {
 void Staging::copy_part(Flight& flight, Piece& piece, Report::Interval part, std::size_t offset,
                         Lock& lock) {
   JobState& state = flight.job->state;
+  DiskUse disk_use;
+  const auto read = [&] {
+    piece.store->read(offset, {piece.slot + (offset - piece.offset), part.bytes});
+  };
   const auto copy = [&] {
     const Annotation annotation(dispatcher_->annotator(), part.step, state.report.name, part.chunk);
     part.begin_seconds = now();
     if (piece.way == Way::inspected) {
       piece.store->inspect(offset, part.bytes);
-    } else if (part.step == Step::fill) {
-      piece.store->read(offset, {piece.slot + (offset - piece.offset), part.bytes});
+    } else if (part.step != Step::drain) {
+      state.timed ? disk_use.measure(read) : read();
     } else {
       if (state.spec.options.check) state.spec.options.check();
       piece.store->write(offset, {piece.slot + (offset - piece.offset), part.bytes});
@@ -169,6 +173,7 @@ void Staging::copy_part(Flight& flight, Piece& piece, Report::Interval part, std
   };
   if (!state.failure) state.fail(unlocked(lock, part.chunk, copy));
   if (state.timed && !state.failure) state.guarded([&] { state.timeline.add_here(part); });
+  state.disk_use.add(disk_use);
   if (--piece.parts_left == 0 && part.step == Step::drain) piece.release_slot();
   state.skip_advance = piece.parts_left > 0;
   --flight.tasks;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "stores/stores.hpp"
@@ -45,6 +46,10 @@ class RegionStore : public Store {
 
   [[nodiscard]] std::byte* address(std::size_t offset, std::size_t bytes) const override {
     std::byte* data = nullptr;
+    if (bytes == 0) return data;
+    const std::size_t item = layout_.item_at(offset);
+    if (offset == layout_.offset(item) && bytes >= layout_.item_bytes(item) && runs_of(item))
+      return data;
     for_each_row(offset, bytes, [&](std::size_t at, std::size_t /*done*/, std::size_t size) {
       if (size == bytes) data = whole_->address(at, size);
     });
@@ -64,9 +69,22 @@ class RegionStore : public Store {
         visit(done);
       }
     };
-    for_each_row(offset, bytes, [&](std::size_t at, std::size_t /*done*/, std::size_t size) {
-      whole_->for_each_run(at, size, add);
+    const auto add_rows = [&](std::size_t first, std::size_t size) {
+      for_each_row(first, size, [&](std::size_t at, std::size_t /*done*/, std::size_t width) {
+        whole_->for_each_run(at, width, add);
+      });
+    };
+    // A tall region is not walked row by row.
+    std::size_t next = offset;
+    layout_.walk(offset, bytes, [&](std::size_t item, auto, std::size_t done, std::size_t size) {
+      const std::optional<Runs> all =
+          size == layout_.item_bytes(item) ? runs_of(item) : std::nullopt;
+      if (!all) return;
+      add_rows(next, offset + done - next);
+      add(*all);
+      next = offset + done + size;
     });
+    add_rows(next, offset + bytes - next);
     if (rows.width > 0) visit(rows);
   }
 
@@ -89,6 +107,17 @@ class RegionStore : public Store {
   [[nodiscard]] Region region_of(std::size_t item) const {
     if (regions_ != nullptr) return (*regions_->list)[item];
     return {.first = windows_->start(item), .length = layout_.lengths()[item]};
+  }
+
+  /// Of a region whose rows have gaps between them, if it lies in one piece of memory.
+  [[nodiscard]] std::optional<Runs> runs_of(std::size_t item) const {
+    const Region region = region_of(item);
+    if (region.rows < 2 || region.length == 0 || region.pitch <= region.length) return std::nullopt;
+    const std::size_t width = region.length * layout_.element_bytes();
+    const std::size_t pitch = region.pitch * layout_.element_bytes();
+    std::byte* data = whole_->address(start_of(region), (region.rows - 1) * pitch + width);
+    if (data == nullptr) return std::nullopt;
+    return Runs{data, width, region.rows, pitch};
   }
 
   [[nodiscard]] std::size_t start_of(std::size_t item) const { return start_of(region_of(item)); }

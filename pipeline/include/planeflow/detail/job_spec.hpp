@@ -12,6 +12,7 @@
 #include <planeflow/detail/binding_spec.hpp>
 #include <planeflow/items.hpp>
 #include <planeflow/job_options.hpp>
+#include <planeflow/report.hpp>
 
 namespace planeflow::detail {
 
@@ -36,6 +37,10 @@ struct JobSpec {
   std::optional<std::size_t> reported_items{};
   /// Called once, when all chunks have ended and before the sinks are committed. It may throw.
   std::function<void()> last_check{};
+  /// What the report calls getting the input. With `read`, the stage may call `end_decoding`.
+  Report::Step input_step = Report::Step::fill;
+  /// On a GPU, for a stage that needs larger chunks than the engine would choose.
+  std::size_t least_chunk_bytes = 0;
 };
 
 }  // namespace planeflow::detail
