@@ -16,6 +16,14 @@ if(PLANEFLOW_HAS_CUDA)
   file(GLOB kernels CONFIGURE_DEPENDS *.cu by_hand/*.cu)
   planeflow_batch(planeflow-bench cases.cu SOURCES ${kernels})
   target_link_libraries(planeflow-bench PRIVATE CUDA::cudart_static)
+
+  find_library(PLANEFLOW_BENCH_FLAC FLAC)
+  if(PLANEFLOW_BENCH_FLAC)
+    add_executable(files-alone files_alone.cpp)
+    planeflow_configure(files-alone)
+    target_link_libraries(files-alone PRIVATE
+      planeflow::pipeline fmt::fmt CUDA::cudart_static ${PLANEFLOW_BENCH_FLAC})
+  endif()
 endif()
 
 # The Python rivals lie beside the program, so that the folder can be copied to another machine.

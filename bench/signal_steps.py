@@ -64,14 +64,20 @@ def pcm_noise(count: int, length: int) -> Any:
     return np.random.default_rng(0).integers(-9000, 9000, (count, length), np.int16)
 
 
-def whisper(share: float) -> str:
-    import torch
+def kaiser_resampler(rate: int) -> Any:
+    """torchaudio's best, to 16 kHz."""
     import torchaudio
 
-    clips = torch.rand(int(1500 * share), CLIP, device="cuda") - 0.5
-    resample = torchaudio.transforms.Resample(
-        44100, 16000, "sinc_interp_kaiser", 64, 0.9475937167399596, 14.769656459379492
+    return torchaudio.transforms.Resample(
+        rate, 16000, "sinc_interp_kaiser", 64, 0.9475937167399596, 14.769656459379492
     ).cuda()
+
+
+def whisper(share: float) -> str:
+    import torch
+
+    clips = torch.rand(int(1500 * share), CLIP, device="cuda") - 0.5
+    resample = kaiser_resampler(44100)
     features, out = whisper_by_hand(), WHISPER(clips)
     theirs = torch.empty_like(out)
 

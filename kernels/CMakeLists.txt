@@ -49,7 +49,7 @@ function(planeflow_kernel_folder name)
   endif()
 endfunction()
 
-foreach(folder common chain flac fft steps plan run)
+foreach(folder common chain flac fft steps stored plan run)
   planeflow_kernel_folder(${folder})
 endforeach()
 foreach(folder identity context filter_bank cwt scalogram spectrogram gaf recurrence mtf

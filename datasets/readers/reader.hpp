@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <planeflow/datasets.hpp>
+#include <planeflow/detail/storage.hpp>
 
 namespace planeflow::datasets {
 
@@ -59,6 +60,11 @@ class Reader {
   virtual void read_int16(std::span<const Int16Part> /*parts*/) const {}
   /// The only one that is called for a signal that `is_complex`, and never called for another.
   virtual void read_complex(std::span<const ComplexPart> /*parts*/) const {}
+  /// Where the file has the signal as plain numbers or as FLAC, if those give just what is read.
+  /// With `companions`, that is the last of those.
+  [[nodiscard]] virtual std::optional<detail::StoredSignal> stored(std::size_t /*signal*/) const {
+    return std::nullopt;
+  }
 
   /// For a message: "row 3", "line 5", "channel 0" or "eeg, trial 2, channel 0". It is empty if the
   /// file is one signal.

@@ -36,11 +36,17 @@ void decode_parts(const Reader& reader, std::span<const ComplexPart> parts) {
 }
 
 /// Unsigned PCM has its zero in the middle of its range.
+SampleFormat as_pcm(SampleFormat stored) {
+  stored.scale = std::ldexp(1.0, 1 - 8 * static_cast<int>(stored.dtype.bytes));
+  stored.offset = stored.dtype.kind == DType::Kind::unsigned_integer ? -1 : 0;
+  return stored;
+}
+
 template <class Number>
 void scale_as_pcm(DType stored, std::span<Number> numbers) {
-  const Number step = std::ldexp(Number{1}, 1 - 8 * static_cast<int>(stored.bytes));
-  const Number zero = stored.kind == DType::Kind::unsigned_integer ? 1 : 0;
-  for (Number& number : numbers) number = number * step - zero;
+  const SampleFormat pcm = as_pcm({stored});
+  for (Number& number : numbers)
+    number = number * static_cast<Number>(pcm.scale) + static_cast<Number>(pcm.offset);
 }
 
 void scale_as_pcm(DType stored, std::span<std::complex<float>> samples) {
@@ -53,7 +59,7 @@ void require_unchanged(const InputFile& file) {
 }
 
 template <class Sample>
-class CatalogSource final : public Source {
+class CatalogSource final : public Source, private detail::Storage {
  public:
   CatalogSource(std::shared_ptr<const Catalog> catalog, std::vector<std::size_t> chosen,
                 const SourceOptions& options)
@@ -90,7 +96,43 @@ class CatalogSource final : public Source {
     }
   }
 
+  [[nodiscard]] const detail::Storage* storage() const override { return this; }
+
  private:
+  [[nodiscard]] std::optional<detail::StoredSignal> of(std::size_t item,
+                                                       Backend backend) const override {
+    const auto [file, row] = entry(item);
+    const Reader& reader = *catalog_->files()[file].reader;
+    std::optional<detail::StoredSignal> own = reader.stored(row);
+    // On the host, libFLAC is quicker than the decoder that is made for a GPU.
+    if (!own || (own->flac != nullptr && backend == Backend::host) ||
+        reader.is_complex(row) != (dtype().kind == DType::Kind::complex)) {
+      return std::nullopt;
+    }
+    own->file = file;
+    if (options_.takes_pcm && reader.unscaled_integers(row)) own->format = as_pcm(own->format);
+    return own;
+  }
+
+  void with_file(std::size_t index,
+                 const std::function<void(const detail::File&)>& read) const override {
+    const InputFile& file = catalog_->files()[index];
+    const std::vector<std::filesystem::path>& others = file.reader->companions;
+    if_unchanged(file, [&] { read(detail::File(others.empty() ? file.path : others.back())); });
+  }
+
+  /// It is checked after the read, so that a change during that counts too.
+  template <class Read>
+  void if_unchanged(const InputFile& file, const Read& read) const {
+    try {
+      read();
+    } catch (const Error&) {
+      if (options_.checks_files) require_unchanged(file);
+      throw;
+    }
+    if (options_.checks_files) require_unchanged(file);
+  }
+
   static std::span<Sample> as_samples(std::span<std::byte> bytes) {
     return {reinterpret_cast<Sample*>(bytes.data()), bytes.size() / sizeof(Sample)};
   }
@@ -101,14 +143,7 @@ class CatalogSource final : public Source {
 
   void read_file(std::size_t index, std::span<const PartOf<Sample>> parts) const {
     const InputFile& file = catalog_->files()[index];
-    try {
-      decode_parts(*file.reader, parts);
-    } catch (const Error&) {
-      if (options_.checks_files) require_unchanged(file);
-      throw;
-    }
-    // After the read, so that a change during it counts too.
-    if (options_.checks_files) require_unchanged(file);
+    if_unchanged(file, [&] { decode_parts(*file.reader, parts); });
     if constexpr (!std::is_integral_v<Sample>) {
       if (!options_.takes_pcm) return;
       for (const PartOf<Sample>& part : parts) {

@@ -115,6 +115,14 @@ class ConvertedUnits final : public DerivedReader {
     convert<float>(parts);
   }
 
+  [[nodiscard]] std::optional<detail::StoredSignal> stored(std::size_t signal) const override {
+    std::optional<detail::StoredSignal> own = inner().stored(signal);
+    if (!own || own->flac != nullptr) return std::nullopt;
+    own->format.scale *= converts(signal) ? factors_[signal] : 1;
+    own->format.offset *= converts(signal) ? factors_[signal] : 1;
+    return own;
+  }
+
   [[nodiscard]] bool is_complex(std::size_t signal) const override {
     return inner().is_complex(signal);
   }

@@ -33,7 +33,7 @@ TileBatch next_tile_batch(std::span<const ReadyTile> tiles, const ScratchSizes& 
   const TileTask* task = first.task;
   TileFootprint each = chain.footprint(*task);
   TileFootprint all = each;
-  TileBatch batch{.longest = task->length, .stride = chain.floats(*task)};
+  TileBatch batch{.longest = task->length, .stride = chain.floats(*task), .planes = {first.plane}};
   std::size_t total = task->length;
   for (; batch.count < std::min(room.tiles, tiles.size()); ++batch.count) {
     const ReadyTile& next = tiles[batch.count];
@@ -42,8 +42,10 @@ TileBatch next_tile_batch(std::span<const ReadyTile> tiles, const ScratchSizes& 
     total += task->length;
     const std::size_t longest = std::max(batch.longest, task->length);
     const bool is_wasteful = longest * (batch.count + 1) > 3 * total;
-    // A kernel numbers the planes of a batch from the first one's.
-    if (is_wasteful || !all.fits(room.floats) || next.plane != first.plane + batch.count ||
+    PlaneNumbers planes = batch.planes;
+    if (planes.run == SIZE_MAX && next.plane > planes[batch.count])
+      planes = {first.plane, batch.count, next.plane - first.plane};
+    if (is_wasteful || !all.fits(room.floats) || next.plane != planes[batch.count] ||
         task->summed != first.task->summed || next.size != first.size) {
       break;
     }
@@ -54,7 +56,7 @@ TileBatch next_tile_batch(std::span<const ReadyTile> tiles, const ScratchSizes& 
                           (chain.rounds() || distance >= 0) &&
                           (batch.count == 1 || stride == batch.stride);
     if (!is_alike && !(task->whole && first.task->whole)) break;
-    batch = {batch.count, longest, is_alike, stride};
+    batch = {batch.count, longest, is_alike, stride, planes};
   }
   return batch;
 }

@@ -3,6 +3,7 @@
 // Which spans and tiles a GPU takes in one launch, and which steps it fuses into the transform.
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -23,6 +24,18 @@ struct ReadyTile {
 /// How many of these items, from the first on, go through the steps on the signal together.
 std::size_t next_span_batch(std::span<const JobItem> items, const SpanFootprint& room);
 
+/// The planes of a batch's tiles, in a form that a kernel can take: runs of consecutive planes, at
+/// even distances. So the same windows of many channels make one batch.
+struct PlaneNumbers {
+  std::size_t first = 0;
+  std::size_t run = SIZE_MAX;
+  std::size_t step = 0;
+
+  PLANEFLOW_HOST_DEVICE std::size_t operator[](std::size_t tile) const {
+    return first + tile / run * step + tile % run;
+  }
+};
+
 struct TileBatch {
   std::size_t count = 1;
   /// Of their signals.
@@ -31,6 +44,7 @@ struct TileBatch {
   bool is_alike = true;
   /// That spacing, in floats.
   std::size_t stride = 0;
+  PlaneNumbers planes{};
 };
 
 /// The tiles, from the first on, that go through the chain together.

@@ -60,6 +60,13 @@ bool JobPlan::can_be_uniform() const {
   return plan_.count() == 0 || (index().is_direct() && !plan_.chosen_ && !plan_.lengths().ragged());
 }
 
+bool JobPlan::has_interleaved(const TilingContext& context) const {
+  for (std::size_t signal = 1; context.are_interleaved && signal < plan_.count(); ++signal) {
+    if (context.are_interleaved(signal - 1, signal)) return true;
+  }
+  return false;
+}
+
 void JobPlan::keep_whole(Backend backend, std::size_t allowance) {
   size_transform_scratch(backend, allowance);
   if (!can_be_uniform()) SpanPlanner(*this, {.backend = backend}, std::nullopt).run();
@@ -80,14 +87,14 @@ void JobPlan::fit(TilingContext context, bool amplifies, JobOptions& options) {
     context.bytes += static_cast<double>(index().signals().total() * stored_type_.bytes);
   const TileLimits limits = tile_limits(context);
   const bool stays_uniform =
-      can_be_uniform() &&
+      can_be_uniform() && !has_interleaved(context) &&
       (whole_.empty() || cut_into_tiles(chain_, whole_.begin()->second, limits).empty());
   if (!stays_uniform) SpanPlanner(*this, context, limits).run();
   size_buffers(context.backend, context.room / 4, amplifies);
   if (context.backend == Backend::cuda) {
     options.scratch_bytes_per_chunk = scratch_.bytes(Backend::cuda);
   }
-  place_breaks(limits.whole.cost, options);
+  place_breaks(limits.whole.cost, context.joins_tiles, options);
 }
 
 void JobPlan::size_transform_scratch(Backend backend, std::size_t allowance) {
@@ -150,7 +157,7 @@ double JobPlan::cost() const {
 
 // The engine sizes chunks by the bytes that they move, which say little about a chain that shrinks
 // its planes, and nothing about a pass that writes none.
-void JobPlan::place_breaks(double most_cost, JobOptions& options) const {
+void JobPlan::place_breaks(double most_cost, bool joins_tiles, JobOptions& options) const {
   if (count() == 0) return;
   if (is_uniform()) {
     const double most = std::clamp(most_cost / chain_.cost(whole_.begin()->second), 1.0, 1e15);
@@ -158,8 +165,8 @@ void JobPlan::place_breaks(double most_cost, JobOptions& options) const {
         std::min(options.max_items.value_or(SIZE_MAX), static_cast<std::size_t>(most));
     return;
   }
-  const auto is_whole = [&](const JobItem& item) {
-    return item.tiles.count > 0 && tiles_[item.tiles.first].task->whole;
+  const auto shares_chunk = [&](const JobItem& item) {
+    return item.tiles.count > 0 && (joins_tiles || tiles_[item.tiles.first].task->whole);
   };
   double cost = items_[0].cost;
   for (std::size_t i = 1; i < items_.size(); ++i) {
@@ -167,7 +174,7 @@ void JobPlan::place_breaks(double most_cost, JobOptions& options) const {
     const JobItem& item = items_[i];
     if (before.pass != 0 && before.pass != item.pass) {
       options.barriers.push_back(i);
-    } else if (!is_whole(before) || !is_whole(item) || cost + item.cost > most_cost) {
+    } else if (!shares_chunk(before) || !shares_chunk(item) || cost + item.cost > most_cost) {
       options.breaks.push_back(i);
     } else {
       cost += item.cost;

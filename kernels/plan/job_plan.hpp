@@ -97,14 +97,17 @@ class JobPlan {
   }
   /// In operations.
   [[nodiscard]] double cost() const;
+  /// Whether some interleaved signals have spans of their own, each of which would read them all.
+  [[nodiscard]] bool splits_interleaved() const { return splits_interleaved_; }
 
  private:
   friend class SpanPlanner;
 
   [[nodiscard]] bool can_be_uniform() const;
+  [[nodiscard]] bool has_interleaved(const TilingContext& context) const;
   void size_transform_scratch(Backend backend, std::size_t allowance);
   void size_buffers(Backend backend, std::size_t allowance, bool amplifies);
-  void place_breaks(double most_cost, JobOptions& options) const;
+  void place_breaks(double most_cost, bool joins_tiles, JobOptions& options) const;
 
   Plan plan_;
   DType stored_type_;
@@ -117,6 +120,7 @@ class JobPlan {
   std::vector<JobItem> items_;
   std::vector<PlannedTile> tiles_;
   ScratchSizes scratch_;
+  bool splits_interleaved_ = false;
 };
 
 }  // namespace planeflow::detail

@@ -15,7 +15,7 @@ class RegionList {
     if (next.rows == 1 || next.pitch == next.length)
       next = {0, next.first, next.length * next.rows};
     item_size_ += next.length * next.rows;
-    if (!regions_.empty() && next.rows == 1 && extend(regions_.back(), next)) return;
+    if (!regions_.empty() && extend(regions_.back(), next)) return;
     regions_.push_back(next);
   }
 
@@ -34,6 +34,12 @@ class RegionList {
 
  private:
   static bool extend(Region& last, const Region& next) {
+    if (next.rows > 1) {
+      const bool continues = next.length == last.length && next.pitch == last.pitch &&
+                             next.first == last.first + last.rows * last.pitch;
+      if (continues) last.rows += next.rows;
+      return continues;
+    }
     if (last.rows == 1 && next.first == last.first + last.length) {
       last.length += next.length;
       return true;

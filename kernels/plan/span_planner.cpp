@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include <planeflow/detail/sizes.hpp>
 
@@ -13,34 +14,63 @@ constexpr double samples_per_shared_one = 24;
 /// Where nothing crosses the link, a tile has only to repay its launches.
 constexpr double device_tile_factor = 4;
 
+/// Interleaved signals share their spans if that costs a thread less than separating them through
+/// a temporary file. These are seconds: of that for a sample, of a write to a sink or to memory,
+/// and of an operation on a GPU or the host.
+constexpr double separating_seconds = 10e-9;
+constexpr double sink_write_seconds = 2e-6;
+constexpr double memory_write_seconds = 30e-9;
+constexpr double device_operation_seconds = 4e-12;
+constexpr double host_operation_seconds = 1e-10;
+/// Every thread of the host holds such a span.
+constexpr double largest_shared_host_span = 32 * MiB;
+
 }  // namespace
 
 void SpanPlanner::run() {
   std::vector<Wanted> recording;
-  const auto add_recording = [&] {
-    if (!job_->index().stacks_channels() && limits_)
-      std::ranges::stable_sort(recording, {}, [](const Wanted& each) { return each.source.part; });
-    for (auto first = recording.begin(); first != recording.end();) {
-      const auto end = std::find_if(first, recording.end(), [&](const Wanted& each) {
-        return each.source.part != first->source.part;
-      });
-      add_window({first, end});
-      first = end;
-    }
-    recording.clear();
-  };
   job_->tiles_.reserve(job_->plan().count());
   for (std::size_t plane = 0; plane < job_->plan().count(); ++plane) {
     const Wanted next{plane, job_->source(plane)};
-    if (!recording.empty() && recording[0].source.channels != next.source.channels) add_recording();
-    if (next.source.channels.count == 1) {
-      add_window({&next, 1});
-    } else {
-      recording.push_back(next);
+    if (!recording.empty() && !belongs_to(recording, next.source)) {
+      add_recording(recording);
+      recording.clear();
     }
+    recording.push_back(next);
   }
-  add_recording();
+  if (!recording.empty()) add_recording(recording);
   close_span();
+}
+
+bool SpanPlanner::belongs_to(std::span<const Wanted> recording, const PlaneSource& next) const {
+  const PlaneSource& last = recording.back().source;
+  if (next.channels.count > 1 || last.channels.count > 1) return next.channels == last.channels;
+  if (!context_.are_interleaved) return false;
+  return next.signal == last.signal ||
+         (next.signal == last.signal + 1 && next.layout == last.layout &&
+          context_.are_interleaved(recording[0].source.signal, next.signal));
+}
+
+void SpanPlanner::add_recording(std::span<Wanted> planes) {
+  const Interval signals = hull(planes.front().source.channels, planes.back().source.channels);
+  is_sharing_ = signals != planes[0].source.channels;
+  if (is_sharing_) {
+    PlaneSource shared = planes[0].source;
+    shared.channels = signals;
+    is_sharing_ = shared_sizing(shared).is_worth_sharing;
+    job_->splits_interleaved_ |= !is_sharing_ && signals.count > 2;
+    for (Wanted& each : planes) each.source.channels = is_sharing_ ? signals : each.source.channels;
+  }
+  const bool has_rows = planes[0].source.channels.count > 1;
+  if (has_rows && limits_ && (is_sharing_ || !job_->index().stacks_channels()))
+    std::ranges::stable_sort(planes, {}, [](const Wanted& each) { return each.source.part; });
+  for (auto first = planes.begin(); first != planes.end();) {
+    const auto end = std::find_if(first + 1, planes.end(), [&](const Wanted& each) {
+      return !has_rows || each.source.part != first->source.part;
+    });
+    add_window({first, end});
+    first = end;
+  }
 }
 
 /// The planes are those of some channels, at one place in their recording.
@@ -187,7 +217,8 @@ Workload SpanPlanner::workload_of(Interval prepared) const {
 }
 
 const SpanPlanner::Sizing& SpanPlanner::sizing() {
-  const auto [entry, is_new] = sizings_.try_emplace({source_.layout, source_.channels.count});
+  const auto [entry, is_new] =
+      sizings_.try_emplace({source_.layout, source_.channels.count, is_sharing_});
   Sizing& own = entry->second;
   if (!is_new) return own;
   const TileTask& whole = job_->whole_task(source_.layout->length);
@@ -203,7 +234,44 @@ const SpanPlanner::Sizing& SpanPlanner::sizing() {
   }
   std::vector<TileTask> tasks = cut_into_tiles(job_->chain(), whole, limits_for(own, whole));
   if (!tasks.empty()) own.tasks = job_->cut_.emplace_back(std::move(tasks));
+  own.is_worth_sharing = !is_sharing_ || is_worth_sharing(own, whole);
   return own;
+}
+
+/// It leaves the window at hand as it is.
+const SpanPlanner::Sizing& SpanPlanner::shared_sizing(PlaneSource shared) {
+  job_->index().find_views(shared, next_views_);
+  std::swap(source_, shared);
+  views_.swap(next_views_);
+  const Sizing& own = sizing();
+  source_ = shared;
+  views_.swap(next_views_);
+  return own;
+}
+
+// The more rows a span has, the narrower are its tiles. Their margins then repeat more work, and
+// their rows are shorter writes.
+bool SpanPlanner::is_worth_sharing(const Sizing& sizing, const TileTask& whole) const {
+  const bool on_host = context_.backend == Backend::host;
+  const auto rows = static_cast<double>(source_.channels.count);
+  const double margin_cost = sizing.margin * sizing.per_sample.cost / rows;
+  double operations = -job_->chain().cost(whole);
+  double writes = 0;
+  double largest = 0;
+  for (const TileTask& task : sizing.tasks) {
+    const double samples = static_cast<double>(task.samples.count) + sizing.margin;
+    largest =
+        std::max(largest, rows * job_->chain().bytes(task) + samples * sizing.per_sample.bytes);
+    if (task.purpose != Purpose::output) continue;
+    operations += job_->chain().cost(task) + (task.whole ? 0 : margin_cost);
+    const Tile& tile = task.tiles.back();
+    writes += static_cast<double>(tile.columns.count < tile.plane.columns ? tile.rows.count : 0);
+  }
+  const double seconds =
+      operations * (on_host ? host_operation_seconds : device_operation_seconds) +
+      writes * (context_.writes_to_sink ? sink_write_seconds : memory_write_seconds);
+  return seconds <= separating_seconds * static_cast<double>(whole.length) &&
+         largest <= (on_host ? 2 * largest_shared_host_span : limits_->most.bytes);
 }
 
 /// The limits for one plane's tiles, such that those of all rows fit together with their span.
@@ -225,6 +293,15 @@ TileLimits SpanPlanner::limits_for(const Sizing& sizing, const TileTask& whole) 
                            chain.planes() == dtype_of<float> && source_.layout->is_uncut;
     if (is_direct && span.footprint(context_.backend, job_->stored_type()).bytes() == 0)
       limits.whole.bytes = all.bytes * 2;
+  }
+  if (is_sharing_) {
+    const bool on_host = context_.backend == Backend::host;
+    limits.span = on_host ? std::min(limits.span, largest_shared_host_span) : limits.span;
+    limits.most.bytes = on_host ? largest_shared_host_span : limits.span;
+    limits.whole_instead_of_passes.bytes =
+        std::min(limits.whole_instead_of_passes.bytes, 2 * limits.most.bytes);
+    if (!context_.chunk_size)
+      limits.target.bytes = std::min(limits.target.bytes * std::sqrt(rows), limits.most.bytes);
   }
   const double for_margins = samples_per_shared_one * sizing.margin / samples * all.bytes;
   limits.target.bytes = std::max(limits.target.bytes, std::min(for_margins, limits.span));

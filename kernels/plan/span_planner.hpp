@@ -7,7 +7,7 @@
 #include <map>
 #include <optional>
 #include <span>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "plan/job_plan.hpp"
@@ -35,6 +35,8 @@ class SpanPlanner {
     /// The prepared samples that a span's margins cost as much as.
     double margin = 0;
     std::span<const TileTask> tasks{};
+    /// Whether signals that are only interleaved should share their spans.
+    bool is_worth_sharing = true;
   };
 
   /// The span that is being filled.
@@ -45,6 +47,8 @@ class SpanPlanner {
     std::size_t pass = 0;
   };
 
+  [[nodiscard]] bool belongs_to(std::span<const Wanted> recording, const PlaneSource& next) const;
+  void add_recording(std::span<Wanted> planes);
   void add_window(std::span<const Wanted> planes);
   void add_tiles(const TileTask& task, std::size_t pass, std::span<const Wanted> planes);
   [[nodiscard]] bool joins_open_span(const TileTask& task, std::size_t pass, Interval samples,
@@ -55,6 +59,8 @@ class SpanPlanner {
   std::size_t find_mean(std::size_t stage);
 
   const Sizing& sizing();
+  const Sizing& shared_sizing(PlaneSource shared);
+  [[nodiscard]] bool is_worth_sharing(const Sizing& sizing, const TileTask& whole) const;
   [[nodiscard]] Workload workload_of(Interval prepared) const;
   [[nodiscard]] TileLimits limits_for(const Sizing& sizing, const TileTask& whole) const;
   [[nodiscard]] SpanTracer tracer();
@@ -62,10 +68,13 @@ class SpanPlanner {
   JobPlan* job_;
   TilingContext context_;
   std::optional<TileLimits> limits_;
-  std::map<std::pair<const SignalLayout*, std::size_t>, Sizing> sizings_;
+  /// By layout, channels and `is_sharing_`.
+  std::map<std::tuple<const SignalLayout*, std::size_t, bool>, Sizing> sizings_;
 
   /// Of the window at hand.
   PlaneSource source_;
+  /// Whether its channels are together only because they are interleaved.
+  bool is_sharing_ = false;
   std::size_t plane_ = 0;
   std::vector<View> views_;
   std::vector<View> next_views_;

@@ -3,6 +3,7 @@
 // Decides whether a plane is made whole, and if not, in which tiles and passes.
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -47,6 +48,11 @@ struct TilingContext {
   /// Of the job, with all planes whole.
   std::size_t planes = 0;
   double bytes = 0;
+  /// Whether the stored bytes of a signal hold those of a later one too, so that one span should
+  /// serve both. Empty if none do.
+  std::function<bool(std::size_t signal, std::size_t later)> are_interleaved{};
+  /// Whether a chunk may hold tiles of several spans, since each chunk takes long to decode.
+  bool joins_tiles = false;
 };
 
 TileLimits tile_limits(const TilingContext& context);

@@ -5,22 +5,10 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "common/intervals.hpp"
 #include "plan/samples.hpp"
 
 namespace planeflow::detail {
-
-inline Interval overlap(Interval a, Interval b) {
-  const std::size_t first = std::max(a.first, b.first);
-  const std::size_t end = std::min(a.end(), b.end());
-  return first < end ? Interval{first, end - first} : Interval{};
-}
-
-/// The least interval that holds both. An empty one counts for nothing.
-inline Interval hull(Interval a, Interval b) {
-  if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
-  const std::size_t first = std::min(a.first, b.first);
-  return {first, std::max(a.end(), b.end()) - first};
-}
 
 /// The samples that a tile of a view is made of.
 struct ViewRead {

@@ -21,13 +21,15 @@ constexpr double gpu_rate = 4e12;
 constexpr double slowest_thread_rate = 5e8;
 constexpr double fastest_thread_rate = 1e11;
 constexpr double usual_thread_rate = 1e10;
+/// The samples of FLAC that a thread decodes in a second, which a GPU spares it.
+constexpr double flac_thread_rate = 1e8;
 /// Each of a trial's two rounds takes about this share of the job's time on the host.
 constexpr double trial_share = 1.0 / 64;
 
 /// A job as the host would do it.
 class HostWork {
  public:
-  HostWork(Pipeline& pipeline, const JobPlan& job) {
+  HostWork(Pipeline& pipeline, const JobPlan& job, bool reads_flac) {
     const Capacity capacity = pipeline.capacity(Backend::host);
     const DType planes = job.chain().planes();
     JobPlan plan(job.plan(), job.stored_type(), planes);
@@ -40,30 +42,36 @@ class HostWork {
     for (const JobItem& item : plan.items()) {
       if (item.pass == 0) samples += item.span.stored.count * item.span.channels.count;
     }
+    if (reads_flac)
+      decoding_seconds_ =
+          static_cast<double>(samples) / flac_thread_rate / static_cast<double>(threads_);
     bytes_ = static_cast<double>(
         std::max(std::min(samples, plan.plan().signals().total()) * job.stored_type().bytes,
                  plan.planes().total() * planes.bytes));
   }
 
+  [[nodiscard]] double decoding_seconds() const { return decoding_seconds_; }
   [[nodiscard]] std::size_t threads() const { return threads_; }
   [[nodiscard]] double cost_of_a_thread() const { return cost_ / static_cast<double>(threads_); }
 
   /// The rate of a thread below which a GPU repays its start. Reading and writing take as long on
   /// either back end, and so do not count.
   [[nodiscard]] double break_even_rate() const {
-    return cost_of_a_thread() /
-           (cuda_start_seconds + std::max(bytes_ / link_rate, cost_ / gpu_rate));
+    const double left =
+        cuda_start_seconds + std::max(bytes_ / link_rate, cost_ / gpu_rate) - decoding_seconds_;
+    return left > 0 ? cost_of_a_thread() / left : fastest_thread_rate;
   }
 
  private:
   double cost_ = 0;
   /// Of the busier direction.
   double bytes_ = 0;
+  double decoding_seconds_ = 0;
   std::size_t threads_ = 1;
 };
 
-BackendChoice weigh_start(Pipeline& pipeline, const JobPlan& job) {
-  const HostWork work(pipeline, job);
+BackendChoice weigh_start(Pipeline& pipeline, const JobPlan& job, bool reads_flac) {
+  const HostWork work(pipeline, job, reads_flac);
   const double even = work.break_even_rate();
   if (even <= slowest_thread_rate) {
     return {Backend::host, "the job is too short to repay starting CUDA"};
@@ -78,7 +86,8 @@ BackendChoice weigh_start(Pipeline& pipeline, const JobPlan& job) {
   std::optional<double> rate =
       job.chain().built().gives_signals ? std::nullopt : trial.thread_rate(pipeline);
   if (rate && *rate < even) rate = trial.thread_rate(pipeline);
-  const double seconds = work.cost_of_a_thread() / rate.value_or(usual_thread_rate);
+  const double seconds =
+      work.cost_of_a_thread() / rate.value_or(usual_thread_rate) + work.decoding_seconds();
   if (rate.value_or(usual_thread_rate) >= even) {
     return {Backend::host,
             fmt::format("about {:.2f} s of computing does not repay starting CUDA", seconds)};
@@ -88,7 +97,7 @@ BackendChoice weigh_start(Pipeline& pipeline, const JobPlan& job) {
 
 }  // namespace
 
-BackendChoice choose_backend(Pipeline& pipeline, const JobPlan& job) {
+BackendChoice choose_backend(Pipeline& pipeline, const JobPlan& job, bool reads_flac) {
   const Chain& chain = job.index().chain();
   if (!chain.runs_on(Backend::automatic)) {
     refuse_parameter(chain.name() +
@@ -103,7 +112,7 @@ BackendChoice choose_backend(Pipeline& pipeline, const JobPlan& job) {
   // made, which loses no more than that again.
   BackendChoice choice =
       *spent < cuda_start_seconds
-          ? weigh_start(pipeline, job)
+          ? weigh_start(pipeline, job, reads_flac)
           : BackendChoice{
                 Backend::cuda,
                 fmt::format("earlier jobs have computed for {:.1f} s on the host", *spent)};

@@ -18,6 +18,6 @@ struct BackendChoice {
 
 /// Starts CUDA if the job is to run there. Throws if the chain can run nowhere. The plan need not
 /// have been fitted.
-BackendChoice choose_backend(Pipeline& pipeline, const JobPlan& job);
+BackendChoice choose_backend(Pipeline& pipeline, const JobPlan& job, bool reads_flac);
 
 }  // namespace planeflow::detail

@@ -113,6 +113,10 @@ class CudaTileExecutor final : public TileExecutor {
   }
 
   void measure(std::size_t level, const PeakRule& rule) override {
+    if (level == 0 && may_vanish(rule) && !rule.for_float16 && !chain().needs_extremes(0) &&
+        chain().decibels(0) == nullptr) {
+      return note_underflow(transform_work(), parts(), notes(0, rule), chunk_.stream);
+    }
     find_extremes(from_level(level), keys_, extremes_, notes(level, rule), chunk_.stream);
     if (level > 0 || !may_vanish(rule)) return;
     note_vanished(transform_work(), parts(), extremes_, notes(0, {}), chunk_.stream);
@@ -138,7 +142,7 @@ class CudaTileExecutor final : public TileExecutor {
   Notes notes(std::size_t level, const PeakRule& rule) {
     if (of_lane_ == nullptr && statistics_ != nullptr)
       of_lane_ = &statistics_->of_lane(chunk_.lane, [&] { return spare_statistics(chunk_); });
-    return {of_lane_, level, rule, tile().plane};
+    return {of_lane_, level, rule, batch_.planes};
   }
 
   void run_fused(const Epilogue& epilogue, const Batch<TransformWork>& batch) const {

@@ -67,7 +67,7 @@ __global__ void find_too_large(Batch<TransformWork> batch, std::size_t parts, fl
   bool is_bad = false;
   for_each_in_line(in.held.count * parts,
                    [&](std::size_t i) { is_bad |= !(fabsf(in.data[i]) <= limit); });
-  if (is_bad) notes.statistics->note(notes.first_signal + blockIdx.x, Fault::too_large);
+  if (is_bad) notes.statistics->note(notes.planes[blockIdx.x], Fault::too_large);
 }
 
 /// One block. A signal spans about four standard deviations.
@@ -76,23 +76,47 @@ __global__ void find_drowned(const Moments* moments, std::size_t count, Notes no
     const double span = 4 * moments[i].deviation();
     const double magnitude = fabs(moments[i].mean[0]);
     if (is_narrow_beside(span, magnitude) && !is_flat_beside(span, magnitude)) {
-      notes.statistics->note(notes.first_signal + i, Fault::drowned);
+      notes.statistics->note(notes.planes[i], Fault::drowned);
     }
   }
+}
+
+/// For each thread of a block: whether a signal is too small to be squared, and not all zeros. An
+/// ordinary one is known by its first samples.
+__device__ bool is_small(const Samples& in, std::size_t parts) {
+  const std::size_t count = in.held.count * parts;
+  bool has_any = false;
+  for (std::size_t first = 0, step = blockDim.x; first < count; first += step, step *= 2) {
+    float peak = 0;
+    for (std::size_t i = first + threadIdx.x; i < min(first + step, count); i += blockDim.x)
+      peak = fmaxf(peak, fabsf(in.data[i]));
+    peak = block_max(peak);
+    if (peak * peak >= smallest_safe_plane) return false;
+    has_any = has_any || peak > 0;
+  }
+  return has_any;
+}
+
+/// A block for each tile.
+__global__ void __launch_bounds__(widest_block)
+    find_underflow(Batch<TransformWork> batch, std::size_t parts, Notes notes) {
+  const TransformWork work = batch[blockIdx.x];
+  if (!is_small(work.in, parts)) return;
+  float peak = 0;
+#pragma unroll 4
+  for (std::size_t i = threadIdx.x; i < work.out.size(); i += blockDim.x)
+    peak = fmaxf(peak, fabsf(work.out.data[i]));
+  peak = block_max(peak);
+  if (threadIdx.x == 0 && peak < notes.rule.least)
+    notes.statistics->note(notes.planes[blockIdx.x], Fault::underflow);
 }
 
 /// A block for each tile.
 __global__ void find_vanished(Batch<TransformWork> batch, std::size_t parts,
                               const Extremes* extremes, Notes notes) {
   if (extremes[blockIdx.x].greatest != 0) return;
-  const Samples in = batch[blockIdx.x].in;
-  float peak = 0;
-  for (std::size_t i = threadIdx.x; i < in.held.count * parts; i += blockDim.x)
-    peak = fmaxf(peak, fabsf(in.data[i]));
-  peak = block_max(peak);
-  if (threadIdx.x == 0 && peak > 0 && peak * peak < smallest_safe_plane) {
-    notes.statistics->note(notes.first_signal + blockIdx.x, Fault::underflow);
-  }
+  if (is_small(batch[blockIdx.x].in, parts) && threadIdx.x == 0)
+    notes.statistics->note(notes.planes[blockIdx.x], Fault::underflow);
 }
 
 /// A block for each tile.
@@ -126,8 +150,7 @@ __global__ void read_keys(const ExtremeKeys* keys, std::size_t count, Extremes* 
     extremes[i] = keys[i].extremes();
     const float own = peak_of(extremes[i]);
     peak = fmaxf(peak, own);
-    if (notes.statistics != nullptr)
-      notes.statistics->note(notes.first_signal + i, notes.rule.fault(own));
+    if (notes.statistics != nullptr) notes.statistics->note(notes.planes[i], notes.rule.fault(own));
   }
   peak = block_max(peak);
   if (threadIdx.x > 0 || notes.statistics == nullptr) return;
@@ -152,7 +175,7 @@ __global__ void convert_to_bytes(Batch<StepWork> batch, const float* first, bool
     out[i] = scale(value);
   });
   if (is_bad && notes.statistics != nullptr)
-    notes.statistics->note(notes.first_signal + blockIdx.x, Fault::not_a_number);
+    notes.statistics->note(notes.planes[blockIdx.x], Fault::not_a_number);
 }
 
 /// Each thread takes more values than usual, since it does so little with each.
@@ -214,6 +237,14 @@ void note_vanished(const Batch<TransformWork>& batch, std::size_t parts, const E
                    const Notes& notes, cudaStream_t stream) {
   find_vanished<<<static_cast<unsigned>(batch.count()), block_threads, 0, stream>>>(
       batch, parts, extremes, notes);
+}
+
+void note_underflow(const Batch<TransformWork>& batch, std::size_t parts, const Notes& notes,
+                    cudaStream_t stream) {
+  const std::size_t largest =
+      largest_in(batch, [](const TransformWork& work) { return work.out.size(); });
+  const unsigned threads = largest > std::size_t{256} * widest_block ? widest_block : 128;
+  find_underflow<<<static_cast<unsigned>(batch.count()), threads, 0, stream>>>(batch, parts, notes);
 }
 
 void note_too_large(const Batch<TransformWork>& batch, std::size_t parts, float limit,

@@ -9,7 +9,7 @@
 #include <span>
 
 #include "common/values.hpp"
-#include "plan/samples.hpp"
+#include "plan/batching.hpp"
 #include "run/statistics.hpp"
 
 namespace planeflow::detail {
@@ -28,8 +28,7 @@ struct Notes {
   LaneStatistics* statistics = nullptr;
   std::size_t level = 0;
   PeakRule rule{};
-  /// Of the batch's first tile. Those of the others follow.
-  std::size_t first_signal = 0;
+  PlaneNumbers planes{};
 };
 
 /// Notes a signal of float64 that float32 cannot tell from its offset.
@@ -38,6 +37,10 @@ void note_drowned(const Moments* moments, std::size_t count, const Notes& notes,
 /// Notes a plane of powers that is all zeros, as its `extremes` say, because its samples are small.
 void note_vanished(const Batch<TransformWork>& batch, std::size_t parts, const Extremes* extremes,
                    const Notes& notes, cudaStream_t stream);
+/// Notes a plane that has underflowed. It reads only the planes of signals that are small enough
+/// for that, under a transform that squares them.
+void note_underflow(const Batch<TransformWork>& batch, std::size_t parts, const Notes& notes,
+                    cudaStream_t stream);
 /// Notes a signal with a sample that is NaN or beyond the limit.
 void note_too_large(const Batch<TransformWork>& batch, std::size_t parts, float limit,
                     const Notes& notes, cudaStream_t stream);

@@ -13,6 +13,7 @@
 #include "run/backend_choice.hpp"
 #include "run/sample_check.hpp"
 #include "run/stage.hpp"
+#include "run/stored_input.hpp"
 
 namespace planeflow {
 namespace detail {
@@ -72,6 +73,17 @@ AnyBinding fitted(const AnyBinding& planes, const JobPlan& job) {
   return planes;
 }
 
+/// For `StageWork::samples`. It refers to the items.
+auto addresses_of(const AnyItems& items) {
+  return [&items](std::size_t index) {
+    const std::byte* address = nullptr;
+    with_sample_type(items.dtype(), [&]<class Sample>(Sample /*type*/) {
+      address = reinterpret_cast<const std::byte*>(items.as<const Sample>()[index].data());
+    });
+    return address;
+  };
+}
+
 /// What all chunks of one job share.
 struct ChainJob {
   ChainJob(const Plan& planned, DType signals, DType planes, bool on_device)
@@ -86,13 +98,43 @@ struct ChainJob {
       tile.size = is_unseen ? SampleSize::unknown : samples->size(tile.plane, item);
       if (tile.size == SampleSize::small && amplified) tile.chain = &*amplified;
     };
-    run_stage(chunk, {plan,
-                      {chunk.first, chunk.count},
-                      items[0],
-                      false,
-                      static_cast<std::byte*>(items[1].data()),
-                      &statistics,
-                      classify});
+    StageWork work{plan,
+                   {chunk.first, chunk.count},
+                   addresses_of(items[0]),
+                   false,
+                   static_cast<std::byte*>(items[1].data()),
+                   &statistics,
+                   classify};
+    if (stored)
+      work.samples = [spans = stored->decode(chunk, items[0])](std::size_t i) { return spans[i]; };
+    run_stage(chunk, work);
+  }
+
+  void fit(const TilingContext& context, JobOptions& options) {
+    plan.fit(context, amplified.has_value(), options);
+    samples = std::make_unique<SampleCheck>(plan, amplified.has_value());
+  }
+
+  /// Fits the job to take its files' bytes as they are. If that does not suit it, it returns false,
+  /// and the job is of no more use.
+  bool fit_to_files(const std::shared_ptr<Source>& signals, TilingContext context,
+                    JobOptions& options) {
+    const Storage& storage = *signals->storage();
+    // The other half is for the bytes, and for decoding them.
+    context.room /= 2;
+    context.joins_tiles = first_stored(*signals, plan, context.backend).value().flac != nullptr;
+    context.are_interleaved = [&storage, backend = context.backend](std::size_t a, std::size_t b) {
+      const std::optional<StoredSignal> first = storage.of(a, backend);
+      const std::optional<StoredSignal> later = storage.of(b, backend);
+      return first && later && detail::are_interleaved(*first, *later);
+    };
+    JobOptions own = options;
+    fit(context, own);
+    stored = StoredInput::of(signals, plan, context, *samples);
+    if (!stored) return false;
+    if (context.backend == Backend::cuda) stored->shape_chunks(own, context.room);
+    options = std::move(own);
+    return true;
   }
 
   void require_height_above_floor(std::size_t level) {
@@ -130,6 +172,8 @@ struct ChainJob {
   std::optional<TypedChain> amplified;
   /// Once the plan has been fitted.
   std::unique_ptr<SampleCheck> samples;
+  /// If the job's input is its files' bytes.
+  std::shared_ptr<StoredInput> stored;
   JobStatistics statistics;
 };
 
@@ -140,6 +184,25 @@ AnyBinding checked_signals(const AnyBinding& signals) {
   return signals.is_flat() ? signals.cut(Lengths(1, signals.lengths().total())) : signals;
 }
 
+/// Null unless these signals are a source's as they stand, and that reads them from files.
+std::shared_ptr<Source> files_of(const AnyBinding& signals) {
+  const BindingSpec& spec = BindingAccess::spec(signals);
+  const auto* from = spec.at<place::FromSource>();
+  const bool is_plain = from != nullptr && !spec.inspect && !spec.stride && !spec.in_order;
+  return is_plain && from->source->storage() != nullptr ? from->source : nullptr;
+}
+
+/// The job's first binding.
+AnyBinding input_of(const std::shared_ptr<ChainJob>& job, const AnyBinding& signals, bool is_seen) {
+  if (job->stored) return input(std::shared_ptr<Source>(job, job->stored.get()));
+  AnyBinding spans = spans_of(signals, job->plan);
+  if (job->is_pcm || !is_seen) return spans;
+  return spans.inspect(
+      [job](std::size_t item, std::size_t first, std::span<const std::byte> bytes) {
+        job->samples->inspect(item, first, bytes);
+      });
+}
+
 JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, const Plan& plan, AnyBinding signals,
                   AnyBinding planes, std::vector<Warning>* warnings) {
   if (!planes.is_output()) refuse_parameter("the planes must be an output, not inout");
@@ -147,7 +210,10 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, const Plan& plan,
                                                             : checked_signals(signals);
   require_lengths(signals.lengths(), plan.signals());
   const bool on_device = pipeline.is_on_device(signals);
-  const auto job = std::make_shared<ChainJob>(plan, signals.dtype(), planes.dtype(), on_device);
+  const auto new_job = [&] {
+    return std::make_shared<ChainJob>(plan, signals.dtype(), planes.dtype(), on_device);
+  };
+  auto job = new_job();
   planes = fitted(planes, job->plan);
   const Chain& chain = job->plan.index().chain();
 
@@ -155,32 +221,30 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, const Plan& plan,
                      .max_items = asked.max_items,
                      .trace = asked.trace,
                      .after = asked.after,
-                     .check =
-                         [job, theirs = asked.check] {
-                           job->statistics.check();
-                           if (theirs) theirs();
-                         },
                      .time_steps = asked.time_steps};
-  const auto [backend, why] = choose_backend(pipeline, job->plan);
+  const std::shared_ptr<Source> files = files_of(signals);
+  const auto for_gpu = files ? first_stored(*files, job->plan, Backend::cuda) : std::nullopt;
+  const auto [backend, why] =
+      choose_backend(pipeline, job->plan, for_gpu && for_gpu->flac != nullptr);
   const Capacity capacity = pipeline.capacity(backend);
   const bool to_sink = BindingAccess::spec(planes).at<place::ToSink>() != nullptr;
   const bool on_gpu = backend == Backend::cuda;
   const bool stays_on_device =
       on_gpu && on_device && !job->plan.index().is_direct() && pipeline.is_on_device(planes);
-  job->plan.fit({backend, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes,
-                 to_sink, stays_on_device},
-                job->amplified.has_value(), options);
-  job->samples = std::make_unique<SampleCheck>(job->plan, job->amplified.has_value());
+  const TilingContext context{
+      backend, capacity.lanes, pipeline.config().chunk_size, capacity.lane_bytes,
+      to_sink, stays_on_device};
+  if (files && first_stored(*files, job->plan, backend) &&
+      !job->fit_to_files(files, context, options))
+    job = new_job();
+  if (!job->stored) job->fit(context, options);
+  options.check = [job, theirs = asked.check] {
+    job->statistics.check();
+    if (theirs) theirs();
+  };
 
-  signals = spans_of(signals, job->plan);
-  if (!job->is_pcm && !(on_gpu && on_device)) {
-    signals = signals.inspect(
-        [job](std::size_t item, std::size_t first, std::span<const std::byte> bytes) {
-          job->samples->inspect(item, first, bytes);
-        });
-  }
   const std::size_t values_per_element = planes.dtype().bytes / job->plan.chain().planes().bytes;
-  const std::vector<AnyBinding> bindings{std::move(signals),
+  const std::vector<AnyBinding> bindings{input_of(job, signals, !(on_gpu && on_device)),
                                          outputs_of(planes, job->plan, values_per_element)};
   const auto on_host = [job](const HostChunk& chunk, Arguments items) { job->run(chunk, items); };
   const auto on_cuda = [job](const CudaChunk& chunk, Arguments items) { job->run(chunk, items); };
@@ -188,6 +252,8 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, const Plan& plan,
   JobSpec spec = make_job(std::move(options), false,
                           std::make_shared<std::remove_const_t<decltype(stage)>>(stage), bindings);
   spec.choice = why;
+  if (files) spec.input_step = job->stored ? Report::Step::read : Report::Step::decode;
+  if (job->stored) spec.least_chunk_bytes = job->stored->least_chunk_bytes();
   spec.reported_items = plan.count();
   spec.last_check = [job, warnings] { job->conclude(warnings); };
   // Where there is no GPU both stages stay, so that the report gives that as the reason.
@@ -219,7 +285,9 @@ void enqueue_on(Backend backend, const ChunkType& chunk, const Plan& plan, const
   if (wanted.total() != elements) refuse_output_size(wanted, elements);
   job.keep_whole(backend, enqueue_allowance);
   if (plan.count() > 0)
-    run_stage(chunk, {job, {0, job.count()}, signals, true, static_cast<std::byte*>(planes)});
+    run_stage(
+        chunk,
+        {job, {0, job.count()}, addresses_of(signals), true, static_cast<std::byte*>(planes)});
 }
 
 }  // namespace

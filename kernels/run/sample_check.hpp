@@ -49,6 +49,8 @@ class SampleCheck {
   void inspect(std::size_t item, std::size_t first, std::span<const std::byte> bytes);
   /// By all that it has seen so far. The item is null in a uniform job.
   [[nodiscard]] SampleSize size(std::size_t plane, const JobItem* item) const;
+  /// The largest magnitude that a sample may have.
+  [[nodiscard]] float limit() const { return limit_; }
   [[nodiscard]] bool has_seen_only_zeros() const { return only_zeros_; }
 
  private:

@@ -10,14 +10,6 @@ namespace {
 /// Bounds the list of a uniform job's tiles.
 constexpr std::size_t most_ready_tiles = 65536;
 
-const std::byte* item_address(const AnyItems& items, std::size_t index) {
-  const std::byte* address = nullptr;
-  with_sample_type(items.dtype(), [&]<class Sample>(Sample /*type*/) {
-    address = reinterpret_cast<const std::byte*>(items.as<const Sample>()[index].data());
-  });
-  return address;
-}
-
 }  // namespace
 
 TileExecutor::TileExecutor(Span<std::byte>& scratch, const ScratchSizes& sizes,
@@ -53,12 +45,11 @@ void TileExecutor::make(const Chunk& chunk, const StageWork& work) {
       continue;
     }
     const TileTask& task = plan.whole_task(plan.plan().lengths().longest());
-    const std::byte* samples = item_address(work.signals, first - work.items.first);
     ready_.resize(std::min(left, most_ready_tiles));
     for (ReadyTile& each : ready_) {
+      const std::byte* samples = work.samples(first - work.items.first);
       each = {&task, first++, {samples, SampleWindow::all(task.length)}, &plan.chain()};
       if (work.classify) work.classify(each, nullptr);
-      samples += task.length * plan.stored_type().bytes;
     }
     make(chunk, ready_);
   }
@@ -70,8 +61,7 @@ void TileExecutor::make_spans(const Chunk& chunk, const StageWork& work, Interva
   spans_.clear();
   for (std::size_t index = positions.first - work.items.first; const JobItem& item : items) {
     spans_.push_back(
-        {&item.span,
-         item_address(work.signals, work.has_whole_signals ? item.span.channels.first : index++)});
+        {&item.span, work.samples(work.has_whole_signals ? item.span.channels.first : index++)});
   }
   prepare_spans(signals(), spans_, plan.stored_type(), span_buffers_, statistics_, out_);
 
@@ -115,8 +105,8 @@ void TileExecutor::make_batch() {
   for (std::size_t level = transform(); level < task.tiles.size(); ++level) {
     const bool last = level + 1 == task.tiles.size();
     if (last && task.purpose == Purpose::extremes) {
-      for (std::size_t plane = tile().plane; const Extremes& part : extremes(level))
-        statistics_->add(plane++, level, chain(), part);
+      for (std::size_t i = 0; const Extremes& part : extremes(level))
+        statistics_->add(tiles_[i++].plane, level, chain(), part);
       return;
     }
     measure_level(level);
@@ -133,10 +123,8 @@ void TileExecutor::load_samples() {
     if (task.purpose != Purpose::moments) to += loads_.back().out.count;
   }
   if (task.purpose == Purpose::moments) {
-    for (std::size_t plane = tile().plane;
-         const Moments& part : signals().moments(chain().signals(), loads_)) {
-      statistics_->add(plane++, part);
-    }
+    for (std::size_t i = 0; const Moments& part : signals().moments(chain().signals(), loads_))
+      statistics_->add(tiles_[i++].plane, part);
     return;
   }
   std::vector<Moments> of_signals;
@@ -169,8 +157,8 @@ void TileExecutor::measure_level(std::size_t level) {
     return statistics_->may_underflow(each.plane, level);
   };
   if (rule.least > 0 && std::ranges::any_of(tiles_, may_underflow)) {
-    for (std::size_t plane = tile().plane; const Extremes& part : extremes(level))
-      statistics_->add_peak(plane++, level, task.outputs, rule, peak_of(part));
+    for (std::size_t i = 0; const Extremes& part : extremes(level))
+      statistics_->add_peak(tiles_[i++].plane, level, task.outputs, rule, peak_of(part));
   }
   if (rule.for_float16 || is_noted) measure(level, {.for_float16 = rule.for_float16});
 }

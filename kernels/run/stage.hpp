@@ -8,7 +8,6 @@
 #include <span>
 #include <vector>
 
-#include <planeflow/any_binding.hpp>
 #include <planeflow/chunk.hpp>
 
 #include "plan/batching.hpp"
@@ -20,8 +19,9 @@ struct StageWork {
   const JobPlan& plan;
   /// Positions among the plan's items.
   Interval items;
-  /// An item for each span, or under `JobPlan::keep_whole` for each signal.
-  const AnyItems& signals;
+  /// Where the samples of each of those spans are, from 0, or under `JobPlan::keep_whole` those of
+  /// each signal.
+  std::function<const std::byte*(std::size_t)> samples;
   bool has_whole_signals = false;
   /// The outputs of the tiles follow one another without gaps.
   std::byte* out = nullptr;

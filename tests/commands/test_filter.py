@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 from common import CommandTest, column, distances, noise, read_index
-from test_recordings import counts, edf, physical
+from edf_files import edf, physical
+from test_recordings import counts
 
 
 def smoothed(signals):

@@ -53,6 +53,34 @@ TEST(GpuPlans, SendSamplesThatWindowsShareOnce) {
   }
 }
 
+TEST(GpuPlans, ReadInterleavedChannelsOnceUnlessThatMakesShortWrites) {
+  const auto fitted = [](const Chain& chain, bool to_sink) {
+    auto job = std::make_unique<JobPlan>(Plan(chain, Lengths(384, 3'000'000)), dtype_of<float>,
+                                         dtype_of<float>);
+    JobOptions options;
+    job->fit({.backend = Backend::cuda,
+              .lanes = 2,
+              .room = 1024 * MiB,
+              .writes_to_sink = to_sink,
+              .are_interleaved = [](std::size_t, std::size_t) { return true; }},
+             false, options);
+    return job;
+  };
+  const Spectrogram frames{.n_fft = 1024, .hop = 512};
+  const auto windows = fitted(Window{30'000} | frames | Resize{513, 1}, true);
+  EXPECT_EQ(stored_samples(*windows), 384 * 3'000'000U);
+  EXPECT_EQ(windows->items()[0].span.channels.count, 384U);
+  EXPECT_FALSE(fitted(frames, false)->splits_interleaved());
+  EXPECT_TRUE(fitted(frames, true)->splits_interleaved());
+
+  std::vector<detail::ReadyTile> tiles;
+  for (const auto& tile : windows->tiles_of(windows->items()[1]))
+    tiles.push_back({tile.task, tile.plane, {}, &windows->chain()});
+  const detail::TileBatch batch = next_tile_batch(tiles, windows->scratch());
+  EXPECT_GE(batch.count, 300U);
+  for (std::size_t i = 0; i < batch.count; ++i) ASSERT_EQ(batch.planes[i], tiles[i].plane);
+}
+
 TEST(GpuPlans, PrepareManyShortSignalsInOneBatch) {
   const Chain chain = (Lowpass{100} | Gaf{.size = 8}).with_sample_rate(1000);
   JobPlan job(Plan(chain, Lengths(500, 300)), dtype_of<float>, dtype_of<float>);

@@ -18,7 +18,9 @@ std::unique_ptr<Reader> open_npy(const std::filesystem::path& path, const Inputs
     };
   };
   auto reader = std::make_unique<ArrayReader>();
-  reader->add(path, "", plain_array(header, open), inputs);
+  StoredArray array = plain_array(header, open);
+  array.plain = {header.data_offset, {header.type, header.big_endian}};
+  reader->add(path, "", std::move(array), inputs);
   return reader;
 }
 

@@ -87,6 +87,16 @@ void ArrayReader::read(std::span<const SignalPart> parts) const { read_parts(par
 void ArrayReader::read_wide(std::span<const WidePart> parts) const { read_parts(parts); }
 void ArrayReader::read_complex(std::span<const ComplexPart> parts) const { read_parts(parts); }
 
+std::optional<detail::StoredSignal> ArrayReader::stored(std::size_t signal) const {
+  const Block& block = block_of(signal);
+  if (block.recording.is_reversed) return std::nullopt;
+  const std::size_t own = signal - block.first_signal;
+  auto found = block.array->signals->stored(own, block.recording.first);
+  if (const std::vector<double>& scales = block.array->channel_scales; found && !scales.empty())
+    found->format.scale *= scales[block.array->layout.start(own)[1]];
+  return found;
+}
+
 const ArrayReader::Block& ArrayReader::block_of(std::size_t signal) const {
   return *std::prev(std::ranges::upper_bound(blocks_, signal, {}, &Block::first_signal));
 }

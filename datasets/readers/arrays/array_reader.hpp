@@ -22,6 +22,7 @@ class ArrayReader final : public Reader {
   void read(std::span<const SignalPart> parts) const override;
   void read_wide(std::span<const WidePart> parts) const override;
   void read_complex(std::span<const ComplexPart> parts) const override;
+  [[nodiscard]] std::optional<detail::StoredSignal> stored(std::size_t signal) const override;
   [[nodiscard]] bool is_complex(std::size_t signal) const override {
     return block_of(signal).array->is_complex;
   }

@@ -19,6 +19,7 @@ constexpr std::size_t most_array_passes = 4;
 ArraySignals::ArraySignals(std::filesystem::path path, StoredArray array, std::size_t time_axis)
     : path_(std::move(path)),
       open_(std::move(array.open)),
+      plain_(array.plain),
       extents_(array.in_file_order(array.shape)),
       time_(array.file_axis(time_axis)) {
   std::vector<std::size_t> others;
@@ -68,6 +69,22 @@ FileIndex ArraySignals::position(std::size_t signal, std::size_t sample) const {
   at[channel_] = signal % extents_[channel_];
   at[time_] = sample;
   return at;
+}
+
+std::optional<detail::StoredSignal> ArraySignals::stored(std::size_t signal,
+                                                         std::size_t first) const {
+  if (!plain_) return std::nullopt;
+  const auto place = [&](std::size_t sample) {
+    const FileIndex at = position(signal, sample);
+    return ((at[0] * extents_[1] + at[1]) * extents_[2] + at[2]) * plain_->format.dtype.bytes;
+  };
+  detail::StoredSignal own{0, plain_->format, plain_->offset + place(first), 1,
+                           place(1) - place(0)};
+  if (own.format.dtype.kind == DType::Kind::complex) {
+    own.format.dtype = {DType::Kind::floating, own.format.dtype.bytes / 2};
+    own.run = 2;
+  }
+  return own;
 }
 
 template <class Sample>

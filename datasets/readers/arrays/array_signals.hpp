@@ -24,6 +24,9 @@ class ArraySignals {
   /// `Sample` is complex if the array is, and else float or double.
   template <class Sample>
   void read(std::span<const PartOf<Sample>> parts) const;
+  /// As `Reader::stored`, from a sample on.
+  [[nodiscard]] std::optional<detail::StoredSignal> stored(std::size_t signal,
+                                                           std::size_t first) const;
 
  private:
   void plan_bundles(FileIndex unit);
@@ -37,6 +40,7 @@ class ArraySignals {
 
   std::filesystem::path path_;
   std::function<ReadBox()> open_;
+  std::optional<PlainElements> plain_;
   FileIndex extents_;
   /// The three axes, as places in a `FileIndex`.
   std::size_t trial_ = 0;

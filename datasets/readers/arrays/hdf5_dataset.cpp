@@ -209,9 +209,8 @@ class Hdf5Dataset {
                   HDF5(H5Tget_precision)(type) == 8 * place.type.bytes;
     const H5T_order_t order = HDF5(H5Tget_order)(type);
     if (!is_ordinary || (order != H5T_ORDER_LE && order != H5T_ORDER_BE)) return std::nullopt;
-    return plain_array(shown(reading_.extents), place.is_matlab,
-                       {place.type, order == H5T_ORDER_BE},
-                       [path = reading_.path, offset] { return bytes_of_file(path, offset); });
+    return array_in_file(shown(reading_.extents), place.is_matlab, reading_.path,
+                         {offset, {place.type, order == H5T_ORDER_BE}});
   }
 
   const Hdf5File* file_;

@@ -50,6 +50,9 @@ void unpack(StoredArray& array, Packing packing) {
                       std::isfinite(packing.least) || std::isfinite(packing.most);
   const bool wraps = packing.is_unsigned && array.type.kind == DType::Kind::signed_integer;
   if (wraps) array.type.kind = DType::Kind::unsigned_integer;
+  if (array.has_missing) array.plain.reset();
+  if (array.plain)
+    array.plain->format = {array.type, array.plain->format.swapped, packing.scale, packing.offset};
   const std::size_t channel_axis = packing.channel_scales.empty() ? 2 : array.file_axis(1);
   const auto own = std::make_shared<Unpacker>(
       Unpacker{std::move(packing), channel_axis,

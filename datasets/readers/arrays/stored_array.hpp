@@ -47,6 +47,11 @@ struct ArrayAxis {
   std::shared_ptr<TimeCoordinate> times{};
 };
 
+struct PlainElements {
+  std::size_t offset = 0;
+  SampleFormat format{};
+};
+
 struct StoredArray {
   /// As the array's own program shows it.
   std::vector<std::size_t> shape;
@@ -68,6 +73,8 @@ struct StoredArray {
   bool is_scaled = false;
   /// Whether some samples may read as NaN although `type` has none.
   bool has_missing = false;
+  /// Set if the elements follow one another in the file, and this is all that reading does to them.
+  std::optional<PlainElements> plain{};
 
   void state_rate(double hz, std::string source) {
     sample_rate = hz;
@@ -86,6 +93,10 @@ struct StoredArray {
 StoredArray plain_array(std::vector<std::size_t> shape, bool column_major,
                         const SampleFormat& format, std::function<ReadBytes()> open);
 StoredArray plain_array(const detail::NpyHeader& header, std::function<ReadBytes()> open);
+
+/// The same for one that lies in a file as it is.
+StoredArray array_in_file(std::vector<std::size_t> shape, bool column_major,
+                          const std::filesystem::path& path, const PlainElements& elements);
 
 /// Opens a file, and gives its bytes from `offset` on.
 ReadBytes bytes_of_file(const std::filesystem::path& path, std::size_t offset);

@@ -83,6 +83,8 @@ class AudioReader final : public Reader {
     bits_ = decoder->bits;
     start_time_ = decoder->start_time;
     can_seek_ = decoder->can_seek;
+    flac_ = decoder->flac;
+    plain_ = decoder->plain;
     is_pcm = true;
     lengths.assign(channels_, frames);
     has_channels = lengths.size() > 1;
@@ -93,6 +95,13 @@ class AudioReader final : public Reader {
 
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
   void read_int16(std::span<const Int16Part> parts) const override { read_parts(parts); }
+
+  [[nodiscard]] std::optional<detail::StoredSignal> stored(std::size_t signal) const override {
+    if (flac_) return detail::StoredSignal{.flac = &*flac_, .channel = signal};
+    std::optional<detail::StoredSignal> own = plain_;
+    if (own) own->offset += signal * own->format.dtype.bytes;
+    return own;
+  }
 
   [[nodiscard]] std::string place(std::size_t signal) const override {
     return lengths.size() > 1 ? fmt::format("channel {}", signal) : "";
@@ -170,6 +179,8 @@ class AudioReader final : public Reader {
   double rate_ = 0;
   int bits_ = 0;
   std::optional<DateTime> start_time_;
+  std::optional<FlacFrames> flac_;
+  std::optional<detail::StoredSignal> plain_;
   bool can_seek_ = false;
   bool is_spooled_ = false;
   Recent spools_;

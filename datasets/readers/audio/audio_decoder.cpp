@@ -121,6 +121,7 @@ class SndfileDecoder final : public AudioDecoder {
       refuse_data("cannot read {}: it is damaged or cut short: it claims {} samples, and holds {}",
                   path_.string(), claimed, frames);
     }
+    find_plain_numbers(frames);
     return frames;
   }
 
@@ -156,10 +157,37 @@ class SndfileDecoder final : public AudioDecoder {
     info_.frames = container_.is_longer ? frames : std::min(frames, info_.frames);
   }
 
+  [[nodiscard]] bool is_swapped() const {
+    return sf_command(sound_.get(), SFC_RAW_DATA_NEEDS_ENDSWAP, nullptr, 0) == SF_TRUE;
+  }
+
+  /// Some frames in the middle have to be what libsndfile makes of them, since it knows of
+  /// containers that misstate their samples.
+  void find_plain_numbers(std::size_t frames) {
+    const int type = info_.format & SF_FORMAT_SUBMASK;
+    const std::size_t bytes = plain_sample_bytes(info_.format);
+    if (!container_.samples || bytes == 0 || type == SF_FORMAT_ULAW || type == SF_FORMAT_ALAW)
+      return;
+    SampleFormat format{{DType::Kind::floating, bytes}, is_swapped()};
+    if (bits > 0)
+      format = {{DType::Kind::signed_integer, bytes}, format.swapped, std::ldexp(1.0, 1 - bits)};
+    if (type == SF_FORMAT_PCM_U8) format = {dtype_of<std::uint8_t>, false, format.scale, -1};
+    const detail::StoredSignal found{0, format, container_.samples->offset, 1, bytes * channels};
+
+    const std::size_t count = std::min<std::size_t>(frames - frames / 2, 16) * channels;
+    std::vector<float> decoded(count);
+    if (!seek(frames / 2) || read(std::span(decoded)) * channels != count) return;
+    std::vector<std::byte> stored(count * bytes);
+    std::vector<float> converted(count);
+    detail::File(path_).read(found.offset + frames / 2 * found.pitch, stored);
+    SampleConverter(format, dtype_of<float>)(stored.data(), static_cast<std::ptrdiff_t>(bytes),
+                                             std::as_writable_bytes(std::span(converted)));
+    if (std::ranges::equal(std::as_bytes(std::span(converted)), std::as_bytes(std::span(decoded))))
+      plain = found;
+  }
+
   void open_without_header() {
-    const bool is_swapped =
-        sf_command(sound_.get(), SFC_RAW_DATA_NEEDS_ENDSWAP, nullptr, 0) == SF_TRUE;
-    info_.format = SF_FORMAT_RAW | (is_swapped ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE) |
+    info_.format = SF_FORMAT_RAW | (is_swapped() ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE) |
                    (info_.format & SF_FORMAT_SUBMASK);
     open();
     auto offset = static_cast<sf_count_t>(container_.samples->offset);

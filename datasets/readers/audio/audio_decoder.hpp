@@ -9,18 +9,13 @@
 #include <string>
 #include <vector>
 
-#include <planeflow/detail/flac.hpp>
+#include <planeflow/detail/storage.hpp>
 
 #include "readers/date_time.hpp"
 
 namespace planeflow::datasets {
 
-/// What a GPU needs to decode a FLAC file.
-struct FlacFrames {
-  detail::FlacStream stream;
-  /// From the first frame to the file's end.
-  Interval bytes;
-};
+using detail::FlacFrames;
 
 /// An open audio file, for one thread. Integer samples come scaled to -1..1 if read as floats.
 class AudioDecoder {
@@ -42,6 +37,8 @@ class AudioDecoder {
   bool is_int16 = false;
   /// Set for native FLAC of up to 24 bits.
   std::optional<FlacFrames> flac;
+  /// The first channel, if `measure` has found plain numbers.
+  std::optional<detail::StoredSignal> plain;
   /// Of a stored integer. 0 if the samples are floats, or come out of a lossy codec.
   int bits = 0;
   std::optional<DateTime> start_time;

@@ -36,6 +36,18 @@ class EdfReader final : public Reader {
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
   void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
 
+  [[nodiscard]] std::optional<detail::StoredSignal> stored(std::size_t signal) const override {
+    const EdfHeader::Channel& own = channel_of(signal);
+    const std::size_t skipped = timeline_.runs[run(signal)].first_record * header_.record_bytes;
+    return detail::StoredSignal{.format = {{DType::Kind::signed_integer, header_.sample_bytes},
+                                           false,
+                                           own.scale,
+                                           own.scale * own.shift},
+                                .offset = header_.header_bytes + skipped + own.offset,
+                                .run = own.samples_per_record,
+                                .pitch = header_.record_bytes};
+  }
+
   [[nodiscard]] std::string place(std::size_t signal) const override {
     if (lengths.size() == 1) return "";
     return fmt::format("{}channel {} ({})",

@@ -76,8 +76,10 @@ std::optional<RawLayout> RawLayout::of_type(std::string_view name) {
 }
 
 RawReader::RawReader(const std::filesystem::path& path, const RawLayout& layout, std::size_t bytes,
-                     std::function<ReadBytes()> open, std::vector<Recording> recordings)
+                     std::function<ReadBytes()> open, std::optional<std::size_t> offset,
+                     std::vector<Recording> recordings)
     : layout_(layout),
+      offset_(offset),
       recordings_(std::move(recordings)),
       numbers_(path,
                plain_array({raw_frames(path, layout, bytes), layout.numbers()}, false,
@@ -118,6 +120,16 @@ void RawReader::read_complex(std::span<const ComplexPart> parts) const {
   }
 }
 
+std::optional<detail::StoredSignal> RawReader::stored(std::size_t signal) const {
+  if (!offset_) return std::nullopt;
+  const std::size_t pitch = layout_.frame_bytes();
+  return detail::StoredSignal{
+      .format = layout_.format,
+      .offset = *offset_ + first_frame(signal) * pitch + channel(signal) * pitch / layout_.channels,
+      .run = layout_.numbers() / layout_.channels,
+      .pitch = pitch};
+}
+
 std::string RawReader::place(std::size_t signal) const {
   std::string within = has_channels ? fmt::format("channel {}", channel(signal)) : "";
   if (recordings_.size() == 1) return within;
@@ -136,7 +148,7 @@ Metadata RawReader::metadata(std::size_t signal) const {
 std::unique_ptr<Reader> open_raw(const std::filesystem::path& path, const Inputs& inputs) {
   const RawLayout layout = layout_of_flags(inputs);
   return std::make_unique<RawReader>(
-      path, layout, detail::File(path).size(), [path] { return bytes_of_file(path, 0); },
+      path, layout, detail::File(path).size(), [path] { return bytes_of_file(path, 0); }, 0,
       std::vector<RawReader::Recording>(1));
 }
 

@@ -36,13 +36,15 @@ class RawReader : public Reader {
     Metadata metadata{};
   };
 
-  /// `open` gives the `bytes` of samples in `path`.
+  /// `open` gives the `bytes` of samples in `path`. If they have no gaps, they start at `offset`.
   RawReader(const std::filesystem::path& path, const RawLayout& layout, std::size_t bytes,
-            std::function<ReadBytes()> open, std::vector<Recording> recordings);
+            std::function<ReadBytes()> open, std::optional<std::size_t> offset,
+            std::vector<Recording> recordings);
 
   void read(std::span<const SignalPart> parts) const override { read_real(parts); }
   void read_wide(std::span<const WidePart> parts) const override { read_real(parts); }
   void read_complex(std::span<const ComplexPart> parts) const override;
+  [[nodiscard]] std::optional<detail::StoredSignal> stored(std::size_t signal) const override;
   [[nodiscard]] bool is_complex(std::size_t /*signal*/) const override {
     return layout_.is_complex;
   }
@@ -68,6 +70,7 @@ class RawReader : public Reader {
   }
 
   RawLayout layout_;
+  std::optional<std::size_t> offset_;
   std::vector<Recording> recordings_;
   /// A signal for each number of a frame.
   ArraySignals numbers_;

@@ -124,6 +124,11 @@ struct SigmfData {
     bytes = size - stretches.back().skipped - trailing;
   }
 
+  /// Of the samples, unless headers lie between them.
+  [[nodiscard]] std::optional<std::size_t> offset() const {
+    return stretches.back().start == 0 ? std::optional(stretches.back().skipped) : std::nullopt;
+  }
+
   [[nodiscard]] ReadBytes open() const {
     return [read = bytes_of_file(path, 0), this](std::size_t offset, std::span<std::byte> to) {
       while (!to.empty()) {
@@ -220,7 +225,7 @@ class SigmfReader final : public RawReader {
   SigmfReader(std::filesystem::path meta_path, const SigmfMetadata& meta,
               const std::shared_ptr<const SigmfData>& data, bool is_named_by_data)
       : RawReader(
-            data->path, data->layout, data->bytes, [data] { return data->open(); },
+            data->path, data->layout, data->bytes, [data] { return data->open(); }, data->offset(),
             SigmfRecordings(meta, data->bytes / data->layout.frame_bytes()).all),
         meta_path_(std::move(meta_path)),
         rate_(sigmf_rate(meta)) {

@@ -1,0 +1,53 @@
+#pragma once
+
+// How a source's signals lie in files. A job can then read the files' bytes straight into pinned
+// slots, and leave it to its back end to make samples of them.
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+
+#include <planeflow/config.hpp>
+#include <planeflow/detail/file.hpp>
+#include <planeflow/detail/flac.hpp>
+#include <planeflow/strided.hpp>
+
+namespace planeflow::detail {
+
+/// The frames of a FLAC file of up to 24 bits.
+struct FlacFrames {
+  FlacStream stream;
+  /// From the first frame to the file's end.
+  Interval bytes;
+};
+
+struct StoredSignal {
+  /// Signals with one number share a file.
+  std::size_t file = 0;
+
+  /// Plain numbers, of which a complex sample has two, come in runs of `run`. The first run starts
+  /// at the byte `offset`, and each other one `pitch` bytes after the one before.
+  SampleFormat format{};
+  std::size_t offset = 0;
+  std::size_t run = 1;
+  std::size_t pitch = 0;
+
+  /// Or the signal is this channel of a FLAC stream, which lasts as long as the `Storage`.
+  const FlacFrames* flac = nullptr;
+  std::size_t channel = 0;
+
+  [[nodiscard]] std::size_t run_bytes() const { return run * format.dtype.bytes; }
+};
+
+/// Any number of threads may use it at once.
+class Storage {
+ public:
+  virtual ~Storage() = default;
+
+  /// Empty if only the source's `read` is to give this item to such a back end.
+  [[nodiscard]] virtual std::optional<StoredSignal> of(std::size_t item, Backend backend) const = 0;
+  /// Calls `read` with the open file. Throws if the file has changed.
+  virtual void with_file(std::size_t file, const std::function<void(const File&)>& read) const = 0;
+};
+
+}  // namespace planeflow::detail
