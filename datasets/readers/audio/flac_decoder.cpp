@@ -193,18 +193,13 @@ class FlacDecoder final : public AudioDecoder {
   }
 
   bool seek(std::size_t sample) override {
-    const std::size_t length =
-        sample < file_.claimed() ? file_.claimed() : file_.last_frame().samples.end();
-    if (sample >= length) return false;
-    const Interval bytes = detail::find_flac_frames(
-        file_.stream(), file_.frames(), length, {sample, length - sample},
-        [this](std::size_t offset, std::span<std::byte> to) { file_.file().read(offset, to); });
-    const FlacCursor::Frame& frame = cursor_.emplace(file_, bytes.first).frame();
+    const std::optional<std::size_t> offset = file_.find_frame(sample);
+    if (!offset || !cursor_.emplace(file_, *offset).advance()) return false;
+    const FlacCursor::Frame& frame = cursor_->frame();
     const std::size_t number = file_.stream().origin + sample;
-    do {
-      if (!cursor_->advance()) return false;
-    } while (frame.samples.end() <= number);
-    if (frame.samples.first > number || frame.follows_damage || !frame.has_format) return false;
+    if (frame.samples.first > number || frame.samples.end() <= number || frame.follows_damage ||
+        !frame.has_format)
+      return false;
     position_ = sample;
     enter_frame();
     return true;
@@ -261,7 +256,7 @@ class FlacDecoder final : public AudioDecoder {
 
   /// Moves to the frame that starts at `position_`. Returns false if no frame is left.
   bool next_frame() {
-    if (!cursor_) cursor_.emplace(file_, file_.frames().first);
+    if (!cursor_) cursor_.emplace(file_, file_.find_frame(0).value_or(file_.frames().first));
     if (!cursor_->advance()) return false;
     const FlacCursor::Frame& frame = cursor_->frame();
     if (frame.follows_damage || frame.samples.first != file_.stream().origin + position_) {

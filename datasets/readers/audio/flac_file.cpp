@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -97,6 +96,23 @@ detail::FlacFrameStart FlacFile::last_frame() const {
     if (!starts.empty()) return {offset + starts.back().offset, starts.back().samples};
   }
   return {frames_.first, {}};
+}
+
+std::optional<std::size_t> FlacFile::find_frame(std::size_t sample) const {
+  const std::size_t length =
+      sample < claimed_ || sample == 0 ? claimed_ : last_frame().samples.end();
+  std::size_t offset = detail::find_flac_frames(
+                           stream_, frames_, length, {sample, length - std::min(sample, length)},
+                           [this](std::size_t at, std::span<std::byte> to) { file_.read(at, to); })
+                           .first;
+  // The frame is right there, unless damage to others has misled the search.
+  for (std::size_t piece = 1; offset < frames_.end(); offset += piece, piece = detail::MiB) {
+    for (const auto& start : starts_in(stream_, offset, piece + detail::most_flac_header_bytes)) {
+      if (start.samples.first <= sample && sample < start.samples.end())
+        return offset + start.offset;
+    }
+  }
+  return std::nullopt;
 }
 
 bool FlacFile::numbers_rise() const {

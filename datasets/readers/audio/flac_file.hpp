@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <vector>
 
 #include <planeflow/detail/file.hpp>
@@ -26,6 +27,8 @@ class FlacFile {
   /// The last frame's header, if one is near the file's end. Otherwise one that holds no samples,
   /// at the start of the frames.
   [[nodiscard]] detail::FlacFrameStart last_frame() const;
+  /// The offset of a frame whose header says that it holds the sample.
+  [[nodiscard]] std::optional<std::size_t> find_frame(std::size_t sample) const;
   /// Whether a few frames spread over the file have rising numbers.
   [[nodiscard]] bool numbers_rise() const;
   [[nodiscard]] bool has_frame_at(std::size_t offset) const;
