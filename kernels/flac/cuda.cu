@@ -14,7 +14,7 @@ namespace planeflow::detail {
 namespace flac {
 namespace {
 
-constexpr unsigned finish_threads = 128;
+constexpr unsigned frame_threads = 128;
 
 __device__ std::size_t thread_in_grid() {
   return std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
@@ -43,29 +43,39 @@ __global__ void __launch_bounds__(warp_threads) restore_frames(Tables tables) {
     restore_samples(tables, tables.frames[thread_in_grid()], blockIdx.y);
 }
 
-__global__ void __launch_bounds__(finish_threads) finish_frames(Tables tables) {
-  for (std::size_t index = blockIdx.x; index < *tables.frame_count; index += gridDim.x) {
-    const Frame frame = tables.frames[index];
+// A warp for each frame.
+__global__ void check_frames(Tables tables) {
+  const std::size_t warps = std::size_t{gridDim.x} * blockDim.x / warp_threads;
+  for (std::size_t i = thread_in_grid() / warp_threads; i < *tables.frame_count; i += warps) {
+    const Frame& frame = tables.frames[i];
     if (!frame.is_read) continue;
-    write_samples(tables, frame, threadIdx.x, finish_threads);
-    if (threadIdx.x >= warp_threads) continue;
     const std::uint32_t checksum =
-        warp_reduce(checksum_share(tables, frame, threadIdx.x),
+        warp_reduce(checksum_share(tables, frame, threadIdx.x % warp_threads),
                     [](std::uint32_t a, std::uint32_t b) { return a ^ b; });
     if (checksum != 0) tables.tasks[frame.task].is_refused = 1;
   }
 }
 
+// A block for each frame.
+__global__ void __launch_bounds__(frame_threads) write_frames(Tables tables) {
+  for (std::size_t i = blockIdx.x; i < *tables.frame_count; i += gridDim.x) {
+    const Frame frame = tables.frames[i];
+    if (frame.is_read) write_samples(tables, frame, threadIdx.x, frame_threads);
+  }
+}
+
 void enqueue_passes(const Tables& tables, cudaStream_t stream) {
-  constexpr std::size_t most_finish_blocks = 32'768;
+  constexpr std::size_t most_blocks = 32'768;
   const auto pieces = static_cast<unsigned>(tables.piece_count);
   const auto warps = static_cast<unsigned>(divide_up(tables.bucket_count, warp_threads));
-  const auto blocks = static_cast<unsigned>(std::min(tables.bucket_count, most_finish_blocks));
+  const auto blocks = static_cast<unsigned>(std::min(tables.bucket_count, most_blocks));
   find_all_headers<<<pieces, block_threads, 0, stream>>>(tables);
   link_frames<<<warps, warp_threads, 0, stream>>>(tables);
   read_frames<<<warps, warp_threads, 0, stream>>>(tables);
+  check_frames<<<divide_up(blocks, frame_threads / warp_threads), frame_threads, 0, stream>>>(
+      tables);
   restore_frames<<<dim3(warps, tables.most_channels), warp_threads, 0, stream>>>(tables);
-  finish_frames<<<blocks, finish_threads, 0, stream>>>(tables);
+  write_frames<<<blocks, frame_threads, 0, stream>>>(tables);
   check_cuda(cudaGetLastError(), "starting the FLAC decoder");
 }
 

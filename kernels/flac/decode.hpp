@@ -1,12 +1,13 @@
 #pragma once
 
 // Decodes FLAC of up to 24 bits from bytes that nobody has parsed. Both processors run the same
-// four passes:
+// passes:
 //
 //   locate.hpp     finds the frames' headers, and links those that tile the wanted samples
 //   residuals.hpp  reads a frame's bits into residuals and predictors, with a thread for each frame
+//   checksum.hpp   checks a frame's CRC-16, with a warp
 //   predictor.hpp  turns residuals into samples, with a thread for each channel of a frame
-//   output.hpp     undoes the stereo coding and converts, while checksum.hpp checks the CRC-16
+//   output.hpp     undoes the stereo coding and converts, with a block for each frame
 //
 // The host's form exists so that those passes can be fuzzed under the sanitizers.
 
