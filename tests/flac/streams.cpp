@@ -140,7 +140,7 @@ class FrameWriter {
     std::uint64_t all = std::uint64_t{1} << (bits - 1);
     for (const std::int64_t value : values) all |= static_cast<std::uint64_t>(value);
     const auto wasted = std::size_t(std::countr_zero(all));
-    for (std::int64_t& value : values) value >>= wasted;
+    for (std::int64_t& value : values) value >>= static_cast<int>(wasted);
     bits -= wasted;
     const auto put_start = [&](std::size_t type, std::size_t plain_values) {
       out_.put(type << 1U | (wasted > 0 ? 1 : 0), 8);
