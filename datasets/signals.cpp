@@ -30,6 +30,16 @@ SignalInfo Signals::operator[](std::size_t signal) const {
           catalog_->is_complex(signal),   catalog_->metadata(signal)};
 }
 
+std::size_t Signals::length(std::size_t signal) const {
+  require_signal(signal, size());
+  return catalog_->length(signal);
+}
+
+std::optional<double> Signals::sample_rate(std::size_t signal) const {
+  require_signal(signal, size());
+  return catalog_->sample_rate(signal);
+}
+
 std::vector<std::vector<std::string>> Signals::labels() const {
   std::vector<std::vector<std::string>> all;
   std::vector<std::vector<std::string>> own;

@@ -7,9 +7,9 @@
 
 namespace planeflow::detail {
 
-inline Interval overlap(Interval a, Interval b) {
-  const std::size_t first = std::max(a.first, b.first);
-  const std::size_t end = std::min(a.end(), b.end());
+PLANEFLOW_HOST_DEVICE inline Interval overlap(Interval a, Interval b) {
+  const std::size_t first = a.first > b.first ? a.first : b.first;
+  const std::size_t end = a.end() < b.end() ? a.end() : b.end();
   return first < end ? Interval{first, end - first} : Interval{};
 }
 

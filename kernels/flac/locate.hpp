@@ -4,6 +4,7 @@
 // goes straight into a bucket, and nothing has to be sorted. Bytes that only look like the header
 // of a wanted frame get the work refused; random bytes do that about once in 100 GB.
 
+#include "common/intervals.hpp"
 #include "flac/tables.hpp"
 
 namespace planeflow::detail::flac {
@@ -16,12 +17,6 @@ PLANEFLOW_HOST_DEVICE inline std::size_t bucket_of(const Task& task, std::size_t
 
 PLANEFLOW_HOST_DEVICE inline Header header_at(const FlacWork& work, std::size_t offset) {
   return read_header(work.stream, work.bytes + offset, work.byte_count - offset);
-}
-
-PLANEFLOW_HOST_DEVICE inline Interval overlap(Interval a, Interval b) {
-  const std::size_t first = a.first > b.first ? a.first : b.first;
-  const std::size_t end = a.end() < b.end() ? a.end() : b.end();
-  return {first, end > first ? end - first : 0};
 }
 
 /// Bit 31 - i is set if byte i may start a sync code, which is 0xfff8 or 0xfff9.

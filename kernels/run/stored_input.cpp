@@ -22,7 +22,7 @@ struct StoredElement {
 };
 constexpr std::size_t element_bytes = sizeof(StoredElement);
 
-/// A source reads many spans that are smaller than this in fewer calls.
+/// A source reads many spans of one file that are smaller than this in fewer calls.
 constexpr std::size_t smallest_mean_span = 8 * KiB;
 constexpr std::size_t few_spans = 4096;
 /// For the samples of one chunk, on a GPU.
@@ -41,7 +41,7 @@ std::optional<StoredInput::Blocks> find_blocks(const Storage& storage, const Job
   std::vector<std::size_t> counts;
   std::vector<std::size_t> lengths;
   std::vector<StoredSignal> together;
-  for (std::size_t item = 0, all_bytes = 0; item < plan.count(); ++item) {
+  for (std::size_t item = 0, all_bytes = 0, following = 0; item < plan.count(); ++item) {
     const auto [signals, samples] = read_by(plan, item);
     const std::size_t before = blocks.all.size();
     std::size_t at = 0;
@@ -66,7 +66,10 @@ std::optional<StoredInput::Blocks> find_blocks(const Storage& storage, const Job
     counts.push_back(blocks.all.size() - before);
     lengths.push_back(at / element_bytes);
     all_bytes += at;
-    if (item >= few_spans && all_bytes < item * smallest_mean_span) return std::nullopt;
+    const bool follows =
+        before > 0 && blocks.all.back().stored.file() == blocks.all[before - 1].stored.file();
+    following += follows ? 1 : 0;
+    if (following >= few_spans && all_bytes < following * smallest_mean_span) return std::nullopt;
   }
   blocks.of_span = Lengths(counts);
   blocks.lengths = Lengths(lengths);

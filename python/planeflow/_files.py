@@ -1,8 +1,8 @@
 """The signals in files."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
@@ -73,6 +73,25 @@ class Signal:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.asarray(self.read(), dtype)
 
+    def _describe(self) -> None:
+        """Sets the fields that a job does not need, which take longer than a clip's planes do."""
+        *stated, microseconds = self._signals._native.describe(self._number)
+        start = None
+        if microseconds is not None:
+            start = datetime(1970, 1, 1) + timedelta(microseconds=microseconds)
+        names = (each.name for each in fields(self))
+        self.__dict__.update(zip(names, [*stated, start], strict=False))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if name in self.__dataclass_fields__ and not name.startswith("_"):
+                self._describe()
+            return object.__getattribute__(self, name)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {each.name: getattr(self, each.name) for each in fields(self)}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         # The pickle's `Signals` has read the headers again.
@@ -127,18 +146,13 @@ class Signals(Sequence[Signal]):
         self._known_windows: tuple[_core.Chain, dict[int, list[EventWindow]]] | None = None
         with no_fork:
             self._native = _core.Signals(inputs)
-        self._all = [self._signal(number) for number in range(self._native.size())]
+        self._all = []
+        for number, (length, rate) in enumerate(self._native.lengths_and_rates()):
+            self._all.append(signal := object.__new__(Signal))
+            signal.__dict__.update(length=length, sample_rate=rate, _signals=self, _number=number)
         self.skipped = {file: with_keywords(cause) for file, cause in self._native.skipped()}
         skips = [f"{file} is skipped: {cause}" for file, cause in self.skipped.items()]
         warn((text, None) for text in self._native.warnings() + skips)
-
-    def _signal(self, number: int) -> Signal:
-        *stated, microseconds = self._native.describe(number)
-        start = None
-        if microseconds is not None:
-            start = datetime(1970, 1, 1) + timedelta(microseconds=microseconds)
-        fields: list[Any] = [*stated, start, self, number]
-        return Signal(*fields)
 
     @property
     def passed_over(self) -> list[Path]:
@@ -184,6 +198,9 @@ class Signals(Sequence[Signal]):
 
     def __len__(self) -> int:
         return len(self._all)
+
+    def __iter__(self) -> Iterator[Signal]:
+        return iter(self._all)
 
     @overload
     def __getitem__(self, index: int) -> Signal: ...

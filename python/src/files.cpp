@@ -35,6 +35,13 @@ nb::tuple describe(const Signals& signals, std::size_t number) {
                         stated.center_frequency, start_time);
 }
 
+nb::list lengths_and_rates(const Signals& signals) {
+  nb::list all;
+  for (std::size_t signal = 0; signal < signals.size(); ++signal)
+    all.append(nb::make_tuple(signals.length(signal), signals.sample_rate(signal)));
+  return all;
+}
+
 nb::list labels_of(const Signals& signals) {
   std::vector<std::vector<std::string>> labels;
   {
@@ -104,7 +111,7 @@ void add_files(nb::module_& core) {
 
   nb::class_<Signals>(core, "Signals")
       .def(nb::init<const Inputs&>(), ReleaseGil())
-      .def("size", &Signals::size)
+      .def("lengths_and_rates", lengths_and_rates)
       .def("describe", describe)
       .def("labels", labels_of)
       .def("channels", &Signals::channels)

@@ -92,6 +92,13 @@ REPLACE(ssize_t, read, (int file, void* to, size_t size), {
   return real(file, to, size);
 })
 
+// A header is read from the file's start, and may take a short file's samples along.
+REPLACE(ssize_t, pread, (int file, void* to, size_t size, off_t at), {
+  const bool fails =
+      is_named_by("FAULT_READ", file) && at > 0 && at + static_cast<off_t>(size) > 1000;
+  return fails && size > 0 ? fail(EIO) : real(file, to, size, at);
+})
+
 REPLACE(int, close, (int file), {
   const bool fails =
       is_named_by("FAULT_CLOSE", file) && (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY;

@@ -80,7 +80,8 @@ class Recipes(CommandTest):
             results = []
             for name, width in (("two.wav", 2), ("same.npy", 4)):
                 results.append(self.planes(f"{words} {name}"))
-                self.assertIn(f'"input_bytes": {1000 * width},', Path("r.json").read_text())
+                moved = json.loads(Path("r.json").read_text())["input_bytes"]
+                self.assertAlmostEqual(moved, 1000 * width, delta=100)
             self.assert_same(*results)
 
     def interrupt_and_resume(self, launcher=()):

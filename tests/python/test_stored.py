@@ -33,7 +33,7 @@ class StoredCase(Case):  # CTest passes over it, as it has no tests.
                 steps = pf.last_report().as_dict()
                 self.assertEqual(("read" in steps, "fill" in steps), (reads, False))
                 self.assertTrue(reads or "decode" in steps)
-                wanted = chain(np.array(expected), pipeline=pipeline)
+                wanted = chain(list(expected), stack=True, pipeline=pipeline)
                 self.assert_close(made, wanted, 1e-4 if chain is CHAINS[1] else 1e-5)
 
 

@@ -151,6 +151,9 @@ class Signals {
   [[nodiscard]] std::size_t size() const;
   /// Throws an `Error` unless `signal < size()`.
   [[nodiscard]] SignalInfo operator[](std::size_t signal) const;
+  /// Two of its members, in a small part of the time.
+  [[nodiscard]] std::size_t length(std::size_t signal) const;
+  [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const;
   /// Reads each signal's labels. A signal whose file has none gets an empty list.
   [[nodiscard]] std::vector<std::vector<std::string>> labels() const;
   /// For `PlanOptions::channels`: how many signals in a row are each recording's channels.

@@ -46,7 +46,7 @@ class Frames {
       refuse_data("{} has changed during the run", path_.string());
   }
 
-  /// libFLAC 1.4.0 to 1.4.2 fails some valid seeks. Such a file is decoded from its start too.
+  /// After a failed seek the file is decoded from its start, which gets there or finds the damage.
   void move_to(std::size_t frame) {
     if (!decoder_ || frame < position_) open();
     if (frame > position_ && decoder_->can_seek) {
