@@ -22,14 +22,14 @@ constexpr double sink_write_seconds = 2e-6;
 constexpr double memory_write_seconds = 30e-9;
 constexpr double device_operation_seconds = 4e-12;
 constexpr double host_operation_seconds = 1e-10;
-/// Every thread of the host holds such a span.
+/// Every thread of the host holds such a span, and every lane of a GPU.
 constexpr double largest_shared_host_span = 32 * MiB;
+constexpr double largest_shared_device_span = 1024 * MiB;
 
 }  // namespace
 
 void SpanPlanner::run() {
   std::vector<Wanted> recording;
-  job_->tiles_.reserve(job_->plan().count());
   for (std::size_t plane = 0; plane < job_->plan().count(); ++plane) {
     const Wanted next{plane, job_->source(plane)};
     if (!recording.empty() && !belongs_to(recording, next.source)) {
@@ -87,6 +87,10 @@ void SpanPlanner::add_window(std::span<const Wanted> planes) {
   source_ = source;
   if (!open_) plane_ = planes[0].plane;
   if (is_new) sizing_ = &sizing();
+  // The page faults of a list that grows would take longer than all other planning.
+  if (job_->tiles_.empty())
+    job_->tiles_.reserve(job_->plan().count() *
+                         (job_->plan().lengths().ragged() ? 1 : sizing_->tasks.size()));
   const TileTask* before = nullptr;
   for (const TileTask& task : sizing_->tasks) {
     const bool is_pass = task.purpose != Purpose::output;
@@ -296,8 +300,9 @@ TileLimits SpanPlanner::limits_for(const Sizing& sizing, const TileTask& whole) 
   }
   if (is_sharing_) {
     const bool on_host = context_.backend == Backend::host;
-    limits.span = on_host ? std::min(limits.span, largest_shared_host_span) : limits.span;
-    limits.most.bytes = on_host ? largest_shared_host_span : limits.span;
+    limits.most.bytes = std::min(limits.most.bytes,
+                                 on_host ? largest_shared_host_span : largest_shared_device_span);
+    limits.span = std::min(limits.span, limits.most.bytes);
     limits.whole_instead_of_passes.bytes =
         std::min(limits.whole_instead_of_passes.bytes, 2 * limits.most.bytes);
     if (!context_.chunk_size)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <type_traits>
 
 #include "base/clock.hpp"
 
@@ -75,10 +76,15 @@ std::size_t Flight::add_buffer(std::size_t bytes) {
 
 template <class Pieces>
 void Flight::add_pieces(Pieces& pieces, Piece whole) const {
+  // A chunk's upload slots all have one size, so a short last piece would waste most of its own.
+  const std::size_t rest = whole.bytes % piece_bytes_;
+  const bool halves = std::is_same_v<Pieces, decltype(uploads)> && whole.bytes > piece_bytes_ &&
+                      whole.bytes < 3 * piece_bytes_ && rest > 0 && rest <= piece_bytes_ / 2;
+  const std::size_t most = halves ? piece_bytes_ / 2 : piece_bytes_;
   while (whole.bytes > 0) {
     Piece& piece = pieces.emplace_back(whole);
-    if (whole.way == Way::staged && whole.bytes > piece_bytes_) {
-      piece.bytes = whole.store->cut(whole.offset, whole.offset + piece_bytes_) - whole.offset;
+    if (whole.way == Way::staged && whole.bytes > most) {
+      piece.bytes = whole.store->cut(whole.offset, whole.offset + most) - whole.offset;
     }
     whole.offset += piece.bytes;
     whole.at += piece.bytes;
