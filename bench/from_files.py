@@ -108,7 +108,7 @@ def clips(rate: int, share: float) -> str:
 
 def spectra(length: int) -> tuple[pf.Chain, Callable[[Any], Any]]:
     """A smoothed spectrum of every so many samples, as a chain and for rows of that length."""
-    frames = pf.Spectrogram(1024, hop=512, center=False)
+    frames = pf.Spectrogram(1024, hop=512, framing="uncentered")
     # A resize to one column is a mean under a triangle.
     count = frames.shape(length)[1]
     weights = 1 - ((torch.arange(count, device="cuda") + 0.5) / count - 0.5).abs()
@@ -132,7 +132,7 @@ def channels(share: float) -> str:
         batches = [reads[first : first + 15] for first in range(0, len(reads), 15)]
         theirs = by_hand(batches, lambda x: of_rows(x.view(-1, count).T.contiguous()))
         ours = partial(planes, chain, files, raw="int16", raw_channels=count)
-        require_close(ours()[:, -1, :, 0], theirs()[-1], 1e-4)
+        require_close(ours()[length - 1 :: length, :, 0], theirs()[-1], 1e-4)
         return against_limit_and_torch(files, ours, theirs)
 
 
@@ -170,14 +170,14 @@ def recordings(share: float, is_cold: bool = False) -> str:
         batches = [reads[first : first + 16] for first in range(0, len(reads), 16)]
         theirs = by_hand(batches, lambda x: of_rows(x.view(-1, minute)))
         ours = partial(planes, chain, files)
-        require_close(ours()[-1, -1, :, 0], theirs()[-1][-1], 1e-4)
+        require_close(ours()[-1, :, 0], theirs()[-1][-1], 1e-4)
         return against_limit_and_torch(files, ours, theirs)
 
 
 def against_libflac(chain: pf.Chain, files: list[Path]) -> str:
     samples, rate = soundfile.read(files[-1], dtype="float32")
     expected = chain(torch.from_numpy(samples).cuda(), sample_rate=rate)
-    require_close(planes(chain, files)[-1], expected, 1e-4)
+    require_close(planes(chain, files).ravel()[-expected.numel() :], expected.ravel(), 1e-4)
     [own], job = seconds(on_gpu(partial(planes, chain, files))), pf.last_report().wall_seconds
     limit = alone("flac", files)
     return (

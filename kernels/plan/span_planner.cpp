@@ -236,7 +236,12 @@ const SpanPlanner::Sizing& SpanPlanner::sizing() {
                       all.cost / static_cast<double>(length)};
     own.margin = workload_of({length / 2, 1}).cost / own.per_sample.cost;
   }
-  std::vector<TileTask> tasks = cut_into_tiles(job_->chain(), whole, limits_for(own, whole));
+  // The host makes a span's tiles one after another, so their own scratch does not add up.
+  const auto rows = static_cast<double>(source_.channels.count);
+  const bool fits_whole = is_sharing_ && context_.backend == Backend::host && !context_.chunk_size &&
+                          held_bytes(own, whole) <= 2 * largest_shared_host_span &&
+                          rows * job_->chain().cost(whole) <= limits_->most.cost;
+  std::vector<TileTask> tasks = cut_into_tiles(job_->chain(), whole, fits_whole && source_.layout->count > 1 ? *limits_ : limits_for(own, whole));
   if (!tasks.empty()) own.tasks = job_->cut_.emplace_back(std::move(tasks));
   own.is_worth_sharing = !is_sharing_ || is_worth_sharing(own, whole);
   return own;
@@ -253,6 +258,13 @@ const SpanPlanner::Sizing& SpanPlanner::shared_sizing(PlaneSource shared) {
   return own;
 }
 
+/// The samples and the output of a span that serves this tile of each row.
+double SpanPlanner::held_bytes(const Sizing& sizing, const TileTask& task) const {
+  const std::size_t written = task.purpose == Purpose::output ? task.tiles.back().size() : 0;
+  return (static_cast<double>(task.samples.count) + sizing.margin) * sizing.per_sample.bytes +
+         static_cast<double>(source_.channels.count * written * job_->chain().planes().bytes);
+}
+
 // The more rows a span has, the narrower are its tiles. Their margins then repeat more work, and
 // their rows are shorter writes.
 bool SpanPlanner::is_worth_sharing(const Sizing& sizing, const TileTask& whole) const {
@@ -263,9 +275,7 @@ bool SpanPlanner::is_worth_sharing(const Sizing& sizing, const TileTask& whole) 
   double writes = 0;
   double largest = 0;
   for (const TileTask& task : sizing.tasks) {
-    const double samples = static_cast<double>(task.samples.count) + sizing.margin;
-    largest =
-        std::max(largest, rows * job_->chain().bytes(task) + samples * sizing.per_sample.bytes);
+    largest = std::max(largest, held_bytes(sizing, task));
     if (task.purpose != Purpose::output) continue;
     operations += job_->chain().cost(task) + (task.whole ? 0 : margin_cost);
     const Tile& tile = task.tiles.back();

@@ -60,6 +60,7 @@ class SpanPlanner {
 
   const Sizing& sizing();
   const Sizing& shared_sizing(PlaneSource shared);
+  [[nodiscard]] double held_bytes(const Sizing& sizing, const TileTask& task) const;
   [[nodiscard]] bool is_worth_sharing(const Sizing& sizing, const TileTask& whole) const;
   [[nodiscard]] Workload workload_of(Interval prepared) const;
   [[nodiscard]] TileLimits limits_for(const Sizing& sizing, const TileTask& whole) const;

@@ -11,8 +11,9 @@ import planeflow as pf
 from common import ROOT, Case, needs, noise
 
 ON_GPU = "PLANEFLOW_REQUIRE_GPU" in os.environ
+BACKEND = "cuda" if ON_GPU else "host"
 CONFIGS = [{}, {"chunk_size": "200KiB", "pinned_budget": "256KiB"}]
-PIPELINES = [pf.Pipeline(pf.Config(backend="cuda" if ON_GPU else "host", **c)) for c in CONFIGS]
+PIPELINES = [pf.Pipeline(pf.Config(backend=BACKEND, profile=True, **c)) for c in CONFIGS]
 CHAINS = [
     pf.FixLength(20_011),
     pf.Window(3000, 2500) | pf.Spectrogram(256, hop=64) | pf.Decibels(),
