@@ -121,6 +121,7 @@ Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
   // Readers may copy the options, and a shell may have put a great many paths among them.
   std::vector<std::filesystem::path> paths = std::exchange(inputs_.paths, {});
   open_in_parallel(found, use, config.host_threads.value_or(usable_threads()));
+  files_.reserve(found.size());
   for (InputFile& file : found) take(file, use, found.size() > 1);
   inputs_.paths = std::move(paths);
 

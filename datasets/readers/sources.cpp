@@ -1,5 +1,7 @@
 #include "readers/sources.hpp"
 
+#include <tbb/parallel_for.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -56,6 +58,23 @@ void scale_as_pcm(DType stored, std::span<std::complex<float>> samples) {
 void require_unchanged(const InputFile& file) {
   if (file.present_version() != file.status.version)
     refuse_data("{} has changed since it was opened; open it again", file.path.string());
+}
+
+/// Throws about the first that has changed. Thousands take as long as a GPU does for their planes.
+void require_unchanged(std::span<const InputFile* const> files) {
+  constexpr std::size_t files_of_a_task = 256;
+  std::vector<char> is_unchanged(files.size());
+  const auto check = [&](const tbb::blocked_range<std::size_t>& some) {
+    for (std::size_t i = some.begin(); i < some.end(); ++i) {
+      const std::optional<FileStatus> now = status_of(files[i]->path);
+      is_unchanged[i] = static_cast<char>(now && now->version == files[i]->status.version);
+    }
+  };
+  if (files.size() > files_of_a_task)
+    tbb::parallel_for(tbb::blocked_range<std::size_t>(0, files.size(), files_of_a_task), check);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (is_unchanged[i] == 0 || !files[i]->reader->companions.empty()) require_unchanged(*files[i]);
+  }
 }
 
 template <class Sample>
@@ -165,13 +184,15 @@ std::shared_ptr<Source> source_of(std::shared_ptr<const Catalog> catalog,
   bool is_complex = false;
   bool is_wide = false;
   bool is_int16 = !chosen.empty();
-  for (const InputFile* last = nullptr; const std::size_t signal : chosen) {
+  std::vector<const InputFile*> files;
+  for (const std::size_t signal : chosen) {
     const InputFile& file = catalog->file_of(signal);
-    if (options.checks_files && std::exchange(last, &file) != &file) require_unchanged(file);
+    if (files.empty() || files.back() != &file) files.push_back(&file);
     is_complex = is_complex || catalog->is_complex(signal);
     is_wide = is_wide || file.reader->is_wide;
     is_int16 = is_int16 && file.reader->is_int16;
   }
+  if (options.checks_files) require_unchanged(files);
   const auto make = [&]<class Sample>(Sample /*type*/) -> std::shared_ptr<Source> {
     return std::make_shared<CatalogSource<Sample>>(std::move(catalog), std::move(chosen), options);
   };
