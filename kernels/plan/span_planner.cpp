@@ -16,9 +16,9 @@ constexpr double device_tile_factor = 4;
 
 /// Interleaved signals share their spans if that costs a thread less than separating them through
 /// a temporary file. These are seconds: of that for a sample, of a write to a sink or to memory,
-/// and of an operation on a GPU or the host.
+/// and of an operation on a GPU or the host. A write to a file holds up the other threads too.
 constexpr double separating_seconds = 10e-9;
-constexpr double sink_write_seconds = 2e-6;
+constexpr double sink_write_seconds = 10e-6;
 constexpr double memory_write_seconds = 30e-9;
 constexpr double device_operation_seconds = 4e-12;
 constexpr double host_operation_seconds = 1e-10;
@@ -238,10 +238,13 @@ const SpanPlanner::Sizing& SpanPlanner::sizing() {
   }
   // The host makes a span's tiles one after another, so their own scratch does not add up.
   const auto rows = static_cast<double>(source_.channels.count);
-  const bool fits_whole = is_sharing_ && context_.backend == Backend::host && !context_.chunk_size &&
+  const bool fits_whole = is_sharing_ && context_.backend == Backend::host &&
+                          !context_.chunk_size &&
                           held_bytes(own, whole) <= 2 * largest_shared_host_span &&
                           rows * job_->chain().cost(whole) <= limits_->most.cost;
-  std::vector<TileTask> tasks = cut_into_tiles(job_->chain(), whole, fits_whole && source_.layout->count > 1 ? *limits_ : limits_for(own, whole));
+  std::vector<TileTask> tasks =
+      cut_into_tiles(job_->chain(), whole,
+                     fits_whole && source_.layout->count > 1 ? *limits_ : limits_for(own, whole));
   if (!tasks.empty()) own.tasks = job_->cut_.emplace_back(std::move(tasks));
   own.is_worth_sharing = !is_sharing_ || is_worth_sharing(own, whole);
   return own;
@@ -269,23 +272,26 @@ double SpanPlanner::held_bytes(const Sizing& sizing, const TileTask& task) const
 // their rows are shorter writes.
 bool SpanPlanner::is_worth_sharing(const Sizing& sizing, const TileTask& whole) const {
   const bool on_host = context_.backend == Backend::host;
-  const auto rows = static_cast<double>(source_.channels.count);
-  const double margin_cost = sizing.margin * sizing.per_sample.cost / rows;
-  double operations = -job_->chain().cost(whole);
-  double writes = 0;
-  double largest = 0;
-  for (const TileTask& task : sizing.tasks) {
-    largest = std::max(largest, held_bytes(sizing, task));
-    if (task.purpose != Purpose::output) continue;
-    operations += job_->chain().cost(task) + (task.whole ? 0 : margin_cost);
-    const Tile& tile = task.tiles.back();
-    writes += static_cast<double>(tile.columns.count < tile.plane.columns ? tile.rows.count : 0);
-  }
-  const double seconds =
-      operations * (on_host ? host_operation_seconds : device_operation_seconds) +
-      writes * (context_.writes_to_sink ? sink_write_seconds : memory_write_seconds);
-  return seconds <= separating_seconds * static_cast<double>(whole.length) &&
-         largest <= (on_host ? 2 * largest_shared_host_span : limits_->most.bytes);
+  const double margin_cost =
+      sizing.margin * sizing.per_sample.cost / static_cast<double>(source_.channels.count);
+  const auto seconds_of = [&](std::span<const TileTask> tasks) {
+    double operations = 0;
+    double writes = 0;
+    for (const TileTask& task : tasks.empty() ? std::span(&whole, 1) : tasks) {
+      if (task.purpose != Purpose::output) continue;
+      operations += job_->chain().cost(task) + margin_cost;
+      const Tile& tile = task.tiles.back();
+      writes += static_cast<double>(tile.columns.count < tile.plane.columns ? tile.rows.count : 0);
+    }
+    return operations * (on_host ? host_operation_seconds : device_operation_seconds) +
+           writes * (context_.writes_to_sink ? sink_write_seconds : memory_write_seconds);
+  };
+  const double extra =
+      seconds_of(sizing.tasks) - seconds_of(cut_into_tiles(job_->chain(), whole, *limits_));
+  const double most = on_host ? 2 * largest_shared_host_span : limits_->most.bytes;
+  return extra <= separating_seconds * static_cast<double>(whole.length) &&
+         std::ranges::all_of(
+             sizing.tasks, [&](const TileTask& task) { return held_bytes(sizing, task) <= most; });
 }
 
 /// The limits for one plane's tiles, such that those of all rows fit together with their span.
