@@ -57,6 +57,11 @@ std::vector<std::size_t> signal_of_each(const Plan& plan) {
   return signals;
 }
 
+std::vector<std::size_t> starts_of(const Plan& plan, std::vector<std::size_t> planes) {
+  for (std::size_t& each : planes) each = plan.origin(each).start;
+  return planes;
+}
+
 }  // namespace
 
 void add_plans(nb::module_& core) {
@@ -67,6 +72,10 @@ void add_plans(nb::module_& core) {
       .def("signal_of",
            [](const Plan& self, std::size_t plane) { return self.origin(plane).signal; })
       .def("signal_of_each", signal_of_each)
+      .def("count", &Plan::count)
+      .def("starts", starts_of)
+      .def("length_of", [](const Plan& self, std::size_t plane) { return self.lengths()[plane]; })
+      .def("plane_chain", [](const Plan& self) { return self.plane_chain(); })
       .def("only", &Plan::only)
       .def("warnings", [](const Plan& self) {
         nb::list all;
