@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._dask import is_dask, lazy_planes, stand_in
 from ._files import Signal
-from ._generator import Generator
+from ._generator import Generator, stacked
 from ._pipeline import Pipeline
 from ._rates import MixedRates, call_for_each_rate
 from ._recordings import as_list_if_column
 from ._spelling import with_keywords
+from ._xarray import Labelled, numbered_axis, wants_xarray
 
 
 class Axis(NamedTuple):
@@ -113,7 +115,7 @@ class Chain:
         self,
         signals: Any,
         *,
-        axis: int | None = None,
+        axis: int | str | None = None,
         sample_rate: float | Sequence[float] | None = None,
         dtype: Any = None,
         out: Any = None,
@@ -129,15 +131,18 @@ class Chain:
 
         Args:
             signals: An array of NumPy, PyTorch, CuPy or JAX; a list of those; or what `read` gives.
+                A Dask array gives a Dask array, and nothing is computed yet.
             axis: The axis of time, in each array. The default is the last, but an array whose
-                shape or labels speak against that is refused.
+                shape or labels speak against that is refused. Under `like="xarray"` it may be the
+                name of a dimension.
             sample_rate: The signals' rate in Hz, unless the chain or their file states it. For a
                 list of signals it may be a list.
             dtype: float32, which is the default, float16 or uint8. Complex results are complex64
                 by default, and else have a last axis for their two parts.
             out: An array of the result's shape, to fill and to return.
             like: The result's library, as "numpy", "torch", "cupy" or "jax", or an array whose
-                library and device it takes. The default is the signals' own.
+                library and device it takes. The default is the signals' own. "xarray" gives a
+                `DataArray` with coordinates, and heeds those of a `DataArray` that comes in.
             device: The result's device: "cpu", "cuda" or "cuda:N".
             stack: Give one array for a list of signals, and not a list.
             stack_channels: Put the axis of windows before that of the channels, which is the one
@@ -152,9 +157,19 @@ class Chain:
             An array with the signals' other axes, an axis of windows if the chain has a `Window`,
             and then those of `shape`.
         """
-        signals = as_list_if_column(signals)
+        given = signals = as_list_if_column(signals)
+        labelled = None
+        if like is not None and wants_xarray(like):
+            if out is not None or str(device) not in ("None", "cpu"):
+                raise TypeError("a DataArray is new and on the host, so out and device do not apply")
+            labelled = Labelled(signals, axis, sample_rate, self._native)
+            signals, axis, sample_rate = labelled.signals, labelled.axis, labelled.sample_rate
+        axis = numbered_axis(axis)
+        is_lazy = is_dask(signals) and bool(labelled or (like is device is out is None))
         try:
-            generator, recordings = self._generator.for_call(signals, axis, sample_rate, pcm)
+            generator, recordings = self._generator.for_call(
+                stand_in(signals) if is_lazy else signals, axis, sample_rate, pcm
+            )
         except MixedRates as error:
             if (
                 stack
@@ -166,11 +181,29 @@ class Chain:
             rates = error.rates
         else:
             found = generator.plan(recordings, stack_channels, events)
-            return generator(recordings, found, out, dtype, like, device, stack, pipeline)
+            if is_lazy:
+                on_block = partial(
+                    self,
+                    axis=-1,
+                    sample_rate=sample_rate,
+                    dtype=dtype,
+                    stack_channels=stack_channels,
+                    events=events,
+                    pcm=pcm,
+                    pipeline=pipeline,
+                )
+                planes = lazy_planes(signals, axis, found, dtype, on_block)
+            elif labelled is None:
+                return generator(recordings, found, out, dtype, like, device, stack, pipeline)
+            else:
+                if stack and recordings.is_list:
+                    stacked(found.shapes, self._native.has(_core.Effect.makes_windows))
+                planes = generator(recordings, found, None, dtype, "numpy", None, False, pipeline)
+            return labelled.result(planes, recordings, found, stack) if labelled else planes
         call = partial(
             self, axis=axis, dtype=dtype, like=like, device=device, pcm=pcm, pipeline=pipeline
         )
-        return call_for_each_rate(call, signals, rates)
+        return call_for_each_rate(call, given, rates)
 
     def __or__(self, other: "Chain") -> "Chain":
         return Chain(self, other) if isinstance(other, Chain) else NotImplemented

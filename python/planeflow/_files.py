@@ -31,6 +31,8 @@ class Signal:
     """
 
     file: Path
+    #: The same as text, in which a URL keeps its two slashes.
+    location: str
     #: Its row or channel in the file, from 0.
     row: int
     #: Such as "birds/owl_1".
@@ -108,7 +110,8 @@ class Signal:
     def _place(self) -> str:
         """For a message."""
         is_alone = sum(each.file == self.file for each in self._signals) == 1
-        return str(self.file) if is_alone else f"{self.file}, {self.channel or f'row {self.row}'}"
+        own = "" if is_alone else f", {self.channel or f'row {self.row}'}"
+        return self.location + own
 
 
 class Epoch(NamedTuple):

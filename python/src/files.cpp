@@ -28,7 +28,7 @@ nb::tuple describe(const Signals& signals, std::size_t number) {
   const datasets::Metadata& stated = info.metadata;
   std::optional<std::int64_t> start_time;
   if (stated.start_time) start_time = stated.start_time->time_since_epoch().count();
-  return nb::make_tuple(info.file, info.row, lenient(info.name), info.length, info.sample_rate,
+  return nb::make_tuple(info.file, lenient(info.file.native()), info.row, lenient(info.name), info.length, info.sample_rate,
                         lenient(info.channel), info.is_complex, lenient(stated.unit),
                         stated.recording, stated.start_seconds, lenient(stated.rate_source),
                         nb::tuple(lenient_list(stated.axes)), stated.scale, stated.offset,
