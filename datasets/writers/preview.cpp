@@ -7,6 +7,7 @@
 #include <optional>
 
 #include <planeflow/detail/sizes.hpp>
+#include <planeflow/ticks.hpp>
 
 #include "writers/canvas.hpp"
 #include "writers/extras.hpp"
@@ -83,11 +84,6 @@ Scale scale_of(const Chain& chain) {
   return scale;
 }
 
-std::string short_number(double value) {
-  const bool is_whole_enough = std::abs(value) >= 100 && std::abs(value) < 1e8;
-  return is_whole_enough ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
-}
-
 std::string title_of(const Axis& axis) {
   return axis.unit.empty() ? axis.name : fmt::format("{} ({})", axis.name, axis.unit);
 }
@@ -95,10 +91,11 @@ std::string title_of(const Axis& axis) {
 /// Calls `draw(pixel, number)` for some of an axis's `count` rows or columns, from first to last.
 template <class Draw>
 void for_each_tick(const Axis& axis, std::size_t count, std::size_t pixels, const Draw& draw) {
-  const std::size_t ticks = std::min({count, pixels / tick_spacing + 1, std::size_t{5}});
-  for (std::size_t tick = 0; tick < ticks; ++tick) {
-    const std::size_t index = ticks > 1 ? tick * (count - 1) / (ticks - 1) : 0;
-    draw((2 * index + 1) * pixels / (2 * count), short_number(axis.at(index)));
+  const std::size_t most = std::clamp<std::size_t>(pixels / tick_spacing + 1, 2, 7);
+  for (const auto& [index, text] : round_ticks(axis, count, most)) {
+    draw(static_cast<std::size_t>((index + 0.5) / static_cast<double>(count) *
+                                  static_cast<double>(pixels)),
+         text);
   }
 }
 
@@ -134,11 +131,9 @@ class Sheet {
     }
     const bool has_levels = !scale_.span && planes_->dtype() == dtype_of<std::uint8_t>;
     if (is_painted && !scale_.span) {
-      draw_bar(box, {"min", "", "max"}, scale_.unit);
+      draw_bar(box, {{0, "min"}, {255, "max"}}, scale_.unit);
     } else {
-      draw_bar(box,
-               {short_number(least), short_number(std::midpoint(least, greatest)),
-                short_number(greatest)},
+      draw_bar(box, round_ticks({.first = least, .step = (greatest - least) / 255}, 256, 5),
                has_levels ? "level" : scale_.unit);
     }
   }
@@ -177,17 +172,21 @@ class Sheet {
                   box.bottom() + 18, title);
   }
 
-  /// `numbers` are for the bottom, the middle and the top.
-  void draw_bar(const Box& box, const std::array<std::string, 3>& numbers,
-                const std::string& unit) {
+  /// The ticks count its colours from the bottom.
+  void draw_bar(const Box& box, const std::vector<Tick>& ticks, const std::string& unit) {
     const Box bar{box.right() + 6, box.top, 8, box.height};
     for (std::size_t y = 0; y < bar.height; ++y) {
       canvas_.fill({bar.left, bar.bottom() - 1 - y, bar.width, 1},
                    scale_.colours.at(y * 255 / (bar.height - 1)));
     }
     canvas_.write(bar.left, bar.top - 14, unit);
-    for (std::size_t i = 0; i < numbers.size(); ++i)
-      canvas_.write(bar.right() + 3, bar.bottom() - 7 - i * (bar.height - 7) / 2, numbers.at(i));
+    for (const auto& [index, text] : ticks) {
+      const std::size_t y =
+          bar.bottom() - 1 -
+          static_cast<std::size_t>(index / 255 * static_cast<double>(bar.height - 1));
+      canvas_.fill({bar.right(), y, tick_length, 1}, Canvas::ink);
+      canvas_.write(bar.right() + 5, y - 3, text);
+    }
   }
 
   const Planes* planes_;

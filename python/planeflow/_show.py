@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
 from ._chain import Axis, Chain
 from ._libraries import CUPY, TORCH
 from ._places import as_array, place_of
@@ -44,9 +45,7 @@ def is_complex_array(planes: Any) -> bool:
 
 def label(side: Any, axis: Axis) -> None:
     """The image keeps its pixels even, so rows in mels or octaves show only in the labels."""
-    ticks = np.unique(np.linspace(0, len(axis.positions) - 1, 5).round().astype(int))
-    digits = [float(f"{position:.3g}") for position in axis.positions[ticks]]
-    side.set_ticks(ticks, [f"{position:g}" for position in digits])
+    side.set_ticks(*zip(*_core.round_ticks(axis.positions.tolist(), 6), strict=True))
     side.set_label_text(f"{axis.name} ({axis.unit})" if axis.unit else axis.name)
 
 

@@ -14,6 +14,8 @@
 #include <planeflow/chain.hpp>
 #include <planeflow/dtype.hpp>
 
+#include <planeflow/ticks.hpp>
+
 #include "parts.hpp"
 
 namespace planeflow::python {
@@ -116,6 +118,13 @@ std::vector<std::size_t> array_shape(const Chain& chain, const Shape& shape) {
 }
 
 void add_chains(nb::module_& core) {
+  core.def("round_ticks", [](const std::vector<double>& positions, std::size_t most) {
+    nb::list ticks;
+    for (const auto& [index, text] :
+         datasets::round_ticks({.positions = positions}, positions.size(), most))
+      ticks.append(nb::make_tuple(index, text));
+    return ticks;
+  });
   core.def("declarations", declarations);
   core.def("geometric", geometric);
   nb::enum_<Declaration::Effect>(core, "Effect")
