@@ -15,7 +15,7 @@ endforeach()
 configure_file(cmake/planeflow-config.cmake.in planeflow-config.cmake @ONLY)
 write_basic_package_version_file(planeflow-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/planeflow-config.cmake
-              ${PROJECT_BINARY_DIR}/planeflow-config-version.cmake cmake/cuda20.cmake cmake/fftw.cmake
+              ${PROJECT_BINARY_DIR}/planeflow-config-version.cmake cmake/cuda20.cmake
               cmake/soxr.cmake cmake/sndfile.cmake
         DESTINATION ${config_folder})
 
@@ -47,6 +47,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What programs that link planeflow need, and then the libraries that are loaded when first used.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  libtbb-dev libfmt-dev libtomlplusplus-dev libfftw3-dev libhwy-dev libsoxr-dev libsndfile1-dev
+  libtbb-dev libfmt-dev libtomlplusplus-dev libhwy-dev libsoxr-dev libsndfile1-dev
   libpng-dev libhdf5-dev libmpg123-dev libzip-dev)
 include(CPack)

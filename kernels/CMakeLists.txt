@@ -9,28 +9,21 @@ target_include_directories(planeflow_kernels PRIVATE .)
 target_include_directories(planeflow_kernels SYSTEM PRIVATE ${PLANEFLOW_HIGHWAY_HEADERS})
 target_link_libraries(planeflow_kernels PUBLIC planeflow::pipeline
   PRIVATE fmt::fmt tomlplusplus::tomlplusplus)
-target_compile_definitions(planeflow_kernels PRIVATE
-  PLANEFLOW_HAS_FFTW=$<BOOL:${PLANEFLOW_HAS_FFTW}> PLANEFLOW_HAS_SOXR=$<BOOL:${PLANEFLOW_HAS_SOXR}>)
+target_compile_definitions(planeflow_kernels PRIVATE PLANEFLOW_HAS_SOXR=$<BOOL:${PLANEFLOW_HAS_SOXR}>)
 
 if(PLANEFLOW_HAS_CUDA)
   target_link_libraries(planeflow_kernels PRIVATE CUDA::cufft CUDA::cudart_static)
-endif()
-if(PLANEFLOW_HAS_FFTW)
-  target_link_libraries(planeflow_kernels PRIVATE planeflow::fftw)
 endif()
 if(PLANEFLOW_HAS_SOXR)
   target_link_libraries(planeflow_kernels PRIVATE planeflow::soxr)
 endif()
 
 # Builds a folder into the library. Its .cu files and those named cuda_*.cpp are built only with
-# CUDA, and host_fft.cpp only with FFTW. built_in.cpp lists what a folder declares.
+# CUDA. built_in.cpp lists what a folder declares.
 function(planeflow_kernel_folder name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp ${name}/*.cu)
   if(NOT PLANEFLOW_HAS_CUDA)
     list(FILTER sources EXCLUDE REGEX "(\\.cu|/cuda_[^/]*\\.cpp)$")
-  endif()
-  if(NOT PLANEFLOW_HAS_FFTW)
-    list(FILTER sources EXCLUDE REGEX "/host_fft\\.cpp$")
   endif()
   set(kernels ${sources})
   list(FILTER kernels INCLUDE REGEX "\\.cu$")

@@ -4,18 +4,20 @@
 #include "fft/octet_fft.hpp"
 
 #define HWY_TARGET_INCLUDE "fft/fft_simd.cpp"
+#define PLANEFLOW_WITH_AVX512
 #include "common/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace planeflow::detail::HWY_NAMESPACE {
 namespace {
 
-using Pass = OctetFft::Pass;
+using Pass = BundleFft::Pass;
 
 enum class Direction { forward, inverse };
 
-/// So many octets stay in the first-level cache through all their passes.
-constexpr std::size_t cached_run = 256;
+/// So many bundles stay in the first-level cache through all their passes.
+constexpr std::size_t cached_run = 16'384 / sizeof(Bundle);
+static_assert(cached_run >= BundleFft::largest_radix);
 
 template <Direction direction>
 HWY_INLINE Complexes oriented(Complexes z) {
@@ -90,10 +92,10 @@ HWY_INLINE void butterfly(Complexes (&z)[8]) {
   z[7] = scaled(root, third, even[3]);
 }
 
-/// One butterfly on octets that are `stride` apart.
+/// One butterfly on bundles that are `stride` apart.
 template <Direction direction, std::size_t radix, bool twiddled>
-HWY_INLINE void combine(Octet* values, std::size_t stride, const Complex* twiddles) {
-  for (std::size_t part = 0; part < octet_size; part += vector_size) {
+HWY_INLINE void combine(Bundle* values, std::size_t stride, const Complex* twiddles) {
+  for (std::size_t part = 0; part < bundle_size; part += vector_size) {
     Complexes z[radix];
     for (std::size_t i = 0; i < radix; ++i) {
       z[i] = oriented<direction>(load(values[i * stride], part));
@@ -110,9 +112,14 @@ HWY_INLINE void combine(Octet* values, std::size_t stride, const Complex* twiddl
 }
 
 template <Direction direction, std::size_t radix>
-void run_radix(const Pass& pass, Octet* values, std::size_t count) {
+void run_radix(const Pass& pass, Bundle* values, std::size_t count) {
   const std::size_t stride = pass.stride;
-  for (Octet* run = values; run < values + count; run += radix * stride) {
+  if (stride == 1) {
+    for (std::size_t i = 0; i < count; i += radix)
+      combine<direction, radix, false>(values + i, 1, nullptr);
+    return;
+  }
+  for (Bundle* run = values; run < values + count; run += radix * stride) {
     const Complex* twiddles = pass.twiddles.data();
     for (std::size_t step = 0; step < stride; ++step, twiddles += radix - 1) {
       combine<direction, radix, true>(run + step, stride, twiddles);
@@ -120,13 +127,66 @@ void run_radix(const Pass& pass, Octet* values, std::size_t count) {
   }
 }
 
-/// On all runs among `count` octets.
-template <Direction direction>
-void run_pass(const Pass& pass, Octet* values, std::size_t count) {
-  if (pass.stride == 1) {
-    for (std::size_t i = 0; i < count; i += 8) combine<direction, 8, false>(values + i, 1, nullptr);
-    return;
+/// One forward butterfly of any odd radix, on a vector of each bundle. A value and its mirror image
+/// meet the same cosine and opposite sines, and so do a bin and its mirror image.
+HWY_INLINE void combine_by_matrix(std::size_t radix, const Complex* matrix, Bundle* values,
+                                  std::size_t stride, std::size_t part, const Complex* twiddles) {
+  const auto value = [=](std::size_t i) HWY_ATTR {
+    return oriented<Direction::forward>(load(values[i * stride], part));
+  };
+  const auto set_bin = [=](std::size_t i, Complexes z) HWY_ATTR {
+    if (stride > 1) z = z * broadcast(twiddles[i - 1]);
+    store(oriented<Direction::forward>(z), values[i * stride], part);
+  };
+  const std::size_t half = radix / 2;
+  Complexes sums[BundleFft::largest_radix / 2];
+  Complexes differences[BundleFft::largest_radix / 2];
+  const Complexes first = value(0);
+  Complexes total = first;
+  for (std::size_t i = 0; i < half; ++i) {
+    sums[i] = value(i + 1) + value(radix - 1 - i);
+    differences[i] = value(i + 1) - value(radix - 1 - i);
+    total = total + sums[i];
   }
+  store(oriented<Direction::forward>(total), values[0], part);
+  // Two bins at a time give the multipliers enough sums that do not wait for each other.
+  for (std::size_t bin = 1; bin <= half; bin += 2) {
+    Complexes even[] = {first, first};
+    Complexes odd[] = {broadcast({}), broadcast({})};
+    for (std::size_t i = 0; i < half; ++i, matrix += 2) {
+      for (std::size_t which = 0; which < 2; ++which) {
+        even[which] = scaled(matrix[which].re, sums[i], even[which]);
+        odd[which] = scaled(matrix[which].im, differences[i], odd[which]);
+      }
+    }
+    for (std::size_t which = 0; which < 2; ++which) {
+      if (bin + which > half) break;
+      Complexes own;
+      Complexes mirror;
+      turn(even[which], odd[which], own, mirror);
+      set_bin(bin + which, own);
+      set_bin(radix - bin - which, mirror);
+    }
+  }
+}
+
+void run_odd_radix(const Pass& pass, Bundle* values, std::size_t count) {
+  const std::size_t radix = pass.radix;
+  const std::size_t stride = pass.stride;
+  for (Bundle* run = values; run < values + count; run += radix * stride) {
+    for (std::size_t step = 0; step < stride; ++step) {
+      for (std::size_t part = 0; part < bundle_size; part += vector_size) {
+        combine_by_matrix(radix, pass.matrix.data(), run + step, stride, part,
+                          pass.twiddles.data() + step * (radix - 1));
+      }
+    }
+  }
+}
+
+/// On all runs among `count` bundles. Only a `BlockFft` has an inverse, so that needs no other
+/// radix.
+template <Direction direction>
+void run_pass(const Pass& pass, Bundle* values, std::size_t count) {
   switch (pass.radix) {
     case 2:
       return run_radix<direction, 2>(pass, values, count);
@@ -136,10 +196,34 @@ void run_pass(const Pass& pass, Octet* values, std::size_t count) {
       return run_radix<direction, 4>(pass, values, count);
     case 5:
       return run_radix<direction, 5>(pass, values, count);
-    default:
+    case 8:
       return run_radix<direction, 8>(pass, values, count);
+    default:
+      if constexpr (direction == Direction::forward) run_odd_radix(pass, values, count);
   }
 }
+
+/// Takes the run at `first` from `pass` on. It goes depth first, so that each run is finished while
+/// it is in a cache, and then calls `finished(first, count)`.
+template <class Finished>
+void split_run(const Pass* pass, std::size_t first, Bundle* values, const Finished& finished) {
+  const std::size_t count = pass->radix * pass->stride;
+  run_pass<Direction::forward>(*pass, values + first, count);
+  if (count > cached_run) {
+    for (std::size_t i = 0; i < pass->radix; ++i) {
+      split_run(pass + 1, first + i * pass->stride, values, finished);
+    }
+    return;
+  }
+  while (pass->stride > 1) run_pass<Direction::forward>(*++pass, values + first, count);
+  finished(first, count);
+}
+
+void split_bundles(const Pass* passes, void* bundles) {
+  split_run(passes, 0, static_cast<Bundle*>(bundles), [](std::size_t, std::size_t) {});
+}
+
+#if HWY_TARGET != HWY_AVX3
 
 /// Stores eight vectors as the columns from `part` on of eight octets.
 HWY_INLINE void store_across(const Complexes (&z)[octet_size], Octet* octets, std::size_t part) {
@@ -204,20 +288,10 @@ void join_across(const Octet* spectrum, const Octet* filter, const Octet* twiddl
   }
 }
 
-/// Takes the run at `first` from `pass` on. It goes depth first, so that each run is finished while
-/// it is in a cache. Without `twiddles` there is no pass across the octets.
-void split_run(const Pass* pass, std::size_t first, Octet* values, const Octet* twiddles,
-               Octet* spectrum) {
-  const std::size_t count = pass->radix * pass->stride;
-  run_pass<Direction::forward>(*pass, values + first, count);
-  if (count > cached_run) {
-    for (std::size_t i = 0; i < pass->radix; ++i) {
-      split_run(pass + 1, first + i * pass->stride, values, twiddles, spectrum);
-    }
-    return;
-  }
-  while (pass->stride > 1) run_pass<Direction::forward>(*++pass, values + first, count);
-  if (twiddles != nullptr) split_across(values + first, twiddles + first, spectrum + first, count);
+void split_block(const Pass* passes, Octet* values, const Octet* twiddles, Octet* spectrum) {
+  split_run(passes, 0, values, [=](std::size_t first, std::size_t count) {
+    split_across(values + first, twiddles + first, spectrum + first, count);
+  });
 }
 
 void join_run(const Pass* pass, std::size_t first, const Octet* spectrum, const Octet* filter,
@@ -237,6 +311,8 @@ void join_run(const Pass* pass, std::size_t first, const Octet* spectrum, const 
   run_pass<Direction::inverse>(*pass, values + first, count);
 }
 
+#endif
+
 }  // namespace
 }  // namespace planeflow::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -244,12 +320,16 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace planeflow::detail {
 
-void OctetFft::forward(Octet* values) const {
-  PLANEFLOW_SIMD(split_run)(passes_.data(), 0, values, nullptr, nullptr);
+void BundleFft::forward(Octet* values) const {
+  PLANEFLOW_SIMD(split_bundles)(passes_.data(), values);
+}
+
+void BundleFft::forward(WideBundle* values) const {
+  PLANEFLOW_SIMD_512(split_bundles)(passes_.data(), values);
 }
 
 void BlockFft::forward(Octet* values, Octet* spectrum) const {
-  PLANEFLOW_SIMD(split_run)(eighths_.passes().data(), 0, values, twiddles_.data(), spectrum);
+  PLANEFLOW_SIMD(split_block)(eighths_.passes().data(), values, twiddles_.data(), spectrum);
 }
 
 void BlockFft::inverse(const Octet* spectrum, const Octet* filter, Octet* values) const {

@@ -9,30 +9,57 @@
 
 namespace planeflow {
 namespace detail {
+namespace {
 
-void run_host_fft([[maybe_unused]] const HostChunk& chunk, [[maybe_unused]] Complex* in,
-                  [[maybe_unused]] Complex* out, [[maybe_unused]] std::size_t size) {
-#if PLANEFLOW_HAS_FFTW
-  chunk.state<ComplexHostFft>(size, [size] { return ComplexHostFft(size); }).run(in, out);
-#else
-  refuse_parameter("this planeflow was built without FFTW, and so has no such FFT on the host");
-#endif
+/// Each row of a plane then gets a cache line's worth at once.
+constexpr std::size_t host_lines_at_once = wide_bundle_size;
+/// Longer ones would not stay in the first-level cache while they are loaded.
+constexpr std::size_t longest_line_side_by_side = 192;
+
+/// Whole cache lines, and no power of two, so that the lines do not displace each other.
+constexpr std::size_t host_line_pitch(std::size_t size) {
+  return round_up(size + line_padding, 16) + 8;
+}
+
+std::size_t host_lines_scratch_bytes(std::size_t size) {
+  const std::size_t at_once =
+      std::clamp<std::size_t>(most_values_in_lines / size, 1, host_lines_at_once);
+  const std::size_t room = std::max(HostFft::room(size), std::min(size, longest_line_side_by_side));
+  return carved_bytes<WideBundle>(room) + carved_bytes<Complex>(at_once * host_line_pitch(size));
+}
+
+}  // namespace
+
+HostLines::HostLines(const HostChunk& chunk, std::size_t lines, std::size_t size,
+                     Span<std::byte> scratch) {
+  if (size <= longest_line_side_by_side && !is_quicker_one_by_one(size, lines)) {
+    side_by_side_ = &chunk.state<BundleFft>(size, [size] { return BundleFft(size); });
+    room_ = carve<WideBundle>(scratch, size);
+    at_once_ = index_step_ = host_lines_at_once;
+    values_ = carve<Complex>(scratch, at_once_ * size);
+    return;
+  }
+  one_by_one_ =
+      chunk.state<std::shared_ptr<const HostFft>>(size, [size] { return HostFft::shared(size); })
+          .get();
+  room_ = carve<WideBundle>(scratch, HostFft::room(size));
+  line_step_ = host_line_pitch(size);
+  at_once_ = std::clamp<std::size_t>(
+      round_down(scratch.size(), buffer_alignment) / (line_step_ * sizeof(Complex)), 1,
+      host_lines_at_once);
+  values_ = carve<Complex>(scratch, at_once_ * line_step_);
+}
+
+void HostLines::transform(std::size_t line, std::size_t count) const {
+  if (one_by_one_ != nullptr) return one_by_one_->forward(&at(line, 0), room_);
+  if (line + 1 == count) transform_columns(*side_by_side_, values_, count, room_);
 }
 
 }  // namespace detail
 
-bool has_fft(Backend backend) {
-  if (backend == Backend::host) return PLANEFLOW_HAS_FFTW;
-  return PLANEFLOW_HAS_CUDA;
-}
-
 std::size_t fft_scratch_bytes(const ScratchRequest& request, std::size_t size, std::size_t lines) {
+  if (request.backend == Backend::host) return detail::host_lines_scratch_bytes(size);
   const std::size_t fitting = std::max<std::size_t>(detail::most_values_in_lines / size, 1);
-  if (request.backend == Backend::host) {
-    const std::size_t at_once = std::min(fitting, detail::host_fft_lines);
-    return carved_bytes<Complex>(size) +
-           carved_bytes<Complex>(at_once * detail::host_fft_pitch(size));
-  }
   const std::size_t wanted =
       std::bit_ceil(std::min(lines, fitting)) * detail::bytes_per_cuda_line(size);
   // A smaller size may be an awkward one.

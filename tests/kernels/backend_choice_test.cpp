@@ -134,7 +134,6 @@ TEST(BackendChoice, ALongJobThatFindsNoGpuRunsOnTheHostAndSaysWhy) {
 TEST(BackendChoice, ATrialChangesNoPlaneAndReadsNoSample) {
   const Chain chain =
       Standardize{} | Scalogram{geometric(2, 64, 64)} | Decibels{} | Resize{16, 100};
-  if (!chain.runs_on(Backend::host)) GTEST_SKIP() << "this build has no FFTW";
   std::vector<double> samples(100'000);
   std::ranges::copy(signal_of(samples.size()), samples.begin());
   const auto made_on = [&](Pipeline& pipeline) {

@@ -6,9 +6,8 @@
 
 #include <planeflow/cwt.hpp>
 
-#include "common/vector_set.hpp"
 #include "fft/octet_fft.hpp"
-#include "kernels/planes.hpp"
+#include "kernels/vector_sets.hpp"
 #include "transforms/cwt/analytic_wavelet.hpp"
 #include "transforms/filter_bank/host_blocks.hpp"
 
@@ -16,28 +15,15 @@ namespace planeflow::test {
 namespace {
 
 using detail::Octet;
-using detail::VectorSet;
-
-class VectorSets : public testing::TestWithParam<VectorSet> {
- protected:
-  void SetUp() override {
-    detail::limit_vector_set(GetParam());
-    if (detail::widest_vector_set() != GetParam()) GTEST_SKIP() << "this CPU lacks the set";
-  }
-  void TearDown() override { detail::limit_vector_set(VectorSet::avx2); }
-
-  Pipeline host{{.backend = Backend::host}};
-};
 
 std::string name_of(const testing::TestParamInfo<VectorSet>& set) {
-  return std::array{"baseline", "ssse3", "avx2"}.at(set.index);
+  return std::array{"baseline", "ssse3", "avx2", "avx512"}.at(set.index);
 }
 
 INSTANTIATE_TEST_SUITE_P(, VectorSets,
-                         testing::Values(VectorSet::baseline, VectorSet::ssse3, VectorSet::avx2),
+                         testing::Values(VectorSet::baseline, VectorSet::ssse3, VectorSet::avx2,
+                                         VectorSet::avx512),
                          name_of);
-
-std::complex<double> turned(double turns) { return std::polar(1.0, 2 * std::numbers::pi * turns); }
 
 TEST_P(VectorSets, AnFftOfEachRadixFindsEveryBinOfTwoPulsesAndIsUndoneByItsInverse) {
   for (const std::size_t size : {64U, 128U, 192U, 256U, 320U, 512U, 4608U, 10240U, 24576U}) {
@@ -187,7 +173,7 @@ TEST_P(VectorSets, EveryKindOfChainGivesThePlanesOfTheWidestSet) {
   };
   for (const Chain& chain : chains) {
     SCOPED_TRACE(chain.recipe());
-    detail::limit_vector_set(VectorSet::avx2);
+    detail::limit_vector_set(VectorSet::avx512);
     const auto [floats, halves, bytes] = planes(chain);
     detail::limit_vector_set(GetParam());
     const auto [own_floats, own_halves, own_bytes] = planes(chain);

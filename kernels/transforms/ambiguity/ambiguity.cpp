@@ -17,7 +17,6 @@ class AmbiguityTransform final : public Transform {
     return {parameters_.bins.value_or(length), 2 * parameters_.max_delay.value_or(length - 1) + 1};
   }
 
-  [[nodiscard]] bool runs_on(Backend backend) const override { return has_fft(backend); }
   [[nodiscard]] bool takes_complex() const override { return true; }
 
   void on_host(const HostChunk& chunk, const TransformWork& work,

@@ -10,8 +10,6 @@ Shape WaveletTransform::shape(std::size_t length) const {
   return {rows(length), divide_up(length, hop()), coefficients_ == Coefficients::complex ? 2U : 1U};
 }
 
-bool WaveletTransform::runs_on(Backend backend) const { return hop() == 1 || has_fft(backend); }
-
 void WaveletTransform::on_host(const HostChunk& chunk, const TransformWork& work,
                                Span<std::byte> scratch) const {
   if (hop() > 1)

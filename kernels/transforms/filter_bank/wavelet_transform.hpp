@@ -14,7 +14,6 @@ class WaveletTransform : public Transform, public FusingTransform {
  public:
   [[nodiscard]] Shape shape(std::size_t length) const final;
 
-  [[nodiscard]] bool runs_on(Backend backend) const final;
   void on_host(const HostChunk& chunk, const TransformWork& work,
                Span<std::byte> scratch) const final;
   void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,

@@ -83,9 +83,9 @@ struct FrameTables {
   std::string key;
 };
 
-/// Without FFTW, the host has only the usual sizes.
-bool has_frames_on_host(const Framing& framing);
-void frames_on_host(const FrameTables& tables, const HostChunk& chunk, const TransformWork& work);
+/// Unless the phases are kept.
+void frames_on_host(const FrameTables& tables, bool is_complex, const HostChunk& chunk,
+                    const TransformWork& work);
 
 /// Whether a GPU has one kernel for all of it, which needs no scratch.
 bool has_fused_frames(const Framing& framing);

@@ -1,118 +1,90 @@
-// The spectrogram on the host, a few frames at a time.
+// The spectrogram's magnitudes and powers on the host, a few frames at a time.
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
 
-#include <planeflow/memory.hpp>
+#include <planeflow/detail/sizes.hpp>
 
-#include "fft/host_fft.hpp"
+#include "fft/roots_of_unity.hpp"
 #include "transforms/spectrogram/frames_simd.hpp"
 
 namespace planeflow::detail {
 namespace {
 
-/// Eight larger frames would not stay in a cache.
-constexpr std::size_t largest_frame_fft = std::size_t{1} << 16U;
+/// Side by side is quicker, unless the bundles would leave the caches or be mostly empty. The
+/// tile has no say, so that a plane does not depend on how it is cut.
+bool bundles_frames(std::size_t points, std::size_t frames_of_signal) {
+  constexpr std::size_t most_points = 16 * KiB;
+  return points <= most_points && !is_quicker_one_by_one(points, frames_of_signal);
+}
 
-/// Transforms eight frames at a time.
-class OctetFrames {
- public:
-  explicit OctetFrames(std::size_t size)
-      : fft_(size), samples_(octet_size * 2 * size), room_(size / 2) {}
-
-  void transform(const FrameTables& tables, const Samples& in, Interval columns,
-                 FrameValues* bins) {
-    const Framing& framing = tables.framing;
-    for (std::size_t first = 0; first < columns.count; first += octet_size) {
-      std::array<const float*, octet_size> frames{};
-      for (std::size_t i = 0; i < octet_size; ++i) {
-        frames[i] = first + i >= columns.count
-                        ? frames[0]
-                        : window_samples(framing, in, columns.first + first + i,
-                                         &samples_[i * 2 * framing.window]);
-      }
-      transform_frames(tables, fft_, frames, room_.data(), bins, first);
-    }
+/// The window for both parts of complex samples.
+struct DoubledWindow {
+  explicit DoubledWindow(const std::vector<float>& window) {
+    for (const float height : window) heights.insert(heights.end(), 2, height);
   }
 
- private:
-  FrameFft fft_;
-  HostArray<float> samples_;
-  HostArray<Octet> room_;
+  std::vector<float> heights;
 };
-
-#if PLANEFLOW_HAS_FFTW
-/// Transforms frames of any size, one at a time.
-class FftwFrames {
- public:
-  explicit FftwFrames(std::size_t size)
-      : fft_(size), samples_(2 * size), frame_(size), spectrum_(size / 2 + 1) {}
-
-  void transform(const FrameTables& tables, const Samples& in, Interval columns,
-                 FrameValues* bins) {
-    const Framing framing = tables.framing;
-    for (std::size_t i = 0; i < columns.count; ++i) {
-      const float* samples = window_samples(framing, in, columns.first + i, samples_.data());
-      float* end = std::transform(tables.window.begin(), tables.window.end(), samples,
-                                  frame_.begin(), std::multiplies());
-      std::fill(end, frame_.end(), 0.0F);
-      fft_.run(frame_.data(), spectrum_.data());
-      for (std::size_t bin = 0; bin < framing.bins(); ++bin) {
-        bins[bin].of_frame[i] = framing.strength(spectrum_[bin]);
-      }
-    }
-  }
-
- private:
-  HostFft fft_;
-  HostArray<float> samples_;
-  HostArray<float> frame_;
-  HostArray<Complex> spectrum_;
-};
-#endif
 
 template <class Frames>
-void make_tile(const FrameTables& tables, const HostChunk& chunk, const TransformWork& work) {
+void make_tile(const FrameSource& source, const FramePacking& packing, const MelBands& mels,
+               const HostChunk& chunk, const TileView<float>& out) {
   struct Workspace {
     Frames frames;
     HostArray<FrameValues> bins;
   };
-  const Framing& framing = tables.framing;
-  auto& [frames, bins] = chunk.state<Workspace>(framing.size, [&] {
-    return Workspace{Frames(framing.size), HostArray<FrameValues>(framing.bins())};
+  const std::size_t key = 3 * packing.points + static_cast<std::size_t>(packing.kind);
+  auto& [frames, bins] = chunk.state<Workspace>(key, [&] {
+    return Workspace{Frames(packing),
+                     HostArray<FrameValues>(round_up(packing.bins, frames_at_once))};
   });
-  const Interval all = work.out.columns;
-  for (std::size_t first = all.first; first < all.end(); first += frames_at_once) {
-    const Interval columns{first, std::min(frames_at_once, all.end() - first)};
-    frames.transform(tables, work.in, columns, bins.data());
-    store_frames(tables.mels, bins.data(), work.out, columns);
+  for (std::size_t first = out.columns.first; first < out.columns.end(); first += frames_at_once) {
+    const Interval columns{first, std::min(frames_at_once, out.columns.end() - first)};
+    frames.transform(source, columns, bins.data());
+    store_frames(mels, bins.data(), out, columns);
   }
 }
+
+/// A frame has up to two floats for each point, and may be copied twice.
+constexpr std::size_t sample_room_per_point = 4;
 
 }  // namespace
 
-bool FrameFft::has_size(std::size_t size) {
-  return size % 2 == 0 && size <= largest_frame_fft && OctetFft::has_size(size / 2);
+BundledFrames::BundledFrames(const FramePacking& frame_packing)
+    : packing(frame_packing),
+      fft(packing.points),
+      samples(frames_at_once * sample_room_per_point * packing.points),
+      values(packing.points) {
+  if (packing.kind != FramePacking::Kind::pairs) return;
+  const RootsOfUnity roots(2 * packing.points);
+  for (std::size_t bin = 0; bin <= packing.points / 2; ++bin)
+    twiddles.push_back(conjugate(roots[bin]));
 }
 
-FrameFft::FrameFft(std::size_t size) : half(size / 2) {
-  for (std::size_t bin = 0; bin <= size / 4; ++bin) {
-    const double angle =
-        2 * std::numbers::pi * static_cast<double>(bin) / static_cast<double>(size);
-    twiddles.push_back({static_cast<float>(std::cos(angle)), static_cast<float>(-std::sin(angle))});
-  }
+SingleFrames::SingleFrames(const FramePacking& frame_packing)
+    : packing(frame_packing),
+      fft(HostFft::shared(packing.points)),
+      samples(sample_room_per_point * packing.points),
+      line(packing.points + 2 * line_padding),
+      room(HostFft::room(packing.points)) {
+  std::fill_n(line.data(), line_padding, Complex{});
+  if (packing.kind != FramePacking::Kind::pairs) return;
+  const RootsOfUnity roots(2 * packing.points);
+  twiddles.resize(divide_up(packing.bins, wide_bundle_size));
+  for (std::size_t bin = 0; bin < packing.bins; ++bin)
+    set_number(twiddles.data(), bin, conjugate(roots[bin]));
 }
 
-bool has_frames_on_host(const Framing& framing) {
-  return PLANEFLOW_HAS_FFTW || FrameFft::has_size(framing.size);
-}
-
-void frames_on_host(const FrameTables& tables, const HostChunk& chunk, const TransformWork& work) {
-#if PLANEFLOW_HAS_FFTW
-  if (!FrameFft::has_size(tables.framing.size)) return make_tile<FftwFrames>(tables, chunk, work);
-#endif
-  make_tile<OctetFrames>(tables, chunk, work);
+void frames_on_host(const FrameTables& tables, bool is_complex, const HostChunk& chunk,
+                    const TransformWork& work) {
+  const auto doubled = [&] { return DoubledWindow(tables.window); };
+  const std::vector<float>& heights =
+      is_complex ? chunk.state<DoubledWindow>(tables.key, doubled).heights : tables.window;
+  const FrameSource source{tables.framing, work.in, {heights.data(), heights.size()}};
+  const FramePacking packing(tables.framing.size, is_complex);
+  if (bundles_frames(packing.points, work.out.plane.columns))
+    return make_tile<BundledFrames>(source, packing, tables.mels, chunk, work.out);
+  make_tile<SingleFrames>(source, packing, tables.mels, chunk, work.out);
 }
 
 }  // namespace planeflow::detail

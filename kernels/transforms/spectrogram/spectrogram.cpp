@@ -80,14 +80,10 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
 
   [[nodiscard]] bool takes_complex() const override { return true; }
 
-  [[nodiscard]] bool runs_on(Backend backend) const override {
-    if (takes_complex_ffts()) return has_fft(backend);
-    return backend == Backend::cuda || detail::has_frames_on_host(tables_.framing);
-  }
-
   void on_host(const HostChunk& chunk, const TransformWork& work,
                Span<std::byte> scratch) const override {
-    if (!takes_complex_ffts()) return detail::frames_on_host(tables_, chunk, work);
+    if (!tables_.framing.keeps_phase)
+      return detail::frames_on_host(tables_, is_complex_, chunk, work);
     detail::complex_frames(tables_.framing, is_complex_, tables_.window.data(), chunk,
                            as_batch(work), scratch);
   }
@@ -113,7 +109,7 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
 
   [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const override {
     const detail::Framing& framing = tables_.framing;
-    if (takes_complex_ffts()) {
+    if (request.backend == Backend::host ? framing.keeps_phase : takes_complex_ffts()) {
       return fft_scratch_bytes(request, framing.size,
                                request.tiles * framing.frames(request.longest));
     }

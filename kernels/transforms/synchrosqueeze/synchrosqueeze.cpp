@@ -70,8 +70,6 @@ class SynchrosqueezeTransform final : public Transform {
     return {wavelets().shape(length).rows, length};
   }
 
-  [[nodiscard]] bool runs_on(Backend backend) const override { return wavelets().runs_on(backend); }
-
   void on_host(const HostChunk& chunk, const TransformWork& work,
                Span<std::byte> scratch) const override {
     reassignment_.run(chunk, as_batch(work), scratch);

@@ -28,7 +28,6 @@ class WignerTransform final : public Transform {
     return {bins(length), length};
   }
 
-  [[nodiscard]] bool runs_on(Backend backend) const override { return has_fft(backend); }
   [[nodiscard]] bool takes_complex() const override { return true; }
 
   void on_host(const HostChunk& chunk, const TransformWork& work,

@@ -9,7 +9,7 @@
 
 namespace planeflow {
 
-/// Laid out as FFTW's and cuFFT's. `std::complex` is neither for device code nor quick to multiply.
+/// Laid out as cuFFT's. `std::complex` is neither for device code nor quick to multiply.
 struct alignas(8) Complex {
   float re;
   float im;

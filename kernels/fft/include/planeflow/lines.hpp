@@ -51,18 +51,37 @@ PLANEFLOW_HOST_DEVICE inline void add_count(std::uint64_t& counter, std::uint64_
 namespace detail {
 
 constexpr std::size_t most_fold_ways = 256;
-/// Each row of a plane then gets a cache line's worth at once.
-constexpr std::size_t host_fft_lines = 16;
 
-/// Whole cache lines, and no power of two, so that the lines do not displace each other.
-constexpr std::size_t host_fft_pitch(std::size_t size) { return round_up(size, 16) + 8; }
-/// The arrays are distinct, and 64-byte aligned.
-void run_host_fft(const HostChunk& chunk, Complex* in, Complex* out, std::size_t size);
+class BundleFft;
+class HostFft;
+struct WideBundle;
+
+/// The lines that the host's `fft_lines` has in its scratch at a time, and their FFTs in place.
+class HostLines {
+ public:
+  HostLines(const HostChunk& chunk, std::size_t lines, std::size_t size, Span<std::byte> scratch);
+
+  [[nodiscard]] std::size_t at_once() const { return at_once_; }
+  [[nodiscard]] Complex& at(std::size_t line, std::size_t index) const {
+    return values_[line * line_step_ + index * index_step_];
+  }
+  /// Call it for each of `count` lines in turn, once that has its values. After the last call all
+  /// have their bins.
+  void transform(std::size_t line, std::size_t count) const;
+
+ private:
+  /// One of these is null.
+  const BundleFft* side_by_side_ = nullptr;
+  const HostFft* one_by_one_ = nullptr;
+  WideBundle* room_ = nullptr;
+  Complex* values_ = nullptr;
+  std::size_t at_once_ = 0;
+  std::size_t line_step_ = 1;
+  std::size_t index_step_ = 1;
+};
 
 }  // namespace detail
 
-/// Whether this build has `fft_lines` on a back end. The host's needs FFTW.
-bool has_fft(Backend backend);
 /// The scratch that `fft_lines` wants for about so many lines of this size or a smaller one.
 std::size_t fft_scratch_bytes(const ScratchRequest& request, std::size_t size, std::size_t lines);
 
@@ -72,25 +91,24 @@ std::size_t fft_scratch_bytes(const ScratchRequest& request, std::size_t size, s
 template <class LineOf>
 void fft_lines(const HostChunk& chunk, std::size_t lines, std::size_t size, Span<std::byte> scratch,
                const LineOf& line_of) {
-  const std::size_t pitch = detail::host_fft_pitch(size);
-  auto* values = carve<Complex>(scratch, size);
-  const std::size_t at_once = std::clamp<std::size_t>(
-      detail::round_down(scratch.size(), detail::buffer_alignment) / (pitch * sizeof(Complex)), 1,
-      detail::host_fft_lines);
-  auto* spectra = carve<Complex>(scratch, at_once * pitch);
+  const detail::HostLines held(chunk, lines, size, scratch);
   std::vector<decltype(line_of(0))> some;
-  for (std::size_t first = 0; first < lines && !chunk.cancelled(); first += at_once) {
+  for (std::size_t first = 0; first < lines && !chunk.cancelled(); first += held.at_once()) {
+    const std::size_t count = std::min(held.at_once(), lines - first);
     some.clear();
-    for (std::size_t own = 0; own < std::min(at_once, lines - first); ++own) {
+    for (std::size_t own = 0; own < count; ++own) {
       const auto line = line_of(first + own);
-      for (std::size_t i = 0; i < size; ++i) values[i] = line.load(i);
-      detail::run_host_fft(chunk, values, spectra + own * pitch, size);
+      for (std::size_t i = 0; i < size; ++i) held.at(own, i) = line.load(i);
+      held.transform(own, count);
       some.push_back(line);
     }
+    if (count == 1) {
+      const auto line = some[0];
+      for (std::size_t bin = 0; bin < size; ++bin) line.store(bin, held.at(0, bin));
+      continue;
+    }
     for (std::size_t bin = 0; bin < size; ++bin) {
-      for (std::size_t own = 0; own < some.size(); ++own) {
-        some[own].store(bin, spectra[own * pitch + bin]);
-      }
+      for (std::size_t own = 0; own < count; ++own) some[own].store(bin, held.at(own, bin));
     }
   }
 }
