@@ -91,9 +91,7 @@ BackendChoice weigh_start(Pipeline& pipeline, const JobPlan& job) {
 BackendChoice choose_backend(Pipeline& pipeline, const JobPlan& job) {
   const Chain& chain = job.index().chain();
   if (!chain.runs_on(Backend::automatic)) {
-    refuse_parameter(chain.name() +
-                     " and its steps have no back end in common; a transform with an FFT needs a "
-                     "build with CUDA or FFTW");
+    refuse_parameter(chain.name() + " and its steps have no back end in common");
   }
   if (!chain.runs_on(Backend::cuda)) return {Backend::host};
   if (!chain.runs_on(Backend::host)) return {Backend::cuda};

@@ -1,7 +1,8 @@
 """Keeps a fork from falling into another thread's call.
 
-FFTW and HDF5 have locks for the whole process, and one that is held at a fork stays held in the
-child. So a fork waits for the calls that are running. If they take too long, the child refuses all.
+HDF5 and planeflow's caches have locks for the whole process, and one that is held at a fork stays
+held in the child. So a fork waits for the calls that are running. If they take too long, the child
+refuses all.
 """
 
 import os
