@@ -6,6 +6,7 @@
 #include "steps/axis_weights.hpp"
 
 #define HWY_TARGET_INCLUDE "steps/simd.cpp"
+#define PLANEFLOW_WITH_AVX512
 #include "common/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -89,7 +90,7 @@ HWY_AFTER_NAMESPACE();
 namespace planeflow::detail {
 
 void decibels_on_host(const DecibelScale& scale, const StepWork& work) {
-  PLANEFLOW_SIMD(decibels)(scale.for_plane(work.extremes), work.in.values(), work.out.data);
+  PLANEFLOW_SIMD_512(decibels)(scale.for_plane(work.extremes), work.in.values(), work.out.data);
 }
 
 // Along the rows first, and then down the columns. Sums are in double, so that a flat plane stays
@@ -101,14 +102,14 @@ void resize_on_host(const StepWork& work) {
   const AxisWeights across(in.plane.columns, out.plane.columns, out.columns);
   std::vector<float> narrow(in.rows.count * width);
   for (std::size_t i = 0; i < in.rows.count;) {
-    i += PLANEFLOW_SIMD(resize_rows)(across, in, in.rows.first + i, out.columns.count,
-                                     &narrow[i * width]);
+    i += PLANEFLOW_SIMD_512(resize_rows)(across, in, in.rows.first + i, out.columns.count,
+                                         &narrow[i * width]);
   }
   const AxisWeights down(in.plane.rows, out.plane.rows, out.rows);
   std::vector<double> sums(width);
   for (std::size_t i = 0; i < out.rows.count; ++i) {
-    PLANEFLOW_SIMD(mix_rows)(down[i], &narrow[(down.first(i) - in.rows.first) * width],
-                             {sums.data(), width}, out.data + i * width);
+    PLANEFLOW_SIMD_512(mix_rows)(down[i], &narrow[(down.first(i) - in.rows.first) * width],
+                                 {sums.data(), width}, out.data + i * width);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "transforms/recurrence/plot.hpp"
 
 #define HWY_TARGET_INCLUDE "transforms/recurrence/simd.cpp"
+#define PLANEFLOW_WITH_AVX512
 #include "common/simd.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -45,7 +46,7 @@ HWY_AFTER_NAMESPACE();
 namespace planeflow::detail {
 
 void plot_on_host(Embedding embedding, const TransformWork& work) {
-  PLANEFLOW_SIMD(fill_plot)(embedding, work);
+  PLANEFLOW_SIMD_512(fill_plot)(embedding, work);
 }
 
 }  // namespace planeflow::detail
