@@ -81,7 +81,7 @@ KINDS: dict[str, Callable[[str, Random, int, int], Job]] = {
 
 
 def draw_jobs(random: Random, count: int, values: int) -> Iterator[Job]:
-    """Sizes with large prime factors are most of all sizes, so the others get turns of their own."""
+    """Most sizes have a large prime factor, so the others get turns of their own."""
     for kind, make in KINDS.items():
         for number in range(count):
             draw = (any_size, smooth_size, power_of_two)[number % 3]
