@@ -61,6 +61,13 @@ Recent::~Recent() {
   }
 }
 
+bool Recent::has(std::size_t key) const {
+  RecentList& list = recent_list();
+  const std::scoped_lock lock(list.mutex);
+  return std::ranges::any_of(
+      list.things, [&](const auto& each) { return each->owner == this && each->key == key; });
+}
+
 std::shared_ptr<void> Recent::find(std::size_t key, std::size_t bytes,
                                    const std::function<std::shared_ptr<void>()>& make) const {
   std::shared_ptr<RecentThing> thing;

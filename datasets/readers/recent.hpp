@@ -27,6 +27,8 @@ class Recent {
     return std::static_pointer_cast<Thing>(find(key, bytes, make));
   }
 
+  [[nodiscard]] bool has(std::size_t key) const;
+
  private:
   [[nodiscard]] std::shared_ptr<void> find(
       std::size_t key, std::size_t bytes, const std::function<std::shared_ptr<void>()>& make) const;

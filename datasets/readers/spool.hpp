@@ -6,11 +6,10 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include <planeflow/detail/file.hpp>
+#include "readers/spool_space.hpp"
 
 namespace planeflow::datasets {
 
@@ -37,8 +36,12 @@ class Spool {
 
   /// Messages name `path`, the file that is decoded.
   Spool(const std::filesystem::path& path, const Plan& plan, Decode decode);
+  /// In memory if `space` has no file.
+  Spool(SpoolSpace space, const Plan& plan, Decode decode);
 
   void read(std::size_t signal, std::size_t first, std::span<std::byte> to);
+  /// One that is `in_order` then holds no decoder any more.
+  void decode_all();
 
   /// Whether one of this size is small, or leaves most of a disk's room to others.
   static bool has_room(std::size_t bytes);
@@ -58,8 +61,8 @@ class Spool {
   std::vector<Block> blocks_;
   /// With `in_order`: how many blocks are decoded.
   std::atomic<std::size_t> decoded_ = 0;
+  SpoolSpace space_;
   std::unique_ptr<std::byte[]> memory_;
-  std::optional<detail::File> file_;
 };
 
 }  // namespace planeflow::datasets
