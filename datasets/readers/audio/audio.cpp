@@ -5,8 +5,7 @@
 
 #include "readers/audio/audio_decoder.hpp"
 #include "readers/reader.hpp"
-#include "readers/recent.hpp"
-#include "readers/spool.hpp"
+#include "readers/spool_cache.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
@@ -119,26 +118,26 @@ class AudioReader final : public Reader {
       Frames frames(path_, channels_);
       return decode(frames, parts);
     }
-    const std::shared_ptr<Spool> all = spool<Sample>();
+    const std::shared_ptr<Spool> all = spool<Sample>({parts[0].first, parts[0].to.size()});
     for (const PartOf<Sample>& part : parts)
       all->read(part.signal, part.first, std::as_writable_bytes(part.to));
   }
 
   template <class Sample>
-  [[nodiscard]] std::shared_ptr<Spool> spool() const {
+  [[nodiscard]] std::shared_ptr<Spool> spool(Interval wanted) const {
     const Spool::Plan plan{lengths.size(), lengths[0], sizeof(Sample),
                            std::max<std::size_t>(audio_block / lengths.size(), 4096), !can_seek_};
-    return spools_.get<Spool>(sizeof(Sample), plan.bytes(), [&] {
+    const SpoolCache& cache = std::is_same_v<Sample, float> ? float_spool_ : int16_spool_;
+    return cache.get(path_, plan, wanted, [&]() -> Spool::Decode {
       const auto shared = plan.in_order ? std::make_shared<Frames>(path_, channels_) : nullptr;
-      return std::make_shared<Spool>(
-          path_, plan, [this, shared](std::size_t first, std::size_t count, auto bytes) {
-            auto* const to = reinterpret_cast<Sample*>(bytes.data());
-            std::vector<PartOf<Sample>> parts;
-            for (std::size_t signal = 0; signal < lengths.size(); ++signal)
-              parts.push_back({signal, first, {to + signal * count, count}});
-            Frames own(path_, channels_);
-            decode<Sample>(shared ? *shared : own, parts);
-          });
+      return [this, shared](std::size_t first, std::size_t count, auto bytes) {
+        auto* const to = reinterpret_cast<Sample*>(bytes.data());
+        std::vector<PartOf<Sample>> parts;
+        for (std::size_t signal = 0; signal < lengths.size(); ++signal)
+          parts.push_back({signal, first, {to + signal * count, count}});
+        Frames own(path_, channels_);
+        decode<Sample>(shared ? *shared : own, parts);
+      };
     });
   }
 
@@ -172,7 +171,8 @@ class AudioReader final : public Reader {
   std::optional<DateTime> start_time_;
   bool can_seek_ = false;
   bool is_spooled_ = false;
-  Recent spools_;
+  SpoolCache float_spool_;
+  SpoolCache int16_spool_;
 };
 
 }  // namespace
