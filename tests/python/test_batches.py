@@ -77,6 +77,24 @@ class Files(Case):
         planes = np.concatenate([batch.planes for batch in batches])
         self.assert_close(planes, chain(pf.read(self.clips), stack=True))
 
+    @needs("soundfile")
+    def test_shuffled_windows_of_lossy_files_are_exactly_those_in_order(self):
+        import soundfile
+
+        folder = self.folder()
+        # More files than stay decoded without a reason, and some of several blocks.
+        for number, kind in enumerate(["mp3", "ogg", "opus"] * 14):
+            samples = noise(300_000 if number < 3 else 8000, 1 + number % 2, seed=number) / 4
+            how = {"format": "OGG", "subtype": "OPUS"} if kind == "opus" else {}
+            soundfile.write(folder / f"{number}.{kind}", samples, 8000, **how)
+        chain = pf.Window(500) | pf.Spectrogram(64, hop=64, coefficients="complex")
+        paths = sorted(folder.iterdir())
+        expected = np.concatenate([batch.planes for batch in pf.batches(paths, chain, 64)])
+        shuffled = pf.batches(paths, chain, 64, labels=range(len(expected)), shuffle=True)
+        for _ in range(2):
+            for planes, numbers in shuffled:
+                np.testing.assert_array_equal(planes, expected[numbers])
+
     def test_a_column_gives_labels(self):
         table = self.clips / "rows.csv"
         table.write_text("".join(f"{label},1,{i},3,8\n" for i, label in enumerate("bab")))
