@@ -95,7 +95,7 @@ def run(program: Path, job: Job, folder: Path, output: Path) -> tuple[float, flo
     """The seconds of CPU time, and those on the clock."""
     output.unlink(missing_ok=True)
     transform, *flags = job.flags.split()
-    words = [transform, folder / "in.npy", *flags, "--time-axis", "1", "--backend", "host"]
+    words = [transform, str(folder / "in.npy"), *flags, "--time-axis", "1", "--backend", "host"]
     used = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
     began = time.perf_counter()
     ran = subprocess.run([program, *words, "-o", output], capture_output=True, text=True)
