@@ -20,13 +20,13 @@ namespace {
 }  // namespace
 
 #if !PLANEFLOW_HAS_FLAC
-std::unique_ptr<AudioDecoder> open_flac(const std::filesystem::path& path, std::size_t /*start*/) {
+std::unique_ptr<AudioDecoder> open_flac(const Location& path, std::size_t /*start*/) {
   refuse_without(PLANEFLOW_FLAC_PACKAGE, path);
 }
 #endif
 
 #if !PLANEFLOW_HAS_HDF5
-std::vector<Variable> hdf5_variables(const std::filesystem::path& path, bool /*is_matlab*/) {
+std::vector<Variable> hdf5_variables(const Location& path, bool /*is_matlab*/) {
   refuse_without(PLANEFLOW_HDF5_PACKAGE, path);
 }
 
@@ -41,13 +41,13 @@ void write_hdf5_frame(const Planes& /*planes*/, const std::filesystem::path& /*s
 #endif
 
 #if !PLANEFLOW_HAS_ZIP
-std::vector<Variable> npz_variables(const std::filesystem::path& path) {
+std::vector<Variable> npz_variables(const Location& path) {
   refuse_without(PLANEFLOW_ZIP_PACKAGE, path);
 }
 #endif
 
 #if !PLANEFLOW_HAS_MPG123
-std::unique_ptr<AudioDecoder> open_mpeg(const std::filesystem::path& path) {
+std::unique_ptr<AudioDecoder> open_mpeg(const Location& path) {
   refuse_without(PLANEFLOW_MPG123_PACKAGE, path);
 }
 #endif

@@ -32,8 +32,9 @@ void add_input_flags(CLI::App& command, datasets::Inputs& inputs) {
   };
 
   command
-      .add_option("IN", inputs.paths,
-                  "Audio, NumPy, MATLAB, HDF5, EDF or SigMF files, text tables, or folders of them")
+      .add_option(
+          "IN", inputs.paths,
+          "Audio, NumPy, MATLAB, HDF5, EDF or SigMF files, text tables, or folders or tars of them")
       ->required()
       ->type_name("");
   add_list("--include", inputs.include, "PATTERN,...", "Take only such files, as with '*.wav'");

@@ -67,7 +67,7 @@ Events read_annotations(const Catalog& catalog, const Chain& chain, const Rates&
        const auto& path : files_of_events(catalog.inputs(), catalog.files())) {
     const std::size_t file =
         each_has_own_events(catalog.inputs()) ? index++ : annotated_file(catalog);
-    const std::unique_ptr<Reader> reader = open_reader(path, {});
+    const std::unique_ptr<Reader> reader = open_reader(Location(path), {});
     const std::vector<Annotation> annotations = reader->annotations();
     const double shift =
         clock_shift(reader->metadata(0), catalog.files()[file].reader->metadata(0));

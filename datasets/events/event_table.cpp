@@ -49,7 +49,7 @@ constexpr EventLayout event_layout{names_the_starts, is_position};
 
 class EventParser {
  public:
-  EventParser(const detail::File& file, const std::string& unit)
+  EventParser(const OpenFile& file, const std::string& unit)
       : head_(find_table_head(file, {}, &event_layout)), line_(head_.header_line) {
     read_header(unit);
     for_each_row(file, head_, head_.first, file.size(), [this](const TableRow& row) {
@@ -175,7 +175,7 @@ class EventParser {
 
 EventTable read_event_table(const std::filesystem::path& path, const std::string& unit) {
   try {
-    return EventParser(detail::File(path), unit).table;
+    return EventParser(OpenFile(Location(path)), unit).table;
   } catch (const UnrelatedFile& error) {
     const std::string cause = fmt::format(
         R"({}; events need a row each, and a column "seconds" or "start")", error.what());

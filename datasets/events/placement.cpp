@@ -220,7 +220,7 @@ void WindowPlacer::use_clock(const InputFile& input, std::map<std::size_t, Track
   const Reader& reader = *input.reader;
   const bool is_log = is_log_with_times(reader);
   if (is_log) {
-    const detail::File file(input.path);
+    const OpenFile file(input.location());
     read_columns(file, find_table_head(file, catalog_->inputs()), catalog_->inputs(), &log);
   }
   for (auto& [channel, track] : tracks) {

@@ -59,7 +59,7 @@ Events read_triggers(const Catalog& catalog, const Chain& chain, const Rates& ra
 
   WindowPlacer placer(catalog, chain, rates, {"trigger"});
   for (std::size_t index = 0; const InputFile& file : catalog.files()) {
-    const std::unique_ptr<Reader> reader = open_reader(file.path, all);
+    const std::unique_ptr<Reader> reader = open_reader(file.location(), all);
     std::vector<std::size_t> signals;
     for (std::size_t signal = 0; signal < reader->lengths.size(); ++signal) {
       if (is_trigger(*reader, signal, all)) signals.push_back(signal);

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <numeric>
 #include <set>
 #include <tuple>
@@ -41,6 +42,19 @@ void check_request(const Inputs& inputs) {
 /// Whether it is the file's fault, rather than the request's or the machine's.
 bool is_bad_file(const Error& error) {
   return error.kind() == Error::Kind::invalid_data || error.kind() == Error::Kind::io;
+}
+
+/// For calls that wait for a store, and so want more threads than TBB would give them.
+void for_each_while_waiting(std::size_t count, const std::function<void(std::size_t)>& call) {
+  constexpr std::size_t most_threads = 16;
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> threads(std::min(count, most_threads));
+  for (std::future<void>& thread : threads) {
+    thread = std::async(std::launch::async, [&] {
+      for (std::size_t index = next++; index < count; index = next++) call(index);
+    });
+  }
+  for (std::future<void>& thread : threads) thread.get();
 }
 
 void open_with_likely_flags(InputFile& file, const Inputs& inputs) {
@@ -120,6 +134,7 @@ Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
   std::vector<InputFile> found = find_inputs(inputs_, use.written, passed_over_);
   // Readers may copy the options, and a shell may have put a great many paths among them.
   std::vector<std::filesystem::path> paths = std::exchange(inputs_.paths, {});
+  inputs_.objects.clear();
   open_in_parallel(found, use, config.host_threads.value_or(usable_threads()));
   files_.reserve(found.size());
   for (InputFile& file : found) take(file, use, found.size() > 1);
@@ -179,17 +194,19 @@ void Catalog::open_in_parallel(std::vector<InputFile>& files, const CatalogUse& 
   // A single bad file would be read twice.
   if (files.size() == 1) return;
   std::atomic<std::size_t> first_bad = files.size();
+  const auto try_to_open = [&](std::size_t index) {
+    try {
+      if (index < first_bad) open(files[index], use);
+    } catch (const UnrelatedFile&) {  // NOLINT(bugprone-empty-catch): it is opened again
+    } catch (const Error&) {
+      if (!inputs_.skip_bad && !use.inspects) first_bad = index;
+    }
+  };
+  if (std::ranges::any_of(files,
+                          [](auto& file) { return file.system && file.system->has_objects(); }))
+    return for_each_while_waiting(files.size(), try_to_open);
   tbb::task_arena(std::clamp(static_cast<int>(threads), 1, tbb::info::default_concurrency()))
-      .execute([&] {
-        tbb::parallel_for(std::size_t{0}, files.size(), [&](std::size_t index) {
-          try {
-            if (index < first_bad) open(files[index], use);
-          } catch (const UnrelatedFile&) {  // NOLINT(bugprone-empty-catch): it is opened again
-          } catch (const Error&) {
-            if (!inputs_.skip_bad && !use.inspects) first_bad = index;
-          }
-        });
-      });
+      .execute([&] { tbb::parallel_for(std::size_t{0}, files.size(), try_to_open); });
 }
 
 void Catalog::take(InputFile& file, const CatalogUse& use, bool has_others) {
@@ -197,7 +214,7 @@ void Catalog::take(InputFile& file, const CatalogUse& use, bool has_others) {
     // Alone, since libsndfile keeps the cause of a failure in one place for all threads.
     if (!file.reader) open(file, use);
   } catch (const Error& error) {
-    const bool is_mistyped = !file.found && !status_of(file.path);
+    const bool is_mistyped = !file.found && !file.location().status();
     if (!is_bad_file(error) || is_mistyped) throw;
     if (file.found && dynamic_cast<const UnrelatedFile*>(&error) != nullptr) {
       passed_over_.push_back({file.path, error.what()});

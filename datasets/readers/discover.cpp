@@ -7,6 +7,8 @@
 
 #include <planeflow/detail/file.hpp>
 
+#include "readers/bytes/objects.hpp"
+#include "readers/bytes/tar_archive.hpp"
 #include "readers/known_formats.hpp"
 #include "readers/sniff.hpp"
 #include "refuse.hpp"
@@ -33,7 +35,7 @@ bool is_earlier_output(const fs::path& path, const std::vector<fs::path>& output
 bool holds_signals(const fs::path& path, const Inputs& inputs) {
   if (!has_input_extension(path, inputs) || !fs::is_regular_file(path)) return false;
   try {
-    return open_reader(path, inputs) != nullptr;
+    return open_reader(Location(path), inputs) != nullptr;
   } catch (const NeedsFlag&) {
     return true;
   } catch (const Error&) {
@@ -50,28 +52,101 @@ bool fits_any(const std::vector<std::string>& patterns, const fs::path& below) {
   });
 }
 
-struct Walk {
+/// The patterns that choose among the files of a folder, or among the members of an archive.
+struct Patterns {
   /// Empty unless a pattern leaves it out.
   [[nodiscard]] std::string why_unwanted(const fs::path& below, bool is_folder) const {
     if (fits_any(inputs.exclude, below)) return "`exclude` leaves it out";
-    if (is_folder || inputs.include.empty() || fits_any(inputs.include, below)) return "";
+    if (is_folder || include.empty() || fits_any(include, below)) return "";
     return "`include` does not name it";
   }
 
   /// Empty if it is taken. A pattern that names an extension takes files with any.
-  [[nodiscard]] std::string why_left_out(const fs::directory_entry& entry, const fs::path& below,
-                                         bool is_folder) const {
+  [[nodiscard]] std::string why_left_out(const fs::path& path, const fs::path& below,
+                                         bool is_folder, bool is_special) const {
     if (below.filename().native().starts_with('.')) return "it is hidden";
-    if (std::error_code error; entry.is_other(error)) return "it is no regular file";
+    if (is_special) return "it is no regular file";
     if (std::string cause = why_unwanted(below, is_folder); !cause.empty()) return cause;
     if (is_folder || has_input_extension(below, inputs) ||
-        std::ranges::any_of(inputs.include, [&](const std::string& pattern) {
+        std::ranges::any_of(include, [&](const std::string& pattern) {
           return fs::path(pattern).extension() == below.extension() &&
                  (below.has_extension() || !pattern.ends_with("/*")) && fits_any({pattern}, below);
         }))
       return "";
     if (!inputs.raw.empty()) return "`raw` takes its extension only if `include` names it";
-    return unread_format(entry).value_or("no reader has its extension");
+    return unread_format(path).value_or("no reader has its extension");
+  }
+
+  /// The same for a file in a flat list, whose folders no walk has looked at.
+  [[nodiscard]] std::string why_unlisted(const fs::path& path, const fs::path& below,
+                                         bool is_special) const {
+    for (fs::path folder; const fs::path& part : below.parent_path()) {
+      if (std::string cause = why_left_out(path, folder /= part, true, false); !cause.empty())
+        return cause;
+    }
+    return why_left_out(path, below, false, is_special);
+  }
+
+  /// A pattern that ends in ".tar" picks archives, and says nothing about their members.
+  [[nodiscard]] Patterns for_members() const {
+    Patterns own = *this;
+    std::erase_if(own.include, is_tar);
+    return own;
+  }
+
+  const Inputs& inputs;
+  std::vector<std::string> include = inputs.include;
+};
+
+struct Walk {
+  void add(InputFile file) {
+    files.push_back(std::move(file));
+    if (files.size() > most_files) refuse_data("the inputs pass the limit of {} files", most_files);
+  }
+
+  void add_file_or_members(InputFile file) {
+    if (!is_tar(file.path)) return add(std::move(file));
+    std::shared_ptr<const TarArchive> archive;
+    try {
+      archive = std::make_shared<const TarArchive>(file.location());
+    } catch (const Error&) {
+      file.fault = std::current_exception();
+      return add(std::move(file));
+    }
+    const Patterns own = patterns.for_members();
+    for (const auto& [below, member] : archive->members()) {
+      const fs::path path = file.path / below;
+      if (std::string cause = own.why_unlisted(path, below, !member.is_regular); !cause.empty()) {
+        passed_over.push_back({path, std::move(cause)});
+      } else {
+        add({path, file.stem / below.parent_path() / below.stem(), true, archive});
+      }
+    }
+  }
+
+  void visit_named(const fs::path& path) {
+    const bool is_object = objects->status(path).has_value();
+    const std::vector<fs::path> listed = objects->below(path);
+    if (!is_object && !listed.empty()) return visit_objects(path, listed);
+    if (!is_object && is_written(path))
+      refuse_usage("{} is both an input and an output", path.string());
+    if (std::error_code error; !is_object && fs::is_directory(path, error)) return visit(path, {});
+    if (std::string cause = patterns.why_unwanted(path, is_tar(path)); !cause.empty()) {
+      passed_over.push_back({path, std::move(cause)});
+    } else {
+      add_file_or_members({path, path.stem(), false, is_object ? objects : nullptr});
+    }
+  }
+
+  void visit_objects(const fs::path& folder, const std::vector<fs::path>& listed) {
+    for (const fs::path& below : listed) {
+      const fs::path path = folder / below;
+      if (std::string cause = patterns.why_unlisted(path, below, false); !cause.empty()) {
+        passed_over.push_back({path, std::move(cause)});
+      } else {
+        add_file_or_members({path, below.parent_path() / below.stem(), true, objects});
+      }
+    }
   }
 
   [[nodiscard]] bool is_written(const fs::path& path) const {
@@ -101,14 +176,14 @@ struct Walk {
       if (is_written(entry)) {
         if (!is_earlier_output(entry, outputs) && holds_signals(entry, inputs))
           refuse_usage("{} is both an input and an output", entry.path().string());
-      } else if (std::string cause = why_left_out(entry, below / name, is_folder); !cause.empty()) {
+      } else if (std::string cause =
+                     patterns.why_left_out(entry, below / name, is_folder, entry.is_other(error));
+                 !cause.empty()) {
         passed_over.push_back({entry, std::move(cause)});
       } else if (is_folder) {
         visit(entry, below / name);
       } else {
-        files.push_back({entry, below / name.stem(), true});
-        if (files.size() > most_files)
-          refuse_data("the inputs pass the limit of {} files", most_files);
+        add_file_or_members({entry, below / name.stem(), true});
       }
     }
     open.pop_back();
@@ -117,6 +192,8 @@ struct Walk {
   const Inputs& inputs;
   const std::vector<fs::path>& outputs;
   std::vector<LeftOut>& passed_over;
+  Patterns patterns{inputs};
+  std::shared_ptr<const ObjectTable> objects = std::make_shared<ObjectTable>(inputs.objects);
   std::set<FileIdentity> written{};
   std::vector<InputFile> files{};
   std::vector<fs::path> open{};
@@ -130,16 +207,7 @@ std::vector<InputFile> find_inputs(const Inputs& inputs, const std::vector<fs::p
   for (const fs::path& path : written) {
     if (const auto status = status_of(path)) walk.written.insert(status->identity);
   }
-  for (const fs::path& path : inputs.paths) {
-    if (walk.is_written(path)) refuse_usage("{} is both an input and an output", path.string());
-    if (std::error_code error; fs::is_directory(path, error)) {
-      walk.visit(path, {});
-    } else if (std::string cause = walk.why_unwanted(path, false); !cause.empty()) {
-      passed_over.push_back({path, std::move(cause)});
-    } else {
-      walk.files.push_back({path, path.stem()});
-    }
-  }
+  for (const fs::path& path : inputs.paths) walk.visit_named(path);
   if (each_has_own_events(inputs) || !events_are_annotations(inputs)) {
     std::set<FileIdentity> of_events;
     for (const fs::path& path : files_of_events(inputs, walk.files)) {
@@ -147,7 +215,7 @@ std::vector<InputFile> find_inputs(const Inputs& inputs, const std::vector<fs::p
     }
     std::erase_if(walk.files, [&](const InputFile& file) {
       return !of_events.empty() &&
-             of_events.contains(status_of(file.path).value_or(FileStatus()).identity);
+             of_events.contains(file.location().status().value_or(FileStatus()).identity);
     });
   }
   return std::move(walk.files);

@@ -47,7 +47,7 @@ bool has_input_extension(const std::filesystem::path& path, const Inputs& inputs
   return std::ranges::count(input_extensions(inputs), extension) > 0;
 }
 
-std::unique_ptr<Reader> open_reader(const std::filesystem::path& path, const Inputs& inputs) {
+std::unique_ptr<Reader> open_reader(const Location& path, const Inputs& inputs) {
   const std::string extension = extension_of(path);
   const Format* format = format_with(&Format::extensions, extension);
   if (!inputs.raw.empty()) {

@@ -18,15 +18,15 @@
 namespace planeflow::datasets {
 namespace {
 
-FileStatus required_status(const std::filesystem::path& path) {
-  const std::optional<FileStatus> status = status_of(path);
+FileStatus required_status(const Location& path) {
+  const std::optional<FileStatus> status = path.status();
   if (!status) detail::throw_io_error("read", path, errno);
   return *status;
 }
 
-FileVersion with_companions(FileVersion version, const Reader& reader) {
+FileVersion with_companions(FileVersion version, const Reader& reader, const Location& own) {
   for (const std::filesystem::path& path : reader.companions) {
-    const FileVersion other = required_status(path).version;
+    const FileVersion other = required_status(own.with_name(path)).version;
     version.bytes += other.bytes;
     // Unlike the later of the two times, this changes whenever one of them does.
     version.modified_ns ^= other.modified_ns / 2;
@@ -35,8 +35,7 @@ FileVersion with_companions(FileVersion version, const Reader& reader) {
 }
 
 /// A file with a well-known extension is tried first, since it may be a plain table all the same.
-std::unique_ptr<Reader> open_or_name_format(const std::filesystem::path& path,
-                                            const Inputs& inputs) {
+std::unique_ptr<Reader> open_or_name_format(const Location& path, const Inputs& inputs) {
   try {
     // The mean is taken here, where the channels' units and phases are checked.
     if (!inputs.mono) return open_reader(path, inputs);
@@ -61,13 +60,15 @@ bool has_complex(const Reader& reader) {
 
 void InputFile::open(const Inputs& inputs) {
   reader.reset();
-  status = required_status(path);
-  if (found && is_own_output(path))
+  if (fault) std::rethrow_exception(fault);
+  const Location here = location();
+  status = required_status(here);
+  if (found && here.is_local() && is_own_output(path))
     throw UnrelatedFile(path.string() +
                         " is an output that planeflow made, which is read only if it is named");
-  std::unique_ptr<Reader> own = open_or_name_format(path, inputs);
+  std::unique_ptr<Reader> own = open_or_name_format(here, inputs);
   if (own->lengths.empty()) throw UnrelatedFile(path.string() + " holds no signal");
-  status.version = with_companions(status.version, *own);
+  status.version = with_companions(status.version, *own, here);
 
   const bool is_real = !has_complex(*own);
   const bool trims = inputs.trim_nan && own->may_have_nan && !own->has_columns;
@@ -102,7 +103,12 @@ void InputFile::open(const Inputs& inputs) {
 }
 
 FileVersion InputFile::present_version() const {
-  return with_companions(required_status(path).version, *reader);
+  const Location here = location();
+  return with_companions(required_status(here).version, *reader, here);
+}
+
+std::filesystem::path InputFile::absolute_name() const {
+  return location().is_object() ? path : std::filesystem::absolute(path).lexically_normal();
 }
 
 void InputFile::check_samples() const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <filesystem>
 #include <memory>
 #include <vector>
@@ -16,11 +17,19 @@ struct InputFile {
   std::filesystem::path stem;
   /// Whether it was found in a folder, rather than named.
   bool found = false;
+  /// The archive or the objects among which `path` is a name. Null for a local file.
+  std::shared_ptr<const FileSystem> system{};
+  /// Set for an archive that could not be listed. `open` throws it.
+  std::exception_ptr fault{};
   /// From before it was first read. The version stands for the reader's companions too.
   FileStatus status{};
   std::shared_ptr<Reader> reader{};
   /// The reader's signals that are wanted, ascending.
   std::vector<std::size_t> picked{};
+
+  [[nodiscard]] Location location() const { return Location(path, system); }
+  /// The same from any working directory.
+  [[nodiscard]] std::filesystem::path absolute_name() const;
 
   /// Sets the three members above, with all that `inputs` says about reading. Throws if the file is
   /// bad, and then leaves `reader` empty.

@@ -33,7 +33,9 @@ constexpr auto unread_formats = std::to_array<UnreadFormat>({
     {".wma .amr .ac3 .wv .ape ", "audio in a codec that libsndfile lacks", with_ffmpeg},
     {".mp4 .mov .mkv .mka .webm .avi ", "a video container", with_ffmpeg},
     {".parquet .pq ", "a Parquet table",
-     "convert it with pandas.read_parquet(FILE).to_csv(\"NAME.csv\", index=False)"},
+     "convert it with pandas.read_parquet(FILE).to_csv(\"NAME.csv\", index=False), or read a "
+     "column of audio "
+     "in Python with pf.read(FILE, audio_column=NAME)"},
     {".feather .arrow ", "an Arrow table",
      "convert it with pandas.read_feather(FILE).to_csv(\"NAME.csv\", index=False)"},
     {".xlsx .xls .ods ", "a spreadsheet", "save the sheet as CSV"},
@@ -43,13 +45,15 @@ constexpr auto unread_formats = std::to_array<UnreadFormat>({
     {".mseed .miniseed .sac .segy .sgy ", "a seismic recording",
      "save each trace of obspy.read(FILE) with numpy.save"},
     {".fif .vhdr .set .gdf .cnt ", "an EEG or MEG recording", with_mne},
-    {".zip .gz .tgz .bz2 .xz .zst .7z .tar ", "compressed, or an archive", "unpack it first"},
+    {".zip .gz .tgz .bz2 .xz .zst .7z ", "compressed, or an archive", "unpack it first"},
 });
 
 }  // namespace
 
 std::optional<std::string> unread_format(const std::filesystem::path& path) {
   std::string extension = extension_of(path);
+  if (extension == ".tar")
+    return "it is a tar archive, which is read if it is named, or with `include='*.tar'`";
   std::error_code absent;
   if (extension == ".dat" && exists(std::filesystem::path(path).replace_extension(".hea"), absent))
     extension = ".hea";

@@ -58,7 +58,7 @@ std::vector<std::string> check_kinds(const std::vector<InputFile>& files,
                                      const std::vector<LeftOut>& passed_over, const Inputs& inputs,
                                      bool only_warns) {
   std::vector<std::string> warnings;
-  if (!inputs.include.empty()) return warnings;
+  if (!std::ranges::all_of(inputs.include, is_tar)) return warnings;
   std::map<std::string, std::size_t> counts;
   for (const InputFile& file : files) {
     if (file.found) ++counts[extension_of(file.path)];

@@ -16,6 +16,8 @@
 #include <planeflow/datasets.hpp>
 #include <planeflow/detail/storage.hpp>
 
+#include "readers/bytes/location.hpp"
+
 namespace planeflow::datasets {
 
 constexpr std::size_t most_signals = 100'000'000;
@@ -97,8 +99,9 @@ class Reader {
   std::vector<std::string> passed_over;
   /// What the user should know of this file, a sentence each, which names the file.
   std::vector<std::string> warnings;
-  /// Other files that it reads, such as the samples beside a file of metadata. They are guarded and
-  /// recorded as the file itself is, and a folder does not count them as passed over.
+  /// Other files that it reads from the same `FileSystem`, such as the samples beside metadata.
+  /// They are guarded and recorded as the file itself is, and a folder does not count them as
+  /// passed over.
   std::vector<std::filesystem::path> companions;
 
   /// Whether the signals are rows of arrays with two axes, in which some columns may be labels.
@@ -151,7 +154,7 @@ class NeedsTimeAxis : public NeedsFlag {
 struct Format {
   /// In lower case, with the dot.
   std::vector<std::string> extensions;
-  std::unique_ptr<Reader> (*open)(const std::filesystem::path&, const Inputs&) = nullptr;
+  std::unique_ptr<Reader> (*open)(const Location&, const Inputs&) = nullptr;
   /// Extensions that lead here only if the file itself is named. "*" stands for all that no other
   /// format has.
   std::vector<std::string> named_extensions{};
@@ -159,7 +162,7 @@ struct Format {
 
 /// `Format::open` for a reader with such a constructor.
 template <class ReaderType>
-std::unique_ptr<Reader> open_with(const std::filesystem::path& path, const Inputs& inputs) {
+std::unique_ptr<Reader> open_with(const Location& path, const Inputs& inputs) {
   return std::make_unique<ReaderType>(path, inputs);
 }
 
@@ -168,9 +171,9 @@ std::vector<std::string> input_extensions(const Inputs& inputs);
 bool has_input_extension(const std::filesystem::path& path, const Inputs& inputs);
 
 /// For a file of text under another format's extension.
-std::unique_ptr<Reader> open_table(const std::filesystem::path& path, const Inputs& inputs);
+std::unique_ptr<Reader> open_table(const Location& path, const Inputs& inputs);
 
 /// With the reader that the extension or `Inputs::raw` picks.
-std::unique_ptr<Reader> open_reader(const std::filesystem::path& path, const Inputs& inputs);
+std::unique_ptr<Reader> open_reader(const Location& path, const Inputs& inputs);
 
 }  // namespace planeflow::datasets

@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include <planeflow/detail/file.hpp>
+#include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
 
@@ -24,15 +24,17 @@ inline std::string extension_of(const std::filesystem::path& path) {
   return lower_case(path.extension());
 }
 
+inline bool is_tar(const std::filesystem::path& path) { return extension_of(path) == ".tar"; }
+
 /// Fewer than `count` where the file ends.
-inline std::string bytes_at(const detail::File& file, std::size_t offset, std::size_t count) {
+inline std::string bytes_at(const Bytes& file, std::size_t offset, std::size_t count) {
   const std::size_t size = file.size();
   std::string bytes(std::min(count, size - std::min(size, offset)), '\0');
   file.read(offset, std::as_writable_bytes(std::span(bytes)));
   return bytes;
 }
 
-inline std::string first_bytes(const detail::File& file) { return bytes_at(file, 0, 512); }
+inline std::string first_bytes(const OpenFile& file) { return bytes_at(file, 0, 512); }
 
 /// An unsigned integer of up to `count` bytes, of which those past the end of `bytes` are left out.
 inline std::size_t number_at(std::string_view bytes, std::size_t offset, std::size_t count,

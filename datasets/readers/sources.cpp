@@ -133,11 +133,12 @@ class CatalogSource final : public Source, private detail::Storage {
     return own;
   }
 
-  void with_file(std::size_t index,
-                 const std::function<void(const detail::File&)>& read) const override {
+  void with_file(std::size_t index, const std::function<void(const Bytes&)>& read) const override {
     const InputFile& file = catalog_->files()[index];
     const std::vector<std::filesystem::path>& others = file.reader->companions;
-    if_unchanged(file, [&] { read(detail::File(others.empty() ? file.path : others.back())); });
+    if_unchanged(file, [&] {
+      read(OpenFile(Location(others.empty() ? file.path : others.back(), file.system)));
+    });
   }
 
   /// It is checked after the read, so that a change during that counts too.

@@ -18,7 +18,7 @@ namespace {
 using InputKey = std::pair<std::string, FileVersion>;
 
 /// Whether a table's first signal starts with other samples than it does without its time column.
-bool is_reordered(const std::filesystem::path& path, Inputs inputs) {
+bool is_reordered(const Location& path, Inputs inputs) {
   static constexpr std::size_t compared = 1024;
   const auto start_of = [](const Reader& reader, std::size_t signal) {
     std::vector<float> samples(std::min(compared, reader.lengths[signal]));
@@ -62,7 +62,7 @@ std::string newly_heeded(const Planes& planes, const InputFile& file, const Inpu
     return "the samples beyond its header's count are now read";
   if (planes.events() != nullptr && reader.has_measured_rate && planes.chain().sample_rate())
     return "events now count on its own clock";
-  if (reader.has_measured_rate && is_reordered(file.path, inputs))
+  if (reader.has_measured_rate && is_reordered(file.location(), inputs))
     return "its rows are now reversed, since its times fall";
   return "";
 }

@@ -170,8 +170,8 @@ Record record_of(const Planes& planes) {
   if (!planes.group_by().empty()) record.parameters["--group-by"] += planes.group_by();
 
   for (std::size_t index = 0; const InputFile& file : planes.catalog().files()) {
-    record.inputs.push_back({std::filesystem::absolute(file.path).lexically_normal(),
-                             file.status.version, planes.count_by_file()[index++]});
+    record.inputs.push_back(
+        {file.absolute_name(), file.status.version, planes.count_by_file()[index++]});
   }
   add_readings(record, planes);
   return record;

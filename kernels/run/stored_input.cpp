@@ -214,7 +214,7 @@ void StoredInput::read(std::size_t item, std::size_t first, std::span<std::byte>
   ahead_.around({lengths().start(item) * element_bytes + bytes.first, bytes.count}, [&] {
     for_each_block(item, bytes, [&](const Block& block, Interval own) {
       std::byte* data = &to[block.at + own.first - bytes.first];
-      signals_->storage()->with_file(block.stored.file(), [&](const File& file) {
+      signals_->storage()->with_file(block.stored.file(), [&](const Bytes& file) {
         block.stored.read(file, own.first, {data, own.count});
       });
       const std::size_t padded = round_up(own.count, element_bytes);
@@ -230,14 +230,16 @@ void StoredInput::ask_ahead(Interval bytes) const {
        item < lengths().count() && lengths().start(item) * element_bytes < bytes.end(); ++item) {
     const std::size_t start = lengths().start(item) * element_bytes;
     const std::size_t first = std::max(start, bytes.first);
-    for_each_block(
-        item, {first - start, bytes.end() - first}, [&](const Block& block, Interval own) {
-          // The other channels between a sparse block's runs could be far more than it wants.
-          const Interval in_file = block.stored.in_file(own);
-          if (in_file.count > 4 * own.count) return;
-          signals_->storage()->with_file(
-              block.stored.file(), [&](const File& file) { ReadAhead::will_need(file, in_file); });
-        });
+    for_each_block(item, {first - start, bytes.end() - first},
+                   [&](const Block& block, Interval own) {
+                     // The other channels between a sparse block's runs could be far more than it
+                     // wants.
+                     const Interval in_file = block.stored.in_file(own);
+                     if (in_file.count > 4 * own.count) return;
+                     signals_->storage()->with_file(block.stored.file(), [&](const Bytes& file) {
+                       file.will_need(in_file.first, in_file.count);
+                     });
+                   });
   }
 }
 

@@ -93,7 +93,7 @@ void StoredBlock::find_frames(const Storage& storage, std::span<const StoredSign
   const Interval held{first, (length - samples.end() < near ? length : samples.end()) - first};
   Interval found = frames.bytes;
   if (held.count < length) {
-    storage.with_file(file_, [&](const File& file) {
+    storage.with_file(file_, [&](const Bytes& file) {
       found = find_flac_frames(frames.stream, frames.bytes, length, held,
                                [&](std::size_t at, std::span<std::byte> to) { file.read(at, to); });
     });
@@ -126,7 +126,7 @@ std::size_t StoredBlock::read_cost() const {
                   divide_up(bytes_, width_) * (picks_.back().end() + bytes_of_a_call));
 }
 
-void StoredBlock::read(const File& file, std::size_t first, std::span<std::byte> to) const {
+void StoredBlock::read(const Bytes& file, std::size_t first, std::span<std::byte> to) const {
   if (picks_.empty()) return file.read(offset_ + first, to);
   const bool reads_over =
       pitch_ - picks_.back().end() < bytes_of_a_call && width_ < bytes_of_a_call;

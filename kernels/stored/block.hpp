@@ -32,7 +32,7 @@ class StoredBlock {
   [[nodiscard]] const std::optional<FlacWork>& flac() const { return flac_; }
 
   /// Fills `to` with its bytes from `first` on.
-  void read(const File& file, std::size_t first, std::span<std::byte> to) const;
+  void read(const Bytes& file, std::size_t first, std::span<std::byte> to) const;
   /// The part of the file in which some of its bytes lie.
   [[nodiscard]] Interval in_file(Interval own) const;
   /// About how many of the file's bytes are copied to read all of it.

@@ -1,6 +1,5 @@
 #include "stored/read_ahead.hpp"
 
-#include <fcntl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -11,8 +10,6 @@ namespace planeflow::detail {
 namespace {
 
 constexpr std::size_t bytes_ahead = 128 * MiB;
-/// Linux cuts a longer request down to a device's own limit, which is this by default.
-constexpr std::size_t longest_request = 128 * KiB;
 
 long blocks_fetched_by_thread() {
   rusage used{};
@@ -35,14 +32,6 @@ void ReadAhead::around(Interval part, const std::function<void()>& read) {
   }
   read();
   if (blocks_fetched_by_thread() > fetched) cold_until_ = part.end() + bytes_ahead;
-}
-
-void ReadAhead::will_need(const File& file, Interval bytes) {
-  for (std::size_t at = bytes.first; at < bytes.end(); at += longest_request) {
-    posix_fadvise(file.descriptor(), static_cast<off_t>(at),
-                  static_cast<off_t>(std::min(longest_request, bytes.end() - at)),
-                  POSIX_FADV_WILLNEED);
-  }
 }
 
 }  // namespace planeflow::detail

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <functional>
 
-#include <planeflow/detail/file.hpp>
 #include <planeflow/tile.hpp>
 
 namespace planeflow::detail {
@@ -14,15 +13,12 @@ namespace planeflow::detail {
 /// Any number of threads may use it at once.
 class ReadAhead {
  public:
-  /// `ask` calls `will_need` for the files' bytes in a part of the job's `total`.
+  /// `ask` calls `Bytes::will_need` for the files' bytes in a part of the job's `total`.
   ReadAhead(std::size_t total, std::function<void(Interval)> ask)
       : total_(total), ask_(std::move(ask)) {}
 
   /// Calls `read`, which reads this part of the job's bytes.
   void around(Interval part, const std::function<void()>& read);
-
-  /// Starts the disk on these bytes, and does not wait for them.
-  static void will_need(const File& file, Interval bytes);
 
  private:
   std::size_t total_;

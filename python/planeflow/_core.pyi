@@ -160,6 +160,10 @@ class Pipeline:
 
 class Inputs:
     paths: Sequence[_Path]
+    @property
+    def objects(self) -> int: ...
+    @objects.setter
+    def objects(self, borrowed: list[Any]) -> None: ...
     mono: bool
     skip_columns: int
     trim_nan: bool

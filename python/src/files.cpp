@@ -6,6 +6,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <cstdint>
+
 #include <planeflow/datasets.hpp>
 
 #include "parts.hpp"
@@ -15,6 +17,53 @@ namespace {
 
 using datasets::Inputs;
 using datasets::Signals;
+
+/// The bytes of one of _objects.py's `Object`s. It holds no reference, since the engine may destroy
+/// it where nobody may wait for the GIL. Python's `Signals` keeps the object alive.
+class PythonBytes final : public Bytes {
+ public:
+  explicit PythonBytes(nb::handle object)
+      : object_(object), size_(nb::cast<std::size_t>(object.attr("size"))) {}
+
+  [[nodiscard]] std::size_t size() const override { return size_; }
+
+  void read(std::size_t offset, std::span<std::byte> to) const override {
+    if (must_end_for_exit()) throw InterpreterExits();
+    const WithGil gil;
+    const auto address = reinterpret_cast<std::uintptr_t>(to.data());
+    try {
+      call_or_sleep_at_exit([&] { object_.attr("read_to")(offset, address, to.size()); });
+    } catch (const nb::python_error& error) {
+      if (error.matches(PyExc_Exception)) {
+        const nb::object cause = object_.attr("describe")(error.value());
+        throw Error(Error::Kind::io, nb::cast<std::string>(cause));
+      }
+      // Python raises it again once the call has returned.
+      if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+      throw Error(Error::Kind::cancelled, "the read was interrupted");
+    }
+  }
+
+ private:
+  nb::handle object_;
+  std::size_t size_;
+};
+
+void set_objects(Inputs& inputs, const nb::list& objects) {
+  inputs.objects.clear();
+  for (const nb::handle each : objects) {
+    std::shared_ptr<const Bytes> bytes;
+    if (nb::hasattr(each, "memory")) {
+      const auto memory = nb::cast<nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>>(
+          each.attr("memory"), false);
+      bytes = bytes_in(std::as_bytes(std::span(memory.data(), memory.size())));
+    } else {
+      bytes = std::make_shared<PythonBytes>(each);
+    }
+    inputs.objects.push_back({nb::cast<std::filesystem::path>(each.attr("name")), std::move(bytes),
+                              nb::cast<long>(each.attr("version"))});
+  }
+}
 
 nb::list lenient_list(const std::vector<std::string>& texts) {
   nb::list all;
@@ -28,11 +77,11 @@ nb::tuple describe(const Signals& signals, std::size_t number) {
   const datasets::Metadata& stated = info.metadata;
   std::optional<std::int64_t> start_time;
   if (stated.start_time) start_time = stated.start_time->time_since_epoch().count();
-  return nb::make_tuple(info.file, lenient(info.file.native()), info.row, lenient(info.name), info.length, info.sample_rate,
-                        lenient(info.channel), info.is_complex, lenient(stated.unit),
-                        stated.recording, stated.start_seconds, lenient(stated.rate_source),
-                        nb::tuple(lenient_list(stated.axes)), stated.scale, stated.offset,
-                        stated.center_frequency, start_time);
+  return nb::make_tuple(info.file, lenient(info.file.native()), info.row, lenient(info.name),
+                        info.length, info.sample_rate, lenient(info.channel), info.is_complex,
+                        lenient(stated.unit), stated.recording, stated.start_seconds,
+                        lenient(stated.rate_source), nb::tuple(lenient_list(stated.axes)),
+                        stated.scale, stated.offset, stated.center_frequency, start_time);
 }
 
 nb::list lengths_and_rates(const Signals& signals) {
@@ -86,6 +135,8 @@ void add_files(nb::module_& core) {
   nb::class_<Inputs>(core, "Inputs")
       .def(nb::init<>())
       .def_rw("paths", &Inputs::paths)
+      .def_prop_rw(
+          "objects", [](const Inputs& self) { return self.objects.size(); }, set_objects)
       .def_rw("mono", &Inputs::mono)
       .def_rw("skip_columns", &Inputs::skip_columns)
       .def_rw("trim_nan", &Inputs::trim_nan)

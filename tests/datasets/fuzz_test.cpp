@@ -44,7 +44,8 @@ TEST(Fuzz, EdfFiles) {
                 std::string bytes = edf;
                 const std::size_t at = 4 * (++round % (edf.size() / 4));
                 bytes.replace(at, field.size(), field);
-                const auto reader = datasets::open_reader(write_anew(folder, "in.edf", bytes), {});
+                const auto reader = datasets::open_reader(
+                    datasets::Location(write_anew(folder, "in.edf", bytes)), {});
                 read_all(*reader);
                 EXPECT_TRUE(std::isfinite(reader->metadata(0).start_seconds));
                 EXPECT_LT(reader->annotations().size(), 100U);
@@ -129,7 +130,9 @@ TEST(Fuzz, AudioContainers) {
        "riff____________________________________data____________\32\0\0\0\0\0\0\0abcdefghijkl"s},
       2000, [&](const std::string& bytes) {
         const auto samples =
-            datasets::examine_audio(detail::File(write_anew(folder, "in.wav", bytes))).samples;
+            datasets::examine_audio(
+                datasets::OpenFile(datasets::Location(write_anew(folder, "in.wav", bytes))))
+                .samples;
         EXPECT_TRUE(!samples || (samples->bytes <= bytes.size() &&
                                  samples->offset + samples->bytes <= bytes.size()));
       });

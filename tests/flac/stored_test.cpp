@@ -3,6 +3,7 @@
 #include <atomic>
 #include <numeric>
 
+#include <planeflow/detail/file.hpp>
 #include <planeflow/detail/storage.hpp>
 #include <planeflow/generate.hpp>
 #include <planeflow/steps.hpp>
@@ -37,7 +38,7 @@ class OneFile final : public Source, public detail::Storage {
   [[nodiscard]] std::optional<StoredSignal> of(std::size_t item, Backend) const override {
     return signals_[item];
   }
-  void with_file(std::size_t, const std::function<void(const detail::File&)>& read) const override {
+  void with_file(std::size_t, const std::function<void(const Bytes&)>& read) const override {
     read(detail::File(path_));
   }
 

@@ -13,6 +13,7 @@
 #include <string>
 #include <vector>
 
+#include <planeflow/bytes.hpp>
 #include <planeflow/chain.hpp>
 #include <planeflow/plan.hpp>
 #include <planeflow/planeflow.hpp>
@@ -22,9 +23,19 @@ namespace planeflow::datasets {
 
 class Catalog;
 
+/// An input that is no local file, such as memory or an object in a store.
+struct Object {
+  /// It stands for a path: its extension picks the reader, and messages give it.
+  std::filesystem::path name;
+  /// Reads stay within its size. Their exceptions become an `Error` that names the object.
+  std::shared_ptr<const Bytes> bytes;
+  /// Differs whenever the contents do, as a time of modification does. Resuming compares it.
+  long version = 0;
+};
+
 /// Where the signals are, and how to read them.
 struct Inputs {
-  /// Files, and folders whose files are taken in the order of their paths.
+  /// Files, and folders and tar archives whose files are taken in the order of their paths.
   std::vector<std::filesystem::path> paths{};
   /// Take the mean of a recording's channels.
   bool mono = false;
@@ -77,6 +88,9 @@ struct Inputs {
   bool iq = false;
   /// An example keeps the channels of its recording together.
   bool stack_channels = false;
+  /// What `paths` may name beside local files: an object, or a folder of them, as
+  /// "s3://bucket/2026" is of "s3://bucket/2026/a.wav". An object hides a local file of its name.
+  std::vector<Object> objects{};
 };
 
 /// What a file states about a signal, beside its name and rate. Nothing here is guessed.

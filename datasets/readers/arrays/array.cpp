@@ -6,11 +6,11 @@
 namespace planeflow::datasets {
 namespace {
 
-std::unique_ptr<Reader> open_npy(const std::filesystem::path& path, const Inputs& inputs) {
-  const detail::NpyHeader header = detail::read_npy_header(detail::File(path));
+std::unique_ptr<Reader> open_npy(const Location& path, const Inputs& inputs) {
+  const detail::NpyHeader header = detail::read_npy_header(OpenFile(path), path);
   const auto open = [path, header]() -> ReadBytes {
-    const auto file = std::make_shared<detail::File>(path);
-    const detail::NpyHeader now = detail::read_npy_header(*file);
+    const auto file = std::make_shared<OpenFile>(path);
+    const detail::NpyHeader now = detail::read_npy_header(*file, path);
     if (now.shape != header.shape || now.type != header.type)
       refuse_data("{} has changed during the run", path.string());
     return [file, start = now.data_offset](std::size_t offset, std::span<std::byte> to) {

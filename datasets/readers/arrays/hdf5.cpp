@@ -18,7 +18,7 @@ namespace {
 
 /// The file stays open for as long as one of its variables lives.
 struct OpenHdf5 {
-  explicit OpenHdf5(const std::filesystem::path& path) : file(path), conventions(file) {}
+  explicit OpenHdf5(const Location& path) : file(path), conventions(file) {}
 
   Hdf5File file;
   Hdf5Conventions conventions;
@@ -38,8 +38,7 @@ std::vector<std::string> field_names(const Hdf5File& file, hid_t type) {
 /// What the walks over both kinds of file share.
 class Hdf5Listing {
  public:
-  explicit Hdf5Listing(const std::filesystem::path& path)
-      : open_(std::make_shared<OpenHdf5>(path)) {}
+  explicit Hdf5Listing(const Location& path) : open_(std::make_shared<OpenHdf5>(path)) {}
 
   std::vector<Variable> all;
 
@@ -103,7 +102,7 @@ class Hdf5Listing {
 /// Lists each dataset first under its own name, and then under those that links give it.
 class Hdf5Walk : public Hdf5Listing {
  public:
-  explicit Hdf5Walk(const std::filesystem::path& path) : Hdf5Listing(path) {
+  explicit Hdf5Walk(const Location& path) : Hdf5Listing(path) {
     const Hdf5Id root = file().root();
     if (Hdf5Values(file(), root, hdf5_version_attribute))
       throw UnrelatedFile(fmt::format("{} holds planes that planeflow made", path.string()));
@@ -181,7 +180,7 @@ class Hdf5Walk : public Hdf5Listing {
 /// structs.
 class Matlab73Walk : public Hdf5Listing {
  public:
-  explicit Matlab73Walk(const std::filesystem::path& path) : Hdf5Listing(path) {
+  explicit Matlab73Walk(const Location& path) : Hdf5Listing(path) {
     visit_struct(file().root(), "", 0);
   }
 
@@ -232,7 +231,7 @@ class Matlab73Walk : public Hdf5Listing {
 
 }  // namespace
 
-std::vector<Variable> hdf5_variables(const std::filesystem::path& path, bool is_matlab) {
+std::vector<Variable> hdf5_variables(const Location& path, bool is_matlab) {
   if (is_matlab) return std::move(Matlab73Walk(path).all);
   return std::move(Hdf5Walk(path).all);
 }

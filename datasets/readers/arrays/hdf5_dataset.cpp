@@ -34,7 +34,7 @@ std::size_t apply_lzf(unsigned flags, std::size_t count, const unsigned* paramet
 
 /// What reading through the library needs to know of a dataset.
 struct Hdf5Reading {
-  std::filesystem::path path;
+  Location path;
   Hdf5Place place;
   std::vector<std::size_t> extents;
   /// The shape of a chunk, if some have not been written.

@@ -44,7 +44,7 @@ herr_t refuse_external_link(const char* /*file*/, const char* /*group*/, const c
 
 }  // namespace
 
-Hdf5File::Hdf5File(const std::filesystem::path& path)
+Hdf5File::Hdf5File(const Location& path)
     : Hdf5Session(path, Use::read), path_(path), file_(open_file()) {
   // The program itself may be writing the file through the same library, which then shares it.
   unsigned intent = 0;
@@ -54,8 +54,14 @@ Hdf5File::Hdf5File(const std::filesystem::path& path)
 
 // A library that has the file open already, as for h5py, accepts only the same settings for locks.
 Hdf5Id Hdf5File::open_file() const {
+  if (!path_.is_local()) {
+    refuse_data(
+        "cannot read {}: HDF5, NetCDF-4, NWB and MATLAB 7.3 are read only from local files; "
+        "unpack or download it first",
+        path_.string());
+  }
   const auto open_with = [this](hid_t access) {
-    return HDF5(H5Fopen)(path_.c_str(), H5F_ACC_RDONLY, access);
+    return HDF5(H5Fopen)(path_.name().c_str(), H5F_ACC_RDONLY, access);
   };
   if (const hid_t id = open_with(H5P_DEFAULT); id >= 0) return Hdf5Id(id);
   const detail::File file(path_);

@@ -4,12 +4,12 @@
 
 #include <array>
 #include <cstddef>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "hdf5_calls.hpp"
+#include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
 
@@ -27,9 +27,9 @@ struct Hdf5Link {
 class Hdf5File : public Hdf5Session {
  public:
   /// Throws if a program has the file open for writing.
-  explicit Hdf5File(const std::filesystem::path& path);
+  explicit Hdf5File(const Location& path);
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Location& path() const { return path_; }
   [[nodiscard]] Hdf5Id root() const { return own(HDF5(H5Oopen)(file_, "/", H5P_DEFAULT)); }
   [[nodiscard]] Hdf5Id open(const Hdf5Address& address) const;
   /// Negative if the name leads to nothing in this file.
@@ -51,7 +51,7 @@ class Hdf5File : public Hdf5Session {
  private:
   [[nodiscard]] Hdf5Id open_file() const;
 
-  std::filesystem::path path_;
+  Location path_;
   Hdf5Id file_;
 };
 

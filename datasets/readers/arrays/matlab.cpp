@@ -25,8 +25,7 @@ constexpr std::size_t mat_compressed = 15;
 /// Gives the bytes of one of a file's variables, from any position and to any thread.
 class MatBytes {
  public:
-  MatBytes(std::filesystem::path path, const MatExtent& extent)
-      : path_(std::move(path)), extent_(extent) {}
+  MatBytes(Location path, const MatExtent& extent) : path_(std::move(path)), extent_(extent) {}
 
   /// Says that an array ends at this position. Only while the variable is listed.
   void include(std::size_t end) { size_ = std::max(size_, end); }
@@ -48,14 +47,14 @@ class MatBytes {
 
  private:
   [[nodiscard]] Spool::Decode inflater() const {
-    return [stream = std::make_shared<MatStream>(std::make_shared<detail::File>(path_), extent_),
+    return [stream = std::make_shared<MatStream>(std::make_shared<OpenFile>(path_), extent_),
             size = size_](std::size_t first, std::size_t count, std::span<std::byte> to) {
       stream->read(to);
       if (first + count == size) stream->finish();
     };
   }
 
-  std::filesystem::path path_;
+  Location path_;
   MatExtent extent_;
   std::size_t size_ = 0;
   Recent inflated_;
@@ -113,10 +112,10 @@ std::size_t mat_count(const std::vector<std::size_t>& shape, std::size_t count =
 /// size, and then its contents. A matrix is an element that holds others.
 class MatWalk {
  public:
-  MatWalk(const std::shared_ptr<const detail::File>& file, const MatExtent& extent, bool big_endian,
+  MatWalk(const std::shared_ptr<const OpenFile>& file, const MatExtent& extent, bool big_endian,
           std::vector<Variable>& all)
       : stream_(file, extent),
-        bytes_(std::make_shared<MatBytes>(file->name(), extent)),
+        bytes_(std::make_shared<MatBytes>(file->location(), extent)),
         most_bytes_((extent.end - extent.begin) * (extent.is_compressed ? most_inflation : 1)),
         big_endian_(big_endian),
         all_(&all) {}
@@ -257,20 +256,20 @@ class MatWalk {
   std::size_t next_ = 0;
 };
 
-void require_mat_end(const detail::File& file, std::size_t end, std::size_t size) {
+void require_mat_end(const OpenFile& file, std::size_t end, std::size_t size) {
   if (end <= size) return;
   refuse_data("cannot read {}: it is cut short: a variable ends at byte {}, and it has {}",
               file.name().string(), end, size);
 }
 
 /// In version 4, each variable is a matrix of doubles after five numbers and a name.
-std::vector<Variable> version_4_variables(const detail::File& file) {
+std::vector<Variable> version_4_variables(const OpenFile& file) {
   constexpr std::size_t head_bytes = 20;
   constexpr std::array types{dtype_of<double>,        dtype_of<float>,
                              dtype_of<std::int32_t>,  dtype_of<std::int16_t>,
                              dtype_of<std::uint16_t>, dtype_of<std::uint8_t>};
   const std::size_t size = file.size();
-  const auto bytes = std::make_shared<const MatBytes>(file.name(), MatExtent{0, size});
+  const auto bytes = std::make_shared<const MatBytes>(file.location(), MatExtent{0, size});
   std::vector<Variable> all;
   for (std::size_t at = 0; at < size;) {
     const std::string head = bytes_at(file, at, head_bytes);
@@ -311,8 +310,8 @@ void mark_as_object(Variable& variable, const std::string& matlab_class) {
     variable.role = Variable::Role::table;
 }
 
-std::vector<Variable> matlab_variables(const std::filesystem::path& path) {
-  const auto file = std::make_shared<const detail::File>(path);
+std::vector<Variable> matlab_variables(const Location& path) {
+  const auto file = std::make_shared<const OpenFile>(path);
   const std::string order = bytes_at(*file, mat_header_bytes - 2, 2);
   // The later versions start with text, and version 4 with a small number.
   if (bytes_at(*file, 0, 4).find('\0') != std::string::npos) return version_4_variables(*file);

@@ -18,7 +18,7 @@ constexpr const char* mat_ends_early = "a variable ends before its contents do";
 
 }  // namespace
 
-MatStream::MatStream(std::shared_ptr<const detail::File> file, const MatExtent& extent)
+MatStream::MatStream(std::shared_ptr<const OpenFile> file, const MatExtent& extent)
     : file_(std::move(file)), extent_(extent), next_input_(extent.begin) {
   if (extent.is_compressed && inflateInit(&zlib_) != Z_OK) throw std::bad_alloc();
 }

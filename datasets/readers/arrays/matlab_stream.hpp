@@ -7,7 +7,7 @@
 #include <span>
 #include <string>
 
-#include <planeflow/detail/file.hpp>
+#include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
 
@@ -21,7 +21,7 @@ struct MatExtent {
 /// The bytes of one variable from its start on, inflated if need be. For one thread.
 class MatStream {
  public:
-  MatStream(std::shared_ptr<const detail::File> file, const MatExtent& extent);
+  MatStream(std::shared_ptr<const OpenFile> file, const MatExtent& extent);
   MatStream(const MatStream&) = delete;
   MatStream& operator=(const MatStream&) = delete;
   ~MatStream();
@@ -40,7 +40,7 @@ class MatStream {
   /// Returns how many bytes there were.
   std::size_t inflate_into(std::span<std::byte> to);
 
-  std::shared_ptr<const detail::File> file_;
+  std::shared_ptr<const OpenFile> file_;
   MatExtent extent_;
   std::size_t position_ = 0;
   /// Of the compressed bytes that have not been fetched yet.

@@ -2,13 +2,15 @@
 
 #include <zip.h>
 
-#include <cerrno>
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <mutex>
 #include <stdexcept>
 
 #include "library.hpp"
 #include "readers/arrays/variables.hpp"
+#include "readers/bytes/cursor.hpp"
 #include "readers/recent.hpp"
 #include "readers/sniff.hpp"
 #include "readers/spool.hpp"
@@ -24,16 +26,47 @@ const Library& zip_library(const std::filesystem::path& user = {}) {
   return library;
 }
 
-/// An open archive. Its members share one descriptor, so all calls take its lock.
+/// libzip's way to the bytes of a `FileCursor`.
+zip_int64_t read_zip_source(void* source, void* data, zip_uint64_t size, zip_source_cmd_t command) {
+  FileCursor& cursor = *static_cast<FileCursor*>(source);
+  switch (command) {
+    case ZIP_SOURCE_SUPPORTS:
+      return ZIP_SOURCE_SUPPORTS_SEEKABLE;
+    case ZIP_SOURCE_OPEN:
+      return cursor.seek(0, SEEK_SET);
+    case ZIP_SOURCE_READ:
+      return cursor.read(data, size);
+    case ZIP_SOURCE_SEEK: {
+      const auto& target = *static_cast<const zip_source_args_seek_t*>(data);
+      return cursor.seek(target.offset, target.whence) < 0 ? -1 : 0;
+    }
+    case ZIP_SOURCE_TELL:
+      return cursor.position();
+    case ZIP_SOURCE_STAT:
+      static_cast<zip_stat_t*>(data)->size = cursor.size();
+      static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
+      return sizeof(zip_stat_t);
+    case ZIP_SOURCE_ERROR:
+      // The cursor keeps the cause of a failed read. What is left is a seek that the file asked
+      // for.
+      std::ranges::copy(std::array{ZIP_ER_INCONS, 0}, static_cast<int*>(data));
+      return 2 * sizeof(int);
+    default:
+      return 0;
+  }
+}
+
+/// An open archive. Its members share one cursor, so all calls take its lock.
 class Archive {
  public:
-  explicit Archive(std::filesystem::path path) : path_(std::move(path)) {
-    zip_library(path_);
-    int code = 0;
-    zip_ = LIBZIP(zip_open)(path_.c_str(), ZIP_RDONLY, &code);
+  explicit Archive(const Location& path) : cursor_(path) {
+    zip_library(path);
+    zip_source_t* source = LIBZIP(zip_source_function_create)(read_zip_source, &cursor_, nullptr);
+    if (source == nullptr) throw std::bad_alloc();
+    zip_ = LIBZIP(zip_open_from_source)(source, ZIP_RDONLY, nullptr);
     if (zip_ != nullptr) return;
-    if (code == ZIP_ER_OPEN || code == ZIP_ER_READ) detail::throw_io_error("read", path_, errno);
-    refuse_data("cannot read {}: the archive is damaged or cut short", path_.string());
+    LIBZIP(zip_source_free)(source);
+    fail_with("the archive is damaged or cut short");
   }
   Archive(const Archive&) = delete;
   Archive& operator=(const Archive&) = delete;
@@ -41,20 +74,17 @@ class Archive {
 
   [[nodiscard]] zip_t* get() const { return zip_; }
 
-  [[noreturn]] void fail(zip_error_t* error) const {
-    if (LIBZIP(zip_error_code_zip)(error) == ZIP_ER_READ)
-      detail::throw_io_error("read", path_, LIBZIP(zip_error_code_system)(error));
-    fail_with(LIBZIP(zip_error_strerror)(error));
-  }
+  [[noreturn]] void fail(zip_error_t* error) const { fail_with(LIBZIP(zip_error_strerror)(error)); }
   [[noreturn]] void fail() const { fail(LIBZIP(zip_get_error)(zip_)); }
   [[noreturn]] void fail_with(const char* cause) const {
-    refuse_data("cannot read {}: {}", path_.string(), cause);
+    cursor_.check();
+    refuse_data("cannot read {}: {}", cursor_.file().name().string(), cause);
   }
 
   std::mutex mutex;
 
  private:
-  std::filesystem::path path_;
+  FileCursor cursor_;
   zip_t* zip_;
 };
 
@@ -124,9 +154,9 @@ class MemberStream {
 
 class NpzFile {
  public:
-  explicit NpzFile(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit NpzFile(Location path) : path_(std::move(path)) {}
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Location& path() const { return path_; }
 
   /// Opening reads the list of all members, so an open archive is kept.
   [[nodiscard]] std::shared_ptr<Archive> archive() const {
@@ -155,7 +185,7 @@ class NpzFile {
   }
 
  private:
-  std::filesystem::path path_;
+  Location path_;
   Recent recent_;
 };
 
@@ -210,10 +240,10 @@ Variable variable_of_member(const std::shared_ptr<const NpzFile>& file,
 
 }  // namespace
 
-std::vector<Variable> npz_variables(const std::filesystem::path& path) {
+std::vector<Variable> npz_variables(const Location& path) {
   const auto file = std::make_shared<const NpzFile>(path);
   const auto archive = std::make_shared<Archive>(path);
-  const std::size_t file_bytes = detail::File(path).size();
+  const std::size_t file_bytes = OpenFile(path).size();
   const auto count = static_cast<std::size_t>(LIBZIP(zip_get_num_entries)(archive->get(), 0));
   if (count > most_variables)
     refuse_data("{} passes the limit of {} variables", path.string(), most_variables);

@@ -74,8 +74,8 @@ StoredArray plain_array(const detail::NpyHeader& header, std::function<ReadBytes
                      std::move(open));
 }
 
-StoredArray array_in_file(std::vector<std::size_t> shape, bool column_major,
-                          const std::filesystem::path& path, const PlainElements& elements) {
+StoredArray array_in_file(std::vector<std::size_t> shape, bool column_major, const Location& path,
+                          const PlainElements& elements) {
   StoredArray array =
       plain_array(std::move(shape), column_major, elements.format,
                   [path, elements] { return bytes_of_file(path, elements.offset); });
@@ -83,8 +83,8 @@ StoredArray array_in_file(std::vector<std::size_t> shape, bool column_major,
   return array;
 }
 
-ReadBytes bytes_of_file(const std::filesystem::path& path, std::size_t offset) {
-  return [file = std::make_shared<detail::File>(path), offset](
+ReadBytes bytes_of_file(const Location& path, std::size_t offset) {
+  return [file = std::make_shared<OpenFile>(path), offset](
              std::size_t at, std::span<std::byte> to) { file->read(offset + at, to); };
 }
 

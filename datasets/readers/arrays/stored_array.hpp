@@ -18,6 +18,8 @@
 #include <planeflow/detail/npy_header.hpp>
 #include <planeflow/strided.hpp>
 
+#include "readers/bytes/location.hpp"
+
 namespace planeflow::datasets {
 
 /// A number for each of three axes in the file's own order, in which the last varies fastest. An
@@ -95,10 +97,10 @@ StoredArray plain_array(std::vector<std::size_t> shape, bool column_major,
 StoredArray plain_array(const detail::NpyHeader& header, std::function<ReadBytes()> open);
 
 /// The same for one that lies in a file as it is.
-StoredArray array_in_file(std::vector<std::size_t> shape, bool column_major,
-                          const std::filesystem::path& path, const PlainElements& elements);
+StoredArray array_in_file(std::vector<std::size_t> shape, bool column_major, const Location& path,
+                          const PlainElements& elements);
 
 /// Opens a file, and gives its bytes from `offset` on.
-ReadBytes bytes_of_file(const std::filesystem::path& path, std::size_t offset);
+ReadBytes bytes_of_file(const Location& path, std::size_t offset);
 
 }  // namespace planeflow::datasets

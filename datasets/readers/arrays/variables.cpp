@@ -184,7 +184,7 @@ class StatedRates {
 };
 
 /// The contents decide, since .mat names several formats.
-std::vector<Variable> list_variables(const std::filesystem::path& path, std::string_view start) {
+std::vector<Variable> list_variables(const Location& path, std::string_view start) {
   constexpr std::size_t matlab_version = 124;
   const std::string_view version = start.substr(std::min(start.size(), matlab_version), 4);
   if (start.starts_with("PK")) return npz_variables(path);
@@ -203,8 +203,8 @@ std::vector<Variable> list_variables(const std::filesystem::path& path, std::str
   return is_matlab ? matlab_variables(path) : hdf5_variables(path, false);
 }
 
-std::unique_ptr<Reader> open_variables(const std::filesystem::path& path, const Inputs& inputs) {
-  const std::string start = first_bytes(detail::File(path));
+std::unique_ptr<Reader> open_variables(const Location& path, const Inputs& inputs) {
+  const std::string start = first_bytes(OpenFile(path));
   if (start.empty()) refuse_data("cannot read {}: it is empty", path.string());
   // As MATLAB's `save -ascii` writes it.
   if (extension_of(path) == ".mat" && is_text(start)) return open_table(path, inputs);
@@ -219,7 +219,7 @@ std::unique_ptr<Reader> open_variables(const std::filesystem::path& path, const 
   }
   auto reader = std::make_unique<ArrayReader>();
   std::vector<bool> is_chosen(all.size());
-  for (const std::size_t index : VariableChoice(path, all).chosen(inputs.variables)) {
+  for (const std::size_t index : VariableChoice(path.name(), all).chosen(inputs.variables)) {
     StoredArray array = all[index].array();
     rates.give(array, all[index].holder);
     // A rate may lie beside the array, or beside a link to it.

@@ -3,13 +3,13 @@
 // Files that hold arrays under names. Each format lists them, and variables.cpp picks among them.
 
 #include <cstddef>
-#include <filesystem>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "readers/arrays/stored_array.hpp"
+#include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
 
@@ -46,13 +46,13 @@ constexpr std::size_t most_inflation = 1032;
 /// Whether this is one of the usual names of a sample rate, such as "Fs", in any case.
 bool names_a_rate(std::string name);
 
-std::vector<Variable> npz_variables(const std::filesystem::path& path);
+std::vector<Variable> npz_variables(const Location& path);
 /// For an object of such a class, such as "table" or "string".
 void mark_as_object(Variable& variable, const std::string& matlab_class);
 /// Of versions 4 to 7.
-std::vector<Variable> matlab_variables(const std::filesystem::path& path);
+std::vector<Variable> matlab_variables(const Location& path);
 /// MATLAB's version 7.3 is HDF5, with each array's axes reversed. Until the variables are
 /// destroyed, no other thread can use the HDF5 library.
-std::vector<Variable> hdf5_variables(const std::filesystem::path& path, bool is_matlab);
+std::vector<Variable> hdf5_variables(const Location& path, bool is_matlab);
 
 }  // namespace planeflow::datasets

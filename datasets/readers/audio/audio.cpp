@@ -20,8 +20,7 @@ constexpr std::size_t most_audio_passes = 2;
 /// Gives any stretch of a file's frames, to one thread.
 class Frames {
  public:
-  Frames(std::filesystem::path path, std::size_t channels)
-      : path_(std::move(path)), channels_(channels) {}
+  Frames(Location path, std::size_t channels) : path_(std::move(path)), channels_(channels) {}
 
   [[nodiscard]] std::size_t per_batch() const { return audio_batch / channels_ + 1; }
 
@@ -64,7 +63,7 @@ class Frames {
     position_ += count;
   }
 
-  std::filesystem::path path_;
+  Location path_;
   std::size_t channels_;
   std::unique_ptr<AudioDecoder> decoder_;
   std::size_t position_ = 0;
@@ -72,7 +71,7 @@ class Frames {
 
 class AudioReader final : public Reader {
  public:
-  AudioReader(const std::filesystem::path& path, const Inputs& /*inputs*/) : path_(path) {
+  AudioReader(const Location& path, const Inputs& /*inputs*/) : path_(path) {
     const std::unique_ptr<AudioDecoder> decoder = open_audio(path);
     const std::size_t frames = decoder->measure(warnings);
     if (frames > longest_signal)
@@ -173,7 +172,7 @@ class AudioReader final : public Reader {
     }
   }
 
-  std::filesystem::path path_;
+  Location path_;
   std::size_t channels_ = 0;
   double rate_ = 0;
   int bits_ = 0;

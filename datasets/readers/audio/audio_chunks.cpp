@@ -37,7 +37,7 @@ bool starts_tag(std::string_view bytes, std::size_t bytes_left) {
 
 }  // namespace
 
-AudioChunks::AudioChunks(const detail::File& file, const ChunkSyntax& syntax)
+AudioChunks::AudioChunks(const OpenFile& file, const ChunkSyntax& syntax)
     : file_(&file), syntax_(syntax), file_bytes_(file.size()), start_(first_bytes(file)) {}
 
 std::string AudioChunks::read(std::size_t at, std::size_t count) const {

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "readers/audio/audio_container.hpp"
+#include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
 
@@ -27,7 +28,7 @@ struct ChunkSyntax {
 /// It must not outlive the file.
 class AudioChunks {
  public:
-  AudioChunks(const detail::File& file, const ChunkSyntax& syntax);
+  AudioChunks(const OpenFile& file, const ChunkSyntax& syntax);
 
   [[nodiscard]] std::size_t file_bytes() const { return file_bytes_; }
   /// The contents of the first chunk of this name, with the size that its head declares.
@@ -49,7 +50,7 @@ class AudioChunks {
   /// Whether whole chunks, and then perhaps a tag, lead from `at` to the file's end.
   [[nodiscard]] bool leads_to_end(std::size_t at) const;
 
-  const detail::File* file_;
+  const OpenFile* file_;
   ChunkSyntax syntax_;
   std::size_t file_bytes_;
   /// The file's first bytes, in which most files have all their chunks' heads.

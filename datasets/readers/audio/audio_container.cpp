@@ -49,7 +49,7 @@ AudioContainer with_narrow_size(const AudioChunks& chunks, std::size_t offset,
   return with_samples(chunks, offset, is_open ? std::nullopt : std::optional(declared));
 }
 
-AudioContainer examine_wav(const detail::File& file, std::string_view start) {
+AudioContainer examine_wav(const OpenFile& file, std::string_view start) {
   constexpr std::size_t mpeg_layer_3 = 0x55;
   const AudioChunks chunks(file, {.first = 12, .big_endian = start.starts_with("RIFX")});
   const auto format = chunks.find("fmt ");
@@ -63,7 +63,7 @@ AudioContainer examine_wav(const detail::File& file, std::string_view start) {
                       declared == SIZE_MAX ? std::nullopt : std::optional(declared));
 }
 
-AudioContainer examine_w64(const detail::File& file) {
+AudioContainer examine_w64(const OpenFile& file) {
   const AudioChunks chunks(
       file, {.first = 40, .name_bytes = 16, .size_bytes = 8, .alignment = 8, .counts_head = true});
   const auto data = chunks.find("data");
@@ -72,7 +72,7 @@ AudioContainer examine_w64(const detail::File& file) {
   return with_samples(chunks, data->offset, is_open ? std::nullopt : std::optional(data->bytes));
 }
 
-AudioContainer examine_aiff(const detail::File& file) {
+AudioContainer examine_aiff(const OpenFile& file) {
   constexpr std::size_t head = 8;
   const AudioChunks chunks(file, {.first = 12, .big_endian = true});
   const auto data = chunks.find("SSND");
@@ -82,7 +82,7 @@ AudioContainer examine_aiff(const detail::File& file) {
                           data->bytes - std::min(skipped, data->bytes));
 }
 
-AudioContainer examine_caf(const detail::File& file) {
+AudioContainer examine_caf(const OpenFile& file) {
   constexpr std::size_t head = 4;
   const AudioChunks chunks(file, {.first = 8, .size_bytes = 8, .alignment = 1, .big_endian = true});
   const auto data = chunks.find("data");
@@ -93,7 +93,7 @@ AudioContainer examine_caf(const detail::File& file) {
       is_open ? std::nullopt : std::optional(data->bytes - std::min(head, data->bytes)));
 }
 
-AudioContainer examine_ogg(const detail::File& file, std::string_view start) {
+AudioContainer examine_ogg(const OpenFile& file, std::string_view start) {
   constexpr std::size_t longest_page = 65'307;
   constexpr std::size_t page_header = 27;
   constexpr std::size_t ends_stream = 4;
@@ -119,7 +119,7 @@ std::size_t nist_field(std::string_view header, std::string_view name) {
   return value;
 }
 
-AudioContainer examine_nist(const detail::File& file) {
+AudioContainer examine_nist(const OpenFile& file) {
   const std::string header = bytes_at(file, 0, 1024);
   std::size_t offset = header.size();
   if (const std::size_t at = header.find_first_not_of(" \n", 7); at != std::string::npos)
@@ -131,7 +131,7 @@ AudioContainer examine_nist(const detail::File& file) {
 }
 
 /// Knows FLAC and MPEG after any ID3 tags, which other formats may start with too.
-AudioContainer examine_tagged(const detail::File& file, std::string start) {
+AudioContainer examine_tagged(const OpenFile& file, std::string start) {
   constexpr std::size_t most_tags = 16;
   std::size_t at = 0;
   for (std::size_t count = 0; start.starts_with("ID3") && count < most_tags; ++count) {
@@ -153,7 +153,7 @@ AudioContainer examine_tagged(const detail::File& file, std::string start) {
 
 }  // namespace
 
-AudioContainer examine_audio(const detail::File& file) {
+AudioContainer examine_audio(const OpenFile& file) {
   const std::string start = first_bytes(file);
   const std::string kind = start.substr(0, 4);
   if (kind == "RIFF" || kind == "RIFX" || kind == "RF64") return examine_wav(file, start);

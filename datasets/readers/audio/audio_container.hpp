@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <optional>
 
-#include <planeflow/detail/file.hpp>
+#include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
 
@@ -33,6 +33,6 @@ struct AudioContainer {
 };
 
 /// Says nothing of a format that it does not know, and throws only if the file cannot be read.
-AudioContainer examine_audio(const detail::File& file);
+AudioContainer examine_audio(const OpenFile& file);
 
 }  // namespace planeflow::datasets

@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "readers/audio/audio_container.hpp"
+#include "readers/bytes/cursor.hpp"
 #include "readers/reader.hpp"
 #include "refuse.hpp"
 
@@ -73,10 +74,26 @@ std::optional<DateTime> broadcast_start(SNDFILE* sound, double rate) {
   return agrees ? seconds_after(midnight, samples / rate) : start;
 }
 
+SNDFILE* open_sound(FileCursor& cursor, SF_INFO& info) {
+  static constexpr auto of = [](void* own) { return static_cast<FileCursor*>(own); };
+  SF_VIRTUAL_IO calls{
+      .get_filelen = [](void* own) { return static_cast<sf_count_t>(of(own)->size()); },
+      .seek = [](sf_count_t offset, int whence, void* own) -> sf_count_t {
+        return of(own)->seek(offset, whence);
+      },
+      .read =
+          [](void* to, sf_count_t count, void* own) {
+            return std::max<sf_count_t>(of(own)->read(to, static_cast<std::size_t>(count)), 0);
+          },
+      .write = nullptr,
+      .tell = [](void* own) -> sf_count_t { return of(own)->position(); }};
+  return sf_open_virtual(&calls, SFM_READ, &info, &cursor);
+}
+
 class SndfileDecoder final : public AudioDecoder {
  public:
-  SndfileDecoder(const detail::File& file, const AudioContainer& container)
-      : path_(file.name()), file_bytes_(file.size()), container_(container) {
+  SndfileDecoder(const OpenFile& file, const AudioContainer& container)
+      : path_(file.location()), file_bytes_(file.size()), container_(container) {
     if (container.is_chained) {
       refuse_data(
           "{} holds several streams one after the other, of which only the first could be read; "
@@ -129,9 +146,15 @@ class SndfileDecoder final : public AudioDecoder {
   static const char* conversion() { return "convert it, as with ffmpeg -i IN -rf64 auto OUT.wav"; }
 
   void open() {
+    sound_.reset();
     errno = 0;
-    // To libsndfile, "-" alone is the standard input.
-    sound_.reset(sf_open((std::filesystem::path(".") / path_).c_str(), SFM_READ, &info_));
+    if (path_.is_local()) {
+      // With a path, libsndfile also finds a resource fork. To it, "-" is the standard input.
+      sound_.reset(sf_open((std::filesystem::path(".") / path_.name()).c_str(), SFM_READ, &info_));
+    } else {
+      sound_.reset(open_sound(cursor_.emplace(path_), info_));
+      cursor_->check();
+    }
     if (sound_) return;
     if (errno == EIO) detail::throw_io_error("read", path_, EIO);
     std::string cause = sf_strerror(nullptr);
@@ -179,7 +202,7 @@ class SndfileDecoder final : public AudioDecoder {
     if (!seek(frames / 2) || read(std::span(decoded)) * channels != count) return;
     std::vector<std::byte> stored(count * bytes);
     std::vector<float> converted(count);
-    detail::File(path_).read(found.offset + frames / 2 * found.pitch, stored);
+    OpenFile(path_).read(found.offset + frames / 2 * found.pitch, stored);
     SampleConverter(format, dtype_of<float>)(stored.data(), static_cast<std::ptrdiff_t>(bytes),
                                              std::as_writable_bytes(std::span(converted)));
     if (std::ranges::equal(std::as_bytes(std::span(converted)), std::as_bytes(std::span(decoded))))
@@ -202,22 +225,25 @@ class SndfileDecoder final : public AudioDecoder {
     const sf_count_t got =
         read_frames(sound_.get(), to.data(), static_cast<sf_count_t>(to.size() / channels));
     // A block codec fills in what it could not read.
+    if (cursor_) cursor_->check();
     if (const int code = errno; code == EIO || sf_error(sound_.get()) == SF_ERR_SYSTEM)
       detail::throw_io_error("read", path_, code);
     return static_cast<std::size_t>(std::max<sf_count_t>(got, 0));
   }
 
-  std::filesystem::path path_;
+  Location path_;
   std::size_t file_bytes_;
   AudioContainer container_;
   SF_INFO info_{};
+  /// Empty for a local file.
+  std::optional<FileCursor> cursor_;
   std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, sf_close};
 };
 
 }  // namespace
 
-std::unique_ptr<AudioDecoder> open_audio(const std::filesystem::path& path) {
-  const detail::File file(path);
+std::unique_ptr<AudioDecoder> open_audio(const Location& path) {
+  const OpenFile file(path);
   const AudioContainer container = examine_audio(file);
   if (container.flac_start) return open_flac(path, *container.flac_start);
   if (container.is_mpeg) return open_mpeg(path);

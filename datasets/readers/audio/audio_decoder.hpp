@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -11,6 +10,7 @@
 
 #include <planeflow/detail/storage.hpp>
 
+#include "readers/bytes/location.hpp"
 #include "readers/date_time.hpp"
 
 namespace planeflow::datasets {
@@ -56,10 +56,10 @@ class AudioDecoder {
 };
 
 /// The contents decide the format, whatever the extension.
-std::unique_ptr<AudioDecoder> open_audio(const std::filesystem::path& path);
+std::unique_ptr<AudioDecoder> open_audio(const Location& path);
 /// Native FLAC, whose marker stands at `start`.
-std::unique_ptr<AudioDecoder> open_flac(const std::filesystem::path& path, std::size_t start);
+std::unique_ptr<AudioDecoder> open_flac(const Location& path, std::size_t start);
 /// MP3, and the first two layers of MPEG audio.
-std::unique_ptr<AudioDecoder> open_mpeg(const std::filesystem::path& path);
+std::unique_ptr<AudioDecoder> open_mpeg(const Location& path);
 
 }  // namespace planeflow::datasets

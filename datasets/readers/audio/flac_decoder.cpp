@@ -171,7 +171,7 @@ class FlacCursor {
 
 class FlacDecoder final : public AudioDecoder {
  public:
-  FlacDecoder(const std::filesystem::path& path, std::size_t start) : file_(path, start) {
+  FlacDecoder(const Location& path, std::size_t start) : file_(path, start) {
     const detail::FlacStream& stream = file_.stream();
     channels = stream.channels;
     rate = stream.sample_rate;
@@ -302,7 +302,7 @@ class FlacDecoder final : public AudioDecoder {
 
 }  // namespace
 
-std::unique_ptr<AudioDecoder> open_flac(const std::filesystem::path& path, std::size_t start) {
+std::unique_ptr<AudioDecoder> open_flac(const Location& path, std::size_t start) {
   return std::make_unique<FlacDecoder>(path, start);
 }
 

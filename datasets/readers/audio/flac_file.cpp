@@ -25,7 +25,7 @@ bool starts_flac_stream(std::string_view bytes) {
 
 }  // namespace
 
-FlacFile::FlacFile(const std::filesystem::path& path, std::size_t start) : file_(path) {
+FlacFile::FlacFile(const Location& path, std::size_t start) : file_(path) {
   read_metadata(start);
   read_numbering();
 }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <optional>
 #include <vector>
 
-#include <planeflow/detail/file.hpp>
 #include <planeflow/detail/flac.hpp>
+
+#include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
 
@@ -14,9 +14,9 @@ namespace planeflow::datasets {
 class FlacFile {
  public:
   /// "fLaC" stands at `start`. Throws if the metadata is damaged.
-  FlacFile(const std::filesystem::path& path, std::size_t start);
+  FlacFile(const Location& path, std::size_t start);
 
-  [[nodiscard]] const detail::File& file() const { return file_; }
+  [[nodiscard]] const OpenFile& file() const { return file_; }
   /// With the blocks that the frames really have, where STREAMINFO misstates fixed ones.
   [[nodiscard]] const detail::FlacStream& stream() const { return stream_; }
   /// From the first frame to the file's end.
@@ -45,7 +45,7 @@ class FlacFile {
                                                               std::size_t offset,
                                                               std::size_t count) const;
 
-  detail::File file_;
+  OpenFile file_;
   detail::FlacStream stream_;
   Interval frames_;
   std::size_t claimed_ = 0;

@@ -3,13 +3,9 @@
 
 #include <mpg123.h>
 
-#include <cerrno>
-#include <cstdio>
-
-#include <planeflow/detail/file.hpp>
-
 #include "library.hpp"
 #include "readers/audio/audio_decoder.hpp"
+#include "readers/bytes/cursor.hpp"
 #include "refuse.hpp"
 
 #define MPG123(name) PLANEFLOW_FROM(mpg123_library(), name)
@@ -22,30 +18,25 @@ const Library& mpg123_library(const std::filesystem::path& user = {}) {
   return library;
 }
 
-// The decoder would ask the system twice for each frame, so its bytes come through a buffer.
-ssize_t read_buffered(void* file, void* to, std::size_t bytes) {
-  const std::size_t got = std::fread(to, 1, bytes, static_cast<std::FILE*>(file));
-  return std::ferror(static_cast<std::FILE*>(file)) != 0 ? -1 : static_cast<ssize_t>(got);
+ssize_t read_mpeg_bytes(void* cursor, void* to, std::size_t bytes) {
+  return static_cast<FileCursor*>(cursor)->read(to, bytes);
 }
 
-off_t seek_buffered(void* file, off_t offset, int whence) {
-  auto* const stream = static_cast<std::FILE*>(file);
-  return fseeko(stream, offset, whence) == 0 ? ftello(stream) : -1;
+off_t seek_mpeg_bytes(void* cursor, off_t offset, int whence) {
+  return static_cast<FileCursor*>(cursor)->seek(offset, whence);
 }
 
 class MpegDecoder final : public AudioDecoder {
  public:
-  explicit MpegDecoder(std::filesystem::path path) : path_(std::move(path)) {
+  explicit MpegDecoder(Location path) : path_(std::move(path)), file_(path_) {
     mpg123_library(path_);
-    file_.reset(std::fopen(path_.c_str(), "rbe"));
-    if (!file_) detail::throw_io_error("read", path_, errno);
     handle_ = {MPG123(mpg123_new)(nullptr, nullptr), MPG123(mpg123_delete)};
     if (!handle_) throw std::bad_alloc();
     MPG123(mpg123_param)(handle_.get(), MPG123_REMOVE_FLAGS, MPG123_AUTO_RESAMPLE, 0);
     constexpr long flags = MPG123_QUIET | MPG123_GAPLESS | MPG123_FORCE_FLOAT | MPG123_SKIP_ID3V2;
     MPG123(mpg123_param)(handle_.get(), MPG123_ADD_FLAGS, flags, 0);
-    MPG123(mpg123_replace_reader_handle)(handle_.get(), read_buffered, seek_buffered, nullptr);
-    if (MPG123(mpg123_open_handle)(handle_.get(), file_.get()) != MPG123_OK) refuse_start();
+    MPG123(mpg123_replace_reader_handle)(handle_.get(), read_mpeg_bytes, seek_mpeg_bytes, nullptr);
+    if (MPG123(mpg123_open_handle)(handle_.get(), &file_) != MPG123_OK) refuse_start();
     std::tie(rate, channels) = format();
   }
 
@@ -55,11 +46,11 @@ class MpegDecoder final : public AudioDecoder {
       std::size_t bytes = 0;
       status = MPG123(mpg123_read)(handle_.get(), &to[done], to.subspan(done).size_bytes(), &bytes);
       done += bytes / sizeof(float);
-      check_file();
+      file_.check();
       if (status == MPG123_NEW_FORMAT && format() != std::pair(rate, channels))
         refuse_data("{} changes its sample rate or its channels on the way", path_.string());
       // A last frame that is cut counts as a failed read.
-      if (status == MPG123_ERR && std::feof(file_.get()) != 0) break;
+      if (status == MPG123_ERR && file_.has_met_end()) break;
       if (status == MPG123_ERR) {
         refuse_data("cannot read {}: it is damaged ({})", path_.string(),
                     MPG123(mpg123_strerror)(handle_.get()));
@@ -75,7 +66,7 @@ class MpegDecoder final : public AudioDecoder {
     MPG123(mpg123_getstate)(handle_.get(), MPG123_ENC_DELAY, &delay, nullptr);
     const bool is_right = MPG123(mpg123_scan)(handle_.get()) == MPG123_OK && claimed >= 0 &&
                           MPG123(mpg123_length)(handle_.get()) == claimed;
-    check_file();
+    file_.check();
     if (is_right) return static_cast<std::size_t>(claimed);
     const std::size_t frames = MpegDecoder(path_).count_frames();
     // Without the encoder's header, which gives the delay too, the claim was only an estimate.
@@ -87,12 +78,8 @@ class MpegDecoder final : public AudioDecoder {
   }
 
  private:
-  void check_file() const {
-    if (std::ferror(file_.get()) != 0) detail::throw_io_error("read", path_, EIO);
-  }
-
   [[noreturn]] void refuse_start() const {
-    check_file();
+    file_.check();
     refuse_data("cannot read {} as audio: it has no MP3 frames", path_.string());
   }
 
@@ -106,14 +93,14 @@ class MpegDecoder final : public AudioDecoder {
     return {static_cast<double>(hz), static_cast<std::size_t>(count)};
   }
 
-  std::filesystem::path path_;
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
+  Location path_;
+  FileCursor file_;
   std::unique_ptr<mpg123_handle, void (*)(mpg123_handle*)> handle_{nullptr, nullptr};
 };
 
 }  // namespace
 
-std::unique_ptr<AudioDecoder> open_mpeg(const std::filesystem::path& path) {
+std::unique_ptr<AudioDecoder> open_mpeg(const Location& path) {
   return std::make_unique<MpegDecoder>(path);
 }
 

@@ -30,8 +30,7 @@ void to_physical(const std::byte* from, const EdfHeader::Channel& channel, std::
 
 class EdfReader final : public Reader {
  public:
-  EdfReader(const std::filesystem::path& path, const Inputs& inputs)
-      : EdfReader(detail::File(path), inputs) {}
+  EdfReader(const Location& path, const Inputs& inputs) : EdfReader(OpenFile(path), inputs) {}
 
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
   void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
@@ -90,12 +89,12 @@ class EdfReader final : public Reader {
   }
 
   [[nodiscard]] std::vector<Annotation> annotations() const override {
-    return read_edf_annotations(detail::File(path_), header_, timeline_);
+    return read_edf_annotations(OpenFile(path_), header_, timeline_);
   }
 
  private:
-  EdfReader(const detail::File& file, const Inputs& inputs)
-      : path_(file.name()), header_(file), timeline_(file, header_) {
+  EdfReader(const OpenFile& file, const Inputs& inputs)
+      : path_(file.location()), header_(file), timeline_(file, header_) {
     if (timeline_.runs.size() * header_.channels.size() > most_signals)
       refuse_data("{} passes the limit of {} signals", path_.string(), most_signals);
     for (const EdfTimeline::Run& each : timeline_.runs) {
@@ -140,14 +139,13 @@ class EdfReader final : public Reader {
 
   template <class Sample>
   void read_parts(std::span<const PartOf<Sample>> parts) const {
-    const detail::File file(path_);
+    const OpenFile file(path_);
     std::vector<std::byte> buffer;
     for (const PartOf<Sample>& part : parts) read_part(file, part, buffer);
   }
 
   template <class Sample>
-  void read_part(const detail::File& file, PartOf<Sample> part,
-                 std::vector<std::byte>& buffer) const {
+  void read_part(const OpenFile& file, PartOf<Sample> part, std::vector<std::byte>& buffer) const {
     constexpr std::size_t batch_bytes = 128 * detail::KiB;
     const EdfHeader::Channel& channel = channel_of(part.signal);
     const std::size_t per_record = channel.samples_per_record;
@@ -179,7 +177,7 @@ class EdfReader final : public Reader {
     }
   }
 
-  std::filesystem::path path_;
+  Location path_;
   EdfHeader header_;
   EdfTimeline timeline_;
 };

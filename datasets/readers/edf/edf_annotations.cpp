@@ -33,7 +33,7 @@ std::optional<Annotation> edf_timing(std::string_view text) {
 }
 
 /// Empty if the record does not say when it starts.
-std::optional<double> edf_record_start(const detail::File& file, const EdfHeader& header,
+std::optional<double> edf_record_start(const OpenFile& file, const EdfHeader& header,
                                        std::size_t record) {
   const EdfHeader::AnnotationField field = header.annotations.front();
   std::string bytes(std::min<std::size_t>(field.bytes, 64), '\0');
@@ -47,7 +47,7 @@ std::optional<double> edf_record_start(const detail::File& file, const EdfHeader
 
 }  // namespace
 
-EdfTimeline::EdfTimeline(const detail::File& file, const EdfHeader& header)
+EdfTimeline::EdfTimeline(const OpenFile& file, const EdfHeader& header)
     : records(header.held_records), runs{{0, records}} {
   if (header.annotations.empty()) return;
   const auto start = [&](std::size_t record) { return edf_record_start(file, header, record); };
@@ -103,7 +103,7 @@ std::optional<std::vector<Annotation>> parse_edf_annotations(std::string_view fi
   return all;
 }
 
-std::vector<Annotation> read_edf_annotations(const detail::File& file, const EdfHeader& header,
+std::vector<Annotation> read_edf_annotations(const OpenFile& file, const EdfHeader& header,
                                              const EdfTimeline& timeline) {
   std::vector<Annotation> all;
   std::string bytes;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "readers/bytes/location.hpp"
 #include "readers/edf/edf_header.hpp"
 #include "readers/reader.hpp"
 
@@ -21,7 +22,7 @@ struct EdfTimeline {
     double start_seconds = 0;
   };
 
-  EdfTimeline(const detail::File& file, const EdfHeader& header);
+  EdfTimeline(const OpenFile& file, const EdfHeader& header);
 
   /// The fraction of a second by which the recording starts after the header's time.
   double origin = 0;
@@ -34,7 +35,7 @@ struct EdfTimeline {
 std::optional<std::vector<Annotation>> parse_edf_annotations(std::string_view field);
 
 /// In the file's order, and counted from the timeline's origin. It takes a pass over the file.
-std::vector<Annotation> read_edf_annotations(const detail::File& file, const EdfHeader& header,
+std::vector<Annotation> read_edf_annotations(const OpenFile& file, const EdfHeader& header,
                                              const EdfTimeline& timeline);
 
 }  // namespace planeflow::datasets

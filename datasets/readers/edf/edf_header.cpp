@@ -26,7 +26,7 @@ std::string_view without_padding(std::string_view text) {
 /// The header's fields, which are text of fixed widths.
 class EdfFields {
  public:
-  explicit EdfFields(const detail::File& file)
+  explicit EdfFields(const OpenFile& file)
       : path_(file.name()), text_(bytes_at(file, 0, edf_block)) {
     if (!is_bdf() && without_padding(std::string_view(text_).substr(0, 8)) != "0")
       throw UnrelatedFile(fmt::format("{} is not an EDF or BDF file", path_));
@@ -136,7 +136,7 @@ std::optional<double> edf_number(std::string_view field) {
   return is_whole && std::isfinite(value) ? std::optional(value) : std::nullopt;
 }
 
-EdfHeader::EdfHeader(const detail::File& file) {
+EdfHeader::EdfHeader(const OpenFile& file) {
   const EdfFields fields(file);
   header_bytes = fields.bytes();
   sample_bytes = fields.is_bdf() ? 3 : 2;

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include <planeflow/detail/file.hpp>
+#include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
 
@@ -33,7 +33,7 @@ struct EdfHeader {
   };
 
   /// Throws, naming the field, unless the header is sound and a whole record follows it.
-  explicit EdfHeader(const detail::File& file);
+  explicit EdfHeader(const OpenFile& file);
 
   std::size_t header_bytes = 0;
   /// 2 in EDF, and 3 in BDF.

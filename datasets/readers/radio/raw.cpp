@@ -36,8 +36,8 @@ RawLayout layout_of_flags(const Inputs& inputs) {
 }
 
 /// A file that is plainly of this kind, when its type is not given.
-std::unique_ptr<Reader> open_untyped(const std::filesystem::path& path, const Inputs& inputs) {
-  if (is_text(first_bytes(detail::File(path)))) return open_table(path, inputs);
+std::unique_ptr<Reader> open_untyped(const Location& path, const Inputs& inputs) {
+  if (is_text(first_bytes(OpenFile(path)))) return open_table(path, inputs);
   throw NeedsFlag(fmt::format("{} has no header; give the type of its samples, as with `raw=int16`",
                               path.string()));
 }
@@ -145,10 +145,10 @@ Metadata RawReader::metadata(std::size_t signal) const {
   return stated;
 }
 
-std::unique_ptr<Reader> open_raw(const std::filesystem::path& path, const Inputs& inputs) {
+std::unique_ptr<Reader> open_raw(const Location& path, const Inputs& inputs) {
   const RawLayout layout = layout_of_flags(inputs);
   return std::make_unique<RawReader>(
-      path, layout, detail::File(path).size(), [path] { return bytes_of_file(path, 0); }, 0,
+      path, layout, OpenFile(path).size(), [path] { return bytes_of_file(path, 0); }, 0,
       std::vector<RawReader::Recording>(1));
 }
 

@@ -77,6 +77,6 @@ class RawReader : public Reader {
 };
 
 /// As `Inputs::raw` says.
-std::unique_ptr<Reader> open_raw(const std::filesystem::path& path, const Inputs& inputs);
+std::unique_ptr<Reader> open_raw(const Location& path, const Inputs& inputs);
 
 }  // namespace planeflow::datasets

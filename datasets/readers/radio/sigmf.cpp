@@ -19,13 +19,13 @@ class SigmfMetadata {
  public:
   using Json = nlohmann::json;
 
-  explicit SigmfMetadata(const std::filesystem::path& path) : path_(path) {
+  explicit SigmfMetadata(const Location& path) : path_(path.string()) {
     constexpr int deepest = 64;
     const auto limit_depth = [this](int depth, Json::parse_event_t, const Json&) {
       if (depth > deepest) refuse_data("cannot read {}: it is nested too deeply", path_);
       return true;
     };
-    const detail::File file(path);
+    const OpenFile file(path);
     if (file.size() > largest_metadata)
       refuse_data("{} passes the limit of {}", path_, detail::exact_size(largest_metadata));
     try {
@@ -83,7 +83,7 @@ struct SigmfStretch {
 
 /// Where a recording's samples lie.
 struct SigmfData {
-  SigmfData(const std::filesystem::path& meta_path, const SigmfMetadata& meta) {
+  SigmfData(const Location& meta_path, const SigmfMetadata& meta) {
     const std::optional<RawLayout> type =
         RawLayout::of_type(meta.text(meta.global(), "core:datatype"));
     if (!type) meta.refuse_key("core:datatype", "one of SigMF's types");
@@ -93,15 +93,16 @@ struct SigmfData {
       meta.refuse_key("core:num_channels", "from 1 to 65536");
     const std::filesystem::path named = meta.text(meta.global(), "core:dataset");
     if (named != named.filename()) meta.refuse_key("core:dataset", "a file in the same folder");
-    path = named.empty() ? std::filesystem::path(meta_path).replace_extension(".sigmf-data")
-                         : meta_path.parent_path() / named;
-    if (std::error_code absent; !std::filesystem::exists(path, absent))
+    path = meta_path.with_name(
+        named.empty() ? std::filesystem::path(meta_path.name()).replace_extension(".sigmf-data")
+                      : meta_path.name().parent_path() / named);
+    if (!path.status())
       refuse_data("{} has no samples: {} is missing", meta_path.string(), path.string());
     find_stretches(meta);
   }
 
   void find_stretches(const SigmfMetadata& meta) {
-    const std::size_t size = detail::File(path).size();
+    const std::size_t size = OpenFile(path).size();
     const std::size_t first_index = meta.count(meta.global(), "core:offset");
     const std::size_t trailing = meta.count(meta.global(), "core:trailing_bytes");
     const auto require_within = [&](bool is_within) {
@@ -142,7 +143,7 @@ struct SigmfData {
     };
   }
 
-  std::filesystem::path path;
+  Location path;
   RawLayout layout;
   std::vector<SigmfStretch> stretches{{}};
   std::size_t bytes = 0;
@@ -222,14 +223,14 @@ class SigmfRecordings {
 
 class SigmfReader final : public RawReader {
  public:
-  SigmfReader(std::filesystem::path meta_path, const SigmfMetadata& meta,
+  SigmfReader(Location meta_path, const SigmfMetadata& meta,
               const std::shared_ptr<const SigmfData>& data, bool is_named_by_data)
       : RawReader(
             data->path, data->layout, data->bytes, [data] { return data->open(); }, data->offset(),
             SigmfRecordings(meta, data->bytes / data->layout.frame_bytes()).all),
         meta_path_(std::move(meta_path)),
         rate_(sigmf_rate(meta)) {
-    companions = {meta_path_, data->path};
+    companions = {meta_path_.name(), data->path.name()};
     if (!is_named_by_data) companions.erase(companions.begin());
     if (const std::size_t count = meta.list("annotations").size(); count > 0)
       passed_over.push_back(counted(count, "annotation"));
@@ -262,17 +263,18 @@ class SigmfReader final : public RawReader {
   }
 
  private:
-  std::filesystem::path meta_path_;
+  Location meta_path_;
   std::optional<double> rate_;
 };
 
-std::unique_ptr<Reader> open_sigmf(const std::filesystem::path& path, const Inputs& /*inputs*/) {
+std::unique_ptr<Reader> open_sigmf(const Location& path, const Inputs& /*inputs*/) {
   if (extension_of(path) == ".sigmf")
     refuse_data("{} is a SigMF archive; unpack it with tar -xf", path.string());
   const bool is_data = extension_of(path) == ".sigmf-data";
-  const auto meta_path =
-      is_data ? std::filesystem::path(path).replace_extension(".sigmf-meta") : path;
-  if (std::error_code absent; is_data && !std::filesystem::exists(meta_path, absent)) {
+  const Location meta_path =
+      is_data ? path.with_name(std::filesystem::path(path.name()).replace_extension(".sigmf-meta"))
+              : path;
+  if (is_data && !meta_path.status()) {
     refuse_data("{} needs {}, or `raw` for the type of its samples", path.string(),
                 meta_path.string());
   }

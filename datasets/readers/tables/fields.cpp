@@ -29,7 +29,7 @@ std::size_t field_end(std::string_view line, std::size_t at, char separator) {
 
 }  // namespace
 
-void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
+void for_each_line(const OpenFile& file, std::size_t begin, std::size_t end,
                    const std::function<bool(const Line&)>& visit) {
   std::string buffer;
   Line line{.offset = begin};

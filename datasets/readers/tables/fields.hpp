@@ -9,8 +9,9 @@
 
 #include <vector>
 
-#include <planeflow/detail/file.hpp>
 #include <planeflow/detail/sizes.hpp>
+
+#include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
 
@@ -24,7 +25,7 @@ struct Line {
 
 /// Calls `visit` on each line from byte `begin` to `end`, until it returns false. A line ends at
 /// LF, CRLF or CR. A byte-order mark at the file's start is no part of it.
-void for_each_line(const detail::File& file, std::size_t begin, std::size_t end,
+void for_each_line(const OpenFile& file, std::size_t begin, std::size_t end,
                    const std::function<bool(const Line&)>& visit);
 
 /// Those of tab, semicolon and comma that the line has outside quotes, in this order; else a space,

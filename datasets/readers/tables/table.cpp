@@ -40,8 +40,7 @@ bool names_channels(const TableHead& head, std::size_t columns) {
 enum class InColumns { no, perhaps, yes };
 
 /// From the header, and from as many rows as can matter.
-InColumns signals_in_columns(const detail::File& file, const TableHead& head,
-                             const Inputs& inputs) {
+InColumns signals_in_columns(const OpenFile& file, const TableHead& head, const Inputs& inputs) {
   const std::size_t columns = head.values(), enough = (columns <= 256 ? 100 : 4) * columns;
   std::vector<TimeColumn> times = TimeColumn::find(head, inputs);
   std::size_t rows = 0;
@@ -66,10 +65,10 @@ InColumns signals_in_columns(const detail::File& file, const TableHead& head,
 
 }  // namespace
 
-std::unique_ptr<Reader> open_table(const std::filesystem::path& path, const Inputs& inputs) {
+std::unique_ptr<Reader> open_table(const Location& path, const Inputs& inputs) {
   if (!inputs.time_unit.empty() && inputs.time_unit != "samples" && !unit_of_time(inputs.time_unit))
     refuse_usage("`time_unit` is {:?}; allowed: ns, us, ms, s, min, h or d", inputs.time_unit);
-  const detail::File file(path);
+  const OpenFile file(path);
   TableHead head = find_table_head(file, inputs);
   const int axis = inputs.time_axis.value_or(1);
   if (axis < -2 || axis > 1)

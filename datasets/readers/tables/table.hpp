@@ -4,14 +4,15 @@
 
 #include <set>
 
+#include "readers/bytes/location.hpp"
 #include "readers/reader.hpp"
 #include "readers/tables/time_column.hpp"
 
 namespace planeflow::datasets {
 
-std::unique_ptr<Reader> read_rows(const detail::File& file, TableHead head, const Inputs& inputs);
+std::unique_ptr<Reader> read_rows(const OpenFile& file, TableHead head, const Inputs& inputs);
 /// Also a table of a single column. The reader does not keep each row's time, but `times` does.
-std::unique_ptr<Reader> read_columns(const detail::File& file, TableHead head, const Inputs& inputs,
+std::unique_ptr<Reader> read_columns(const OpenFile& file, TableHead head, const Inputs& inputs,
                                      TimeColumn* times = nullptr);
 
 /// Throws about a cell that is no number.

@@ -37,8 +37,8 @@ struct ColumnCells {
 
 class ColumnsReader final : public Reader {
  public:
-  ColumnsReader(const detail::File& file, TableHead head, const Inputs& inputs, TimeColumn* kept)
-      : head_(std::move(head)), advice_(advice_on_nan(inputs)) {
+  ColumnsReader(const OpenFile& file, TableHead head, const Inputs& inputs, TimeColumn* kept)
+      : location_(file.location()), head_(std::move(head)), advice_(advice_on_nan(inputs)) {
     has_columns = may_have_nan = is_wide = has_channels = true;
     is_transposed = head_.values() > 1;
     if (head_.width > most_columns)
@@ -118,7 +118,7 @@ class ColumnsReader final : public Reader {
   }
 
   /// Checks every row, counts them, and sets the marks.
-  std::vector<ColumnCells> scan(const detail::File& file, const Inputs& inputs,
+  std::vector<ColumnCells> scan(const OpenFile& file, const Inputs& inputs,
                                 std::vector<TimeColumn>& times) {
     // Without a header, an empty cell at the first row's end may be a missing value.
     const bool may_be_wider = head_.names.empty() && is_transposed;
@@ -229,7 +229,7 @@ class ColumnsReader final : public Reader {
     const Mark& mark = *(std::ranges::upper_bound(marks_, first, {}, &Mark::rows) - 1);
     const RowMark after = std::ranges::lower_bound(marks_, end, {}, &Mark::rows)->start;
     std::size_t number = mark.rows;
-    const detail::File file(head_.file);
+    const OpenFile file(location_);
     for_each_row(file, head_, mark.start, after.offset, [&](const TableRow& row) {
       if (!is_row(row, counts_empty_lines_)) return true;
       if (number >= first) visit(row, number);
@@ -286,6 +286,7 @@ class ColumnsReader final : public Reader {
     }
   }
 
+  Location location_;
   TableHead head_;
   std::string advice_;
   bool allows_missing_ = true, has_spool_ = false;
@@ -301,7 +302,7 @@ class ColumnsReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> read_columns(const detail::File& file, TableHead head, const Inputs& inputs,
+std::unique_ptr<Reader> read_columns(const OpenFile& file, TableHead head, const Inputs& inputs,
                                      TimeColumn* times) {
   return std::make_unique<ColumnsReader>(file, std::move(head), inputs, times);
 }

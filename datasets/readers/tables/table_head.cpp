@@ -64,7 +64,7 @@ bool are_units(const Fields& lower, const Fields& upper) {
 
 class HeadFinder {
  public:
-  HeadFinder(const detail::File& file, const Inputs& inputs, const EventLayout* events)
+  HeadFinder(const OpenFile& file, const Inputs& inputs, const EventLayout* events)
       : skipped_(inputs.skip_rows), events_(events) {
     head = {file.name(), file.size(), LabelColumns(inputs)};
     read_top(file);
@@ -96,7 +96,7 @@ class HeadFinder {
   };
 
   /// Keeps the lines that are not empty, and of comments that follow one another the last.
-  void read_top(const detail::File& file) {
+  void read_top(const OpenFile& file) {
     std::size_t bytes = 0;
     for_each_line(file, 0, head.end, [&](const Line& line) {
       const bool is_empty = line.text.find_first_not_of(" \t,;\"") == std::string::npos;
@@ -430,12 +430,11 @@ void TableHead::require_width(const TableRow& row, std::size_t cells) const {
 
 void TableHead::refuse_changed() const { refuse_data("{} has changed during the run", file); }
 
-TableHead find_table_head(const detail::File& file, const Inputs& inputs,
-                          const EventLayout* events) {
+TableHead find_table_head(const OpenFile& file, const Inputs& inputs, const EventLayout* events) {
   return HeadFinder(file, inputs, events).head;
 }
 
-void for_each_row(const detail::File& file, const TableHead& head, RowMark from, std::size_t end,
+void for_each_row(const OpenFile& file, const TableHead& head, RowMark from, std::size_t end,
                   const std::function<bool(const TableRow&)>& visit) {
   TableRow row;
   for_each_line(file, from.offset, end, [&](const Line& line) {

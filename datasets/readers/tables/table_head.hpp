@@ -2,6 +2,7 @@
 
 // The one parser of a table's layout, for signals and for events.
 
+#include "readers/bytes/location.hpp"
 #include "readers/label_columns.hpp"
 #include "readers/tables/fields.hpp"
 
@@ -68,11 +69,11 @@ struct EventLayout {
 /// The rows are the lines that have numbers and dates where most lines do. Throws rather than take
 /// a row for a header, or a header for a row, unless `inputs.skip_rows` ends right above it. Throws
 /// `UnrelatedFile` if there is no row at all.
-TableHead find_table_head(const detail::File& file, const Inputs& inputs,
+TableHead find_table_head(const OpenFile& file, const Inputs& inputs,
                           const EventLayout* events = nullptr);
 
 /// Calls `visit` on each line before byte `end` that is no comment, until it returns false.
-void for_each_row(const detail::File& file, const TableHead& head, RowMark from, std::size_t end,
+void for_each_row(const OpenFile& file, const TableHead& head, RowMark from, std::size_t end,
                   const std::function<bool(const TableRow&)>& visit);
 
 }  // namespace planeflow::datasets

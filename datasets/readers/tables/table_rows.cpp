@@ -31,8 +31,8 @@ bool stands_out(const std::vector<RowEnds>& rows, std::size_t end) {
 
 class RowsReader final : public Reader {
  public:
-  RowsReader(const detail::File& file, TableHead head, const Inputs& inputs)
-      : head_(std::move(head)) {
+  RowsReader(const OpenFile& file, TableHead head, const Inputs& inputs)
+      : location_(file.location()), head_(std::move(head)) {
     has_columns = may_have_nan = is_wide = true;
     if (head_.titles > 0) passed_over.push_back(counted(head_.titles, "line") + " above the table");
     const std::set<std::size_t> odd = odd_columns(head_);
@@ -57,7 +57,7 @@ class RowsReader final : public Reader {
   [[nodiscard]] std::vector<std::vector<std::string>> labels() const override {
     std::vector<std::vector<std::string>> all;
     if (head_.labels.count() == 0) return all;
-    for_each_row(detail::File(head_.file), head_, marks_[0], head_.end, [&](const TableRow& row) {
+    for_each_row(OpenFile(location_), head_, marks_[0], head_.end, [&](const TableRow& row) {
       if (row.fields.empty()) return true;
       auto& labels = all.emplace_back();
       for (std::size_t label = 0; label < head_.labels.count(); ++label)
@@ -69,7 +69,7 @@ class RowsReader final : public Reader {
   }
 
  private:
-  [[nodiscard]] auto parse_row(const detail::File& file, std::size_t signal) const {
+  [[nodiscard]] auto parse_row(const OpenFile& file, std::size_t signal) const {
     auto values = std::make_shared<RowValues>();
     const std::size_t end = signal + 1 == marks_.size() ? head_.end : marks_[signal + 1].offset;
     for_each_row(file, head_, marks_[signal], end, [&](const TableRow& row) {
@@ -85,7 +85,7 @@ class RowsReader final : public Reader {
 
   template <class Sample>
   void read_parts(std::span<const PartOf<Sample>> parts) const {
-    const detail::File file(head_.file);
+    const OpenFile file(location_);
     for (const auto& [signal, first, to] : parts) {
       const auto parse = [&, own = signal] { return parse_row(file, own); };
       const bool keeps = lengths[signal] > std::max(longest_plain_row, to.size());
@@ -127,7 +127,7 @@ class RowsReader final : public Reader {
     return ends;
   }
 
-  void scan(const detail::File& file, const Inputs& inputs) {
+  void scan(const OpenFile& file, const Inputs& inputs) {
     DecimalMarks marks;
     RowDoubts doubts{&head_, &inputs};
     std::vector<RowEnds> top;
@@ -153,6 +153,7 @@ class RowsReader final : public Reader {
     if (stands_out(top, 4)) refuse_label(head_.first.line, -1, "every row ends in an integer");
   }
 
+  Location location_;
   TableHead head_;
   std::vector<RowMark> marks_;
   Recent rows_;
@@ -160,7 +161,7 @@ class RowsReader final : public Reader {
 
 }  // namespace
 
-std::unique_ptr<Reader> read_rows(const detail::File& file, TableHead head, const Inputs& inputs) {
+std::unique_ptr<Reader> read_rows(const OpenFile& file, TableHead head, const Inputs& inputs) {
   return std::make_unique<RowsReader>(file, std::move(head), inputs);
 }
 

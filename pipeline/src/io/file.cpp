@@ -72,6 +72,15 @@ void File::read(std::size_t offset, std::span<std::byte> to) const {
   }
 }
 
+void File::will_need(std::size_t offset, std::size_t count) const {
+  // Linux cuts a longer request down to a device's own limit, which is this by default.
+  constexpr std::size_t longest_request = 128 * KiB;
+  for (std::size_t done = 0; done < count; done += longest_request) {
+    posix_fadvise(descriptor_, static_cast<off_t>(offset + done),
+                  static_cast<off_t>(std::min(longest_request, count - done)), POSIX_FADV_WILLNEED);
+  }
+}
+
 void File::write(std::size_t offset, std::span<const std::byte> from) const {
   for (std::size_t done = 0; done < from.size();) {
     const ssize_t bytes =

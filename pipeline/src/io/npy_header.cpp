@@ -98,7 +98,7 @@ void parse_type(Scanner& scanner, NpyHeader& header) {
                  Scanner(text.substr(1)).number()};
 }
 
-NpyHeader parse_file(const File& file) {
+NpyHeader parse_file(const Bytes& file) {
   const std::size_t size = file.size();
   const auto read = [&](std::size_t offset, std::size_t bytes) {
     if (offset + bytes > size) refuse_header("it is cut short within its header");
@@ -171,12 +171,12 @@ NpyHeader parse_npy_dictionary(std::string_view text) {
   return header;
 }
 
-NpyHeader read_npy_header(const File& file) {
+NpyHeader read_npy_header(const Bytes& file, const std::filesystem::path& name) {
   try {
     return parse_file(file);
   } catch (const std::invalid_argument& error) {
     throw Error(Error::Kind::invalid_data,
-                fmt::format("cannot read {}: {}", file.name().string(), error.what()));
+                fmt::format("cannot read {}: {}", name.string(), error.what()));
   }
 }
 

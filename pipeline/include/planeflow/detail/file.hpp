@@ -6,13 +6,13 @@
 #include <string>
 #include <string_view>
 
-#include <planeflow/detail/cxx20.hpp>
+#include <planeflow/bytes.hpp>
 
 namespace planeflow::detail {
 
 /// An open file. Any number of threads may read and write at once. Every failure is an `Error`
 /// that names the file.
-class File {
+class File final : public Bytes {
  public:
   enum class Mode { read, write, create };
   /// Opens a regular file. `write` needs it to exist, and `create` makes it if it does not.
@@ -21,13 +21,15 @@ class File {
   File(int descriptor, std::filesystem::path name);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
-  ~File();
+  ~File() override;
 
   [[nodiscard]] const std::filesystem::path& name() const { return name_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
-  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] std::size_t size() const override;
 
-  void read(std::size_t offset, std::span<std::byte> to) const;
+  void read(std::size_t offset, std::span<std::byte> to) const override;
+  /// Starts the disk on these bytes.
+  void will_need(std::size_t offset, std::size_t count) const override;
   void write(std::size_t offset, std::span<const std::byte> from) const;
   /// Also starts the disk on these bytes now, rather than at the next `sync`, and lets the page
   /// cache forget those far before them. A large output then reuses a few pages, which is quicker

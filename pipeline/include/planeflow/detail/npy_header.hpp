@@ -27,7 +27,8 @@ struct NpyHeader {
 NpyHeader parse_npy_dictionary(std::string_view text);
 
 /// Reads any version's header, and checks that the file holds what it promises.
-NpyHeader read_npy_header(const File& file);
+NpyHeader read_npy_header(const Bytes& file, const std::filesystem::path& name);
+inline NpyHeader read_npy_header(const File& file) { return read_npy_header(file, file.name()); }
 
 /// All bytes before the elements of a little-endian array in C order.
 std::string make_npy_header(DType type, const std::vector<std::size_t>& shape);

@@ -7,8 +7,8 @@
 #include <functional>
 #include <optional>
 
+#include <planeflow/bytes.hpp>
 #include <planeflow/config.hpp>
-#include <planeflow/detail/file.hpp>
 #include <planeflow/detail/flac.hpp>
 #include <planeflow/strided.hpp>
 
@@ -47,7 +47,7 @@ class Storage {
   /// Empty if only the source's `read` is to give this item to such a back end.
   [[nodiscard]] virtual std::optional<StoredSignal> of(std::size_t item, Backend backend) const = 0;
   /// Calls `read` with the open file. Throws if the file has changed.
-  virtual void with_file(std::size_t file, const std::function<void(const File&)>& read) const = 0;
+  virtual void with_file(std::size_t file, const std::function<void(const Bytes&)>& read) const = 0;
 };
 
 }  // namespace planeflow::detail

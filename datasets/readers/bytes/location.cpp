@@ -1,0 +1,38 @@
+#include "readers/bytes/location.hpp"
+
+#include <cerrno>
+#include <new>
+
+#include "refuse.hpp"
+
+namespace planeflow::datasets {
+
+std::optional<FileStatus> Location::status() const {
+  if (is_local()) return status_of(name_);
+  std::optional<FileStatus> found = system_->status(name_);
+  if (!found) errno = ENOENT;
+  return found;
+}
+
+OpenFile::OpenFile(Location location) : location_(std::move(location)) {
+  bytes_ = location_.is_local() ? std::make_shared<detail::File>(name())
+                                : location_.system_->open(name());
+}
+
+void OpenFile::read(std::size_t offset, std::span<std::byte> to) const {
+  if (to.empty()) return;
+  if (location_.is_local()) return bytes_->read(offset, to);
+  if (offset > size() || to.size() > size() - offset)
+    refuse_output("cannot read {}: it ends too early", location_.string());
+  try {
+    bytes_->read(offset, to);
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("cannot read {}: {}", location_.string(), error.what()));
+  } catch (const std::bad_alloc&) {
+    throw;
+  } catch (const std::exception& error) {
+    refuse_output("cannot read {}: {}", location_.string(), error.what());
+  }
+}
+
+}  // namespace planeflow::datasets
