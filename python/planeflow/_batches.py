@@ -13,8 +13,9 @@ from . import _core
 from ._chain import Chain
 from ._errors import SignalError, warn
 from ._examples import Examples, keeps_channels
-from ._files import is_path, read
+from ._files import read
 from ._forks import no_fork
+from ._inputs import is_path
 from ._outputs import NewArray, in_elements, plane_type
 from ._pipeline import HostPool, Pipeline, pipeline_for
 from ._places import choose_place

@@ -161,7 +161,9 @@ class Chain:
         labelled = None
         if like is not None and wants_xarray(like):
             if out is not None or str(device) not in ("None", "cpu"):
-                raise TypeError("a DataArray is new and on the host, so out and device do not apply")
+                raise TypeError(
+                    "a DataArray is new and on the host, so out and device do not apply"
+                )
             labelled = Labelled(signals, axis, sample_rate, self._native)
             signals, axis, sample_rate = labelled.signals, labelled.axis, labelled.sample_rate
         axis = numbered_axis(axis)

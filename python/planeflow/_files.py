@@ -1,12 +1,12 @@
 """The signals in files."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import IO, TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,15 @@ from numpy.typing import NDArray
 from . import _core
 from ._errors import warn
 from ._forks import no_fork
+from ._inputs import Inputs
 from ._spelling import with_keywords
 
 if TYPE_CHECKING:
     from ._chain import Chain
 
 PathName = str | os.PathLike[str]
+Contents = bytes | bytearray | memoryview | IO[bytes]
+Input = PathName | Contents | Mapping[str, Contents]
 NO_CHAIN = _core.Chain.make([], None)
 
 
@@ -143,6 +146,7 @@ class Signals(Sequence[Signal]):
         inputs = _core.Inputs()
         for name, value in options.items():
             setattr(inputs, name, value)
+        # C++ only borrows the objects among these.
         self._options = options
         self._stacks_channels: bool = options.get("stack_channels", False)
         self._has_events = "events" in options
@@ -221,32 +225,13 @@ class Signals(Sequence[Signal]):
         return f"<{len(self)} signals in {len({signal.file for signal in self})} files{others}>"
 
 
-def is_path(given: object) -> bool:
-    return isinstance(given, str | os.PathLike)
-
-
-def listed_paths(given: Iterable[Any]) -> list[str]:
-    paths: list[str] = []
-    for entry in given:
-        is_list = isinstance(entry, Iterable) and getattr(entry, "ndim", 1) == 1
-        for path in entry if is_list and not isinstance(entry, str | bytes) else [entry]:
-            if not is_path(path):
-                raise TypeError(
-                    f"pf.read takes paths and lists of paths, and entry {len(paths)} is the "
-                    f"{type(path).__name__} {path!r:.60}"
-                )
-            os.stat(path)
-            paths.append(os.path.abspath(path))
-    return paths
-
-
 def texts(given: str | int | Iterable[str | int]) -> list[str]:
     is_one = isinstance(given, str) or not isinstance(given, Iterable)
     return [str(given)] if is_one else [str(each) for each in given]  # type: ignore[union-attr]
 
 
 def read(
-    *paths: PathName | Iterable[PathName],
+    *paths: Input | Iterable[Input],
     mono: bool = False,
     variable: str | Sequence[str] = (),
     variables: str | Sequence[str] = (),
@@ -270,16 +255,25 @@ def read(
     events: PathName | None = None,
     select: str | int | Sequence[str | int] = (),
     onsets_only: bool = False,
+    audio_column: str = "",
+    storage_options: Mapping[str, Any] | None = None,
 ) -> Signals:
     """The signals in files and folders, of any format that the `planeflow` command reads.
 
-    Each argument is a path, or a list or a column of paths. Only the headers are read now. Each
-    keyword means what the command's flag of its name does, and `variables` is `variable`.
+    Each argument is a path, an fsspec URL, bytes, a binary file object, a dict from names to
+    bytes or file objects, or a list or a column of those. Only the headers are read now.
+
+    `audio_column` names a column of Parquet files whose cells are audio files, and
+    `storage_options` go to fsspec. Each other keyword means what the command's flag of its name
+    does, and `variables` is `variable`.
     """
     if min(skip_columns, raw_channels, skip_rows or 0) < 0:
         raise ValueError("skip_rows, skip_columns and raw_channels cannot be negative")
+    inputs = Inputs(paths, dict(storage_options or {}), bool(raw))
+    if audio_column:
+        inputs.take_cells(audio_column)
     options: dict[str, Any] = {
-        "paths": listed_paths(paths),
+        **inputs.options(),
         "mono": mono,
         "variables": texts(variable) + texts(variables),
         "channels": texts(channels),

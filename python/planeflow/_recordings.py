@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._errors import SignalError
-from ._files import Signal, Signals, is_path
+from ._files import Signal, Signals
+from ._inputs import is_path
 from ._libraries import Array, Shape, name_of
 from ._places import Place, address_of, as_array, place_of
 from ._rates import rates_of_files, rates_of_parts

@@ -69,7 +69,7 @@ class Labelled:
         if len(axes) > 1:
             raise ValueError("time runs along different axes of these arrays; transpose them alike")
         self.axis = axes.pop()
-        given = chain.sample_rate() if rate is None else rate
+        given: Any = chain.sample_rate() if rate is None else rate
         if np.ndim(given) > 0 and (not is_list or len(given) != len(parts)):
             raise ValueError(f"sample_rate has {len(given)} rates, which needs a list of as many")
         for number, part in enumerate(parts):
@@ -142,8 +142,9 @@ class Labelled:
         """`planes` is what the call gives without `stack`."""
         counts = [math.prod(entry[:-1]) for entry in found.request.entries]
         ends = [0, *itertools.accumulate(group[0] for group in found.plan.by_group(counts))]
-        if recordings.rates and (rate := recordings.rates[0]) and len(set(recordings.rates)) == 1:
-            self._chain = self._chain.with_sample_rate(rate)
+        rates = set(recordings.rates if any(recordings.rates) else np.ravel(self.sample_rate))
+        if len(rates) == 1 and (rate := rates.pop()):
+            self._chain = self._chain.with_sample_rate(float(rate))
         every = self._labels_of_entries(recordings, found)
         if not recordings.is_list:
             return self._data_array(planes, every[0], found, range(ends[-1]))

@@ -20,7 +20,7 @@ using datasets::Signals;
 
 /// The bytes of one of _objects.py's `Object`s. It holds no reference, since the engine may destroy
 /// it where nobody may wait for the GIL. Python's `Signals` keeps the object alive.
-class PythonBytes final : public Bytes {
+class PythonBytes final : public planeflow::Bytes {
  public:
   explicit PythonBytes(nb::handle object)
       : object_(object), size_(nb::cast<std::size_t>(object.attr("size"))) {}
@@ -52,7 +52,7 @@ class PythonBytes final : public Bytes {
 void set_objects(Inputs& inputs, const nb::list& objects) {
   inputs.objects.clear();
   for (const nb::handle each : objects) {
-    std::shared_ptr<const Bytes> bytes;
+    std::shared_ptr<const planeflow::Bytes> bytes;
     if (nb::hasattr(each, "memory")) {
       const auto memory = nb::cast<nb::ndarray<const std::uint8_t, nb::c_contig, nb::device::cpu>>(
           each.attr("memory"), false);

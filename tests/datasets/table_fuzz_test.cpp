@@ -123,8 +123,8 @@ TEST(Tables, EverySpellingOfALogGivesItsNamesRateAndSamples) {
     const std::string text = Spelling(random).text();
     SCOPED_TRACE(text.substr(0, 300));
     std::unique_ptr<datasets::Reader> reader;
-    ASSERT_NO_THROW(reader =
-                        datasets::open_table(write_anew(folder, "in.csv", text), {.time_axis = 0}));
+    ASSERT_NO_THROW(reader = datasets::open_table(
+                        datasets::Location(write_anew(folder, "in.csv", text)), {.time_axis = 0}));
     ASSERT_EQ(reader->lengths, std::vector<std::size_t>(2, Spelling::rows));
     ASSERT_EQ(reader->name(0) + reader->name(1), "xy");
     ASSERT_EQ(reader->sample_rate(1), 8);
@@ -140,8 +140,8 @@ TEST(Tables, ALogStatesItsUnitsAndEachRecordingsStart) {
   for (const char* time : {"0:00", "0:01", "0:02", "5:00", "5:01", "5:02"})
     rows += fmt::format("2024-01-02T09:0{}Z,1.5,2\n", time);
   for (const std::string header : {"when,x (mV),y\n", "when,x,y\n,[mV],\n"}) {
-    const auto reader =
-        datasets::open_table(write_anew(folder, "in.csv", header + rows), {.time_axis = 0});
+    const auto reader = datasets::open_table(
+        datasets::Location(write_anew(folder, "in.csv", header + rows)), {.time_axis = 0});
     ASSERT_EQ(reader->lengths.size(), 4U);
     const datasets::Metadata later = reader->metadata(2);
     EXPECT_EQ(later.unit, "mV");

@@ -262,7 +262,7 @@ TEST_P(FlacDecode, WhatIsAcceptedOfADamagedFileIsWhatLibflacGives) {
       damage(random_, sample);
       const std::string bytes = sample.file();
       const auto path = folder.write(std::to_string(requests.size()) + ".flac", bytes);
-      const datasets::FlacFrames frames = *datasets::open_audio(path)->flac;
+      const datasets::FlacFrames frames = *datasets::open_audio(datasets::Location(path))->flac;
       const Interval samples = random_part(random_, sample.length());
       requests.push_back(
           request_for(frames.stream, bytes.substr(frames.bytes.first), sample.length(), samples));
@@ -292,7 +292,7 @@ TEST_P(FlacDecode, RealFilesGiveWhatLibflacGives) {
     for (const auto& entry : std::filesystem::directory_iterator(folder)) paths.push_back(entry);
   }
   for (const std::filesystem::path& path : paths) {
-    const auto decoder = datasets::open_audio(path);
+    const auto decoder = datasets::open_audio(datasets::Location(path));
     std::vector<std::string> warnings;
     const std::size_t length = decoder->measure(warnings);
     const std::string bytes =

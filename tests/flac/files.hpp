@@ -28,11 +28,11 @@ inline Rows rows_of(const FlacSample& sample, Interval samples) {
 
 /// Through libFLAC, as the audio reader does it. Throws if the file does not give them.
 inline Rows read_rows(const std::filesystem::path& path, Interval samples) {
-  auto decoder = datasets::open_audio(path);
+  auto decoder = datasets::open_audio(datasets::Location(path));
   const std::size_t channels = decoder->channels;
   std::size_t skipped = 0;
   if (samples.first > 0 && !decoder->seek(samples.first)) {
-    decoder = datasets::open_audio(path);
+    decoder = datasets::open_audio(datasets::Location(path));
     skipped = samples.first;
   }
   std::vector<float> frames((skipped + samples.count) * channels);

@@ -13,7 +13,7 @@ class FlacReader : public testing::Test {
 
   std::size_t measure(const std::filesystem::path& path) {
     warnings_.clear();
-    return datasets::open_audio(path)->measure(warnings_);
+    return datasets::open_audio(datasets::Location(path))->measure(warnings_);
   }
 
   /// `warning` is a part of the only one, or empty if there is to be none.
@@ -25,7 +25,7 @@ class FlacReader : public testing::Test {
     EXPECT_TRUE(read_rows(path, {0, length}) == rows_of(sample_, {0, length}));
     const Interval part = random_part(random_, length);
     EXPECT_TRUE(read_rows(path, part) == rows_of(sample_, part));
-    EXPECT_TRUE(datasets::open_audio(path)->seek(length - 1));
+    EXPECT_TRUE(datasets::open_audio(datasets::Location(path))->seek(length - 1));
   }
 
   std::mt19937 random_ = seeded();
@@ -47,7 +47,7 @@ TEST_F(FlacReader, ReadsAndSeeksInEveryFormat) {
 
 TEST_F(FlacReader, ShiftsFewerBitsUpToSixteen) {
   sample_ = random_flac(random_, {1, 12, 8000, 64, 64}, 100);
-  const auto decoder = datasets::open_audio(write(sample_.file()));
+  const auto decoder = datasets::open_audio(datasets::Location(write(sample_.file())));
   ASSERT_TRUE(decoder->is_int16);
   EXPECT_EQ(decoder->flac->stream, sample_.stream);
   std::vector<std::int16_t> got(101);

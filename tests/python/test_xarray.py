@@ -51,13 +51,17 @@ class Xarray(Case):
 
     def test_each_kind_of_result_has_a_name_for_each_axis(self):
         array = recording(noise(200, 3)).rename(time="t")
-        complex_planes = pf.Spectrogram(n_fft=64, output="complex")
+        complex_planes = pf.Spectrogram(n_fft=64, coefficients="complex")
         for chain, dtype, dims in (
             (pf.Lowpass(100), None, ("time",)),
             (pf.Gaf(), None, ("row_time", "time")),
             (complex_planes, None, ("frequency", "time")),
             (complex_planes, "float32", ("frequency", "time", "part")),
-            (SPECTROGRAM | pf.Normalize() | pf.Colormap(), None, ("frequency", "time", "color")),
+            (
+                SPECTROGRAM | pf.Range(0, 1) | pf.Colormap("gray"),
+                None,
+                ("frequency", "time", "color"),
+            ),
         ):
             self.assertEqual(chain(array, like="xarray", dtype=dtype).dims, ("sensor", *dims))
         plain = SPECTROGRAM(noise(2, 200), like="xarray")
