@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import threading
 from typing import Any
 
@@ -67,8 +68,9 @@ class Object:
 
     @staticmethod
     def describe(failure: Exception) -> str:
-        """For the message of C++, which names the object."""
-        return f"{type(failure).__name__}: {failure}".encode(errors="backslashreplace").decode()
+        """For a message. A web address loses its query, which may be a secret."""
+        text = re.sub(r"(https?://[^\s?']*)\?[^\s']*", r"\1", str(failure))
+        return f"{type(failure).__name__}: {text}".encode(errors="backslashreplace").decode()
 
 
 class InMemory(Object):
@@ -85,9 +87,11 @@ class InMemory(Object):
 class FileObject(Object):
     """All of a binary file that can seek, wherever its position is."""
 
+    #: One for all, since several may share a position, as the members of a `TarFile` do.
+    _lock = threading.RLock()
+
     def __init__(self, name: str, file: Any) -> None:
         self._file = file
-        self._lock = threading.Lock()
         self._process = no_fork.process
         file.seek(0, os.SEEK_END)
         super().__init__(name, file.tell())

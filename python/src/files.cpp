@@ -18,6 +18,23 @@ namespace {
 using datasets::Inputs;
 using datasets::Signals;
 
+/// Ctrl-C or the interpreter's exit, within a read. Unlike Python's own exception it holds no
+/// reference, and as a cancellation it never counts as the file's fault.
+struct ReadInterrupted : Error {
+  explicit ReadInterrupted(PyObject* built_in)
+      : Error(Kind::cancelled, "a read was interrupted"), type(built_in) {}
+
+  PyObject* type;
+};
+
+void translate_interruption(const std::exception_ptr& failure, void* /*payload*/) {
+  try {
+    std::rethrow_exception(failure);
+  } catch (const ReadInterrupted& interruption) {
+    PyErr_SetNone(interruption.type);
+  }
+}
+
 /// The bytes of one of _objects.py's `Object`s. It holds no reference, since the engine may destroy
 /// it where nobody may wait for the GIL. Python's `Signals` keeps the object alive.
 class PythonBytes final : public planeflow::Bytes {
@@ -28,7 +45,7 @@ class PythonBytes final : public planeflow::Bytes {
   [[nodiscard]] std::size_t size() const override { return size_; }
 
   void read(std::size_t offset, std::span<std::byte> to) const override {
-    if (must_end_for_exit()) throw InterpreterExits();
+    if (must_end_for_exit()) throw ReadInterrupted(PyExc_SystemExit);
     const WithGil gil;
     const auto address = reinterpret_cast<std::uintptr_t>(to.data());
     try {
@@ -38,9 +55,8 @@ class PythonBytes final : public planeflow::Bytes {
         const nb::object cause = object_.attr("describe")(error.value());
         throw Error(Error::Kind::io, nb::cast<std::string>(cause));
       }
-      // Python raises it again once the call has returned.
-      if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
-      throw Error(Error::Kind::cancelled, "the read was interrupted");
+      throw ReadInterrupted(error.matches(PyExc_SystemExit) ? PyExc_SystemExit
+                                                            : PyExc_KeyboardInterrupt);
     }
   }
 
@@ -132,6 +148,7 @@ void read_samples(const AnyBinding& signal,
 }  // namespace
 
 void add_files(nb::module_& core) {
+  nb::register_exception_translator(translate_interruption);
   nb::class_<Inputs>(core, "Inputs")
       .def(nb::init<>())
       .def_rw("paths", &Inputs::paths)

@@ -76,14 +76,17 @@ class BytesAndFileObjects(ClipsCase):
 
             def read(self, count):
                 if self.fails and self.data.tell() + count > 5000:
-                    raise ConnectionError("the cable is cut")
+                    raise self.fails
                 return self.data.read(count)
 
         np.savez(self.root / "a.npz", noise(50_000))
         others = [SAMPLES / name for name in ("jfk.wav", "jfk.mp3", "robin.ogg")]
         for path in [self.root / "a.npz", *filter(Path.exists, others)]:
             signals = pf.read(file := Failing(path))
-            file.fails = True
+            file.fails = KeyboardInterrupt()
+            with self.assertRaises(KeyboardInterrupt):
+                signals[0].read()
+            file.fails = ConnectionError("the cable is cut")
             with self.assertRaisesRegex(OSError, f"{path.name}.*the cable is cut"):
                 CHAIN(signals)
 
@@ -137,6 +140,17 @@ class Tars(ClipsCase):
         os.utime(whole, ns=(0, 0))
         with self.assertRaisesRegex(ValueError, "whole.tar.*has changed"):
             CHAIN(signals)
+
+    @needs("soundfile")
+    def test_flac_in_a_tar_gives_the_planes_of_its_file(self):
+        import soundfile
+
+        soundfile.write(path := self.root / "a.flac", noise(200_000, 2), 8000)
+        archive = write_tar(
+            self.root / "a.tar", {"first.txt": b"text", "a.flac": path.read_bytes()}
+        )
+        chain = pf.Window(8000) | CHAIN
+        np.testing.assert_array_equal(chain(pf.read(archive)), chain(pf.read(path)))
 
     def test_the_command_writes_only_below_its_output_whatever_members_are_called(self):
         names = ["../../up.wav", f"{self.root}/absolute.wav", "plain.wav"]

@@ -27,6 +27,7 @@ void OpenFile::read(std::size_t offset, std::span<std::byte> to) const {
   try {
     bytes_->read(offset, to);
   } catch (const Error& error) {
+    if (error.kind() == Error::Kind::cancelled) throw;
     throw Error(error.kind(), fmt::format("cannot read {}: {}", location_.string(), error.what()));
   } catch (const std::bad_alloc&) {
     throw;
