@@ -68,7 +68,7 @@ class BytesAndFileObjects(ClipsCase):
         with self.assertRaisesRegex(TypeError, '"rb"'):
             pf.read(io.StringIO("1,2,3"))
 
-    def test_a_file_object_that_fails_is_named_whatever_library_reads_it(self):
+    def test_a_file_object_that_fails_is_named_and_tried_again_by_each_library(self):
         class Failing(io.RawIOBase):
             def __init__(self, path):
                 self.name, self.data, self.fails = path.name, io.BytesIO(path.read_bytes()), False
@@ -83,12 +83,18 @@ class BytesAndFileObjects(ClipsCase):
         others = [SAMPLES / name for name in ("jfk.wav", "jfk.mp3", "robin.ogg")]
         for path in [self.root / "a.npz", *filter(Path.exists, others)]:
             signals = pf.read(file := Failing(path))
+            expected = pf.read(path)[0].read()
+            if path.suffix == ".npz":
+                # From now on the archive stays open, and has to outlast the failures.
+                signals[0].read()
             file.fails = KeyboardInterrupt()
             with self.assertRaises(KeyboardInterrupt):
                 signals[0].read()
             file.fails = ConnectionError("the cable is cut")
             with self.assertRaisesRegex(OSError, f"{path.name}.*the cable is cut"):
                 CHAIN(signals)
+            file.fails = False
+            np.testing.assert_array_equal(signals[0].read(), expected)
 
     @unittest.skipUnless(SAMPLES.is_dir(), "needs the sample files")
     def test_each_format_reads_from_memory_and_from_a_tar_as_from_its_file(self):

@@ -47,8 +47,7 @@ zip_int64_t read_zip_source(void* source, void* data, zip_uint64_t size, zip_sou
       static_cast<zip_stat_t*>(data)->valid |= ZIP_STAT_SIZE;
       return sizeof(zip_stat_t);
     case ZIP_SOURCE_ERROR:
-      // The cursor keeps the cause of a failed read. What is left is a seek that the file asked
-      // for.
+      // The cursor keeps the cause of a failed read. Any other failure is a seek to a bad offset.
       std::ranges::copy(std::array{ZIP_ER_INCONS, 0}, static_cast<int*>(data));
       return 2 * sizeof(int);
     default:

@@ -21,6 +21,7 @@ std::int64_t FileCursor::read(void* to, std::size_t count) noexcept {
   try {
     fill({static_cast<std::byte*>(to), held});
   } catch (const std::exception&) {
+    buffer_.clear();
     failure_ = std::current_exception();
     return -1;
   }

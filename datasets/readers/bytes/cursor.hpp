@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "readers/bytes/location.hpp"
@@ -26,8 +27,9 @@ class FileCursor {
   std::int64_t read(void* to, std::size_t count) noexcept;
   std::int64_t seek(std::int64_t offset, int whence) noexcept;
 
+  /// Throws a kept failure once. The next read tries again.
   void check() const {
-    if (failure_) std::rethrow_exception(failure_);
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  private:
@@ -39,7 +41,7 @@ class FileCursor {
   bool has_met_end_ = false;
   std::vector<std::byte> buffer_;
   std::size_t buffer_offset_ = 0;
-  std::exception_ptr failure_;
+  mutable std::exception_ptr failure_;
 };
 
 }  // namespace planeflow::datasets
