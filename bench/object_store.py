@@ -1,6 +1,7 @@
 """Times jobs on an S3 server against fetching the bytes alone, and against the job on local files.
 
-It needs s3fs, and moto with Flask. planeflow's time includes the listing and the headers.
+It needs s3fs, and SeaweedFS's `weed` on the path. moto would not do, since it reads all of an
+object for each range. planeflow's time includes the listing and the headers.
 """
 
 import tempfile
@@ -11,15 +12,15 @@ from pathlib import Path
 import fsspec
 import numpy as np
 import planeflow as pf
-from local_s3 import local_s3
 from python_package import main, noise, seconds
+from seaweed_s3 import seaweed_s3
 
 RATE = 96_000
 CHAIN = pf.Spectrogram(n_fft=1024, hop=256, mels=64) | pf.Decibels()
 
 
 def compare(count: int, length: int, share: float) -> str:
-    with tempfile.TemporaryDirectory() as folder, local_s3() as options:
+    with tempfile.TemporaryDirectory() as folder, seaweed_s3() as options:
         for number in range(max(int(count * share), 2)):
             with wave.open(f"{folder}/{number:05}.wav", "wb") as file:
                 file.setparams((1, 2, RATE, 0, "NONE", ""))

@@ -5,7 +5,6 @@ import io
 import os
 import pickle
 import subprocess
-import sys
 import tarfile
 import unittest
 from pathlib import Path
@@ -13,7 +12,8 @@ from unittest import mock
 
 import numpy as np
 import planeflow as pf
-from common import COMMAND, ROOT, SAMPLES, Case, needs, noise, write_wav
+from common import COMMAND, SAMPLES, Case, needs, noise, write_wav
+from local_s3 import local_s3
 
 CHAIN = pf.Spectrogram(n_fft=64, hop=32)
 
@@ -219,9 +219,6 @@ class Ranges(Case):
 class ObjectStore(ClipsCase):
     def test_folders_patterns_lists_and_tars_are_read_from_s3(self):
         import fsspec
-
-        sys.path.append(str(ROOT / "bench"))
-        from local_s3 import local_s3
 
         options = self.enterContext(local_s3())
         system = fsspec.filesystem("s3", **options)

@@ -1,4 +1,4 @@
-"""An S3 server on loopback, for the tests and the benchmark. Run as a program, it is the server."""
+"""An S3 server on loopback. Run as a program, it is the server."""
 
 import logging
 import os
