@@ -44,6 +44,11 @@ __device__ T warp_reduce(T value, const Combine& combine) {
   return value;
 }
 
+template <class T>
+__device__ T warp_sum(T value) {
+  return warp_reduce(value, [](T a, T b) { return a + b; });
+}
+
 __device__ inline float warp_max(float value) {
   return warp_reduce(value, [](float a, float b) { return fmaxf(a, b); });
 }
@@ -54,6 +59,15 @@ __device__ inline void raise_peak(ExtremeKeys* keys, std::size_t tile, float pea
   ExtremeKeys own;
   own.include(warp_max(peak));
   if (threadIdx.x % 32 == 0) atomicMax(&keys[tile].high, own.high);
+}
+
+/// The same for a warp whose threads may have different tiles.
+__device__ inline void raise_peaks(ExtremeKeys* keys, std::size_t tile, float peak) {
+  if (keys == nullptr) return;
+  if (__all_sync(~0U, tile == __shfl_sync(~0U, tile, 0)) != 0) return raise_peak(keys, tile, peak);
+  ExtremeKeys own;
+  own.include(peak);
+  atomicMax(&keys[tile].high, own.high);
 }
 
 /// Combines the values of all threads, for every thread of a block of whole warps.
@@ -77,6 +91,30 @@ __device__ T block_max(T value) {
 template <class T>
 __device__ T block_sum(T value) {
   return block_reduce(value, [](T a, T b) { return a + b; });
+}
+
+/// The shared memory that the launch has asked for, aligned to 16 bytes.
+__device__ inline std::byte* dynamic_shared_memory() {
+  extern __shared__ float4 dynamic_shared_values[];
+  return reinterpret_cast<std::byte*>(dynamic_shared_values);
+}
+
+/// The most shared memory that a GPU gives a block.
+inline std::size_t most_shared_bytes(int device) {
+  int bytes = 0;
+  check_cuda(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+             "asking for the size of shared memory");
+  return static_cast<std::size_t>(bytes);
+}
+
+/// Lets a kernel's launches on the current GPU ask for `most_bytes`, less its static shared memory.
+template <class Kernel>
+void allow_shared_bytes(Kernel* kernel, std::size_t most_bytes) {
+  cudaFuncAttributes attributes{};
+  check_cuda(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
+  check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                  static_cast<int>(most_bytes - attributes.sharedSizeBytes)),
+             "raising a kernel's shared memory");
 }
 
 /// The largest `size_of(work)` in a batch.

@@ -6,6 +6,7 @@
 // The spectrum of a block of several phases lies phase after phase: bin `k` is value `k / phases`
 // of phase `k % phases`.
 
+#include "common/edge.cuh"
 #include "transforms/filter_bank/sum_sink.cuh"
 
 namespace planeflow::detail {
@@ -77,11 +78,6 @@ __global__ void plan_sums(const __grid_constant__ Slice slice) {
   const unsigned tile = blockIdx.x * block_threads + threadIdx.x;
   if (tile >= slice.batch.count()) return;
   slice.sum_plans[tile] = SumPlan(slice.sink_tile(tile), slice.kind, slice.epilogue);
-}
-
-/// Rare, and too large to repeat for each point.
-__device__ __noinline__ inline float sample_beyond(Samples samples, std::size_t index, Edge edge) {
-  return extended(samples, index, edge);
 }
 
 /// The scaled samples of one block.

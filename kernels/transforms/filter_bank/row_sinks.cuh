@@ -4,6 +4,7 @@
 // block puts a piece of up to 4,096 columns at a time, of which each thread has 16 in runs of 1
 // or 4.
 
+#include "common/quick_root.cuh"
 #include "fft/block_fft.cuh"
 #include "steps/fusion.hpp"
 
@@ -42,16 +43,6 @@ struct Piece {
   }
 };
 
-/// Within two units in the last place, and several times as quick as `sqrtf`.
-__device__ inline float quick_root(float square) {
-#ifdef __CUDA_ARCH__
-  asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(square));
-  return square;
-#else
-  return sqrtf(square);
-#endif
-}
-
 __device__ inline float quick_log2(float value) {
 #ifdef __CUDA_ARCH__
   asm("lg2.approx.ftz.f32 %0, %0;" : "+f"(value));
@@ -88,6 +79,29 @@ __device__ __forceinline__ void square_all(const ThreadPoints& v, ThreadValues& 
   }
 }
 
+__device__ __forceinline__ void from_squares(Coefficients kind, float gain, ThreadValues& values) {
+  if (kind == Coefficients::magnitude) {
+#pragma unroll
+    for (float& value : values) value = quick_root(value) * gain;
+  } else {
+    // The gain's own square may leave float32's range.
+#pragma unroll
+    for (float& value : values) value = value * gain * gain;
+  }
+}
+
+/// For any kind but complex coefficients.
+__device__ __forceinline__ void find_values(const ThreadPoints& v, Coefficients kind, float gain,
+                                            ThreadValues& values) {
+  if (kind == Coefficients::real) {
+#pragma unroll
+    for (unsigned j = 0; j < points_per_thread; ++j) values[j] = v[j].re * gain;
+  } else {
+    square_all(v, values);
+    from_squares(kind, gain, values);
+  }
+}
+
 class PlaneSink {
  public:
   __device__ PlaneSink(const SinkTile& tile, Coefficients kind, const Epilogue& epilogue)
@@ -101,19 +115,13 @@ class PlaneSink {
       store_complex(piece, v);
       return;
     }
-    if (kind_ == Coefficients::real) {
-#pragma unroll
-      for (unsigned j = 0; j < points_per_thread; ++j) values[j] = v[j].re * tile_.gain;
-    } else {
-      square_all(v, values);
-      from_squares(values);
-    }
+    find_values(v, kind_, tile_.gain, values);
     store<1>(piece, values);
   }
 
   __device__ __forceinline__ void put_squares(const Piece& piece, ThreadValues& squares,
                                               float* /*stage*/) {
-    from_squares(squares);
+    from_squares(kind_, tile_.gain, squares);
     store<4>(piece, squares);
   }
 
@@ -122,17 +130,6 @@ class PlaneSink {
  private:
   [[nodiscard]] __device__ float* start_of(const Piece& piece) const {
     return &tile_.out(piece.row, tile_.out.columns.first + piece.first());
-  }
-
-  __device__ __forceinline__ void from_squares(ThreadValues& values) const {
-    if (kind_ == Coefficients::magnitude) {
-#pragma unroll
-      for (float& value : values) value = quick_root(value) * tile_.gain;
-    } else {
-      // The gain's own square may leave float32's range.
-#pragma unroll
-      for (float& value : values) value = value * tile_.gain * tile_.gain;
-    }
   }
 
   __device__ __forceinline__ void store_complex(const Piece& piece, const ThreadPoints& v) const {

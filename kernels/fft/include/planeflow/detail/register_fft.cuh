@@ -91,26 +91,78 @@ __device__ __forceinline__ void register_fft(Complex (&v)[4]) {
   v[3] = b - d;
 }
 
-__device__ __forceinline__ void register_fft(Complex (&v)[5]) {
-  const Complex a = v[1] + v[4];
-  const Complex b = v[2] + v[3];
-  const Complex c = times_i(v[1] - v[4]);
-  const Complex d = times_i(v[2] - v[3]);
-  const Complex near = add_product(turn_cosine<1, 5>, a, add_product(turn_cosine<2, 5>, b, v[0]));
-  const Complex far = add_product(turn_cosine<2, 5>, a, add_product(turn_cosine<1, 5>, b, v[0]));
-  const Complex near_turn = add_product(turn_sine<1, 5>, c, times(turn_sine<2, 5>, d));
-  const Complex far_turn = add_product(turn_sine<2, 5>, c, times(-turn_sine<1, 5>, d));
-  v[0] = v[0] + a + b;
-  v[1] = near + near_turn;
-  v[2] = far + far_turn;
-  v[3] = far - far_turn;
-  v[4] = near - near_turn;
+constexpr unsigned least_factor(unsigned number) {
+  unsigned factor = 2;
+  while (number % factor != 0) ++factor;
+  return factor;
 }
 
-/// For an even size whose other factors are 2 and at most one 5.
+/// The largest power of its least prime factor that divides a number.
+constexpr unsigned least_factor_power(unsigned number) {
+  unsigned power = 1;
+  while (number % (power * least_factor(number)) == 0) power *= least_factor(number);
+  return power;
+}
+
 template <unsigned size>
-__device__ __forceinline__ void register_fft(Complex (&v)[size]) {
-  constexpr unsigned inner = size % 4 == 0 ? 4 : 2;
+constexpr unsigned first_prime = least_factor(size);
+template <unsigned size>
+constexpr unsigned first_prime_power = least_factor_power(size);
+
+template <unsigned size>
+__device__ __forceinline__ void register_fft(Complex (&v)[size]);
+
+/// For an odd prime. A point and its mirror share their cosine and their sine.
+template <unsigned size>
+__device__ __forceinline__ void prime_fft(Complex (&v)[size]) {
+  constexpr unsigned half = size / 2;
+  const Complex first = v[0];
+  Complex sums[half];
+  Complex differences[half];
+#pragma unroll
+  for (unsigned i = 0; i < half; ++i) {
+    sums[i] = v[i + 1] + v[size - 1 - i];
+    differences[i] = times_i(v[i + 1] - v[size - 1 - i]);
+    v[0] = v[0] + sums[i];
+  }
+  for_each_constant<half>([&](auto before) {
+    constexpr unsigned bin = decltype(before)::value + 1;
+    Complex even = first;
+    Complex odd{};
+    for_each_constant<half>([&](auto index) {
+      constexpr unsigned i = decltype(index)::value;
+      constexpr float cosine = turn_cosine<bin*(i + 1) % size, size>;
+      constexpr float sine = turn_sine<bin*(i + 1) % size, size>;
+      even = add_product(cosine, sums[i], even);
+      odd = i == 0 ? times(sine, differences[i]) : add_product(sine, differences[i], odd);
+    });
+    v[bin] = even + odd;
+    v[size - bin] = even - odd;
+  });
+}
+
+/// Good and Thomas's, which needs no twiddles since `inner` has no factor in common with the rest.
+template <unsigned inner, unsigned size>
+__device__ __forceinline__ void prime_factor_fft(Complex (&v)[size]) {
+  constexpr unsigned outer = size / inner;
+  Complex rows[inner][outer];
+#pragma unroll
+  for (unsigned column = 0; column < outer; ++column) {
+    Complex part[inner];
+#pragma unroll
+    for (unsigned i = 0; i < inner; ++i) part[i] = v[(i * outer + column * inner) % size];
+    register_fft(part);
+#pragma unroll
+    for (unsigned i = 0; i < inner; ++i) rows[i][column] = part[i];
+  }
+#pragma unroll
+  for (unsigned row = 0; row < inner; ++row) register_fft(rows[row]);
+#pragma unroll
+  for (unsigned bin = 0; bin < size; ++bin) v[bin] = rows[bin % inner][bin % outer];
+}
+
+template <unsigned inner, unsigned size>
+__device__ __forceinline__ void cooley_tukey_fft(Complex (&v)[size]) {
   constexpr unsigned outer = size / inner;
   Complex rows[inner][outer];
   for_each_constant<outer>([&](auto column) {
@@ -129,6 +181,17 @@ __device__ __forceinline__ void register_fft(Complex (&v)[size]) {
     register_fft(rows[row]);
 #pragma unroll
     for (unsigned i = 0; i < outer; ++i) v[row + inner * i] = rows[row][i];
+  }
+}
+
+template <unsigned size>
+__device__ __forceinline__ void register_fft(Complex (&v)[size]) {
+  if constexpr (first_prime<size> == size) {
+    prime_fft(v);
+  } else if constexpr (first_prime_power<size> < size) {
+    prime_factor_fft<first_prime_power<size>>(v);
+  } else {
+    cooley_tukey_fft<size % 4 == 0 ? 4 : first_prime<size>>(v);
   }
 }
 
