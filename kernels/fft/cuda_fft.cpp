@@ -37,11 +37,11 @@ class PlanHandle {
 };
 
 struct FftPlan {
-  FftPlan(cufftType type, std::size_t size, std::size_t batch, cudaStream_t stream) {
+  FftPlan(std::size_t size, std::size_t batch, cudaStream_t stream) {
     auto length = static_cast<long long>(size);
     check_cufft(cufftSetAutoAllocation(handle.get(), 0), "cufftSetAutoAllocation");
-    check_cufft(cufftMakePlanMany64(handle.get(), 1, &length, nullptr, 1, 0, nullptr, 1, 0, type,
-                                    static_cast<long long>(batch), &work_bytes),
+    check_cufft(cufftMakePlanMany64(handle.get(), 1, &length, nullptr, 1, 0, nullptr, 1, 0,
+                                    CUFFT_C2C, static_cast<long long>(batch), &work_bytes),
                 "cufftMakePlanMany64");
     check_cufft(cufftSetStream(handle.get(), stream), "cufftSetStream");
   }
@@ -52,7 +52,7 @@ struct FftPlan {
 
 /// All plans of a lane are one state. Signals of unequal lengths need more of them than a lane
 /// keeps states, and would else make each plan again and again.
-using FftPlans = std::map<std::tuple<cufftType, std::size_t, std::size_t>, FftPlan>;
+using FftPlans = std::map<std::tuple<std::size_t, std::size_t>, FftPlan>;
 constexpr std::size_t most_plans = 1024;
 
 cufftComplex* as_cufft(Complex* values) { return reinterpret_cast<cufftComplex*>(values); }
@@ -63,16 +63,14 @@ std::size_t CudaFft::padded(std::size_t batch) {
   return round_up(batch, std::max<std::size_t>(std::bit_floor(batch) / 4, 1));
 }
 
-int CudaFft::plan(bool real, std::size_t size, std::size_t batch) {
-  const cufftType type = real ? CUFFT_R2C : CUFFT_C2C;
+int CudaFft::plan(std::size_t size, std::size_t batch) {
   auto& plans = chunk_->state<FftPlans>("cuFFT plans", [] { return FftPlans(); });
-  const std::tuple key{type, size, padded(batch)};
+  const std::tuple key{size, padded(batch)};
   if (plans.size() >= most_plans && !plans.contains(key)) {
     check_cuda(cudaStreamSynchronize(chunk_->stream), "work on the GPU");
     plans.clear();
   }
-  const FftPlan& plan =
-      plans.try_emplace(key, type, size, padded(batch), chunk_->stream).first->second;
+  const FftPlan& plan = plans.try_emplace(key, size, padded(batch), chunk_->stream).first->second;
   if (plan.work_bytes > work_.size()) {
     work_ = {chunk_->scratch<std::byte>(plan.work_bytes), plan.work_bytes};
   }
@@ -81,17 +79,13 @@ int CudaFft::plan(bool real, std::size_t size, std::size_t batch) {
 }
 
 void CudaFft::forward(Complex* data, std::size_t size, std::size_t batch) {
-  check_cufft(cufftExecC2C(plan(false, size, batch), as_cufft(data), as_cufft(data), CUFFT_FORWARD),
+  check_cufft(cufftExecC2C(plan(size, batch), as_cufft(data), as_cufft(data), CUFFT_FORWARD),
               "cufftExecC2C");
 }
 
 void CudaFft::inverse(Complex* data, std::size_t size, std::size_t batch) {
-  check_cufft(cufftExecC2C(plan(false, size, batch), as_cufft(data), as_cufft(data), CUFFT_INVERSE),
+  check_cufft(cufftExecC2C(plan(size, batch), as_cufft(data), as_cufft(data), CUFFT_INVERSE),
               "cufftExecC2C");
-}
-
-void CudaFft::forward(float* in, Complex* out, std::size_t size, std::size_t batch) {
-  check_cufft(cufftExecR2C(plan(true, size, batch), in, as_cufft(out)), "cufftExecR2C");
 }
 
 }  // namespace planeflow::detail

@@ -18,11 +18,14 @@ class CudaFft {
   /// must hold this many transforms, the spare ones filled with zeros.
   static std::size_t padded(std::size_t batch);
 
+  /// A size with a larger prime factor takes Bluestein's method.
+  static constexpr std::size_t largest_radix = 127;
+
   /// For each transform. It is far more for a size with a large prime factor.
   static constexpr std::size_t most_work_bytes_per_value = 12 * sizeof(Complex);
   static std::size_t work_bytes(std::size_t size) {
     std::size_t rest = size;
-    for (const std::size_t factor : {2U, 3U, 5U, 7U}) {
+    for (std::size_t factor = 2; factor <= largest_radix; ++factor) {
       while (rest % factor == 0) rest /= factor;
     }
     return size * (rest == 1 ? 2 * sizeof(Complex) : most_work_bytes_per_value);
@@ -31,11 +34,9 @@ class CudaFft {
   /// In place.
   void forward(Complex* data, std::size_t size, std::size_t batch);
   void inverse(Complex* data, std::size_t size, std::size_t batch);
-  /// From `size` real values to `size / 2 + 1` complex ones.
-  void forward(float* in, Complex* out, std::size_t size, std::size_t batch);
 
  private:
-  int plan(bool real, std::size_t size, std::size_t batch);
+  int plan(std::size_t size, std::size_t batch);
 
   const CudaChunk* chunk_;
   Span<std::byte> work_;

@@ -64,8 +64,4 @@ cufftResult cufftMakePlanMany64(cufftHandle plan, int rank, long long* n, long l
 cufftResult cufftExecC2C(cufftHandle plan, cufftComplex* in, cufftComplex* out, int direction) {
   PLANEFLOW_FORWARD(cufftExecC2C, plan, in, out, direction);
 }
-
-cufftResult cufftExecR2C(cufftHandle plan, cufftReal* in, cufftComplex* out) {
-  PLANEFLOW_FORWARD(cufftExecR2C, plan, in, out);
-}
 // NOLINTEND(readability-identifier-naming)

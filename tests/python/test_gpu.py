@@ -33,7 +33,7 @@ class OnGpu(Case):
         self.assertEqual(os.waitpid(child, 0)[1], 0)
 
     def test_cufft_is_loaded_when_it_is_needed(self):
-        chain, gpu = pf.Spectrogram(202, hop=50), pf.Pipeline(pf.Config(backend="cuda"))
+        chain, gpu = pf.Spectrogram(65536, hop=500), pf.Pipeline(pf.Config(backend="cuda"))
         self.assert_close(chain(noise(3, 999), pipeline=gpu), chain(noise(3, 999), pipeline=HOST))
 
 

@@ -56,13 +56,17 @@ struct Framing {
   /// Whether a window's samples go through `filtered`.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE bool filters() const { return remove_dc || preemphasis != 0; }
 
+  /// What each sample loses, of a window whose samples add up to `sum`.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE double mean(double sum) const {
+    return remove_dc ? sum / static_cast<double>(window) : 0;
+  }
+
   /// Sample `index` of the window at `first`, whose samples add up to `sum`. Both the offset and
   /// the sample before may cancel most of it, so this is in double.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE float filtered(const Samples& in, std::size_t first,
                                                      std::size_t index, double sum) const {
-    const double mean = remove_dc ? sum / static_cast<double>(window) : 0;
-    const double before = extended(in, first + (index > 0 ? index - 1 : 0), edge) - mean;
-    return static_cast<float>(extended(in, first + index, edge) - mean - preemphasis * before);
+    const double before = extended(in, first + (index > 0 ? index - 1 : 0), edge) - mean(sum);
+    return static_cast<float>(extended(in, first + index, edge) - mean(sum) - preemphasis * before);
   }
 
   /// A magnitude's square may leave float32's range where the magnitude does not.
@@ -87,13 +91,7 @@ struct FrameTables {
 void frames_on_host(const FrameTables& tables, bool is_complex, const HostChunk& chunk,
                     const TransformWork& work);
 
-/// Whether a GPU has one kernel for all of it, which needs no scratch.
-bool has_fused_frames(const Framing& framing);
-void fused_frames_on_cuda(const FrameTables& tables, const Epilogue& epilogue,
-                          const CudaChunk& chunk, const Batch<TransformWork>& batch);
-
-/// With cuFFT, for any size.
-void frames_on_cuda(const FrameTables& tables, const CudaChunk& chunk,
+void frames_on_cuda(const FrameTables& tables, const Epilogue& epilogue, const CudaChunk& chunk,
                     const Batch<TransformWork>& batch, Span<std::byte> scratch);
 std::size_t frames_cuda_scratch(const Framing& framing, const ScratchRequest& request);
 

@@ -93,17 +93,14 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
                Span<std::byte> scratch) const override {
     if (takes_complex_ffts())
       return detail::complex_frames_on_cuda(tables_, is_complex_, chunk, batch, scratch);
-    if (fuses(0)) return on_cuda_with({}, chunk, batch, scratch);
-    detail::frames_on_cuda(tables_, chunk, batch, scratch);
+    on_cuda_with({}, chunk, batch, scratch);
   }
 
-  [[nodiscard]] bool fuses(std::size_t /*length*/) const override {
-    return !takes_complex_ffts() && detail::has_fused_frames(tables_.framing);
-  }
+  [[nodiscard]] bool fuses(std::size_t /*length*/) const override { return !takes_complex_ffts(); }
 
   void on_cuda_with(const detail::Epilogue& epilogue, const CudaChunk& chunk,
-                    const Batch<TransformWork>& batch, Span<std::byte> /*scratch*/) const override {
-    detail::fused_frames_on_cuda(tables_, epilogue, chunk, batch);
+                    const Batch<TransformWork>& batch, Span<std::byte> scratch) const override {
+    detail::frames_on_cuda(tables_, epilogue, chunk, batch, scratch);
   }
 #endif
 
@@ -114,8 +111,7 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
                                request.tiles * framing.frames(request.longest));
     }
 #if PLANEFLOW_HAS_CUDA
-    if (request.backend == Backend::cuda && !fuses(0))
-      return detail::frames_cuda_scratch(framing, request);
+    if (request.backend == Backend::cuda) return detail::frames_cuda_scratch(framing, request);
 #endif
     return 0;
   }
