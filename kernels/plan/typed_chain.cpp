@@ -153,7 +153,7 @@ void TypedChain::sum_rows(TileTask& whole) const {
   const std::size_t columns = whole.tiles[0].plane.columns;
   if (!RowSums::suit(columns, fusion_.resized_columns)) return;
   const FusingTransform* transform = fusing(whole.length);
-  if (transform == nullptr || !transform->sums_rows()) return;
+  if (transform == nullptr || !transform->sums_rows(whole.length)) return;
   whole.summed = true;
   for (std::size_t level = 0; level <= fusion_.steps; ++level) {
     whole.tiles[level].columns.count = RowSums(columns, fusion_.resized_columns).floats();

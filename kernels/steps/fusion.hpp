@@ -52,7 +52,7 @@ class FusingTransform {
   /// Whether `on_cuda_with` takes a batch whose longest signal has this length.
   [[nodiscard]] virtual bool fuses(std::size_t /*length*/) const { return false; }
   /// Whether it then takes `resized_columns` too.
-  [[nodiscard]] virtual bool sums_rows() const { return false; }
+  [[nodiscard]] virtual bool sums_rows(std::size_t /*length*/) const { return false; }
   /// It is called only if the transform `fuses`.
   virtual void on_cuda_with(const Epilogue& /*epilogue*/, const CudaChunk& /*chunk*/,
                             const Batch<TransformWork>& /*batch*/,

@@ -37,7 +37,9 @@ bool WaveletTransform::fuses(std::size_t length) const {
          FusedGroups(bank(length), length).take_all();
 }
 
-bool WaveletTransform::sums_rows() const { return meaning().quantity != Meaning::Quantity::other; }
+bool WaveletTransform::sums_rows(std::size_t /*length*/) const {
+  return meaning().quantity != Meaning::Quantity::other;
+}
 
 void WaveletTransform::on_cuda_with(const Epilogue& epilogue, const CudaChunk& chunk,
                                     const Batch<TransformWork>& batch,

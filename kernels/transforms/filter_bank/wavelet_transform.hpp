@@ -22,7 +22,7 @@ class WaveletTransform : public Transform, public FusingTransform {
 
 #if PLANEFLOW_HAS_CUDA
   [[nodiscard]] bool fuses(std::size_t length) const final;
-  [[nodiscard]] bool sums_rows() const final;
+  [[nodiscard]] bool sums_rows(std::size_t length) const final;
   void on_cuda_with(const Epilogue& epilogue, const CudaChunk& chunk,
                     const Batch<TransformWork>& batch, Span<std::byte> scratch) const final;
 #endif
