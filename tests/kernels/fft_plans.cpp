@@ -4,6 +4,8 @@
 
 #include <atomic>
 
+#include <planeflow/cwt.hpp>
+
 #include "kernels/planes.hpp"
 
 namespace {
@@ -35,7 +37,8 @@ TEST_P(FftPlans, UnequalLengthsMakeEachPlanOnce) {
   for (std::size_t i = 0; i < 1000; ++i) {
     signals.emplace_back(1 + pattern(0, i) % (std::size_t{8} << (i / 7 % 11)));
   }
-  const Chain chain = Scalogram{{2, 30, 200}, "morl", 8};
+  // Of short signals, cuFFT takes only the rows with the longest filters.
+  const Chain chain = Cwt{.frequencies = {{1e-3, 3e-3, 0.1}}};
   std::size_t total = 0;
   for (const auto& signal : signals) total += chain.shape(signal.size()).size();
   std::vector<float> planes(total);

@@ -204,12 +204,16 @@ void filter_on_cuda(const FilterBank& bank, Coefficients kind, const Epilogue& e
                     const CudaChunk& chunk, const Batch<TransformWork>& batch,
                     Span<std::byte> scratch) {
   auto* factors = carve<float>(scratch, batch.count());
+  const std::size_t longest = longest_signal(batch);
   // A second pass finds them where the first left them.
   if (epilogue.extremes == nullptr) {
-    find_factors<<<static_cast<unsigned>(batch.count()), 1024, 0, chunk.stream>>>(batch, factors);
+    const std::size_t threads = std::min<std::size_t>(round_up(divide_up(longest, 16), 32), 1024);
+    find_factors<<<static_cast<unsigned>(batch.count()), static_cast<unsigned>(threads), 0,
+                   chunk.stream>>>(batch, factors);
   }
   const FilterJob job{bank, kind, chunk, batch, factors, scratch};
-  const FusedGroups fused(bank, longest_signal(batch));
+  const FusedGroups fused(bank, longest, epilogue.resized_columns > 0);
+  filter_short_on_cuda(job, fused, epilogue);
   filter_fused(job, fused, epilogue);
   if (!fused.take_all()) Launcher(job).run(fused);
 }

@@ -21,20 +21,37 @@ static_assert(fused_size - 2 * longest_short_reach >= RowSums::narrowest_piece);
 
 }  // namespace
 
-FusedGroups::FusedGroups(const FilterBank& bank, std::size_t length)
+FusedGroups::FusedGroups(const FilterBank& bank, std::size_t length, bool sums)
     : bank_(&bank),
-      length_(std::bit_ceil(std::clamp(length, longest_unfused, longest_that_matters))) {}
+      length_(std::bit_ceil(std::clamp(length, longest_unfused, longest_that_matters))),
+      sums_(sums) {}
 
 // Taps that reach past the whole signal only ever meet zeros.
-std::size_t FusedGroups::reach(std::size_t row) const {
+std::size_t FusedGroups::reach(std::size_t row, std::size_t length) const {
   const Filters& filters = bank_->filters();
-  const bool cut = filters.form == Filters::Form::taps && length_ < longest_that_matters;
-  return cut ? std::min(filters.reaches[row], length_) : filters.reaches[row];
+  const bool cut = filters.form == Filters::Form::taps;
+  return cut ? std::min(filters.reaches[row], length) : filters.reaches[row];
+}
+
+std::size_t FusedGroups::reach(std::size_t row) const {
+  return reach(row, length_ < longest_that_matters ? length_ : SIZE_MAX);
+}
+
+// The margins may take most of a block only where that spares the few longest rows a group, whose
+// spectra cost more than they do.
+bool FusedGroups::is_short(std::size_t row) const {
+  const std::size_t least_hop = length_ < fused_size ? fused_size / 8 : fused_size / 2;
+  return !sums_ && length_ <= fused_size && 2 * reach(row) + least_hop <= fused_size;
+}
+
+bool FusedGroups::has_short_rows() const {
+  const std::vector<std::size_t>& reaches = bank_->filters().reaches;
+  return is_short(static_cast<std::size_t>(std::ranges::min_element(reaches) - reaches.begin()));
 }
 
 // Each group costs forward FFTs of its own, so there are few.
 FusedGroups::Place FusedGroups::place(std::size_t row) const {
-  if (length_ <= longest_unfused) return {};
+  if (length_ <= longest_unfused || is_short(row)) return {};
   const std::size_t own = reach(row);
   const std::optional<Envelopes>& envelopes = bank_->filters().envelopes;
   Place narrow;
@@ -78,7 +95,7 @@ bool FusedGroups::take_all() const {
 std::vector<FusedGroup> FusedGroups::groups() const {
   std::map<Place, std::vector<std::size_t>> rows;
   for (std::size_t row = 0; row < bank_->rows(); ++row) {
-    if (take(row)) rows[place(row)].push_back(row);
+    if (place(row).phases > 0) rows[place(row)].push_back(row);
   }
   std::vector<FusedGroup> result;
   for (auto& [where, members] : rows) {
@@ -89,6 +106,6 @@ std::vector<FusedGroup> FusedGroups::groups() const {
   return result;
 }
 
-std::string FusedGroups::key() const { return bank_->key(length_); }
+std::string FusedGroups::key() const { return (sums_ ? "sums " : "") + bank_->key(length_); }
 
 }  // namespace planeflow::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 // Which rows of a bank the fused CUDA kernels take, and in which blocks. All their FFTs have 4,096
-// points, and a larger block is made of several.
+// points, and a larger block is made of several. Short signals have a kernel with smaller ones.
 
 #include <cstddef>
 #include <vector>
@@ -36,11 +36,17 @@ struct FusedGroup : FilterGroup {
 
 class FusedGroups {
  public:
-  FusedGroups(const FilterBank& bank, std::size_t length);
+  /// `sums` is whether the rows are summed for a resize, which the kernel for short signals cannot.
+  FusedGroups(const FilterBank& bank, std::size_t length, bool sums);
 
-  /// Whether they take this row, and all rows. They take none of a short signal.
-  [[nodiscard]] bool take(std::size_t row) const { return place(row).phases > 0; }
+  /// Whether the kernel for short signals takes this row, and any row. No group then has it.
+  [[nodiscard]] bool is_short(std::size_t row) const;
+  [[nodiscard]] bool has_short_rows() const;
+  /// Whether that kernel or a group takes this row, and all rows.
+  [[nodiscard]] bool take(std::size_t row) const { return is_short(row) || place(row).phases > 0; }
   [[nodiscard]] bool take_all() const;
+  /// How far a row's filter matters in a signal of this length.
+  [[nodiscard]] std::size_t reach(std::size_t row, std::size_t length) const;
   [[nodiscard]] std::vector<FusedGroup> groups() const;
   /// Names the groups of these filters.
   [[nodiscard]] std::string key() const;
@@ -62,6 +68,7 @@ class FusedGroups {
   const FilterBank* bank_;
   /// Rounded up to a power of two, as far as that matters.
   std::size_t length_;
+  bool sums_;
 };
 
 }  // namespace planeflow::detail

@@ -44,6 +44,8 @@ struct FilterJob {
 };
 
 void filter_fused(const FilterJob& job, const FusedGroups& groups, const Epilogue& epilogue);
+void filter_short_on_cuda(const FilterJob& job, const FusedGroups& groups,
+                          const Epilogue& epilogue);
 
 inline std::size_t longest_signal(const Batch<TransformWork>& batch) {
   std::size_t longest = 0;

@@ -34,11 +34,12 @@ void WaveletTransform::on_cuda(const CudaChunk& chunk, const Batch<TransformWork
 #if PLANEFLOW_HAS_CUDA
 bool WaveletTransform::fuses(std::size_t length) const {
   return hop() == 1 && coefficients_ != Coefficients::complex &&
-         FusedGroups(bank(length), length).take_all();
+         FusedGroups(bank(length), length, false).take_all();
 }
 
-bool WaveletTransform::sums_rows(std::size_t /*length*/) const {
-  return meaning().quantity != Meaning::Quantity::other;
+bool WaveletTransform::sums_rows(std::size_t length) const {
+  return meaning().quantity != Meaning::Quantity::other &&
+         FusedGroups(bank(length), length, true).take_all();
 }
 
 void WaveletTransform::on_cuda_with(const Epilogue& epilogue, const CudaChunk& chunk,
