@@ -5,8 +5,9 @@ target_include_directories(kernel_tests PRIVATE ${PROJECT_SOURCE_DIR}/kernels)
 target_compile_definitions(kernel_tests PRIVATE PLANEFLOW_HAS_SOXR=$<BOOL:${PLANEFLOW_HAS_SOXR}>)
 
 if(PLANEFLOW_HAS_CUDA)
-  target_sources(kernel_tests PRIVATE shared_fft_passes.cpp)
-  set_source_files_properties(shared_fft_passes.cpp PROPERTIES COMPILE_OPTIONS -Wno-unknown-pragmas)
+  target_sources(kernel_tests PRIVATE radix_passes.cpp shared_fft_passes.cpp)
+  set_source_files_properties(radix_passes.cpp shared_fft_passes.cpp
+    PROPERTIES COMPILE_OPTIONS -Wno-unknown-pragmas)
   target_link_libraries(kernel_tests PRIVATE CUDA::cudart_static)
 
   planeflow_test(fft_plan_tests fft_plans.cpp)

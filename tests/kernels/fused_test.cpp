@@ -36,6 +36,27 @@ class Fused : public GpuTest {
     return signals;
   }
 
+  static std::size_t draw(std::size_t key, std::size_t index) {
+    return pattern(key + (std::size_t(GTEST_FLAG_GET(random_seed)) << 20U), index) >> 8U;
+  }
+
+  /// With a drawn hop, window and length, as bins and as mels.
+  static void expect_drawn_frames(Pipeline& host, Pipeline& gpu, std::size_t size) {
+    Spectrogram spectrogram{.n_fft = size,
+                            .hop = 1 + size / 8 + draw(size, 1) % (size / 2),
+                            .power = 1 + draw(size, 2) % 2,
+                            .sample_rate = 16'000,
+                            .window_kind = Spectrogram::WindowKind::hamming,
+                            .win_length = size - draw(size, 3) % 2 * (draw(size, 4) % (size - 1)),
+                            .edge = draw(size, 5) % 2 == 0 ? Edge::zeros : Edge::reflect};
+    const std::vector<float> signal = signal_of(4 * size + draw(size, 6) % 9000);
+    for (int turn = 0; turn < 2; ++turn, spectrogram.mels = 1 + draw(size, 7) % 128) {
+      EXPECT_LE(error_of(plane_of(gpu, spectrogram, signal), plane_of(host, spectrogram, signal)),
+                1e-5)
+          << Chain(spectrogram).recipe();
+    }
+  }
+
   static constexpr Coefficients kinds[] = {Coefficients::magnitude, Coefficients::power,
                                            Coefficients::real, Coefficients::complex};
 };
@@ -102,14 +123,17 @@ TEST_F(Fused, PointwiseStepsAfterAWaveletTransformEqualTheHosts) {
   expect_as_on_host(cwt | Range{0.01, 1} | Rescale{-3, 0}, signals);
 }
 
-TEST_F(Fused, FramesOfEverySizeEqualTheHostsWhereverTheyLie) {
+TEST_F(Fused, FramesOfEveryMethodEqualTheHostsWhereverTheyLie) {
   // The odd length leaves the signals after it unaligned.
   const Signals signals = of_lengths({30'000, 2049, 25'000});
-  for (const std::size_t size : {256U, 400U, 512U, 1024U, 2048U}) {
+  // Two and three passes, an odd size, direct passes, an even and an odd chirp, cuFFT after
+  // an even and an odd radix, and a long chirp.
+  for (const std::size_t size :
+       {256U, 400U, 2048U, 675U, 696U, 323U, 502U, 1009U, 65'536U, 39'375U, 20'011U}) {
     SCOPED_TRACE(size);
     expect_as_on_host(Spectrogram{.n_fft = size, .hop = size / 4}, signals);
     expect_as_on_host(Spectrogram{.n_fft = size,
-                                  .hop = 161,
+                                  .hop = 161 + size / 8 * 2,
                                   .power = 1,
                                   .mels = 40,
                                   .sample_rate = 16'000,
@@ -117,10 +141,93 @@ TEST_F(Fused, FramesOfEverySizeEqualTheHostsWhereverTheyLie) {
                                   .edge = Edge::reflect},
                       signals);
     expect_as_on_host(
-        Spectrogram{.n_fft = size, .hop = 200, .remove_dc = true, .preemphasis = 0.9} |
+        Spectrogram{.n_fft = size, .hop = 200 + size / 4, .remove_dc = true, .preemphasis = 0.9} |
             Decibels{.range = 30},
         signals, 1e-4F, {.chunk_size = 128 * KiB});
   }
+}
+
+TEST_F(Fused, FramesOfEverySizeWithoutAFactorAboveFiveEqualTheHosts) {
+  Rig host(Machine::host);
+  Rig gpu(Machine::gpu);
+  for (std::size_t fives = 1; fives <= 16'384; fives *= 5) {
+    for (std::size_t odd = fives; odd <= 16'384; odd *= 3) {
+      for (std::size_t size = odd; size <= 16'384; size *= 2) {
+        if (size > 1) expect_drawn_frames(*host, *gpu, size);
+      }
+    }
+  }
+}
+
+TEST_F(Fused, FramesOfDrawnSizesEqualTheHosts) {
+  Rig host(Machine::host);
+  Rig gpu(Machine::gpu);
+  for (std::size_t least = 2; least < 300'000; least += 1 + least / 4)
+    expect_drawn_frames(*host, *gpu, least + draw(least, 0) % (1 + least / 4));
+}
+
+// Few frames, so that Compute Sanitizer's racecheck takes seconds.
+TEST_F(Fused, AFewFramesOfEachKernelEqualTheHosts) {
+  for (const std::size_t size : {48U, 1080U, 323U, 502U, 20'011U, 39'375U, 65'536U}) {
+    SCOPED_TRACE(size);
+    const Signals signals = of_lengths({2 * size, 3 * size});
+    expect_as_on_host(Spectrogram{.n_fft = size, .hop = size / 2, .edge = Edge::reflect}, signals);
+    expect_as_on_host(
+        Spectrogram{
+            .n_fft = size, .hop = size / 2, .mels = 9, .sample_rate = 8000, .remove_dc = true},
+        signals);
+  }
+}
+
+TEST_F(Fused, FramesHaveTheSameBitsHoweverTheJobIsCut) {
+  Rig whole(Machine::gpu);
+  Rig cut(Machine::gpu, {.chunk_size = 4 * KiB});
+  const std::vector<float> signal = signal_of(40'000);
+  for (const std::size_t size : {48U, 375U, 696U, 1009U, 4096U}) {
+    Spectrogram spectrogram{.n_fft = size, .hop = size / 3, .sample_rate = 16'000};
+    EXPECT_EQ(plane_of(*cut, spectrogram, signal), plane_of(*whole, spectrogram, signal)) << size;
+    spectrogram.mels = 10;
+    EXPECT_EQ(plane_of(*cut, spectrogram, signal), plane_of(*whole, spectrogram, signal)) << size;
+  }
+}
+
+TEST_F(Fused, WaveletsOfShortSignalsOfDrawnLengthsEqualTheHosts) {
+  const Edge edges[] = {Edge::zeros, Edge::reflect, Edge::nearest};
+  for (std::size_t least = 9; least <= 4096; least += 1 + least / 3) {
+    const std::size_t length = least + draw(least, 0) % (1 + least / 3);
+    const Signals alike = of_lengths(std::vector(2 + 2000 / length, length));
+    const Coefficients kind = kinds[draw(least, 1) % 4];
+    expect_as_on_host(Cwt{.edge = edges[draw(least, 2) % 3], .coefficients = kind}, alike);
+    Scalogram scalogram{.scales = geometric(300, 2, 7), .precision = 12};
+    scalogram.coefficients = kind;
+    expect_as_on_host(scalogram, alike);
+  }
+}
+
+TEST_F(Fused, ManyTinySignalsInSeveralBatchesEqualTheHosts) {
+  Rig host(Machine::host);
+  Rig gpu(Machine::gpu);
+  constexpr std::size_t count = 50'000;
+  constexpr std::size_t length = 24;
+  std::vector<float> signals(count * length);
+  for (std::size_t i = 0; i < signals.size(); ++i) signals[i] = float(pattern(0, i) % 100);
+  for (const Chain& chain : {Chain(Cwt{}), Chain(Spectrogram{.n_fft = 16, .hop = 8})}) {
+    std::vector<float> expected(count * chain.shape(length).size(), NAN);
+    std::vector<float> planes = expected;
+    generate(*host, chain, input(signals, length), expected);
+    generate(*gpu, chain, input(signals, length), planes);
+    EXPECT_LE(error_of(planes, expected), 1e-5) << chain.name();
+  }
+}
+
+TEST_F(Fused, ShortSignalsOfUnequalLengthsEqualTheHostsInAnyTilesAndAfterAnySteps) {
+  const Signals signals = of_lengths({100, 64, 129, 77, 256, 200, 1000, 700, 4096, 3000, 31});
+  expect_as_on_host(Cwt{}, signals);
+  expect_as_on_host(Cwt{.derivative = true}, signals, 1e-5F, {.chunk_size = 8 * KiB});
+  expect_as_on_host(Cwt{} | Decibels{.range = 30}, signals, 1e-4F);
+  expect_as_on_host(Cwt{} | Decibels{.range = 30} | Resize{8, 4}, signals, 1e-4F);
+  // The first rows are too long for the kernel of short signals.
+  expect_as_on_host(Cwt{.frequencies = geometric(1e-3, 0.4, 9)} | Range{0.01, 1}, signals);
 }
 
 }  // namespace
