@@ -3,6 +3,26 @@
 #include <algorithm>
 
 namespace planeflow::detail {
+namespace {
+
+/// How many tiles, from the first on, differ only in their planes, which follow one another, and in
+/// their samples, which lie evenly apart.
+std::size_t count_even(std::span<const ReadyTile> tiles) {
+  const ReadyTile& first = tiles[0];
+  const std::ptrdiff_t distance =
+      tiles.size() > 1 ? tiles[1].samples.data - first.samples.data : -1;
+  std::size_t count = 1;
+  for (; distance >= 0 && count < tiles.size(); ++count) {
+    const ReadyTile& next = tiles[count];
+    if (next.task != first.task || next.size != first.size || next.plane != first.plane + count ||
+        next.samples.data - tiles[count - 1].samples.data != distance) {
+      break;
+    }
+  }
+  return count;
+}
+
+}  // namespace
 
 std::size_t next_span_batch(std::span<const JobItem> items, const SpanFootprint& room) {
   const SignalSpan& first = items[0].span;
@@ -35,6 +55,20 @@ TileBatch next_tile_batch(std::span<const ReadyTile> tiles, const ScratchSizes& 
   TileFootprint all = each;
   TileBatch batch{.longest = task->length, .stride = chain.floats(*task), .planes = {first.plane}};
   std::size_t total = task->length;
+  // A GPU makes a tiny plane in less time than a turn of the loop below takes.
+  if (const std::size_t even = count_even(tiles.first(std::min(room.tiles, tiles.size())));
+      even > 1) {
+    TileFootprint many;
+    many.add(each, even);
+    if (many.fits(room.floats)) {
+      all = many;
+      total *= even;
+      batch.count = even;
+      if (!chain.rounds())
+        batch.stride =
+            static_cast<std::size_t>(tiles[1].samples.data - first.samples.data) / sizeof(float);
+    }
+  }
   for (; batch.count < std::min(room.tiles, tiles.size()); ++batch.count) {
     const ReadyTile& next = tiles[batch.count];
     if (next.task != task) each = chain.footprint(*(task = next.task));

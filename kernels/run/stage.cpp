@@ -7,8 +7,9 @@
 namespace planeflow::detail {
 namespace {
 
-/// Bounds the list of a uniform job's tiles.
-constexpr std::size_t most_ready_tiles = 65536;
+/// The lists of a uniform job's tiles. The first is short, so that a GPU starts early.
+constexpr std::size_t first_ready_tiles = 2048;
+constexpr std::size_t most_ready_tiles = 32768;
 
 }  // namespace
 
@@ -45,10 +46,13 @@ void TileExecutor::make(const Chunk& chunk, const StageWork& work) {
       continue;
     }
     const TileTask& task = plan.whole_task(plan.plan().lengths().longest());
-    ready_.resize(std::min(left, most_ready_tiles));
+    const std::size_t most = std::clamp(4 * ready_.size(), first_ready_tiles, most_ready_tiles);
+    ready_.reserve(std::min(left, most_ready_tiles));
+    ready_.resize(std::min(left, most), {&task, 0, {nullptr, SampleWindow::all(task.length)}});
     for (ReadyTile& each : ready_) {
-      const std::byte* samples = work.samples(first - work.items.first);
-      each = {&task, first++, {samples, SampleWindow::all(task.length)}, &plan.chain()};
+      each.samples.data = work.samples(first - work.items.first);
+      each.plane = first++;
+      each.chain = &plan.chain();
       if (work.classify) work.classify(each, nullptr);
     }
     make(chunk, ready_);
