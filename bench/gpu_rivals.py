@@ -28,13 +28,13 @@ def filter_spectra() -> NDArray[np.complex64]:
     return np.fft.fft(filters).astype(np.complex64)
 
 
-def mel_bands() -> Floats:
+def mel_bands(size: int = N_FFT, count: int = MELS, rate: int = RATE) -> Floats:
     per_mel = np.log(6.4) / 27
-    mels = np.linspace(0, 15 + np.log(RATE / 2000) / per_mel, MELS + 2)
+    mels = np.linspace(0, 15 + np.log(rate / 2000) / per_mel, count + 2)
     hz = np.where(mels < 15, mels * 1000 / 15, 1000 * np.exp((mels - 15) * per_mel))
-    bins = np.fft.rfftfreq(N_FFT, 1 / RATE)
+    bins = np.fft.rfftfreq(size, 1 / rate)
     triangles = [
-        np.interp(bins, hz[i : i + 3], [0, 2 / (hz[i + 2] - hz[i]), 0]) for i in range(MELS)
+        np.interp(bins, hz[i : i + 3], [0, 2 / (hz[i + 2] - hz[i]), 0]) for i in range(count)
     ]
     return np.array(triangles, np.float32)
 
