@@ -45,18 +45,31 @@ void TileExecutor::make(const Chunk& chunk, const StageWork& work) {
       first += count;
       continue;
     }
-    const TileTask& task = plan.whole_task(plan.plan().lengths().longest());
-    const std::size_t most = std::clamp(4 * ready_.size(), first_ready_tiles, most_ready_tiles);
-    ready_.reserve(std::min(left, most_ready_tiles));
-    ready_.resize(std::min(left, most), {&task, 0, {nullptr, SampleWindow::all(task.length)}});
-    for (ReadyTile& each : ready_) {
-      each.samples.data = work.samples(first - work.items.first);
-      each.plane = first++;
-      each.chain = &plan.chain();
-      if (work.classify) work.classify(each, nullptr);
-    }
-    make(chunk, ready_);
+    first += make_uniform(chunk, work, first);
   }
+}
+
+std::size_t TileExecutor::make_uniform(const Chunk& chunk, const StageWork& work,
+                                       std::size_t first) {
+  // The lane keeps the list, since its fresh pages would cost as much as filling it. It is taken
+  // out meanwhile, for a link that runs a chain of its own.
+  auto& kept = chunk.state<std::vector<ReadyTile>>("", [] { return std::vector<ReadyTile>(); });
+  std::vector<ReadyTile> ready = std::move(kept);
+  const std::size_t done = first - work.items.first;
+  if (done == 0) ready.clear();
+  const TileTask& task = work.plan.whole_task(work.plan.plan().lengths().longest());
+  const std::size_t most = std::clamp(4 * ready.size(), first_ready_tiles, most_ready_tiles);
+  ready.resize(std::min(work.items.count - done, most),
+               {&task, 0, {nullptr, SampleWindow::all(task.length)}});
+  for (ReadyTile& each : ready) {
+    each.samples.data = work.samples(first - work.items.first);
+    each.plane = first++;
+    each.chain = &work.plan.chain();
+    if (work.classify) work.classify(each, nullptr);
+  }
+  make(chunk, ready);
+  kept = std::move(ready);
+  return kept.size();
 }
 
 void TileExecutor::make_spans(const Chunk& chunk, const StageWork& work, Interval positions) {

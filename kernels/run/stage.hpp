@@ -82,6 +82,8 @@ class TileExecutor {
   virtual void step(std::size_t level) = 0;
   virtual void convert() = 0;
 
+  /// Makes some items of a uniform job from `first` on, and returns how many.
+  std::size_t make_uniform(const Chunk& chunk, const StageWork& work, std::size_t first);
   void make_spans(const Chunk& chunk, const StageWork& work, Interval items);
   void make_batch();
   void load_samples();
