@@ -48,5 +48,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What programs that link planeflow need, and then the libraries that are loaded when first used.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
   libtbb-dev libfmt-dev libtomlplusplus-dev libfftw3-dev libhwy-dev libsoxr-dev libsndfile1-dev
-  libpng-dev libflac-dev libhdf5-dev libmpg123-dev libzip-dev)
+  libpng-dev libflac-dev libhdf5-dev libmpg123-dev libzip-dev libzstd-dev)
 include(CPack)

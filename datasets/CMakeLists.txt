@@ -10,7 +10,7 @@ endif()
 find_path(PLANEFLOW_DATE_HEADERS date/date.h REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  *.cpp events/*.cpp readers/*.cpp readers/*/*.cpp resume/*.cpp writers/*.cpp)
+  *.cpp events/*.cpp readers/*.cpp readers/*/*.cpp resume/*.cpp writers/*.cpp writers/*/*.cpp)
 add_library(planeflow_datasets STATIC)
 add_library(planeflow::datasets ALIAS planeflow_datasets)
 planeflow_configure(planeflow_datasets)
@@ -47,6 +47,7 @@ planeflow_loaded_library(HDF5 libhdf5-dev hdf5.h LIBRARY hdf5_serial hdf5
 planeflow_loaded_library(MPG123 libmpg123-dev mpg123.h LIBRARY mpg123
   SOURCES readers/audio/mpeg_decoder.cpp)
 planeflow_loaded_library(ZIP libzip-dev zip.h LIBRARY zip SOURCES readers/arrays/npz.cpp)
+planeflow_loaded_library(ZSTD libzstd-dev zstd.h LIBRARY zstd SOURCES writers/zarr/compression.cpp)
 file(CONFIGURE OUTPUT loaded_libraries.inc CONTENT "${loaded_libraries}")
 
 # Only the readers and the PNG encoder loop over samples, and the rest is not worth much optimising.
@@ -57,5 +58,9 @@ list(REMOVE_ITEM sources ${per_sample})
 planeflow_batch(planeflow_datasets per_sample.cpp SOURCES ${per_sample}
   OPTIONS $<$<CONFIG:Release>:-O2> -ftree-vectorize
           $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+set(zarr ${sources})
+list(FILTER zarr INCLUDE REGEX "zarr")
+list(REMOVE_ITEM sources ${zarr})
+planeflow_batch(planeflow_datasets zarr.cpp SOURCES ${zarr} OPTIONS $<$<CONFIG:Release>:-O1>)
 planeflow_batch(planeflow_datasets per_plane.cpp SOURCES ${sources} ranks/collective.cpp
   OPTIONS $<$<CONFIG:Release>:-O1>)

@@ -5,6 +5,7 @@
 #include "readers/audio/audio_decoder.hpp"
 #include "refuse.hpp"
 #include "writers/hdf5_frame.hpp"
+#include "writers/zarr/compression.hpp"
 
 namespace planeflow::datasets {
 namespace {
@@ -43,6 +44,21 @@ void write_hdf5_frame(const Planes& /*planes*/, const std::filesystem::path& /*s
 #if !PLANEFLOW_HAS_ZIP
 std::vector<Variable> npz_variables(const std::filesystem::path& path) {
   refuse_without(PLANEFLOW_ZIP_PACKAGE, path);
+}
+#endif
+
+#if !PLANEFLOW_HAS_ZSTD
+void require_zstd(const std::filesystem::path& user) {
+  refuse_without(PLANEFLOW_ZSTD_PACKAGE, user);
+}
+
+std::string zstd_compress(std::string_view /*bytes*/, const std::filesystem::path& user) {
+  refuse_without(PLANEFLOW_ZSTD_PACKAGE, user);
+}
+
+void zstd_decompress(std::string_view /*frame*/, std::span<std::byte> /*to*/,
+                     const std::filesystem::path& user) {
+  require_zstd(user);
 }
 #endif
 

@@ -11,6 +11,8 @@
 #include "metadata_fields.hpp"
 #include "readers/catalog.hpp"
 #include "refuse.hpp"
+#include "writers/paths.hpp"
+#include "writers/zarr/status.hpp"
 
 namespace planeflow::datasets {
 namespace {
@@ -73,6 +75,9 @@ std::size_t add_signals(std::string& text, const Catalog& catalog, std::size_t f
 }  // namespace
 
 Inspection inspect(const Inputs& inputs, const Config& config) {
+  if (inputs.paths.size() == 1 && names_zarr(inputs.paths[0])) {
+    if (const auto store = ZarrStore::find(inputs.paths[0])) return inspect_store(*store);
+  }
   const Catalog catalog(inputs, config, {.inspects = true});
   std::string text;
   const auto add = [&](std::string_view start, const std::string& line) {

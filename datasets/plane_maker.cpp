@@ -1,7 +1,5 @@
 #include "plane_maker.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <ranges>
 #include <thread>
@@ -99,10 +97,8 @@ void PlaneMaker::close() {
   recorded_ = ledger_->recorded();
   ledger_.reset();
   if (job_warnings_.empty()) return;
-  for (const auto& [message, signal] : std::exchange(job_warnings_, {})) {
-    const std::string subject = signal ? planes_->describe(items_.value(), *signal) : "";
-    warnings_.push_back({signal ? fmt::format("{}: {}", subject, message) : message, subject});
-  }
+  for (Notice& notice : planes_->notices(items_.value(), std::exchange(job_warnings_, {})))
+    warnings_.push_back(std::move(notice));
   workspace_->write_warnings(grouped(warnings_));
 }
 

@@ -277,6 +277,16 @@ PlaneJob Planes::job_for(std::span<const std::size_t> chosen) const {
   return {plan_.only(std::move(items)), Lengths(counts), Lengths(sizes)};
 }
 
+std::vector<Notice> Planes::notices(const PlaneJob& job,
+                                    const std::vector<Warning>& warnings) const {
+  std::vector<Notice> all;
+  for (const auto& [message, item] : warnings) {
+    const std::string subject = item ? describe(job, *item) : "";
+    all.push_back({item ? fmt::format("{}: {}", subject, message) : message, subject});
+  }
+  return all;
+}
+
 std::string Planes::cause_of(const SignalError& error, const PlaneJob& job) const {
   return fmt::format(
       "{}: {}{}", describe(job, error.signal()), error.problem(),

@@ -118,6 +118,9 @@ class Planes {
   [[nodiscard]] PlaneJob job_for(std::span<const std::size_t> chosen) const;
   /// For a message about one of its items.
   [[nodiscard]] std::string describe(const PlaneJob& job, std::size_t item) const;
+  /// Its warnings, with the files' names in place of the items' numbers.
+  [[nodiscard]] std::vector<Notice> notices(const PlaneJob& job,
+                                            const std::vector<Warning>& warnings) const;
   /// What went wrong in it, with the file's name in place of the item's number.
   [[nodiscard]] std::string cause_of(const SignalError& error, const PlaneJob& job) const;
   /// Throws that cause.

@@ -3,10 +3,8 @@
 
 #include <algorithm>
 #include <chrono>
-#include <sstream>
 
 #include <planeflow/datasets.hpp>
-#include <planeflow/detail/escape.hpp>
 #include <planeflow/detail/migration.hpp>
 
 #include "plane_maker.hpp"
@@ -15,16 +13,15 @@
 #include "refuse.hpp"
 #include "resume/parameters.hpp"
 #include "resume/skip_list.hpp"
+#include "run_steps.hpp"
 #include "writers/marks.hpp"
 #include "writers/output.hpp"
+#include "zarr_run.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
 using SteadyClock = std::chrono::steady_clock;
-
-/// How often the ranks hear of each other, and the caller of their progress.
-constexpr std::chrono::milliseconds progress_interval(100);
 
 std::vector<std::size_t> planes_outside(const Runs& done, std::size_t count) {
   std::vector<std::size_t> missing;
@@ -37,18 +34,6 @@ std::vector<std::size_t> planes_outside(const Runs& done, std::size_t count) {
   return missing;
 }
 
-/// The strings of all ranks, rank by rank.
-std::vector<std::string> gather_lists(Ranks& ranks, const std::vector<std::string>& own) {
-  std::string message;
-  for (const std::string& text : own) message += detail::escaped(text) + '\0';
-  std::vector<std::string> all;
-  for (const std::string& each : ranks.gather(message)) {
-    std::istringstream texts(each);
-    for (std::string text; std::getline(texts, text, '\0');) all.push_back(detail::unescaped(text));
-  }
-  return all;
-}
-
 class Run {
  public:
   Run(const Outputs& outputs, const RunOptions& options, Ranks& ranks)
@@ -57,13 +42,13 @@ class Run {
   Summary go(const Chain& chain, const Inputs& inputs) {
     const auto began = SteadyClock::now();
     prepare(chain, inputs);
-    on_all_ranks(*ranks_, [&] { tell_progress(0); });
+    on_all_ranks(*ranks_, [&] { tell_progress(*options_, 0); });
     Runs done = open([&] { return output_->open(); });
     for (const auto& [first, end] : done) summary_.resumed += end - first;
     for (BadFiles bad; !(bad = make_planes(done)).empty();) done = go_on_without(bad, done);
     if (ranks_->size() > 1) write_shared_pages();
     on_all_ranks(*ranks_, [&] {
-      summarize();
+      summarize(*planes_, *ranks_, summary_);
       if (!output_) return;
       output_->publish(summary_.report, skip_list_.text());
       tell(output_->take_warnings());
@@ -89,10 +74,7 @@ class Run {
 
  private:
   void prepare(const Chain& chain, const Inputs& inputs) {
-    config_ = options_->config;
-    if (ranks_->size() > 1) config_ = detail::config_for_rank(config_, *ranks_);
-    // So that the report that was asked for has its steps, however small the job.
-    config_.profile = config_.profile || !outputs_->report.empty();
+    config_ = config_of_run(*outputs_, *options_, *ranks_);
     paths_ = OutputPaths::decode(
         on_first_rank(*ranks_, [&] { return OutputPaths::find(*outputs_).encode(); }));
     workspace_.emplace(paths_.workspace);
@@ -103,7 +85,7 @@ class Run {
     }
     const bool migrates =
         !on_first_rank(*ranks_, [&] { return began_earlier(chain, inputs) ? "yes" : ""; }).empty();
-    const std::vector<std::string> views = gather_results(*ranks_, [&] {
+    plan_on_all_ranks(*ranks_, *outputs_, [&]() -> const Planes& {
       plan(chain, inputs, migrates);
       if (ranks_->rank() == 0) {
         output_.emplace(*planes_, *outputs_, paths_.is_folder, *workspace_, *writer_,
@@ -111,12 +93,8 @@ class Run {
         tell(planes_->warnings());
       }
       pipeline_.emplace(config_);
-      return ranks_->size() > 1
-                 ? detail::digest(record_of(*planes_).text() + outputs_->path.native())
-                 : "";
+      return *planes_;
     });
-    if (std::ranges::count(views, views[0]) != std::ssize(views))
-      refuse_data("the ranks do not all see the same inputs, parameters and output");
   }
 
   /// Whether `resume` meets this job as it was begun before version 3 of the record.
@@ -156,19 +134,8 @@ class Run {
     planes_ = std::move(planes);
   }
 
-  void tell_progress(double share) const {
-    if (options_->progress && !options_->progress(share))
-      throw Error(Error::Kind::cancelled, "interrupted");
-  }
-
   /// On the first rank.
-  void tell(const std::vector<Notice>& notices) {
-    for (const std::string& sentence : grouped(notices)) {
-      if (std::ranges::count(summary_.warnings, sentence) > 0) continue;
-      summary_.warnings.push_back(sentence);
-      if (options_->warn) options_->warn(sentence);
-    }
-  }
+  void tell(const std::vector<Notice>& notices) { tell_warnings(*options_, notices, summary_); }
 
   /// The first rank takes the workspace with `take`. All get the planes that need not be made.
   Runs open(const std::function<Runs()>& take) {
@@ -207,7 +174,7 @@ class Run {
         maker_.emplace(*planes_, *writer_, *workspace_, *pipeline_, claim_share(done),
                        !outputs_->trace.empty());
       });
-      watch();
+      watch_ranks(*ranks_, *options_, [&](auto deadline) { return maker_->work_until(deadline); });
     } catch (...) {
       // The first failure is the one to tell of. On a full disk this fails too.
       try {
@@ -218,28 +185,8 @@ class Run {
     }
     require_sound_planes(done);
     if (maker_->report().items >= summary_.report.items) summary_.report = maker_->report();
-    std::vector<Notice> notices;
-    for (std::string& text : gather_lists(*ranks_, grouped(maker_->warnings())))
-      notices.push_back({std::move(text)});
-    on_first_rank(*ranks_, [&] { return tell(notices), std::string(); });
+    tell_warnings_of_ranks(*ranks_, *options_, maker_->warnings(), summary_);
     return gather_bad_files();
-  }
-
-  /// Returns when the work of all ranks has ended, and throws soon after one has failed.
-  void watch() {
-    for (double share = 0;;) {
-      // Each rank gives its progress, or nothing once its work has ended.
-      const std::vector<std::string> states = gather_results(*ranks_, [&] {
-        tell_progress(share);
-        const std::optional<double> own =
-            maker_->work_until(SteadyClock::now() + progress_interval);
-        return own ? fmt::to_string(static_cast<int>(1e6 * *own)) : "";
-      });
-      if (std::ranges::all_of(states, &std::string::empty)) return;
-      share = 0;
-      for (const std::string& state : states)
-        share += (state.empty() ? 1 : std::stoi(state) / 1e6) / static_cast<double>(states.size());
-    }
   }
 
   /// Planes that are useless must not stay recorded, or `resume` would give them their name.
@@ -288,21 +235,6 @@ class Run {
     });
   }
 
-  void summarize() {
-    summary_.dtype = planes_->dtype();
-    if (!planes_->first_of_another_shape()) summary_.shape = planes_->shape(0);
-    summary_.planes = planes_->count();
-    summary_.are_signals = !planes_->chain().has_transform();
-    if (planes_->catalog().inputs().stack_channels)
-      summary_.stacked_channels = planes_->channels(0);
-    summary_.bytes = planes_->total_bytes();
-    summary_.ranks = ranks_->size();
-    summary_.passed_over = planes_->catalog().passed_over_paths();
-    summary_.skipped = planes_->catalog().skipped();
-    if (const Events* events = planes_->events()) summary_.events_beyond_end = events->beyond_end;
-    summary_.share_left_out = planes_->share_left_out();
-  }
-
   const Outputs* outputs_;
   const RunOptions* options_;
   Ranks* ranks_;
@@ -325,6 +257,7 @@ class Run {
 
 Summary run(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
             const RunOptions& options) {
+  if (names_zarr(outputs.path)) return run_into_zarr(chain, inputs, outputs, options);
   Ranks alone;
   Run attempt(outputs, options, options.ranks != nullptr ? *options.ranks : alone);
   try {

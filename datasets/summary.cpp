@@ -32,8 +32,10 @@ std::string Summary::text() const {
   std::string line = fmt::format("{}: {} of {} {}, {}", path.string(),
                                  counted(planes, stacked_channels > 0 ? "example" : noun), size,
                                  dtype.name(), detail::rounded_size(bytes));
-  if (resumed == planes) {
-    line += ", all made already";
+  const std::size_t own = planes - planes_of_other_shards;
+  if (own < planes) line += fmt::format("; this shard has {}", own);
+  if (resumed == own) {
+    if (own > 0) line += ", all made already";
   } else {
     line += fmt::format(" in {:.2f} s, on {}", seconds,
                         report.backend == Backend::cuda
@@ -42,6 +44,11 @@ std::string Summary::text() const {
     if (ranks > 1) line += fmt::format(" and {}", counted(ranks - 1, "more rank"));
   }
   if (resumed > 0) line += fmt::format("; {} resumed", resumed);
+  if (missing_chunks > 0) {
+    line += "; the store still lacks " + counted(missing_chunks, "chunk");
+  } else if (own < planes) {
+    line += "; the store is whole";
+  }
   if (share_left_out > 0) {
     line += fmt::format("; the windows leave out {} of the samples", percentage(share_left_out));
   }

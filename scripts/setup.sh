@@ -49,7 +49,7 @@ configure() {
 # What the libraries and the command line are built with.
 product_packages=(g++ cmake ninja-build pkg-config libtbb-dev libfmt-dev libtomlplusplus-dev
   nlohmann-json3-dev libfftw3-dev libhwy-dev libsoxr-dev libcli11-dev libpng-dev libsndfile1-dev
-  libflac-dev libmpg123-dev libhdf5-dev libzip-dev libhowardhinnant-date-dev)
+  libflac-dev libmpg123-dev libhdf5-dev libzip-dev libzstd-dev libhowardhinnant-date-dev)
 
 # Installs what the whole tree needs, and configures it.
 set_up() {

@@ -56,9 +56,9 @@ int execute(int argc, char** argv) {
       "tune", "Find the fastest config for a transform, on a sample of the input");
   tune.require_subcommand(1);
   add_transforms(tune, true);
-  CLI::App& inspect = *app.add_subcommand(
-      "inspect",
-      "Show each file's signals, lengths, rates, names and units, and what is passed over");
+  CLI::App& inspect = *app.add_subcommand("inspect",
+                                          "Show each file's signals, lengths, rates, names and "
+                                          "units, and what is passed over; or what OUT.zarr lacks");
   datasets::Inputs inputs;
   add_input_flags(inspect, inputs);
   CLI::App& probe =

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <charconv>
 #include <memory>
 
 #include "config_flags.hpp"
@@ -13,6 +14,19 @@ namespace planeflow::cli {
 namespace {
 
 std::string is_not_empty(const std::string& text) { return text.empty() ? "it is empty" : ""; }
+
+datasets::Shard parse_shard(const std::string& text) {
+  const auto read = [](std::string_view digits, std::size_t& number) {
+    const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number);
+    return error == std::errc() && end == digits.end();
+  };
+  datasets::Shard shard;
+  const std::size_t slash = text.find('/');
+  if (slash == std::string::npos || !read(text.substr(0, slash), shard.index) ||
+      !read(text.substr(slash + 1), shard.count))
+    throw CLI::ValidationError("--shard", fmt::format("{:?} is not K/N, such as 0/30", text));
+  return shard;
+}
 
 }  // namespace
 
@@ -30,10 +44,10 @@ TransformCommand::TransformCommand(CLI::App& parent, const Declaration* transfor
   add_events_flag();
   command_
       ->add_option("-o,--output", outputs_.path,
-                   tunes
-                       ? "The config file to write"
-                       : "OUT.npy for one array, OUT.h5 for one with its labels, axes and recipe, "
-                         "or OUT/ for a file for each plane")
+                   tunes ? "The config file to write"
+                         : "OUT.npy for one array, OUT.h5 or OUT.zarr for one with its labels, "
+                           "axes and recipe, "
+                           "or OUT/ for a file for each plane")
       ->required()
       ->check(is_not_empty)
       ->type_name("OUT");
@@ -76,6 +90,11 @@ void TransformCommand::add_events_flag() {
 
 void TransformCommand::add_run_flags() {
   command_->add_flag("--resume", outputs_.resume, "Go on with an unfinished run, if there is one");
+  command_
+      ->add_option_function<std::string>(
+          "--shard", [this](const std::string& text) { outputs_.shard = parse_shard(text); },
+          "Make only part K of N of OUT.zarr, counted from 0, as in a job array")
+      ->type_name("K/N");
   command_
       ->add_option("--format", format_,
                    "Of the files in OUT/; png is uint8, in grey or by --colormap [npy]")

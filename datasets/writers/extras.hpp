@@ -22,6 +22,6 @@ std::string make_axes(const Planes& planes);
 
 /// A PNG contact sheet of up to 16 planes, picked evenly, each with its source, axes and colour
 /// bar.
-std::string make_preview(const Planes& planes, const Writer& writer);
+std::string make_preview(const Planes& planes, const PlaneReader& reader);
 
 }  // namespace planeflow::datasets

@@ -27,25 +27,6 @@ namespace fs = std::filesystem;
 /// that wrote on one would undo each other's bytes.
 constexpr std::size_t shared_page_bytes = 64 * detail::KiB;
 
-std::vector<std::size_t> stacked_shape(const Planes& planes) {
-  if (const std::optional<std::size_t> other = planes.first_of_another_shape()) {
-    if (planes.channels(*other) != planes.channels(0)) {
-      refuse_data(
-          "the recording of {} has {}, but that of {} has {}, so their examples do not fit one "
-          "array; pick some with `channels`, or write to a folder with `path=NAME/`",
-          planes.describe(*other), counted(planes.channels(*other), "channel"), planes.describe(0),
-          planes.channels(0));
-    }
-    refuse_data(
-        "{} has {} samples, but {} has {}, so their planes do not fit one array; give them one "
-        "length with `FixLength`, or write to a folder with `path=NAME/`",
-        planes.describe(*other), planes.length(*other), planes.describe(0), planes.length(0));
-  }
-  std::vector<std::size_t> shape = planes.array_shape(0);
-  shape.insert(shape.begin(), planes.count());
-  return shape;
-}
-
 /// The header's size does not depend on the number of planes, so a plane's place follows from its
 /// number alone.
 class OneArray : public Writer {
@@ -243,6 +224,25 @@ class Hdf5Output final : public OneArray {
 };
 
 }  // namespace
+
+std::vector<std::size_t> stacked_shape(const Planes& planes) {
+  if (const std::optional<std::size_t> other = planes.first_of_another_shape()) {
+    if (planes.channels(*other) != planes.channels(0)) {
+      refuse_data(
+          "the recording of {} has {}, but that of {} has {}, so their examples do not fit one "
+          "array; pick some with `channels`, or write to a folder with `path=NAME/`",
+          planes.describe(*other), counted(planes.channels(*other), "channel"), planes.describe(0),
+          planes.channels(0));
+    }
+    refuse_data(
+        "{} has {} samples, but {} has {}, so their planes do not fit one array; give them one "
+        "length with `FixLength`, or write to a folder with `path=NAME/`",
+        planes.describe(*other), planes.length(*other), planes.describe(0), planes.length(0));
+  }
+  std::vector<std::size_t> shape = planes.array_shape(0);
+  shape.insert(shape.begin(), planes.count());
+  return shape;
+}
 
 bool names_hdf5(const fs::path& name) {
   return name.extension() == ".h5" || name.extension() == ".hdf5";

@@ -18,21 +18,35 @@ fs::path real_path(const fs::path& path) {
   return error ? fs::absolute(path) : real;
 }
 
-void refuse_inside(const fs::path& workspace, const fs::path& path) {
-  if ((real_path(path) / "").native().starts_with((workspace / "").native())) {
-    refuse_usage("{} lies in {}, which holds the unfinished output and is removed at the end",
-                 path.string(), workspace.string());
+void refuse_inside(const fs::path& folder, const fs::path& path,
+                   const char* which = "holds the unfinished output and is removed at the end") {
+  if ((real_path(path) / "").native().starts_with((folder / "").native()))
+    refuse_usage("{} lies in {}, which {}", path.string(), folder.string(), which);
+}
+
+void refuse_inside_store(const fs::path& store, const fs::path& path) {
+  refuse_inside(store, path, "is the output");
+}
+
+void check_shard(const Outputs& outputs) {
+  if (!outputs.shard) return;
+  if (!names_zarr(outputs.path))
+    refuse_usage("`shard` needs an output that ends in .zarr, not {}", outputs.path.string());
+  if (const auto [index, count] = *outputs.shard; index >= count) {
+    refuse_usage(
+        "`shard` is {}/{}, but shards count from 0, so the first number must be less than "
+        "the second",
+        index, count);
   }
 }
 
 bool is_folder_output(const fs::path& output) {
-  if (output.extension() == ".npy" || names_hdf5(output)) return false;
+  if (output.extension() == ".npy" || names_hdf5(output) || names_zarr(output)) return false;
   std::error_code error;
   if (!output.empty() && (!output.has_filename() || fs::is_directory(output, error))) return true;
   refuse_usage(
-      "the output {} must end in .npy or .h5 for one array, or in / for a folder with a file for "
-      "each "
-      "plane",
+      "the output {} must end in .npy, .h5 or .zarr for one array, or in / for a folder with a "
+      "file for each plane",
       output.string());
 }
 
@@ -45,23 +59,37 @@ std::vector<fs::path> extras_of(const Outputs& outputs) {
   return all;
 }
 
+bool names_zarr(const fs::path& name) {
+  return (name.has_filename() ? name : name.parent_path()).extension() == ".zarr";
+}
+
 OutputPaths OutputPaths::find(const Outputs& outputs) {
+  check_shard(outputs);
+  if (outputs.path.native().find("://") != std::string::npos)
+    refuse_usage("the output {} is a URL, and must be a path", outputs.path.string());
+  const bool is_store = names_zarr(outputs.path);
   OutputPaths found{.is_folder = is_folder_output(outputs.path)};
   if (!found.is_folder && (outputs.format != Outputs::Format::npy || !outputs.group_by.empty())) {
     refuse_usage("{} needs a folder, such as `path=images/`",
                  outputs.group_by.empty() ? "`format=png`" : "`group_by`");
   }
-  found.workspace =
-      found.is_folder ? outputs.path / ".partial"
-                      : fs::path(detail::writable_target(outputs.path, detail::IfExists::replace) +=
-                                 ".partial");
+  if (found.is_folder) {
+    found.workspace = outputs.path / ".partial";
+  } else if (!is_store) {
+    found.workspace = detail::writable_target(outputs.path, detail::IfExists::replace) +=
+        ".partial";
+  }
   found.existing = extras_of(outputs);
   found.existing.push_back(outputs.path);
   std::set<fs::path> distinct;
   for (const fs::path& path : found.existing) {
     if (!distinct.insert(real_path(path)).second)
       refuse_usage("{} is named for two outputs", path.string());
-    refuse_inside(real_path(found.workspace), path);
+    if (!is_store) {
+      refuse_inside(real_path(found.workspace), path);
+    } else if (path != outputs.path) {
+      refuse_inside_store(real_path(outputs.path), path);
+    }
   }
   found.existing.push_back(found.workspace);
   std::erase_if(found.existing, [](const fs::path& path) { return !status_of(path); });
@@ -104,13 +132,21 @@ bool ReadFiles::contains(const fs::path& path) const {
   return status && identities_.contains(status->identity);
 }
 
+void ReadFiles::refuse_if_read(const fs::path& path) const {
+  if (contains(path)) refuse_usage("{} is both an input and an output", path.string());
+}
+
+void ReadFiles::refuse_overlaps_with_store(const Outputs& outputs) const {
+  for (const fs::path& extra : extras_of(outputs)) refuse_if_read(extra);
+  if (!status_of(outputs.path)) return;
+  const fs::path store = real_path(outputs.path);
+  for (const fs::path& path : paths_) refuse_inside_store(store, path);
+}
+
 void ReadFiles::refuse_overlaps(const Outputs& outputs, const Writer& writer,
                                 const fs::path& workspace) const {
-  const auto refuse_if_read = [this](const fs::path& path) {
-    if (contains(path)) refuse_usage("{} is both an input and an output", path.string());
-  };
   std::vector<fs::path> extras = extras_of(outputs);
-  std::ranges::for_each(extras, refuse_if_read);
+  for (const fs::path& extra : extras) refuse_if_read(extra);
   std::ranges::transform(extras, extras.begin(), real_path);
   for (std::size_t index = 0; index < writer.file_count(); ++index) {
     const fs::path name = writer.file(index).name;

@@ -14,11 +14,14 @@ namespace planeflow::datasets {
 /// The outputs beside the planes, as far as they were asked for.
 std::vector<std::filesystem::path> extras_of(const Outputs& outputs);
 
+/// Whether an output of this name is a Zarr store.
+bool names_zarr(const std::filesystem::path& name);
+
 /// What the first rank finds out about the outputs, and tells the others. They must not look for
 /// themselves: NFS would remember for a minute that a folder was absent, although it has been made.
 struct OutputPaths {
   bool is_folder = false;
-  /// On the output's own file system, so that a rename can finish it.
+  /// On the output's own file system, so that a rename can finish it. A Zarr store has none.
   std::filesystem::path workspace;
   /// Those of the outputs and the workspace that exist already.
   std::vector<std::filesystem::path> existing;
@@ -40,8 +43,12 @@ class ReadFiles {
   /// the name of a plane.
   void refuse_overlaps(const Outputs& outputs, const Writer& writer,
                        const std::filesystem::path& workspace) const;
+  /// Throws if one of them would be replaced by an extra, or lies in the Zarr store.
+  void refuse_overlaps_with_store(const Outputs& outputs) const;
 
  private:
+  void refuse_if_read(const std::filesystem::path& path) const;
+
   std::set<FileIdentity> identities_;
   std::vector<std::filesystem::path> paths_;
 };

@@ -104,9 +104,9 @@ void for_each_tick(const Axis& axis, std::size_t count, std::size_t pixels, cons
 
 class Sheet {
  public:
-  Sheet(const Planes& planes, const Writer& writer, std::size_t width, std::size_t height)
+  Sheet(const Planes& planes, const PlaneReader& reader, std::size_t width, std::size_t height)
       : planes_(&planes),
-        writer_(&writer),
+        reader_(&reader),
         chain_(&planes.plane_chain()),
         scale_(scale_of(*chain_)),
         canvas_(width, height) {}
@@ -115,7 +115,7 @@ class Sheet {
     draw_name(plane, box);
     draw_axes(plane, box);
     const std::vector<double> values =
-        thumbnail(*planes_, *writer_, plane, {box.height, box.width});
+        thumbnail(*planes_, *reader_, plane, {box.height, box.width});
     const bool is_painted = planes_->shape(plane).channels == 3;
     auto [least, greatest] = std::ranges::minmax(values);
     if (scale_.span) least = scale_.span->least;
@@ -191,7 +191,7 @@ class Sheet {
   }
 
   const Planes* planes_;
-  const Writer* writer_;
+  const PlaneReader* reader_;
   const Chain* chain_;
   Scale scale_;
   Canvas canvas_;
@@ -199,7 +199,7 @@ class Sheet {
 
 }  // namespace
 
-std::string make_preview(const Planes& planes, const Writer& writer) {
+std::string make_preview(const Planes& planes, const PlaneReader& reader) {
   const std::size_t tiles = std::min(planes.count(), most_tiles);
   const auto across = static_cast<std::size_t>(std::ceil(std::sqrt(tiles)));
   const std::size_t width =
@@ -208,7 +208,7 @@ std::string make_preview(const Planes& planes, const Writer& writer) {
       planes.shape(0).rows == planes.shape(0).columns ? width : width * 5 / 8;
   const std::size_t cell_width = margin_left + width + margin_right;
   const std::size_t cell_height = margin_above + height + margin_below;
-  Sheet sheet(planes, writer, across * cell_width, detail::divide_up(tiles, across) * cell_height);
+  Sheet sheet(planes, reader, across * cell_width, detail::divide_up(tiles, across) * cell_height);
   for (std::size_t index = 0; index < tiles; ++index) {
     sheet.draw(index * planes.count() / tiles,
                {index % across * cell_width + margin_left,

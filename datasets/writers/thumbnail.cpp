@@ -23,8 +23,8 @@ std::pair<std::size_t, std::size_t> under(std::size_t pixel, std::size_t pixels,
 /// A plane's values, read in pieces. A level of uint8 gives what it stands for, if that is known.
 class StoredValues {
  public:
-  StoredValues(const Planes& planes, const Writer& writer, std::size_t plane)
-      : writer_(&writer),
+  StoredValues(const Planes& planes, const PlaneReader& reader, std::size_t plane)
+      : reader_(&reader),
         plane_(plane),
         dtype_(planes.number_type()),
         size_(planes.shape(plane).size()),
@@ -34,7 +34,7 @@ class StoredValues {
     if (index < held_.first || index >= held_.end()) {
       held_ = {index, std::min(values_read_at_once, size_ - index)};
       bytes_.resize(held_.count * dtype_.bytes);
-      writer_->read(plane_, index * dtype_.bytes, bytes_);
+      reader_->read(plane_, index * dtype_.bytes, bytes_);
     }
     index -= held_.first;
     if (dtype_ == dtype_of<float>) return reinterpret_cast<const float*>(bytes_.data())[index];
@@ -45,7 +45,7 @@ class StoredValues {
   }
 
  private:
-  const Writer* writer_;
+  const PlaneReader* reader_;
   std::size_t plane_;
   DType dtype_;
   std::size_t size_;
@@ -56,11 +56,11 @@ class StoredValues {
 
 }  // namespace
 
-std::vector<double> thumbnail(const Planes& planes, const Writer& writer, std::size_t plane,
+std::vector<double> thumbnail(const Planes& planes, const PlaneReader& reader, std::size_t plane,
                               const Shape& size) {
   const Shape shape = planes.shape(plane);
   const std::size_t channels = shape.channels == 3 ? 3 : 1;
-  StoredValues values(planes, writer, plane);
+  StoredValues values(planes, reader, plane);
   const auto value = [&](std::size_t place, std::size_t channel) {
     const double first = values.at(place * shape.channels + channel);
     return shape.channels == 2 ? std::hypot(first, values.at(2 * place + 1)) : first;

@@ -24,11 +24,16 @@ struct OutputFile {
   }
 };
 
-/// How planes are stored: in one array, or each in a file of its own.
-class Writer {
+/// Gives the planes of a whole output back.
+class PlaneReader {
  public:
-  virtual ~Writer() = default;
+  virtual ~PlaneReader() = default;
+  virtual void read(std::size_t plane, std::size_t offset, std::span<std::byte> to) const = 0;
+};
 
+/// How planes are stored: in one array, or each in a file of its own.
+class Writer : public PlaneReader {
+ public:
   // For the first rank.
 
   [[nodiscard]] virtual std::size_t file_count() const = 0;
@@ -51,8 +56,6 @@ class Writer {
   virtual void write_leftovers(const std::vector<std::string>& /*leftovers*/) {}
   /// Writes and syncs what belongs around the planes, once all are there. It may be called again.
   virtual void finish() {}
-  /// From a whole output.
-  virtual void read(std::size_t plane, std::size_t offset, std::span<std::byte> to) const = 0;
 
   // For all ranks.
 
@@ -70,6 +73,9 @@ class Writer {
 
 /// Whether an output of this name is an HDF5 file.
 bool names_hdf5(const std::filesystem::path& name);
+
+/// Of one array that holds all planes. Throws if their shapes differ.
+std::vector<std::size_t> stacked_shape(const Planes& planes);
 
 /// A .npy or an HDF5 file. Throws if the planes' shapes differ. The first two arguments must
 /// outlive the result.

@@ -14,6 +14,7 @@ from ._links import *  # noqa: F403
 from ._map import map as map
 from ._pipeline import HostPool, Pipeline, default_pool, tune
 from ._report import Report, last_report
+from ._run import Summary, run
 from ._show import show
 
 __version__: str = _core.version
@@ -36,12 +37,14 @@ __all__ = [
     "Signal",
     "SignalError",
     "Signals",
+    "Summary",
     "batches",
     "default_pool",
     "geometric",
     "has_cuda",
     "last_report",
     "read",
+    "run",
     "show",
     "tune",
 ]

@@ -152,6 +152,51 @@ class Pipeline:
         /,
     ) -> Report: ...
 
+class Outputs:
+    path: _Path
+    resume: bool
+    force: bool
+    index: _Path
+    preview: _Path
+    report: _Path
+    trace: _Path
+    save_recipe: _Path
+    axes: _Path
+    group_by: str
+    def set_dtype(self, name: str, /) -> None: ...
+    def set_png(self) -> None: ...
+    def set_shard(self, index: int, count: int, /) -> None: ...
+
+class Summary:
+    planes: int
+    bytes: int
+    resumed: int
+    planes_of_other_shards: int
+    missing_chunks: int
+    report: Report
+    def text(self) -> str: ...
+    def skipped(self) -> dict[Path, str]: ...
+
+def run_files(
+    chain: Chain,
+    inputs: Inputs,
+    outputs: Outputs,
+    config: Config,
+    progress: Callable[[float], object],
+    warn: Callable[[str], object],
+    /,
+) -> Summary: ...
+def begin_store(
+    chain: Chain,
+    inputs: Inputs,
+    outputs: Outputs,
+    config: Config,
+    progress: Callable[[float], object],
+    warn: Callable[[str], object],
+    /,
+) -> None: ...
+def missing_shards(store: _Path, shards: int, /) -> list[int]: ...
+
 class Inputs:
     paths: Sequence[_Path]
     mono: bool

@@ -24,7 +24,7 @@ class Names(NamedTuple):
 def known_names() -> Names:
     import inspect
 
-    from . import Chain, Config, Link, read
+    from . import Chain, Config, Link, read, run
 
     def annotations(function: Any) -> dict[str, str]:
         parameters = inspect.signature(function).parameters
@@ -35,7 +35,7 @@ def known_names() -> Names:
         names.links[link.__name__] = annotations(link)
         if all(x.default is not x.empty for x in inspect.signature(link).parameters.values()):
             names.complete_links.add(link.__name__)
-    for own in (*names.links.values(), *map(annotations, (Config, Chain.__call__, read))):
+    for own in (*names.links.values(), *map(annotations, (run, Config, Chain.__call__, read))):
         names.keywords.update(own)
     return names
 
@@ -59,6 +59,7 @@ def keyword(name: str, value: str | None, annotation: str) -> str:
 
 def spelled(quoted: re.Match[str]) -> str:
     name, member, value = quoted.groups()
+    name = "output" if name == "path" else name
     links, complete_links, keywords = known_names()
     if member is not None:
         is_known = member in links.get(name, ())

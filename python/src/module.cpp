@@ -59,4 +59,5 @@ NB_MODULE(_core, core) {
   add_plans(core);
   add_files(core);
   add_jobs(core);
+  add_runs(core);
 }

@@ -199,22 +199,30 @@ struct Inspection {
 };
 
 /// Unlike `Signals`, it goes on after a bad file, and shows one that lacks a flag with the
-/// likeliest.
+/// likeliest. Of a Zarr output, named alone, it says what is missing; that is readable once whole.
 Inspection inspect(const Inputs& inputs, const Config& config = {});
+
+/// One of the parts of a job that write one Zarr store, and need not know of each other.
+struct Shard {
+  /// From 0.
+  std::size_t index = 0;
+  std::size_t count = 1;
+};
 
 /// What a run writes. Nothing gets its name before it is whole and synced.
 struct Outputs {
   enum class Format { npy, png };
 
-  /// "NAME.npy" for one array, "NAME.h5" for one with its labels, axes and recipe, or "NAME/" for a
-  /// folder with a file for each plane.
+  /// "NAME.npy" for one array, "NAME.h5" or "NAME.zarr" for one with its labels, axes and recipe,
+  /// or "NAME/" for a folder with a file for each plane.
   std::filesystem::path path{};
   /// float32, float16, uint8, or complex64 for complex planes. Images are uint8 whatever this is,
   /// and complex signals are complex64 in place of float32.
   DType dtype = dtype_of<float>;
   /// Go on with an unfinished run, if there is one. The output of this same job is left as it is.
   bool resume = false;
-  /// Replace outputs that exist. Without `resume`, drop an unfinished run too.
+  /// Replace outputs that exist. Without `resume`, drop an unfinished run too. A Zarr store is
+  /// replaced only if it is this job's.
   bool force = false;
 
   /// The extras are written unless they are empty: a CSV table of each plane's source, a PNG
@@ -228,6 +236,10 @@ struct Outputs {
   Format format = Format::npy;
   /// A label's name, or its number from 1. Each of its values gets a subfolder.
   std::string group_by{};
+
+  /// Make only this part of a Zarr store. It implies `resume`. A shard that finds all chunks there
+  /// writes the metadata and the extras.
+  std::optional<Shard> shard{};
 };
 
 struct RunOptions {
@@ -276,6 +288,10 @@ struct Summary {
   std::size_t stacked_channels = 0;
   /// Whether the chain has no transform, so that `planes` counts signals of one row.
   bool are_signals = false;
+  /// Under `Outputs::shard`: how many of `planes` are not this shard's, and how many chunks the
+  /// store lacked at its end. With none missing, the store is whole.
+  std::size_t planes_of_other_shards = 0;
+  std::size_t missing_chunks = 0;
 
   /// One line for people, without the warnings and the skipped files' causes.
   [[nodiscard]] std::string text() const;
@@ -287,6 +303,14 @@ struct Summary {
 /// A request that is wrong whatever the files hold is an `Error::Kind::invalid_argument`.
 Summary run(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
             const RunOptions& options = {});
+
+/// For a program that hands out shards: does all that `run` does to a Zarr store before its first
+/// plane. So `resume` and `force` apply once, and a wrong request fails once.
+void begin_store(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
+                 const RunOptions& options = {});
+
+/// Of so many shards, the numbers of those whose chunks a store lacks, in ascending order.
+std::vector<std::size_t> missing_shards(const std::filesystem::path& store, std::size_t shards);
 
 struct TuneOptions {
   /// The config to start from.

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "writers/zarr/manifest.hpp"
+
+namespace planeflow::datasets {
+
+/// The files of one job's Zarr store. Any number of threads and processes may write them at once,
+/// without a lock: a file appears whole or not at all, and all writers give it the same meaning.
+///
+/// Files grow in a scratch folder that is named after the manifest. So a process that is still at
+/// work cannot write into a store that has since been begun for another job.
+class ZarrStore {
+ public:
+  /// Empty if the path has no manifest. Throws if that cannot be read.
+  static std::optional<ZarrStore> find(const std::filesystem::path& path);
+  /// Begins a store, unless another process is first; the result then has that one's manifest.
+  /// Throws if something else is at the path, except an empty folder.
+  static ZarrStore create(const std::filesystem::path& path, const Manifest& manifest);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const Manifest& manifest() const { return manifest_; }
+  [[nodiscard]] const ChunkGrid& grid() const { return manifest_.grid; }
+
+  /// In ascending order.
+  [[nodiscard]] std::vector<std::size_t> missing_chunks() const;
+  /// The slabs that lack a chunk, in ascending order.
+  [[nodiscard]] std::vector<std::size_t> missing_slabs() const;
+  /// Of so many shards, those that have such a slab.
+  [[nodiscard]] std::vector<std::size_t> missing_shards(std::size_t shards) const;
+  /// Whether it has its root's metadata, without which no reader opens it.
+  [[nodiscard]] bool is_published() const;
+  /// Each N that `begin_writing` has been given since the store was last whole.
+  [[nodiscard]] std::set<std::size_t> shard_counts() const;
+  void read_chunk(std::size_t chunk, std::span<std::byte> to) const;
+
+  /// Comes before a process's first write. The process is one of so many `shards`.
+  void begin_writing(std::size_t shards = 1) const;
+  /// Compresses and syncs it.
+  void write_chunk(std::size_t chunk, std::string_view bytes) const;
+  /// Syncs a file of the metadata, and makes its folder.
+  void write(const std::filesystem::path& key, std::string_view bytes) const;
+  /// Writes the root's metadata, once all else is on the disk.
+  void publish(std::string_view root) const;
+  /// Of a whole store. What another process is still writing there is no longer needed.
+  void remove_scratch() const;
+
+  /// Makes the store unfinished, and removes the chunks that hold one of these planes.
+  void remove_planes(const Runs& planes) const;
+  /// `manifest` must be true of all chunks that are there.
+  void replace_manifest(const Manifest& manifest);
+  /// Removes a store without chunks or shards, so that the path is free for another job.
+  void remove_if_empty() const;
+
+ private:
+  ZarrStore(std::filesystem::path path, std::string_view manifest_text);
+
+  [[nodiscard]] std::filesystem::path chunk_path(std::size_t chunk) const;
+  [[nodiscard]] std::filesystem::path write_to_scratch(const std::filesystem::path& target,
+                                                       std::string_view bytes) const;
+  void put(const std::filesystem::path& target, std::string_view bytes) const;
+
+  std::filesystem::path path_;
+  Manifest manifest_;
+  std::filesystem::path scratch_;
+};
+
+}  // namespace planeflow::datasets

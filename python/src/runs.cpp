@@ -1,0 +1,94 @@
+// From files to files.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <planeflow/datasets.hpp>
+
+#include "parts.hpp"
+
+namespace planeflow::python {
+namespace {
+
+using datasets::Outputs;
+using datasets::Summary;
+
+/// The run calls these on the thread that has called it, and never from the engine. An exception
+/// from one of them, or from a signal handler, ends the run as any failure does.
+datasets::RunOptions options_of(const Config& config, nb::handle progress, nb::handle warn) {
+  return {.config = config,
+          .progress =
+              [progress](double share) {
+                if (must_end_for_exit()) throw InterpreterExits();
+                const WithGil gil;
+                if (PyErr_CheckSignals() != 0) throw nb::python_error();
+                progress(share);
+                return true;
+              },
+          .warn =
+              [warn](const std::string& warning) {
+                const WithGil gil;
+                warn(lenient(warning));
+              },
+          .spell =
+              [](const std::string& message) {
+                const WithGil gil;
+                const nb::object spelling = nb::module_::import_("planeflow._spelling");
+                return nb::cast<std::string>(spelling.attr("with_keywords")(lenient(message)));
+              }};
+}
+
+template <auto call>
+auto with_options(const Chain& chain, const datasets::Inputs& inputs, const Outputs& outputs,
+                  const Config& config, nb::handle progress, nb::handle warn) {
+  const WithoutGil working;
+  return call(chain, inputs, outputs, options_of(config, progress, warn));
+}
+
+void add_outputs(nb::module_& core) {
+  nb::class_<Outputs>(core, "Outputs")
+      .def(nb::init<>())
+      .def_rw("path", &Outputs::path)
+      .def_rw("resume", &Outputs::resume)
+      .def_rw("force", &Outputs::force)
+      .def_rw("index", &Outputs::index)
+      .def_rw("preview", &Outputs::preview)
+      .def_rw("report", &Outputs::report)
+      .def_rw("trace", &Outputs::trace)
+      .def_rw("save_recipe", &Outputs::save_recipe)
+      .def_rw("axes", &Outputs::axes)
+      .def_rw("group_by", &Outputs::group_by)
+      .def("set_dtype",
+           [](Outputs& self, const std::string& name) { self.dtype = DType::parse(name); })
+      .def("set_png", [](Outputs& self) { self.format = Outputs::Format::png; })
+      .def("set_shard", [](Outputs& self, std::size_t index, std::size_t count) {
+        self.shard = {index, count};
+      });
+}
+
+}  // namespace
+
+void add_runs(nb::module_& core) {
+  add_outputs(core);
+  nb::class_<Summary>(core, "Summary")
+      .def_ro("planes", &Summary::planes)
+      .def_ro("bytes", &Summary::bytes)
+      .def_ro("resumed", &Summary::resumed)
+      .def_ro("planes_of_other_shards", &Summary::planes_of_other_shards)
+      .def_ro("missing_chunks", &Summary::missing_chunks)
+      .def_ro("report", &Summary::report)
+      .def("text", [](const Summary& self) { return lenient(self.text()); })
+      .def("skipped", [](const Summary& self) {
+        nb::dict all;
+        for (const auto& [file, cause] : self.skipped) all[nb::cast(file)] = lenient(cause);
+        return all;
+      });
+  core.def("run_files", with_options<datasets::run>);
+  core.def("begin_store", with_options<datasets::begin_store>);
+  core.def("missing_shards", datasets::missing_shards, ReleaseGil());
+}
+
+}  // namespace planeflow::python

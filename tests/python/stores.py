@@ -1,0 +1,60 @@
+"""What the tests of Zarr outputs share."""
+
+import os
+import subprocess
+import warnings
+from pathlib import Path
+
+import planeflow as pf
+from common import COMMAND, Case, noise, write_wav
+
+WORDS = "spectrogram clips --window 512 --n-fft 64 --hop 32 --db"
+CHAIN = pf.Window(512) | pf.Spectrogram(n_fft=64, hop=32) | pf.Decibels()
+
+
+def contents(folder):
+    return {
+        str(path.relative_to(folder)): path.is_file() and path.read_bytes()
+        for path in Path(folder).rglob("*")
+    }
+
+
+def opened(store):
+    """xarray must have nothing to warn of."""
+    import xarray
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        return xarray.open_zarr(store, chunks=None).load()
+
+
+class StoreCase(Case):
+    """Each test works in a folder whose clips give 12 planes, each in a chunk of its own."""
+
+    def setUp(self):
+        folder = self.folder()
+        self.addCleanup(os.chdir, os.getcwd())
+        os.chdir(folder)
+        for number in range(4):
+            write_wav(Path(f"clips/{number}.wav"), noise(1536, seed=number), 8000)
+
+    def call(self, words, status=0, launcher=(), **options):
+        words = words.split() if isinstance(words, str) else words
+        done = subprocess.run(
+            [*launcher, COMMAND, *words], capture_output=True, text=True, timeout=100, **options
+        )
+        if status is not None:
+            self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def refused(self, words, *parts, status=1):
+        """The command fails with a message that has all the parts, and changes no file."""
+        before = contents(".")
+        message = self.call(words, status).stderr
+        for part in parts:
+            self.assertIn(part, message)
+        self.assertEqual(contents("."), before)
+
+    def assert_as_one_run(self, store):
+        self.call(f"{WORDS} -o single.zarr --force")
+        self.assertEqual(contents(store), contents("single.zarr"))
