@@ -1,6 +1,7 @@
 """Dask and Ray with two workers each, which use no address but loopback. The tests use them too."""
 
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from tempfile import TemporaryDirectory
@@ -31,6 +32,8 @@ def dask_cluster() -> Iterator[Any]:
 def ray_cluster() -> Iterator[Any]:
     # Unless it is told that there is no cluster, Ray looks for its route to a public address.
     settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
+    # Ray would else leave a token in the home folder.
+    settings["RAY_AUTH_TOKEN"] = secrets.token_hex()
     with mock.patch.dict(os.environ, settings), TemporaryDirectory(dir="/tmp") as folder:
         import ray
 

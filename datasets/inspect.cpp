@@ -76,7 +76,8 @@ std::size_t add_signals(std::string& text, const Catalog& catalog, std::size_t f
 
 Inspection inspect(const Inputs& inputs, const Config& config) {
   if (inputs.paths.size() == 1 && names_zarr(inputs.paths[0])) {
-    if (const auto store = ZarrStore::find(inputs.paths[0])) return inspect_store(*store);
+    if (const auto store = ZarrStore::find(store_files(inputs.paths[0])))
+      return inspect_store(*store);
   }
   const Catalog catalog(inputs, config, {.inspects = true});
   std::string text;

@@ -47,6 +47,7 @@ class ChunkMaker {
     } catch (const detail::AllPlanesError& error) {
       fault_of_all_planes = error.what();
     }
+    sink_.flush();
     return std::nullopt;
   }
 
@@ -119,42 +120,6 @@ class ZarrRun {
     });
   }
 
-  void make_chunks() {
-    const Runs slabs = take_slabs();
-    // Ranks take runs of slabs, as shards do.
-    std::vector<std::size_t> own;
-    for (std::size_t slab = 0; slab < slabs.size(); ++slab) {
-      if (slab * ranks_->size() / slabs.size() != ranks_->rank()) continue;
-      for (std::size_t plane = slabs[slab].first; plane < slabs[slab].second; ++plane)
-        own.push_back(plane);
-    }
-    std::optional<ZarrStore> store;
-    std::optional<ChunkMaker> maker;
-    on_all_ranks(*ranks_, [&] {
-      store = output_ ? output_->store() : ZarrStore::find(outputs_->path);
-      if (!store) refuse_output("cannot see {}", outputs_->path.string());
-      maker.emplace(*planes_, *store, *pipeline_, std::move(own), !outputs_->trace.empty());
-    });
-    watch_ranks(*ranks_, *options_, [&](auto deadline) { return maker->work_until(deadline); });
-    summary_.report = maker->report;
-    tell_warnings_of_ranks(*ranks_, *options_, maker->warnings(), summary_);
-    require_sound_planes(*maker);
-  }
-
-  Summary finish() {
-    summary_.missing_chunks = std::stoul(
-        on_first_rank(*ranks_, [&] { return fmt::to_string(output_->finish(summary_.report)); }));
-    summarize(*planes_, *ranks_, summary_);
-    summary_.warnings = gather_lists(*ranks_, summary_.warnings);
-    summary_.seconds =
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
-    return summary_;
-  }
-
- private:
-  /// On the first rank.
-  void tell(const std::vector<Notice>& notices) { tell_warnings(*options_, notices, summary_); }
-
   /// The planes of each of this shard's slabs that lack a chunk. All ranks get the same.
   Runs take_slabs() {
     const Shard shard = outputs_->shard.value_or(Shard());
@@ -181,6 +146,47 @@ class ZarrRun {
     for (const auto& [first, end] : slabs) summary_.resumed -= end - first;
     return slabs;
   }
+
+  void make_chunks() {
+    const Runs slabs = take_slabs();
+    // Ranks take runs of slabs, as shards do.
+    std::vector<std::size_t> own;
+    for (std::size_t slab = 0; slab < slabs.size(); ++slab) {
+      if (slab * ranks_->size() / slabs.size() != ranks_->rank()) continue;
+      for (std::size_t plane = slabs[slab].first; plane < slabs[slab].second; ++plane)
+        own.push_back(plane);
+    }
+    std::optional<ZarrStore> store;
+    std::optional<ChunkMaker> maker;
+    on_all_ranks(*ranks_, [&] {
+      store = output_ ? output_->store()
+                      : ZarrStore::find(store_files(outputs_->path, outputs_->objects));
+      if (!store) refuse_output("cannot see {}", outputs_->path.string());
+      maker.emplace(*planes_, *store, *pipeline_, std::move(own), !outputs_->trace.empty());
+    });
+    watch_ranks(*ranks_, *options_, [&](auto deadline) { return maker->work_until(deadline); });
+    summary_.report = maker->report;
+    tell_warnings_of_ranks(*ranks_, *options_, maker->warnings(), summary_);
+    require_sound_planes(*maker);
+  }
+
+  Summary finish() {
+    summary_.missing_chunks = std::stoul(
+        on_first_rank(*ranks_, [&] { return fmt::to_string(output_->finish(summary_.report)); }));
+    return summary();
+  }
+
+  Summary summary() {
+    summarize(*planes_, *ranks_, summary_);
+    summary_.warnings = gather_lists(*ranks_, summary_.warnings);
+    summary_.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
+    return summary_;
+  }
+
+ private:
+  /// On the first rank.
+  void tell(const std::vector<Notice>& notices) { tell_warnings(*options_, notices, summary_); }
 
   /// Planes that are all useless must not stay, or `resume` would publish them. A run that has made
   /// only some may have met a silent stretch of a sound job, so it only warns.
@@ -234,12 +240,18 @@ Summary run_into_zarr(const Chain& chain, const Inputs& inputs, const Outputs& o
   return summary;
 }
 
-void begin_store(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
-                 const RunOptions& options) {
+Summary begin_store(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
+                    const RunOptions& options) {
   if (!names_zarr(outputs.path))
     refuse_usage("shards need an output that ends in .zarr, not {}", outputs.path.string());
   ZarrRun run(outputs, options);
-  run.attempt([&] { run.open(chain, inputs); });
+  Summary summary;
+  run.attempt([&] {
+    run.open(chain, inputs);
+    run.take_slabs();
+    summary = run.summary();
+  });
+  return summary;
 }
 
 }  // namespace planeflow::datasets

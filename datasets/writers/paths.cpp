@@ -65,9 +65,16 @@ bool names_zarr(const fs::path& name) {
 
 OutputPaths OutputPaths::find(const Outputs& outputs) {
   check_shard(outputs);
-  if (outputs.path.native().find("://") != std::string::npos)
-    refuse_usage("the output {} is a URL, and must be a path", outputs.path.string());
   const bool is_store = names_zarr(outputs.path);
+  if (outputs.objects != nullptr && !is_store)
+    refuse_usage("the output {} is in an object store, so it must end in .zarr",
+                 outputs.path.string());
+  std::vector<fs::path> local = extras_of(outputs);
+  if (outputs.objects == nullptr) local.push_back(outputs.path);
+  for (const fs::path& path : local) {
+    if (path.native().find("://") != std::string::npos)
+      refuse_usage("{} is a URL; only Python writes to one, and only a Zarr store", path.string());
+  }
   OutputPaths found{.is_folder = is_folder_output(outputs.path)};
   if (!found.is_folder && (outputs.format != Outputs::Format::npy || !outputs.group_by.empty())) {
     refuse_usage("{} needs a folder, such as `path=images/`",

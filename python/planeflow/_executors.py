@@ -28,20 +28,20 @@ class Tasks(Generic[Result]):
     @contextmanager
     def start(
         self, function: Callable[[Any, int], Result], job: object, shards: Sequence[int]
-    ) -> Iterator[Iterator[tuple[int, "Future[Result]"]]]:
-        """Gives each shard as it ends. Leaving the context withdraws those that have not begun."""
-        futures: dict[Future[Result], int] = {}
+    ) -> Iterator[Iterator["Future[Result]"]]:
+        """Gives each call as it ends. Leaving the context withdraws those that have not begun."""
+        futures: list[Future[Result]] = []
         references = []
         try:
             if hasattr(self._executor, "submit"):
                 for shard in shards:
-                    futures[self._executor.submit(function, job, shard)] = shard
+                    futures.append(self._executor.submit(function, job, shard))
             else:
                 remote = self._executor(function)
                 for shard in shards:
                     references.append(remote.remote(job, shard))
-                    futures[references[-1].future()] = shard
-            yield ((futures[future], future) for future in as_completed(futures))
+                    futures.append(references[-1].future())
+            yield as_completed(futures)
         finally:
             if references:
                 import ray

@@ -2,8 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -18,18 +18,21 @@ from ._forks import no_fork
 from ._progress import ProgressBar, has_viewer
 from ._report import Report
 from ._spelling import with_keywords
+from ._url_store import UrlStore
 
 #: Enough for a few workers to end together. Each shard reads all inputs' headers.
 DEFAULT_SHARDS = 64
 
 Progress = Callable[[float], object]
+Tell = Callable[[str], object]
 
 
 @dataclass(frozen=True, repr=False)
 class Summary:
     """What `run` did. It prints as the line with which the command ends."""
 
-    path: Path
+    #: A path, made absolute, or a URL.
+    output: str
     #: Of the whole output. Under `stack_channels` it counts examples.
     planes: int
     #: Of the whole output, before compression.
@@ -60,29 +63,40 @@ class Job:
     dtype: str
     is_png: bool
     #: The members of `_core.Outputs`.
-    outputs: dict[str, Any] = field(default_factory=dict)
-    shard: tuple[int, int] | None = None
+    outputs: dict[str, Any]
+    shard: tuple[int, int] | None
+    storage_options: Mapping[str, Any]
 
-    def call(self, function: Callable[..., Any], progress: Progress, tell: Any) -> Any:
-        inputs, outputs = _core.Inputs(), _core.Outputs()
-        for native, values in ((inputs, self.inputs), (outputs, self.outputs)):
-            for name, value in values.items():
-                setattr(native, name, value)
+    def native_outputs(self) -> _core.Outputs:
+        outputs = _core.Outputs()
+        for name, value in self.outputs.items():
+            setattr(outputs, name, value)
         outputs.set_dtype(self.dtype)
         if self.is_png:
             outputs.set_png()
         if self.shard is not None:
             outputs.set_shard(*self.shard)
+        if "://" in self.outputs["path"]:
+            store = UrlStore(self.outputs["path"], self.storage_options)
+            outputs.set_objects(_core.ObjectStore(store))
+        return outputs
+
+    def call(
+        self, function: Callable[..., _core.Summary], progress: Progress, tell: Tell
+    ) -> _core.Summary:
+        inputs, outputs = _core.Inputs(), self.native_outputs()
+        for name, value in self.inputs.items():
+            setattr(inputs, name, value)
         with no_fork:
             return function(
                 self.chain._native, inputs, outputs, self.config._native(), progress, tell
             )
 
-    def run(self, progress: Progress, tell: Callable[[str], object]) -> Summary:
+    def run(self, progress: Progress, tell: Tell) -> Summary:
         began = time.monotonic()
-        done: _core.Summary = self.call(_core.run_files, progress, tell)
+        done = self.call(_core.run_files, progress, tell)
         return Summary(
-            path=Path(self.outputs["path"]),
+            output=self.outputs["path"],
             planes=done.planes,
             bytes=done.bytes,
             made=done.planes - done.planes_of_other_shards - done.resumed,
@@ -99,59 +113,54 @@ def ignore(told: object) -> None:
     pass
 
 
-def run_shard(job_and_count: tuple[Job, int], shard: int) -> tuple[int, list[str]]:
-    """On a worker. Returns how many planes it has made, and its warnings."""
+def run_shard(job_and_count: tuple[Job, int], shard: int) -> list[str]:
+    """On a worker. Returns its warnings."""
     job, count = job_and_count
     warnings: list[str] = []
-    return replace(job, shard=(shard, count)).run(ignore, warnings.append).made, warnings
+    replace(job, shard=(shard, count)).run(ignore, warnings.append)
+    return warnings
 
 
-def run_on_executor(
-    job: Job, executor: Any, count: int, progress: Progress, tell: Callable[[str], object]
-) -> Summary:
+def run_on_executor(job: Job, executor: Any, count: int, progress: Progress, tell: Tell) -> Summary:
     from ._executors import Tasks
 
     began = time.monotonic()
-    tasks: Tasks[tuple[int, list[str]]] = Tasks(executor)
-    job.call(_core.begin_store, progress, tell)
-    path = job.outputs["path"]
-    shards = _core.missing_shards(path, count)
-    made, failures = 0, []
+    tasks: Tasks[list[str]] = Tasks(executor)
+    resumed = job.call(_core.begin_store, progress, tell).resumed
+    shards = _core.missing_shards(job.native_outputs(), count)
+    path, failures = job.outputs["path"], []
     # The extras are left to this process, which may see other folders than the workers.
-    for_workers = (replace(job, outputs={"path": path}), count)
-    with tasks.start(run_shard, for_workers, shards) as ended:
-        for number, (_, future) in enumerate(ended, 1):
+    with tasks.start(run_shard, (replace(job, outputs={"path": path}), count), shards) as ended:
+        for number, future in enumerate(ended, 1):
             if (failure := future.exception()) is not None:
                 failures.append(failure)
             else:
-                planes, warnings = future.result()
-                made += planes
-                for warning in warnings:
+                for warning in future.result():
                     tell(warning)
             progress(number / len(shards))
-    if missing := _core.missing_shards(path, count):
-        cause = f"do the workers see another {path}?" if not failures else repr(failures[0])
+    if missing := _core.missing_shards(job.native_outputs(), count):
+        cause = repr(failures[0]) if failures else f"do the workers see another {path}?"
         raise RuntimeError(
             f"{len(missing)} of {count} shards are unfinished, such as shard {missing[0]}; the "
             f"others are kept, and resume=True goes on: {cause}"
         ) from next(iter(failures), None)
     whole = replace(job, outputs=job.outputs | {"resume": True}).run(ignore, tell)
     seconds = time.monotonic() - began
-    text = whole._text
-    if shards:
-        text = text.replace(
-            f", all made already; {whole.planes} resumed",
-            f" in {seconds:.2f} s, by {len(shards)} of {count} shards",
-        )
-    made = min(made, whole.planes)
-    return replace(
-        whole, made=made, resumed=whole.planes - made, seconds=seconds, report=None, _text=text
+    if not shards:
+        return replace(whole, seconds=seconds, report=None)
+    # To that last run, the workers' planes look like those of an earlier call.
+    text = whole._text.replace(
+        f", all made already; {whole.planes} resumed",
+        f" in {seconds:.2f} s, by {len(shards)} of {count} shards"
+        + (f"; {resumed} resumed" if resumed else ""),
     )
+    made = whole.planes - resumed
+    return replace(whole, made=made, resumed=resumed, seconds=seconds, report=None, _text=text)
 
 
 def absolute(path: PathName) -> str:
     """A worker has another working folder. A slash at the end stays, and so does a URL."""
-    text = os.fspath(path)
+    text = os.fspath(path).removeprefix("file://")
     return text if "://" in text or not text else os.path.join(os.getcwd(), text)
 
 
@@ -174,6 +183,7 @@ def run(
     axes: PathName | None = None,
     report: PathName | None = None,
     trace: PathName | None = None,
+    storage_options: Mapping[str, Any] | None = None,
     config: Config | None = None,
     progress: bool | Progress | None = None,
 ) -> Summary:
@@ -184,12 +194,14 @@ def run(
     Args:
         chain: The steps and the transform.
         inputs: What `read` gives, or paths that need none of its keywords.
-        output: "NAME.npy", "NAME.h5" or "NAME.zarr" for one array, or "NAME/" for a folder.
+        output: "NAME.npy", "NAME.h5" or "NAME.zarr" for one array, or "NAME/" for a folder. A
+            Zarr store may be at a URL of fsspec's, such as "s3://bucket/NAME.zarr".
         shard: (K, N) makes only part K of N of a Zarr store, counted from 0.
         executor: Runs the shards of a Zarr store: a `concurrent.futures` executor, a Dask client,
             the module `ray`, or `ray.remote(...)` with options. Its workers must see the inputs and
             the output under the same paths.
         shards: Into how many the executor's work is cut. The default is 64.
+        storage_options: For fsspec, if the output is a URL.
         config: The settings of this process's pipeline, or of each worker's.
         progress: Whether to draw a bar, or a function that gets the finished share from 0 to 1. By
             default there is a bar in a terminal and in a notebook.
@@ -229,6 +241,7 @@ def run(
         format == "png",
         outputs | {"group_by": str(group_by), "resume": resume, "force": force},
         shard,
+        dict(storage_options or {}),
     )
     told: set[str] = set()
     with ProgressBar(progress is True or (progress is None and has_viewer())) as bar:

@@ -41,6 +41,48 @@ datasets::RunOptions options_of(const Config& config, nb::handle progress, nb::h
               }};
 }
 
+/// Calls the methods of one of _url_store.py's `UrlStore`s, on any thread. It holds no reference.
+class PythonStore final : public datasets::ObjectStore {
+ public:
+  explicit PythonStore(nb::handle store) : store_(store) {}
+
+  [[nodiscard]] std::optional<std::string> read(const std::string& key) const override {
+    return with_gil([&]() -> std::optional<std::string> {
+      const nb::object found = store_.attr("read")(key);
+      if (found.is_none()) return std::nullopt;
+      const auto bytes = nb::cast<nb::bytes>(found);
+      return std::string(bytes.c_str(), bytes.size());
+    });
+  }
+  [[nodiscard]] std::vector<std::string> list(const std::string& folder) const override {
+    return with_gil(
+        [&] { return nb::cast<std::vector<std::string>>(store_.attr("names")(folder)); });
+  }
+  void write(const std::string& key, std::string_view bytes, bool replaces) const override {
+    with_gil([&] { store_.attr("write")(key, nb::bytes(bytes.data(), bytes.size()), replaces); });
+  }
+  void remove(const std::string& key) const override {
+    with_gil([&] { store_.attr("remove")(key); });
+  }
+
+ private:
+  /// No exception of Python's may reach the engine.
+  template <class Call>
+  static std::invoke_result_t<Call> with_gil(const Call& call) {
+    if (must_end_for_exit()) throw InterpreterExits();
+    const WithGil gil;
+    try {
+      return call_or_sleep_at_exit(call);
+    } catch (const nb::python_error& error) {
+      // Python raises it again once the call has returned.
+      if (error.matches(PyExc_KeyboardInterrupt)) PyErr_SetInterrupt();
+      throw Error(Error::Kind::io, nb::str(error.value()).c_str());
+    }
+  }
+
+  nb::handle store_;
+};
+
 template <auto call>
 auto with_options(const Chain& chain, const datasets::Inputs& inputs, const Outputs& outputs,
                   const Config& config, nb::handle progress, nb::handle warn) {
@@ -49,8 +91,12 @@ auto with_options(const Chain& chain, const datasets::Inputs& inputs, const Outp
 }
 
 void add_outputs(nb::module_& core) {
+  nb::class_<PythonStore>(core, "ObjectStore").def(nb::init<nb::handle>(), nb::keep_alive<1, 2>());
   nb::class_<Outputs>(core, "Outputs")
       .def(nb::init<>())
+      .def(
+          "set_objects", [](Outputs& self, const PythonStore& store) { self.objects = &store; },
+          nb::keep_alive<1, 2>())
       .def_rw("path", &Outputs::path)
       .def_rw("resume", &Outputs::resume)
       .def_rw("force", &Outputs::force)

@@ -2,12 +2,14 @@
 
 import contextlib
 import io
+import logging
 import multiprocessing
 import os
 import signal
 import sys
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import planeflow as pf
@@ -84,7 +86,8 @@ class RunInProcess(StoreCase):
             ("new.zarr", {"shards": 2}),
             ("new.zarr", {"dtype": "int32"}),
             ("new.npy", {"executor": ThreadPoolExecutor()}),
-            ("memory://bucket/new.npy", {}),
+            ("new.zarr", {"index": "memory://bucket/index.csv"}),
+            ("unheard-of://bucket/new.zarr", {}),
         ):
             with self.subTest(keywords), self.assertRaises(ValueError):
                 pf.run(CHAIN, "clips", output, **keywords)
@@ -99,6 +102,21 @@ class RunInProcess(StoreCase):
         with self.assertRaises(KeyboardInterrupt):
             pf.run(CHAIN, "clips", "out.zarr", progress=interrupt)
         self.assertFalse(Path("out.zarr").exists())
+
+    def test_a_shard_cannot_write_into_the_store_of_a_later_job(self):
+        np.save("rows.npy", noise(64, 8192))
+        calls = []
+
+        def replace_the_store(share):
+            calls.append(share)
+            if len(calls) == 2:
+                os.rename("out.zarr", "old.zarr")
+                self.call(f"{WORDS} -o out.zarr")
+
+        slow = pf.Cwt(pf.geometric(0.001, 0.4, 64), sample_rate=1) | pf.Resize(8, 8)
+        with self.assertRaisesRegex(OSError, "begun again"):
+            pf.run(slow, "rows.npy", "out.zarr", progress=replace_the_store)
+        self.assert_as_one_run("out.zarr")
 
     def test_the_bar_is_drawn_and_wiped(self):
         with contextlib.redirect_stderr(io.StringIO()) as shown, ThreadPoolExecutor(1) as pool:
@@ -132,6 +150,60 @@ class RunOnExecutors(StoreCase):
             with self.assertWarnsRegex(pf.PlaneWarning, "changed input"):
                 summary = pf.run(pf.Gaf(), "rows", "out.zarr", executor=pool, resume=True)
         self.assertEqual((summary.made, summary.resumed, summary.is_whole), (1, 3, True))
+
+
+@needs("s3fs", "moto", "flask")
+class RunIntoAnObjectStore(StoreCase):
+    def setUp(self):
+        import fsspec
+        from moto.server import ThreadedMotoServer
+
+        super().setUp()
+        logging.getLogger("werkzeug").setLevel(logging.ERROR)
+        server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+        server.start()
+        self.addCleanup(server.stop)
+        settings = mock.patch.dict(os.environ, AWS_EC2_METADATA_DISABLED="true")
+        settings.start()
+        self.addCleanup(settings.stop)
+        endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+        self.options = {"endpoint_url": endpoint, "key": "dummy", "secret": "dummy"}
+        self.s3 = fsspec.filesystem("s3", use_listings_cache=False, **self.options)
+        self.bucket = f"s3://bucket-{server.get_host_and_port()[1]}"
+        self.s3.mkdir(self.bucket)
+
+    def run_into(self, name, **keywords):
+        url = f"{self.bucket}/{name}"
+        return pf.run(CHAIN, "clips", url, storage_options=self.options, **keywords)
+
+    def test_a_failed_write_names_the_object_and_shards_finish_the_store(self):
+        write = self.s3.pipe_file
+
+        def refuse_one(path, *rest, **keywords):
+            if path.endswith("c.7.0.0"):
+                raise PermissionError("Access Denied")
+            write(path, *rest, **keywords)
+
+        with (
+            mock.patch("fsspec.url_to_fs", return_value=(self.s3, f"{self.bucket[5:]}/out.zarr")),
+            mock.patch.object(self.s3, "pipe_file", refuse_one),
+            self.assertRaisesRegex(OSError, r"s3://.*c\.7\.0\.0: .*Denied.*are kept"),
+        ):
+            self.run_into("out.zarr")
+        with ThreadPoolExecutor(2) as pool:
+            summary = self.run_into("out.zarr", executor=pool, resume=True, preview="sheet.png")
+        self.assertGreater(summary.resumed, 0)
+        self.s3.get(f"{self.bucket}/out.zarr/", "copy.zarr/", recursive=True)
+        self.assert_as_one_run("copy.zarr")
+        self.assertTrue(Path("sheet.png").exists())
+
+    def test_other_objects_are_never_replaced(self):
+        objects = {f"{self.bucket}/{key}": b"mine" for key in ("a.zarr", "b.zarr/zarr.json")}
+        self.s3.pipe(objects)
+        for name in ("a.zarr", "b.zarr"):
+            with self.assertRaisesRegex(OSError, "not a store"):
+                self.run_into(name, force=True)
+        self.assertEqual(list(self.s3.cat(self.s3.find(self.bucket)).values()), [b"mine"] * 2)
 
 
 class WithDeadWorker:

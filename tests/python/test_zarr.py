@@ -107,6 +107,30 @@ class ZarrLayout(StoreCase):
 
 
 class ZarrOutputs(StoreCase):
+    def test_version_1_has_these_files(self):
+        self.call(f"{WORDS} -o out.zarr")
+        arrays = "frequency length row source start start_seconds time".split()
+        files = [f"{name}/{file}" for name in arrays for file in ("c.0", "zarr.json")]
+        files += [f"planes/c.{plane}.0.0" for plane in range(12)]
+        files += ["planes/planeflow.json", "planes/zarr.json", "zarr.json"]
+        self.assertCountEqual(contents("out.zarr"), [*arrays, "planes", *files])
+        root = json.loads(Path("out.zarr/zarr.json").read_text())
+        for name, metadata in root["consolidated_metadata"]["metadata"].items():
+            self.assertEqual(metadata, json.loads(Path(f"out.zarr/{name}/zarr.json").read_text()))
+        manifest = json.loads(Path("out.zarr/planes/planeflow.json").read_text())
+        self.assertEqual(len(manifest.pop("record")["inputs"]), 4)
+        grid = {"shape": [12, 33, 17], "chunk_shape": [1, 33, 17], "element_bytes": 4}
+        self.assertEqual(manifest, {"format_version": 1, **grid})
+
+    def test_a_store_keeps_the_chunks_with_which_it_was_begun(self):
+        self.call(f"{WORDS} -o out.zarr --shard 12/13")
+        path = Path("out.zarr/planes/planeflow.json")
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"chunk_shape": [5, 20, 9]}))
+        self.call(f"{WORDS} -o out.zarr --resume --preview a.png")
+        self.assertEqual(len(list(Path("out.zarr/planes").glob("c.*"))), 3 * 2 * 2)
+        self.call(f"{WORDS} -o out.npy --preview b.png")
+        self.assertEqual(Path("a.png").read_bytes(), Path("b.png").read_bytes())
+
     def test_the_extras_are_those_of_an_array(self):
         for name in ("a.npy", "b.zarr"):
             extras = (f"--{x} {name}.{x}" for x in ("index", "preview", "axes", "save-recipe"))
@@ -167,7 +191,8 @@ class ZarrOutputs(StoreCase):
         "needs MPI",
     )
     def test_ranks_share_a_store(self):
-        launcher = "mpirun -n 2 --oversubscribe --allow-run-as-root --mca btl self,vader".split()
+        launcher = "mpirun -n 2 --oversubscribe --allow-run-as-root --mca pml ob1".split()
+        launcher += "--mca btl self,vader --mca oob_tcp_if_include lo".split()
         self.assertIn("1 more rank", self.call(f"{WORDS} -o out.zarr", launcher=launcher).stderr)
         self.assert_as_one_run("out.zarr")
 

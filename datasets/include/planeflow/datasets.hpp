@@ -14,6 +14,7 @@
 #include <vector>
 
 #include <planeflow/chain.hpp>
+#include <planeflow/object_store.hpp>
 #include <planeflow/plan.hpp>
 #include <planeflow/planeflow.hpp>
 #include <planeflow/ranks.hpp>
@@ -240,6 +241,9 @@ struct Outputs {
   /// Make only this part of a Zarr store. It implies `resume`. A shard that finds all chunks there
   /// writes the metadata and the extras.
   std::optional<Shard> shard{};
+  /// Takes a Zarr store in place of the file system, and `path` then only names it. The extras stay
+  /// files.
+  const ObjectStore* objects = nullptr;
 };
 
 struct RunOptions {
@@ -305,12 +309,13 @@ Summary run(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
             const RunOptions& options = {});
 
 /// For a program that hands out shards: does all that `run` does to a Zarr store before its first
-/// plane. So `resume` and `force` apply once, and a wrong request fails once.
-void begin_store(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
-                 const RunOptions& options = {});
+/// plane. So `resume` and `force` apply once, and a wrong request fails once. `Summary::resumed`
+/// counts the planes that are there.
+Summary begin_store(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
+                    const RunOptions& options = {});
 
 /// Of so many shards, the numbers of those whose chunks a store lacks, in ascending order.
-std::vector<std::size_t> missing_shards(const std::filesystem::path& store, std::size_t shards);
+std::vector<std::size_t> missing_shards(const Outputs& outputs, std::size_t shards);
 
 struct TuneOptions {
   /// The config to start from.

@@ -2,14 +2,20 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include <planeflow/detail/sizes.hpp>
+
+#include "writers/zarr/compression.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
 /// A plane is read row by row, and each row passes through the same chunks.
 constexpr std::size_t most_cached_bytes = 512 * detail::MiB;
+/// A write mostly waits for a disk or a network, so it has a thread of its own. This many run at
+/// once.
+constexpr std::size_t most_writes = 8;
 
 }  // namespace
 
@@ -49,7 +55,19 @@ void ChunkSink::add(std::size_t chunk, std::size_t bytes) {
   if ((unfinished_.at(chunk).absent_bytes -= bytes) > 0) return;
   const std::vector<char> whole = std::move(unfinished_.extract(chunk).mapped().bytes);
   lock.unlock();
-  store_->write_chunk(chunk, {whole.data(), whole.size()});
+  std::future<void> own = std::async(std::launch::async, &ZarrStore::write_chunk, store_, chunk,
+                                     zstd_compress({whole.data(), whole.size()}, store_->path()));
+  lock.lock();
+  writes_.push_back(std::move(own));
+  if (writes_.size() <= most_writes) return;
+  std::future<void> oldest = std::move(writes_.front());
+  writes_.pop_front();
+  lock.unlock();
+  oldest.get();
+}
+
+void ChunkSink::flush() {
+  for (std::future<void>& each : std::exchange(writes_, {})) each.get();
 }
 
 void ChunkReader::read(std::size_t plane, std::size_t offset, std::span<std::byte> to) const {

@@ -3,6 +3,8 @@
 // From planes to the chunks of a Zarr store, and back.
 
 #include <cstddef>
+#include <deque>
+#include <future>
 #include <map>
 #include <mutex>
 #include <span>
@@ -24,6 +26,9 @@ class ChunkSink final : public Sink {
             std::span<const std::size_t> chosen);
 
   void write(std::size_t item, std::size_t first, std::span<const std::byte> from) override;
+  /// After the job: waits for the writes that are under way, and throws if one has failed. The
+  /// destructor only waits.
+  void flush();
 
  private:
   struct Unfinished {
@@ -41,6 +46,8 @@ class ChunkSink final : public Sink {
   std::size_t plane_bytes_;
   std::mutex mutex_;
   std::map<std::size_t, Unfinished> unfinished_;
+  /// The oldest first.
+  std::deque<std::future<void>> writes_;
 };
 
 /// The planes of a store that has all its chunks, for one thread. The store must outlive this.

@@ -52,11 +52,12 @@ ZarrOutput::ZarrOutput(const Planes& planes, const Outputs& outputs,
 }
 
 std::string ZarrOutput::open() {
-  store_ = ZarrStore::find(outputs_->path);
+  const ZarrStore::Files files = store_files(outputs_->path, outputs_->objects);
+  store_ = ZarrStore::find(files);
   const bool is_new = !store_;
   if (is_new) {
     check_extras();
-    store_ = ZarrStore::create(outputs_->path, manifest_);
+    store_ = ZarrStore::create(files, manifest_);
   }
   const std::vector<std::size_t> changed = changed_files();
   if (!is_new && !resumes() && !outputs_->force) {
@@ -140,6 +141,7 @@ void ZarrOutput::write_extra(const fs::path& path, const std::string& text) cons
 
 std::size_t ZarrOutput::finish(const Report& report) const {
   const std::size_t missing = store_->missing_chunks().size();
+  store_->require_own_manifest();
   const auto add = [&](const fs::path& path, const auto& make) {
     if (!path.empty()) write_extra(path, make());
   };

@@ -48,10 +48,11 @@ Inspection inspect_store(const ZarrStore& store) {
   return {text + "`resume` makes what is missing\n", false};
 }
 
-std::vector<std::size_t> missing_shards(const std::filesystem::path& store, std::size_t shards) {
+std::vector<std::size_t> missing_shards(const Outputs& outputs, std::size_t shards) {
   if (shards == 0) refuse_usage("the number of shards is 0");
-  const std::optional<ZarrStore> found = ZarrStore::find(store);
-  if (!found) refuse_output("{} is not a store that planeflow has begun", store.string());
+  const std::optional<ZarrStore> found =
+      ZarrStore::find(store_files(outputs.path, outputs.objects));
+  if (!found) refuse_output("{} is not a store that planeflow has begun", outputs.path.string());
   return found->missing_shards(shards);
 }
 

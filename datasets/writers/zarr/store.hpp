@@ -9,26 +9,31 @@
 #include <vector>
 
 #include "writers/zarr/manifest.hpp"
+#include "writers/zarr/store_files.hpp"
 
 namespace planeflow::datasets {
 
 /// The files of one job's Zarr store. Any number of threads and processes may write them at once,
 /// without a lock: a file appears whole or not at all, and all writers give it the same meaning.
 ///
-/// Files grow in a scratch folder that is named after the manifest. So a process that is still at
-/// work cannot write into a store that has since been begun for another job.
+/// On a disk, files grow in a scratch folder that is named after the manifest. So a process that is
+/// still at work cannot write into a store that has since been begun for another job.
 class ZarrStore {
  public:
-  /// Empty if the path has no manifest. Throws if that cannot be read.
-  static std::optional<ZarrStore> find(const std::filesystem::path& path);
-  /// Begins a store, unless another process is first; the result then has that one's manifest.
-  /// Throws if something else is at the path, except an empty folder.
-  static ZarrStore create(const std::filesystem::path& path, const Manifest& manifest);
+  using Files = std::shared_ptr<const StoreFiles>;
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  /// Empty if there is no manifest. Throws if that cannot be read.
+  static std::optional<ZarrStore> find(const Files& files);
+  /// Begins a store, unless another process is first; the result then has that one's manifest.
+  /// Throws if something else is there, except an empty folder.
+  static ZarrStore create(const Files& files, const Manifest& manifest);
+
+  [[nodiscard]] const std::filesystem::path& path() const { return files_->path(); }
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const ChunkGrid& grid() const { return manifest_.grid; }
 
+  /// Throws if the store has been removed, or begun for another job, since it was found.
+  void require_own_manifest() const;
   /// In ascending order.
   [[nodiscard]] std::vector<std::size_t> missing_chunks() const;
   /// The slabs that lack a chunk, in ascending order.
@@ -43,10 +48,10 @@ class ZarrStore {
 
   /// Comes before a process's first write. The process is one of so many `shards`.
   void begin_writing(std::size_t shards = 1) const;
-  /// Compresses and syncs it.
-  void write_chunk(std::size_t chunk, std::string_view bytes) const;
+  /// `frame` is the compressed chunk.
+  void write_chunk(std::size_t chunk, std::string_view frame) const;
   /// Syncs a file of the metadata, and makes its folder.
-  void write(const std::filesystem::path& key, std::string_view bytes) const;
+  void write(const std::string& key, std::string_view bytes) const;
   /// Writes the root's metadata, once all else is on the disk.
   void publish(std::string_view root) const;
   /// Of a whole store. What another process is still writing there is no longer needed.
@@ -60,16 +65,17 @@ class ZarrStore {
   void remove_if_empty() const;
 
  private:
-  ZarrStore(std::filesystem::path path, std::string_view manifest_text);
+  ZarrStore(Files files, std::string_view manifest_text);
 
-  [[nodiscard]] std::filesystem::path chunk_path(std::size_t chunk) const;
-  [[nodiscard]] std::filesystem::path write_to_scratch(const std::filesystem::path& target,
-                                                       std::string_view bytes) const;
-  void put(const std::filesystem::path& target, std::string_view bytes) const;
+  [[nodiscard]] std::string chunk_key(std::size_t chunk) const;
+  /// A write may fail because another process has finished the store and removed the scratch
+  /// folder. Nothing is lost then.
+  [[nodiscard]] bool is_finished() const;
+  void put(const std::string& key, std::string_view bytes) const;
 
-  std::filesystem::path path_;
+  Files files_;
   Manifest manifest_;
-  std::filesystem::path scratch_;
+  std::string scratch_;
 };
 
 }  // namespace planeflow::datasets
