@@ -126,7 +126,9 @@ def run_on_executor(job: Job, executor: Any, count: int, progress: Progress, tel
 
     began = time.monotonic()
     tasks: Tasks[list[str]] = Tasks(executor)
-    resumed = job.call(_core.begin_store, progress, tell).resumed
+    # This process makes no planes, and may have no GPU.
+    here = replace(job, config=Config(backend="host", host_threads=job.config.host_threads))
+    resumed = here.call(_core.begin_store, progress, tell).resumed
     shards = _core.missing_shards(job.native_outputs(), count)
     path, failures = job.outputs["path"], []
     # The extras are left to this process, which may see other folders than the workers.
@@ -144,7 +146,7 @@ def run_on_executor(job: Job, executor: Any, count: int, progress: Progress, tel
             f"{len(missing)} of {count} shards are unfinished, such as shard {missing[0]}; the "
             f"others are kept, and resume=True goes on: {cause}"
         ) from next(iter(failures), None)
-    whole = replace(job, outputs=job.outputs | {"resume": True}).run(ignore, tell)
+    whole = replace(here, outputs=job.outputs | {"resume": True}).run(ignore, tell)
     seconds = time.monotonic() - began
     if not shards:
         return replace(whole, seconds=seconds, report=None)

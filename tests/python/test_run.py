@@ -127,8 +127,8 @@ class RunInProcess(StoreCase):
 
 class RunOnExecutors(StoreCase):
     def test_threads_and_processes_give_the_store_of_one_run(self):
-        processes = ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
-        for executor in (ThreadPoolExecutor(3), processes):
+        starts = map(multiprocessing.get_context, ("fork", "spawn"))
+        for executor in (ThreadPoolExecutor(3), *(ProcessPoolExecutor(2, x) for x in starts)):
             with executor:
                 summary = pf.run(
                     CHAIN, "clips", "out.zarr", executor=executor, force=True, index="i.csv"
