@@ -81,9 +81,10 @@ class ZarrRun {
 
   /// Runs `steps`, and after a failure says whether a later run can go on.
   template <class Steps>
-  void attempt(const Steps& steps) {
+  Summary attempt(const Steps& steps) {
     try {
       steps();
+      return summary();
     } catch (const Error& error) {
       if (!abandon()) throw;
       throw Error(error.kind(),
@@ -170,12 +171,12 @@ class ZarrRun {
     require_sound_planes(*maker);
   }
 
-  Summary finish() {
+  void finish() {
     summary_.missing_chunks = std::stoul(
         on_first_rank(*ranks_, [&] { return fmt::to_string(output_->finish(summary_.report)); }));
-    return summary();
   }
 
+ private:
   Summary summary() {
     summarize(*planes_, *ranks_, summary_);
     summary_.warnings = gather_lists(*ranks_, summary_.warnings);
@@ -184,7 +185,6 @@ class ZarrRun {
     return summary_;
   }
 
- private:
   /// On the first rank.
   void tell(const std::vector<Notice>& notices) { tell_warnings(*options_, notices, summary_); }
 
@@ -231,13 +231,11 @@ class ZarrRun {
 Summary run_into_zarr(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
                       const RunOptions& options) {
   ZarrRun run(outputs, options);
-  Summary summary;
-  run.attempt([&] {
+  return run.attempt([&] {
     run.open(chain, inputs);
     run.make_chunks();
-    summary = run.finish();
+    run.finish();
   });
-  return summary;
 }
 
 Summary begin_store(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
@@ -245,13 +243,10 @@ Summary begin_store(const Chain& chain, const Inputs& inputs, const Outputs& out
   if (!names_zarr(outputs.path))
     refuse_usage("shards need an output that ends in .zarr, not {}", outputs.path.string());
   ZarrRun run(outputs, options);
-  Summary summary;
-  run.attempt([&] {
+  return run.attempt([&] {
     run.open(chain, inputs);
     run.take_slabs();
-    summary = run.summary();
   });
-  return summary;
 }
 
 }  // namespace planeflow::datasets

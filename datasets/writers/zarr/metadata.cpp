@@ -228,7 +228,8 @@ class ZarrGroup {
     Names files;
     Names causes;
     for (const LeftOut& each : planes_->skipped()) {
-      files.push_back(std::filesystem::absolute(each.file).lexically_normal());
+      const bool is_url = each.file.native().find("://") != std::string::npos;
+      files.push_back(is_url ? each.file : std::filesystem::absolute(each.file).lexically_normal());
       causes.push_back(each.cause);
     }
     if (files.empty()) return;

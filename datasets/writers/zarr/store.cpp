@@ -111,7 +111,7 @@ void ZarrStore::begin_writing(std::size_t shards) const {
   require_own_manifest();
   try {
     files_->make_folder(scratch_);
-    if (shards == 1) return;
+    if (shards == 1 || shard_counts().contains(shards)) return;
     files_->write(fmt::format("{}/{}{}", scratch_, shards_prefix, shards), "", IfExists::replace,
                   scratch_);
   } catch (const Error&) {
