@@ -81,12 +81,13 @@ std::optional<std::size_t> ChunkGrid::chunk_named(std::string_view name) const {
   std::size_t chunk = 0;
   std::size_t dot = 0;
   for (const std::size_t count : counts_) {
-    if ((dot = name.find('.', dot + 1)) == std::string_view::npos) return std::nullopt;
+    dot = name.find('.', dot + 1);
+    if (dot == std::string_view::npos) return std::nullopt;
     std::size_t position = 0;
     std::from_chars(name.data() + dot + 1, name.data() + name.size(), position);
     chunk = chunk * count + position;
   }
-  return name == this->name(chunk) ? std::optional(chunk % chunks()) : std::nullopt;
+  return name == this->name(chunk) ? std::optional(chunk) : std::nullopt;
 }
 
 }  // namespace planeflow::datasets

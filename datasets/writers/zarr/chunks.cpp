@@ -52,7 +52,9 @@ char* ChunkSink::buffer_of(std::size_t chunk) {
 
 void ChunkSink::add(std::size_t chunk, std::size_t bytes) {
   std::unique_lock lock(mutex_);
-  if ((unfinished_.at(chunk).absent_bytes -= bytes) > 0) return;
+  std::size_t& absent = unfinished_.at(chunk).absent_bytes;
+  absent -= bytes;
+  if (absent > 0) return;
   const std::vector<char> whole = std::move(unfinished_.extract(chunk).mapped().bytes);
   lock.unlock();
   std::future<void> own = std::async(std::launch::async, &ZarrStore::write_chunk, store_, chunk,
