@@ -248,6 +248,15 @@ class ZarrShards(StoreCase):
         self.assertGreater(kills, 10)
         self.assert_as_one_run("out.zarr")
 
+    @needs("xarray", "zarr")
+    def test_a_filter_runs_across_the_edges_of_shards(self):
+        np.save("long.npy", noise(100_000))
+        words = "filter long.npy --sample-rate 8000 --highpass 50 --window 1000"
+        for shard in range(3):
+            self.call(f"{words} -o out.zarr --shard {shard}/3")
+        self.call(f"{words} -o out.npy")
+        self.assert_close(opened("out.zarr").planes, np.load("out.npy"), 2e-6)
+
     def test_another_recipe_or_other_inputs_are_refused(self):
         self.call(f"{WORDS} -o out.zarr --shard 0/2")
         shard = "-o out.zarr --shard 1/2"
