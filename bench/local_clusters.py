@@ -9,6 +9,8 @@ from typing import Any
 from unittest import mock
 
 LOOPBACK = "127.0.0.1"
+#: Ray would else leave one in the home folder. A process keeps the first that it has used.
+RAY_TOKEN = secrets.token_hex()
 
 
 @contextmanager
@@ -32,8 +34,7 @@ def dask_cluster() -> Iterator[Any]:
 def ray_cluster() -> Iterator[Any]:
     # Unless it is told that there is no cluster, Ray looks for its route to a public address.
     settings = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0", "RAY_USAGE_STATS_ENABLED": "0"}
-    # Ray would else leave a token in the home folder.
-    settings["RAY_AUTH_TOKEN"] = secrets.token_hex()
+    settings["RAY_AUTH_TOKEN"] = RAY_TOKEN
     with mock.patch.dict(os.environ, settings), TemporaryDirectory(dir="/tmp") as folder:
         import ray
 
