@@ -13,7 +13,7 @@ from . import _core
 from ._chain import Chain
 from ._config import Config
 from ._errors import warn
-from ._files import PathName, Signals, listed_paths
+from ._files import PathName, Signals, read
 from ._forks import no_fork
 from ._progress import ProgressBar, has_viewer
 from ._report import Report
@@ -237,7 +237,7 @@ def run(
     outputs: dict[str, Any] = {key: absolute(x) for key, x in paths.items() if x is not None}
     job = Job(
         chain,
-        inputs._options if isinstance(inputs, Signals) else {"paths": listed_paths([inputs])},
+        (inputs if isinstance(inputs, Signals) else read(inputs))._options,
         config or Config(),
         np.dtype(dtype).name,
         format == "png",
