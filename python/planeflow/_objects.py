@@ -4,6 +4,7 @@ import io
 import os
 import re
 import threading
+import zlib
 from typing import Any
 
 import numpy as np
@@ -45,12 +46,12 @@ class Object:
     #: Whether a reader has asked for any of its bytes.
     is_read = False
 
-    def __init__(self, name: str, size: int, version: int = 0) -> None:
+    def __init__(self, name: str, size: int, version: int | None) -> None:
         #: Its extension picks the reader.
         self.name = name
         self.size = size
-        #: Differs whenever the contents do. It is 0 if nothing tells.
-        self.version = version
+        #: Differs whenever the contents do. An unknown one is random, so no run resumes wrongly.
+        self.version = int.from_bytes(os.urandom(7), "big") if version is None else version
 
     def read_into(self, offset: int, to: memoryview) -> None:
         """Fills all of `to`, which lies within the size, or raises."""
@@ -78,7 +79,7 @@ class InMemory(Object):
         is_packed = memoryview(data).c_contiguous
         #: C++ reads it without the GIL. While the view lasts, a bytearray cannot be resized.
         self.memory = np.frombuffer(data if is_packed else bytes(data), np.uint8)
-        super().__init__(name, self.memory.size)
+        super().__init__(name, self.memory.size, zlib.crc32(self.memory.data))
 
     def read_into(self, offset: int, to: memoryview) -> None:
         to[:] = self.memory[offset : offset + len(to)].data
@@ -93,11 +94,14 @@ class FileObject(Object):
     def __init__(self, name: str, file: Any) -> None:
         self._file = file
         self._process = no_fork.process
-        file.seek(0, os.SEEK_END)
-        super().__init__(name, file.tell())
         self._is_plain = isinstance(getattr(file, "raw", file), io.FileIO)
+        version = None
         if self._is_plain:
             file.flush()
+            version = os.fstat(file.fileno()).st_mtime_ns
+        with self._lock:
+            file.seek(0, os.SEEK_END)
+            super().__init__(name, file.tell(), version)
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError(f"{self.name} is an open file, which cannot be pickled; give a path or URL")

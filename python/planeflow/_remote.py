@@ -93,7 +93,13 @@ class Prefetcher:
 
 class Remote(Object):
     def __init__(
-        self, name: str, size: int, version: int, store: Store, path: str, prefetcher: Prefetcher
+        self,
+        name: str,
+        size: int,
+        version: int | None,
+        store: Store,
+        path: str,
+        prefetcher: Prefetcher,
     ) -> None:
         super().__init__(name, size, version)
         self._store, self._path, self._prefetcher = store, path, prefetcher

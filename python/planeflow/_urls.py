@@ -33,9 +33,9 @@ def name_of(system: Any, path: str) -> str:
     return name
 
 
-def version_of(info: dict[str, Any]) -> int:
-    marks = repr([str(info[key]) for key in VERSION_KEYS if info.get(key) is not None][:1])
-    return int.from_bytes(hashlib.sha256(marks.encode()).digest()[:7], "big")
+def version_of(info: dict[str, Any]) -> int | None:
+    marks = [str(info[key]) for key in VERSION_KEYS if info.get(key) is not None]
+    return int.from_bytes(hashlib.sha256(marks[0].encode()).digest()[:7], "big") if marks else None
 
 
 def listing(system: Any, path: str, name: str) -> tuple[dict[str, Any], list[str]]:

@@ -61,6 +61,13 @@ class BytesAndFileObjects(ClipsCase):
         self.assert_clips(signals)
         self.assertEqual(pf.batches(signals, CHAIN, 3, labels="folder").classes, ["no", "yes"])
 
+    def test_a_run_resumes_only_from_the_same_bytes(self):
+        first, second, _ = self.clips.values()
+        pf.run(CHAIN, pf.read(first), out := self.root / "out.npy")
+        self.assertEqual(pf.run(CHAIN, pf.read(first), out, resume=True).resumed, 1)
+        with self.assertRaisesRegex((ValueError, OSError), "out.npy"):
+            pf.run(CHAIN, pf.read(second), out, resume=True)
+
     def test_bytes_of_no_known_format_and_text_files_are_refused(self):
         with self.assertRaisesRegex(ValueError, "input_0.*raw="):
             pf.read(bytes(range(256)))
