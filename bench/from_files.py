@@ -5,15 +5,10 @@ files go into TMPDIR, up to 6 GB at a time. planeflow's time includes reading th
 """
 
 import os
-import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,36 +17,13 @@ import numpy as np
 import planeflow as pf
 import soundfile
 import torch
+from input_files import POOL, alone, copies, hydrophone, voice
 from python_package import main, seconds, whisper_by_hand
 from signal_steps import kaiser_resampler, on_gpu, require_close
 
-POOL = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
 WAV_HEADER = 44
 #: A file, an offset in it, and a number of samples.
 Read = tuple[Path, int, int]
-
-
-def voice(length: int, bits: int = 16) -> Any:
-    """Tones that swell and fade, over noise. FLAC packs it about as tightly as it does speech."""
-    random = np.random.default_rng(0)
-    at = np.arange(min(length, 1 << 21))
-    tones = sum(np.sin(at * 0.05 * k + 9 * np.sin(at / 900)) / k for k in range(1, 9))
-    wave = 0.2 * np.sin(at / 3000) ** 2 * tones + 0.002 * random.standard_normal(len(at))
-    return np.resize((wave * 2 ** (15 if bits == 16 else 31)).astype(f"i{bits // 12 * 2}"), length)
-
-
-@contextmanager
-def copies(count: float, suffix: str, write: Callable[[Path], object]) -> Iterator[list[Path]]:
-    with tempfile.TemporaryDirectory() as folder:
-        files = [Path(folder, f"{number:05}{suffix}") for number in range(max(int(count), 1))]
-        write(files[0])
-        list(POOL.map(partial(shutil.copy, files[0]), files[1:]))
-        yield files
-
-
-def alone(kind: str, files: Sequence[Path]) -> float:
-    program = Path(__file__).resolve().parents[1] / "files-alone"
-    return float(subprocess.check_output([program, kind, *files]))
 
 
 def planes(chain: pf.Chain, files: Sequence[Path], **reading: Any) -> Any:
@@ -134,15 +106,6 @@ def channels(share: float) -> str:
         ours = partial(planes, chain, files, raw="int16", raw_channels=count)
         require_close(ours()[length - 1 :: length, :, 0], theirs()[-1], 1e-4)
         return against_limit_and_torch(files, ours, theirs)
-
-
-@contextmanager
-def hydrophone(share: float, suffix: str, bits: int = 16) -> Iterator[list[Path]]:
-    """16 recordings of half an hour at 96 kHz, or at 24 bits of a quarter."""
-    samples = voice(max(int((30 if bits == 16 else 15) * share), 1) * 60 * 96_000, bits)
-    write = partial(soundfile.write, data=samples, samplerate=96_000, subtype=f"PCM_{bits}")
-    with copies(16, suffix, write) as files:
-        yield files
 
 
 def from_cold_disk(chain: pf.Chain, files: list[Path]) -> str:

@@ -52,8 +52,8 @@ endfunction()
 foreach(folder common chain flac fft steps stored plan run)
   planeflow_kernel_folder(${folder})
 endforeach()
-foreach(folder identity context filter_bank cwt scalogram spectrogram gaf recurrence mtf
-        synchrosqueeze wigner ambiguity)
+foreach(folder identity context averaging filter_bank cwt scalogram spectrogram welch gaf
+        recurrence mtf synchrosqueeze wigner ambiguity)
   planeflow_kernel_folder(transforms/${folder})
 endforeach()
 if(PLANEFLOW_HAS_CUDA)

@@ -7,6 +7,7 @@
 #include <planeflow/spectrogram.hpp>
 #include <planeflow/steps.hpp>
 #include <planeflow/synchrosqueeze.hpp>
+#include <planeflow/welch.hpp>
 #include <planeflow/wigner.hpp>
 
 namespace planeflow {
@@ -27,6 +28,7 @@ std::vector<Declaration> built_in_declarations() {
       Cwt::declaration(),
       Scalogram::declaration(),
       Spectrogram::declaration(),
+      Welch::declaration(),
       Synchrosqueeze::declaration(),
       Wigner::declaration(),
       Ambiguity::declaration(),
@@ -34,7 +36,10 @@ std::vector<Declaration> built_in_declarations() {
       Mtf::declaration(),
       Recurrence::declaration(),
 
+      Average::declaration(),
+      Bands::declaration(),
       Decibels::declaration(),
+      Gain::declaration(),
       Rescale::declaration(),
       Mfcc::declaration(),
       Resize::declaration(),

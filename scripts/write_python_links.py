@@ -43,6 +43,7 @@ class Parameter(NamedTuple):
         choices = ", ".join(map(literal, self.choices))
         annotation = f"Literal[{choices}]" if self.choices else TYPES[self.type]
         annotation += f" | Literal[{literal(self.unset)}]" if self.has_own_word() else ""
+        annotation += ' | Literal["auto"]' if self.type == 3 and self.default == "auto" else ""
         annotation += " | None" if self.optional else ""
         return f"{self.name}: {annotation}" + (
             "" if self.required else f" = {literal(self.default)}"

@@ -28,14 +28,10 @@ auto parse_flag(const CLI::Option& option, const Parse& parse) {
   }
 }
 
-/// The one signal in a file of any format.
-std::vector<double> numbers_in(const std::string& path) {
-  const datasets::Signals signals({.paths = {path}});
-  if (signals.size() != 1 || signals[0].is_complex)
-    throw Error(Error::Kind::invalid_argument, path + " must hold one row of real numbers");
-  const std::shared_ptr<Source> source = signals.source(Chain(), {0});
+std::vector<double> numbers_of(const datasets::Signals& signals, std::size_t index) {
+  const std::shared_ptr<Source> source = signals.source(Chain(), {index});
   const auto read = [&]<class Sample>(Sample /*type*/, double scale) {
-    std::vector<Sample> samples(signals[0].length);
+    std::vector<Sample> samples(signals[index].length);
     source->read(0, 0, std::as_writable_bytes(std::span(samples)));
     std::vector<double> numbers(samples.size());
     std::ranges::transform(samples, numbers.begin(), [scale](double each) { return each * scale; });
@@ -45,11 +41,37 @@ std::vector<double> numbers_in(const std::string& path) {
   return source->dtype() == dtype_of<double> ? read(double{}, 1) : read(float{}, 1);
 }
 
+/// The one signal in a file of any format.
+std::vector<double> numbers_in(const std::string& path) {
+  const datasets::Signals signals({.paths = {path}});
+  if (signals.size() != 1 || signals[0].is_complex)
+    throw Error(Error::Kind::invalid_argument, path + " must hold one row of real numbers");
+  return numbers_of(signals, 0);
+}
+
+/// A parameter's list and its keys, from the two columns of a table.
+Values table_in(const std::string& path, const Parameter& parameter) {
+  const datasets::Signals columns({.paths = {path}, .time_axis = 0, .time_column = "none"});
+  if (columns.size() != 2 || columns[0].is_complex) {
+    throw Error(Error::Kind::invalid_argument,
+                path + " must have two columns of numbers: " + parameter.rules.table_key + " and " +
+                    parameter.name);
+  }
+  return {{parameter.rules.table_key, numbers_of(columns, 0)},
+          {parameter.name, numbers_of(columns, 1)}};
+}
+
+bool is_list_of_numbers(const std::string& text) {
+  return text.find_first_not_of("0123456789+-.,eE ") == std::string::npos;
+}
+
 /// The value of a step's own flag.
 Values required_values(const Declaration& step, const std::string& text) {
-  if (step.parameters.empty() || !step.parameters[0].rules.is_in_file)
-    return step.parse_required(text);
-  return {{step.parameters[0].name, numbers_in(text)}};
+  if (step.parameters.empty()) return {};
+  const Parameter& first = step.parameters[0];
+  if (first.rules.is_in_file) return {{first.name, numbers_in(text)}};
+  if (!first.rules.table_key.empty() && !is_list_of_numbers(text)) return table_in(text, first);
+  return step.parse_required(text);
 }
 
 }  // namespace
@@ -73,7 +95,10 @@ ChainFlags::ChainFlags(CLI::App& command, const Declaration* transform) : comman
 void ChainFlags::add_links(const Declaration& transform) {
   declarations_ = built_in_declarations();
   std::erase_if(declarations_, [&](const Declaration& each) {
-    return transform.make ? !is_step(each) : each.kind != Declaration::Kind::signal_step;
+    if (!transform.make) return each.kind != Declaration::Kind::signal_step;
+    // A transform's parameter takes the place of a step with the same flag.
+    return !is_step(each) ||
+           std::ranges::count(transform.parameters, "--" + each.name, &Parameter::flag) > 0;
   });
   if (transform.make) declarations_.push_back(transform);
   std::ranges::stable_sort(declarations_, {}, &Declaration::kind);

@@ -46,6 +46,8 @@ struct BuiltChain {
                                              std::vector<std::string>* warnings = nullptr) const;
   /// The transform's shape for a signal that reaches it, and then the shape after each step.
   [[nodiscard]] std::vector<Shape> shapes(std::size_t length) const;
+  /// The axes of the last of those shapes.
+  [[nodiscard]] Axes axes(std::size_t length) const;
 
   std::vector<Link> links;
   bool is_complex = false;
@@ -66,6 +68,8 @@ struct BuiltChain {
   bool center_first = false;
   /// In a chain that gives signals, this copies them.
   std::shared_ptr<const Transform> transform;
+  /// Of the transform's columns, unless `Average` has merged those.
+  std::optional<TimeGrid> time_grid;
   bool gives_signals = false;
   std::vector<std::shared_ptr<const PlaneStep>> steps;
 
@@ -78,10 +82,13 @@ struct BuiltChain {
 /// The length of a signal after a step. Throws if the step changes more than that.
 std::size_t length_after(const SignalStep& step, std::size_t length, bool is_complex);
 
-/// These two are defined in transforms/. The first gives a signal as a plane of one row.
+/// These three are defined in transforms/. The first gives a signal as a plane of one row.
 std::shared_ptr<const Transform> identity_transform(const Incoming& incoming);
 /// The second drops the columns of `context` samples at either end, which is a number of hops.
 std::shared_ptr<const Transform> without_context(std::shared_ptr<const Transform> transform,
                                                  std::size_t context);
+/// The third gives the means of the columns, `hop` samples apart, in each `span` of samples.
+std::shared_ptr<const Transform> averaged(std::shared_ptr<const Transform> transform,
+                                          bool is_complex, std::size_t hop, std::size_t span);
 
 }  // namespace planeflow::detail

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include <planeflow/detail/sizes.hpp>
 
@@ -79,16 +80,17 @@ void set_transform(BuiltChain& built, const std::string& name,
                    std::shared_ptr<const Transform> transform) {
   if (built.is_complex && !transform->takes_complex()) {
     refuse_parameter(name +
-                     " takes no complex samples, as spectrogram, wigner and ambiguity do; give it "
-                     "their real part or their magnitude");
+                     " takes no complex samples, as spectrogram, welch, wigner and ambiguity do; "
+                     "give it their real part or their magnitude");
   }
   // Samples are standardised after they have been checked.
   if (built.standardize && transform->largest_sample() <= 1) {
     refuse_parameter(fmt::format("standardize gives samples beyond 1, where {}",
                                  transform->beyond_largest_sample()));
   }
+  built.time_grid = transform->time_grid();
   if (built.context > 0) {
-    const std::optional<TimeGrid> grid = transform->time_grid();
+    const std::optional<TimeGrid> grid = built.time_grid;
     if (!grid) {
       refuse_parameter(name +
                        " has no use for `Window.context`, which is for wavelets and spectrograms");
@@ -110,8 +112,55 @@ void add(BuiltChain& built, const Link& /*link*/, std::shared_ptr<const PlaneSte
   built.steps.push_back(std::move(step));
 }
 
+void add(BuiltChain& built, const Link& /*link*/,
+         const std::shared_ptr<const detail::Averaging>& averaging) {
+  if (!built.transform) return;
+  if (!built.steps.empty())
+    refuse_parameter("`Average` must follow the transform directly, before any logarithm");
+  const std::optional<TimeGrid> grid = std::exchange(built.time_grid, std::nullopt);
+  if (!grid) {
+    refuse_parameter(
+        "`Average` is for the columns of wavelets and spectrograms, and only once; welch has a "
+        "parameter of that name");
+  }
+  if (averaging->span < grid->hop) {
+    refuse_parameter(fmt::format("`Average` spans {} samples, and the columns are {} apart",
+                                 averaging->span, grid->hop));
+  }
+  built.transform = detail::averaged(built.transform, built.is_complex, grid->hop, averaging->span);
+}
+
+std::optional<PlaneRows> rows_of_long_signal(const BuiltChain& built) try {
+  constexpr std::size_t length = std::size_t{1} << 30U;
+  if (!built.transform->rows_as_parameters(length).empty()) return std::nullopt;
+  const std::vector<Shape> shapes = built.shapes(length);
+  return PlaneRows{shapes.back().rows, built.axes(length).rows};
+} catch (const Error&) {
+  // A plane that cannot be so long has rows for its samples.
+  return std::nullopt;
+}
+
 Incoming incoming_after(const BuiltChain& built) {
-  return {built.prepared_rate, built.meaning, built.is_complex};
+  Incoming incoming{built.prepared_rate, built.meaning, built.is_complex};
+  if (built.transform) incoming.rows = [&built] { return rows_of_long_signal(built); };
+  return incoming;
+}
+
+void resolve_automatic_values(std::vector<Link>& links) {
+  const auto transform = std::ranges::find(
+      links, LinkKind::transform, [](const Link& link) { return link.declaration().kind; });
+  if (transform == links.end()) return;
+  const auto gives_density = transform->declaration().gives_density;
+  const bool is_density = gives_density != nullptr && gives_density(transform->values());
+  for (Link& link : links) {
+    Values resolved;
+    for (const Parameter& parameter : link.declaration().parameters) {
+      const std::optional<AutomaticValues>& values = parameter.rules.automatic;
+      if (values && parameter.is_automatic(link.values().at(parameter.name)))
+        resolved[parameter.name] = is_density ? values->of_density : values->usual;
+    }
+    if (!resolved.empty()) link = link.with_values(resolved);
+  }
 }
 
 void add_link(BuiltChain& built, const Link& link) {
@@ -135,7 +184,7 @@ BuiltChain build(const std::vector<Link>& links, bool is_complex, bool take_stat
         return build(links, is_complex, false);
       add_link(built, *link);
     }
-    built.gives_signals = !built.transform && built.steps.empty();
+    built.gives_signals = links.empty() || links.back().declaration().kind == LinkKind::signal_step;
     if (built.gives_signals)
       set_transform(built, "filter", detail::identity_transform(incoming_after(built)));
   } catch (const detail::MissingRate& error) {
@@ -151,8 +200,7 @@ std::size_t length_at_transform(const BuiltChain& built, std::size_t length) {
   return parts.length + 2 * built.context;
 }
 
-void shift_times(Axis& axis, double offset) {
-  if (axis.name != "time") return;
+void shift(Axis& axis, double offset) {
   axis.first += offset;
   for (double& position : axis.positions) position += offset;
 }
@@ -240,10 +288,18 @@ std::vector<Shape> BuiltChain::shapes(std::size_t length) const {
   return all;
 }
 
+Axes BuiltChain::axes(std::size_t length) const {
+  const std::vector<Shape> all = shapes(length);
+  Axes own = transform->axes(length);
+  for (std::size_t i = 0; i < steps.size(); ++i) own = steps[i]->axes(all[i], std::move(own));
+  return own;
+}
+
 Chain::Chain() : Chain(std::vector<Link>()) {}
 
 Chain::Chain(std::vector<Link> links, std::optional<double> sample_rate, bool is_complex) {
   check_order(links);
+  resolve_automatic_values(links);
   check_rate(sample_rate, std::nullopt);
   if (sample_rate && !links.empty()) {
     check_rate(links.front().sample_rate_, sample_rate);
@@ -306,16 +362,13 @@ Shape Chain::shape(std::size_t length) const {
   return built.shapes(length_at_transform(built, length)).back();
 }
 
-Axes Chain::axes(std::size_t length) const {
+Axes Chain::axes(std::size_t length, double center_frequency) const {
   const BuiltChain& built = BuiltChain::of(*this);
-  length = length_at_transform(built, length);
-  const std::vector<Shape> shapes = built.shapes(length);
-  Axes axes = built.transform->axes(length);
-  for (std::size_t i = 0; i < built.steps.size(); ++i) {
-    axes = built.steps[i]->axes(shapes[i], std::move(axes));
+  Axes axes = built.axes(length_at_transform(built, length));
+  for (Axis* axis : {&axes.rows, &axes.columns}) {
+    if (axis->name == "time") shift(*axis, built.time_offset);
+    if (axis->name == "frequency" && axis->unit == "Hz") shift(*axis, center_frequency);
   }
-  shift_times(axes.rows, built.time_offset);
-  shift_times(axes.columns, built.time_offset);
   return axes;
 }
 

@@ -113,6 +113,7 @@ Duration parse_duration(const std::string& name, std::string_view text) {
 Value parse_unchecked(const Parameter& parameter, std::string_view text) {
   const std::string& name = parameter.name;
   if (parameter.optional && text == parameter.rules.unset) return {};
+  if (parameter.rules.automatic && text == "auto") return automatic_number;
   switch (parameter.type) {
     case Type::boolean:
       if (!text.empty() && text != "true" && text != "false") {
@@ -210,6 +211,7 @@ std::vector<double> geometric(double first, double last, std::size_t count) {
 Value Parameter::parse(std::string_view text) const { return checked(std::string(text)); }
 
 std::string Parameter::format(const Value& value) const {
+  if (is_automatic(value)) return "auto";
   return std::visit(
       [&]<class T>(const T& held) -> std::string {
         if constexpr (std::is_same_v<T, std::monostate>) {
@@ -233,8 +235,13 @@ Value Parameter::checked(const Value& value) const {
   if (result.index() != 0 && result.index() != static_cast<std::size_t>(type)) {
     refuse_text(name, format(value), name_of(type));
   }
-  check_rules(*this, result);
+  if (!is_automatic(result)) check_rules(*this, result);
   return result;
+}
+
+bool Parameter::is_automatic(const Value& value) const {
+  const auto* number = std::get_if<double>(&value);
+  return rules.automatic && number != nullptr && *number == automatic_number;
 }
 
 std::string Parameter::flag() const {
@@ -251,7 +258,8 @@ std::string Parameter::placeholder() const {
 std::string Parameter::description() const {
   std::string text = help;
   if (!rules.choices.empty()) text += (text.empty() ? "" : ": ") + listed(rules.choices);
-  if (default_value.index() == 0 || default_value == Value(false)) return text;
+  if (default_value.index() == 0 || default_value == Value(false) || is_automatic(default_value))
+    return text;
   const std::string shown = format(default_value);
   return shown.empty() ? text : fmt::format("{} [{}]", text, shown);
 }

@@ -46,7 +46,7 @@ std::string as_toml(const Parameter& parameter, const Value& value) {
   const auto* count = std::get_if<std::size_t>(&value);
   const bool is_text = value.index() == 0 || std::holds_alternative<std::string>(value) ||
                        (duration != nullptr && duration->in_seconds) ||
-                       (count != nullptr && *count > INT64_MAX);
+                       (count != nullptr && *count > INT64_MAX) || parameter.is_automatic(value);
   return is_text ? toml_string(text) : text;
 }
 

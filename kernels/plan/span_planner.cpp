@@ -94,7 +94,9 @@ void SpanPlanner::add_window(std::span<const Wanted> planes) {
   const TileTask* before = nullptr;
   for (const TileTask& task : sizing_->tasks) {
     const bool is_pass = task.purpose != Purpose::output;
-    if (is_pass && (before == nullptr || before->tiles.size() != task.tiles.size())) ++passes_;
+    const bool goes_on = before != nullptr && before->purpose == task.purpose &&
+                         before->tiles.size() == task.tiles.size();
+    if (is_pass && !goes_on) ++passes_;
     add_tiles(task, is_pass ? passes_ : 0, planes);
     before = &task;
   }

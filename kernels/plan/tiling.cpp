@@ -5,6 +5,8 @@
 
 #include <planeflow/detail/sizes.hpp>
 
+#include "chain/averager.hpp"
+
 namespace planeflow::detail {
 namespace {
 
@@ -152,6 +154,67 @@ std::vector<TileTask> moments_pass(const TypedChain& chain, std::size_t length, 
   return tasks;
 }
 
+/// Cuts columns that are means of more samples than a tile should hold into parts.
+class PartCutter {
+ public:
+  PartCutter(const TypedChain& chain, const TileTask& whole, const TileLimits& limits)
+      : chain_(&chain), averager_(chain.built().transform->averager()), length_(whole.length) {
+    if (averager_ == nullptr) return;
+    Tile column = whole.tiles[0];
+    column.columns.count = 1;
+    const std::size_t terms = averager_->terms(length_, 0);
+    const auto fitting = [&](const Workload& limit) {
+      return largest_fitting(terms, [&](std::size_t count) {
+        const TileTask task = part(column, {0, count});
+        return Workload{chain.bytes(task), chain.cost(task)}.within(limit);
+      });
+    };
+    const double bytes = std::min(std::max(limits.span, limits.target.bytes), limits.most.bytes);
+    if (fitting({bytes, limits.most.cost}) == terms) return;
+    // Parts share the samples at their ends, so they should not be too short.
+    constexpr std::size_t few_terms = 16;
+    const std::size_t each =
+        std::max(fitting(limits.target), std::min(few_terms, fitting(limits.most)));
+    if (each < terms) terms_in_part_ = each;
+  }
+
+  [[nodiscard]] bool is_needed() const { return terms_in_part_ > 0; }
+
+  /// Each task follows the pass that makes its parts, so that few sums are held at a time.
+  [[nodiscard]] std::vector<TileTask> with_parts(std::vector<TileTask> tasks) const {
+    std::vector<TileTask> all;
+    for (std::size_t number = 0; TileTask& task : tasks) {
+      task.sum_number = ++number;
+      const Tile& tile = task.tiles[0];
+      for (std::size_t column = tile.columns.first; column < tile.columns.end(); ++column) {
+        const std::size_t terms = averager_->terms(length_, column);
+        for (std::size_t first = 0; first < terms; first += terms_in_part_) {
+          all.push_back(part({tile.plane, tile.rows, {column, 1}},
+                             {first, std::min(terms_in_part_, terms - first)}));
+          all.back().sum_number = number;
+        }
+      }
+      // It uses no samples, but a job's item cannot be empty.
+      task.samples = {task.samples.end() - 1, 1};
+      all.push_back(std::move(task));
+    }
+    return all;
+  }
+
+ private:
+  [[nodiscard]] TileTask part(const Tile& column, Interval terms) const {
+    TileTask task{Purpose::part, length_, {}, {column}};
+    task.part = averager_->part(terms);
+    task.samples = task.part->samples(length_, column);
+    return task;
+  }
+
+  const TypedChain* chain_;
+  const Averager* averager_;
+  std::size_t length_;
+  std::size_t terms_in_part_ = 0;
+};
+
 }  // namespace
 
 TileLimits tile_limits(const TilingContext& context) {
@@ -198,7 +261,9 @@ std::vector<TileTask> cut_into_tiles(const TypedChain& chain, const TileTask& wh
   const std::size_t in_passes = tasks.size();
   LevelCutter(chain, whole, Purpose::output, chain.last()).cut(limits, tasks);
   for (TileTask& task : tasks) task.outputs = tasks.size() - in_passes;
-  if (tasks.size() == measured.size() + 1 && tasks.back().samples.count * 2 > whole.length) {
+  if (const PartCutter parts(chain, whole, limits); parts.is_needed()) {
+    tasks = parts.with_parts(std::move(tasks));
+  } else if (tasks.size() == measured.size() + 1 && tasks.back().samples.count * 2 > whole.length) {
     return {};
   }
   const auto partial = [](const TileTask& task) { return task.samples.count < task.length; };

@@ -107,7 +107,9 @@ PeakRule TypedChain::peak_rule(std::size_t level, SampleSize size) const {
   const bool squares = symmetry_.degree > 1;
   const bool is_suspect = size == SampleSize::small || (size == SampleSize::unknown && squares);
   if (scale != nullptr && scale->floor_kind == DecibelScale::Floor::relative) {
-    rule.least = FLT_MIN * std::exp(std::min(scale->range, widest_useful_range) / scale->factor);
+    const float range = std::isinf(scale->range) ? static_cast<float>(usual_range)
+                                                 : std::min(scale->range, widest_useful_range);
+    rule.least = FLT_MIN * std::exp(range / scale->factor);
   } else if (scale == nullptr && level == 0 && is_suspect && !built_->standardize) {
     rule.least = FLT_MIN;
   }
@@ -190,7 +192,8 @@ double TypedChain::cost(const TileTask& task) const {
   if (task.tiles.empty()) return cost_of_a_value * values;
   for (const Tile& tile : task.tiles) values += static_cast<double>(tile.size());
   const Tile made = task.summed ? Tile::whole(task.tiles[0].plane) : task.tiles[0];
-  return built_->transform->cost(task.length, made) + cost_of_a_value * values;
+  if (task.is_made_from_parts()) return cost_of_a_value * values;
+  return transform(task).cost(task.length, made) + cost_of_a_value * values;
 }
 
 }  // namespace planeflow::detail

@@ -19,9 +19,9 @@
 
 namespace planeflow::detail {
 
-/// What a tile is computed for. The first two are passes over a plane that is made in several
-/// tiles, and write no output.
-enum class Purpose { moments, extremes, output };
+/// What a tile is computed for. All but the last are passes over a plane that is made in several
+/// tiles, and write no output. A `part` is some of the terms of a column that is a mean.
+enum class Purpose { moments, part, extremes, output };
 
 /// The tile of each level that one tile of the last level needs, and its samples.
 struct TileTask {
@@ -36,6 +36,12 @@ struct TileTask {
   bool summed = false;
   /// How many tasks write the plane, if this is one of them.
   std::size_t outputs = 1;
+  /// For `Purpose::part`, what runs in place of the chain's transform.
+  std::shared_ptr<const Transform> part{};
+  /// Not 0 if level 0 is a sum of parts. A task and its parts have the same number.
+  std::size_t sum_number = 0;
+
+  [[nodiscard]] bool is_made_from_parts() const { return sum_number != 0 && !part; }
 };
 
 /// Throws if a link asks for `part` of an axis of this size.
@@ -72,6 +78,9 @@ class TypedChain {
   [[nodiscard]] const BuiltChain& built() const { return *built_; }
   [[nodiscard]] DType signals() const { return signals_; }
   [[nodiscard]] DType planes() const { return planes_; }
+  [[nodiscard]] const Transform& transform(const TileTask& task) const {
+    return task.part ? *task.part : *built_->transform;
+  }
   /// The level of the finished plane.
   [[nodiscard]] std::size_t last() const { return built_->steps.size(); }
 

@@ -86,7 +86,7 @@ class CudaTileExecutor final : public TileExecutor {
         choose_fusion(chain(), *tile().task, batch_.longest, rule, is_checked);
     const Fusion& fusion = chain().fusion();
     if (choice.kind == Kind::separate) {
-      chain().built().transform->on_cuda(chunk_, batch, transform_scratch_);
+      chain().transform(*tile().task).on_cuda(chunk_, batch, transform_scratch_);
       if (is_unchecked() && !chain().keeps_nan()) spread_nan(batch, parts(), chunk_.stream);
     } else if (choice.kind == Kind::summed) {
       sum_and_resize(batch, choice.measures, rule);
@@ -99,6 +99,17 @@ class CudaTileExecutor final : public TileExecutor {
       run_fused({fusion.map}, batch);
     }
     return choice.next_level;
+  }
+
+  void copy_values_to(std::span<float> on_host) override {
+    download_now(values(0), on_host, chunk_.stream);
+  }
+
+  void copy_values_from(std::span<const float> on_host) override {
+    check_cuda(cudaMemcpyAsync(values(0), on_host.data(), on_host.size_bytes(),
+                               cudaMemcpyHostToDevice, chunk_.stream),
+               "uploading a plane's sums");
+    check_cuda(cudaStreamSynchronize(chunk_.stream), "uploading a plane's sums");
   }
 
   std::vector<Extremes> extremes(std::size_t level) override {

@@ -1,5 +1,6 @@
 // The stage on the host, which takes one tile at a time through the whole chain.
 
+#include <algorithm>
 #include <atomic>
 
 #include "run/stage.hpp"
@@ -29,9 +30,16 @@ class HostTileExecutor final : public TileExecutor {
         chain().rounds() ? rounded_ : reinterpret_cast<const float*>(tile().samples.data);
     if (checks_samples_ && !(peak_of({samples, chain().floats(task)}) <= chain().largest_sample()))
       refuse_signal(tile().plane, Fault::too_large);
-    chain().built().transform->on_host(chunk_, {{task.length, task.samples, samples}, view(0)},
-                                       transform_scratch_);
+    chain().transform(task).on_host(chunk_, {{task.length, task.samples, samples}, view(0)},
+                                    transform_scratch_);
     return 0;
+  }
+
+  void copy_values_to(std::span<float> on_host) override {
+    std::copy_n(values(0), on_host.size(), on_host.begin());
+  }
+  void copy_values_from(std::span<const float> on_host) override {
+    std::ranges::copy(on_host, values(0));
   }
 
   std::vector<Extremes> extremes(std::size_t level) override {

@@ -29,7 +29,9 @@ HostTrial::HostTrial(const TypedChain& chain, std::size_t length, std::size_t th
   const TileTask whole = chain.whole(length);
   std::vector<TileTask> tasks =
       cut_into_tiles(chain, whole, {share, share, share, {most.bytes, 2 * share.cost}});
-  std::erase_if(tasks, [](const TileTask& task) { return task.purpose == Purpose::moments; });
+  std::erase_if(tasks, [](const TileTask& task) {
+    return task.purpose == Purpose::moments || task.is_made_from_parts();
+  });
   if (tasks.empty()) tasks.push_back(whole);
 
   std::size_t samples = 0;

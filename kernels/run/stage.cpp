@@ -102,7 +102,10 @@ void TileExecutor::make_batch() {
   const TileTask& task = *tile().task;
   if (chain().rounds()) load_samples();
   if (task.purpose == Purpose::moments) return;
-  for (std::size_t level = transform(); level < task.tiles.size(); ++level) {
+  if (task.purpose == Purpose::part) return add_parts();
+  if (task.is_made_from_parts()) load_sums();
+  for (std::size_t level = task.is_made_from_parts() ? 0 : transform(); level < task.tiles.size();
+       ++level) {
     const bool last = level + 1 == task.tiles.size();
     if (last && task.purpose == Purpose::extremes) {
       for (std::size_t i = 0; const Extremes& part : extremes(level))
@@ -133,6 +136,24 @@ void TileExecutor::load_samples() {
   }
   check_loads(loads_);
   signals().load(chain().signals(), loads_, chain().rounding(), of_signals);
+}
+
+void TileExecutor::add_parts() {
+  transform();
+  const std::size_t size = tile().task->tiles[0].size();
+  std::vector<float> all(tiles_.size() * size);
+  copy_values_to(all);
+  for (std::size_t i = 0; const ReadyTile& each : tiles_)
+    statistics_->add_part(each.plane, *each.task, chain(),
+                          std::span(all).subspan(i++ * size, size));
+}
+
+void TileExecutor::load_sums() {
+  const std::size_t size = tile().task->tiles[0].size();
+  std::vector<float> all(tiles_.size() * size);
+  for (std::size_t i = 0; const ReadyTile& each : tiles_)
+    statistics_->take_sums(each.plane, *each.task, chain(), &all[i++ * size]);
+  copy_values_from(all);
 }
 
 /// What has to be known of a level's values, for the step after it or to refuse the signal.

@@ -74,6 +74,9 @@ class TileExecutor {
   virtual void check_loads(std::span<const LoadWork> /*loads*/) {}
   /// Returns the first level that has still to be measured and passed on.
   virtual std::size_t transform() = 0;
+  /// These two copy the batch's values of level 0 to and from the host, and wait for that.
+  virtual void copy_values_to(std::span<float> on_host) = 0;
+  virtual void copy_values_from(std::span<const float> on_host) = 0;
   /// Of each tile. On a GPU it waits for them.
   virtual std::vector<Extremes> extremes(std::size_t level) = 0;
   /// These two give the next step the extremes of each plane.
@@ -85,6 +88,8 @@ class TileExecutor {
   void make_spans(const Chunk& chunk, const StageWork& work, Interval items);
   void make_batch();
   void load_samples();
+  void add_parts();
+  void load_sums();
   void measure_level(std::size_t level);
 
   std::array<float*, 2> buffers_;

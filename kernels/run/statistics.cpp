@@ -67,6 +67,30 @@ Moments JobStatistics::moments(std::size_t signal) {
   return moments_.at(signal);
 }
 
+void JobStatistics::add_part(std::size_t signal, const TileTask& task, const TypedChain& chain,
+                             std::span<const float> values) {
+  const double factor = 1 / chain.gain_at(0);
+  const std::scoped_lock lock(mutex_);
+  std::vector<double>& sums = sums_[{signal, task.sum_number, task.tiles[0].columns.first}];
+  sums.resize(values.size());
+  for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += factor * values[i];
+}
+
+void JobStatistics::take_sums(std::size_t signal, const TileTask& task, const TypedChain& chain,
+                              float* values) {
+  const TileView<float> out{task.tiles[0], values};
+  const std::size_t channels = out.plane.channels;
+  const double gain = chain.gain_at(0);
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t column = out.columns.first; column < out.columns.end(); ++column) {
+    const std::array key{signal, task.sum_number, column};
+    const std::vector<double>& sums = sums_.at(key);
+    for (std::size_t i = 0; i < sums.size(); ++i)
+      out(out.rows.first + i / channels, column, i % channels) = static_cast<float>(sums[i] * gain);
+    sums_.erase(key);
+  }
+}
+
 bool JobStatistics::may_underflow(std::size_t signal, std::size_t level) {
   const std::scoped_lock lock(mutex_);
   return !tile_peaks_[{signal, level}].is_large_enough;

@@ -2,12 +2,15 @@
 
 // What the lanes of a job find out, and the job as a whole has to know.
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "plan/faults.hpp"
 #include "plan/samples.hpp"
@@ -45,6 +48,12 @@ class JobStatistics {
   Moments moments(std::size_t signal);
   Extremes extremes(std::size_t signal, std::size_t level, const TypedChain& chain);
 
+  /// Adds the values of a task of `Purpose::part` to the sums of its column.
+  void add_part(std::size_t signal, const TileTask& task, const TypedChain& chain,
+                std::span<const float> values);
+  /// Sets level 0 of a task whose parts have all been added, and forgets their sums.
+  void take_sums(std::size_t signal, const TileTask& task, const TypedChain& chain, float* values);
+
   /// Whether no tile of such a plane has yet reached the least peak that its level allows.
   bool may_underflow(std::size_t signal, std::size_t level);
   /// Takes the peak of one of its `tiles`. Throws if that was the last, and all have underflowed.
@@ -70,6 +79,8 @@ class JobStatistics {
   /// By signal and level.
   std::map<std::size_t, std::map<std::size_t, Bounds>> extremes_;
   std::map<std::pair<std::size_t, std::size_t>, TilePeaks> tile_peaks_;
+  /// By signal, `TileTask::sum_number` and column. They are without a chain's gain too.
+  std::map<std::array<std::size_t, 3>, std::vector<double>> sums_;
 };
 
 }  // namespace planeflow::detail

@@ -16,6 +16,8 @@ namespace planeflow::detail {
 
 /// What a plane of zeros gives, as under librosa's floor.
 constexpr float silent_level = -100;
+/// In decibels, for a plane that is no density.
+constexpr double usual_range = 80;
 
 /// NaN stays NaN in each of these maps, since samples in a GPU's memory are not checked.
 struct DecibelScale {
@@ -53,7 +55,8 @@ struct DecibelScale {
     const float peak = is_signed ? peak_of(*extremes) : extremes->greatest;
     const float top = level(peak);
     if (from_maximum) scale.reference_level = top;
-    const bool is_silent = floor_kind == Floor::relative && peak <= 0 && !from_maximum;
+    const bool is_silent =
+        floor_kind == Floor::relative && peak <= 0 && !from_maximum && range <= FLT_MAX;
     scale.lowest = (is_silent ? silent_level : top - range) - scale.reference_level;
     if (!(top <= FLT_MAX)) scale.reference_level = NAN;
     return scale;
@@ -66,7 +69,8 @@ struct DecibelScale {
 };
 
 /// For a plane of this quantity.
-DecibelScale decibel_scale(const Decibels& parameters, Meaning::Quantity quantity);
+DecibelScale decibel_scale(const Decibels& parameters, Meaning::Quantity quantity,
+                           bool is_density = false);
 /// librosa's, for a plane of this quantity.
 inline double usual_floor(Meaning::Quantity quantity) {
   return quantity == Meaning::Quantity::power ? 1e-10 : 1e-5;

@@ -15,6 +15,9 @@ namespace {
 using detail::refuse_parameter;
 using Quantity = Meaning::Quantity;
 
+/// Just below the level of the smallest normal float32.
+constexpr float level_of_no_density = -380;
+
 template <class Map>
 class PointwiseStep : public PlaneStep, public detail::BuiltInStep {
  public:
@@ -61,7 +64,8 @@ class DecibelStep final : public PointwiseStep<detail::DecibelScale> {
  public:
   using PointwiseStep::PointwiseStep;
   DecibelStep(const Decibels& parameters, const Incoming& incoming)
-      : PointwiseStep(detail::decibel_scale(parameters, incoming.meaning.quantity)) {}
+      : PointwiseStep(detail::decibel_scale(parameters, incoming.meaning.quantity,
+                                            incoming.meaning.is_density)) {}
 
   [[nodiscard]] const detail::DecibelScale* decibels() const override { return &map(); }
 
@@ -77,8 +81,8 @@ class DecibelStep final : public PointwiseStep<detail::DecibelScale> {
     return in;
   }
 
-  [[nodiscard]] Meaning meaning(const Meaning& /*in*/) const override {
-    return {Quantity::decibels};
+  [[nodiscard]] Meaning meaning(const Meaning& in) const override {
+    return {.quantity = Quantity::decibels, .is_density = in.is_density};
   }
 };
 
@@ -106,30 +110,32 @@ class RangeStep final : public PointwiseStep<detail::Clip> {
 
   [[nodiscard]] Traits traits() const override { return {.pointwise = true, .monotonic = true}; }
   [[nodiscard]] Meaning meaning(const Meaning& in) const override {
-    return {in.quantity, map().span};
+    return {in.quantity, map().span, in.is_density};
   }
 };
 
 }  // namespace
 
-detail::DecibelScale detail::decibel_scale(const Decibels& parameters, Quantity quantity) {
+detail::DecibelScale detail::decibel_scale(const Decibels& parameters, Quantity quantity,
+                                           bool is_density) {
   if (quantity == Quantity::decibels) refuse_parameter("db: the plane is in decibels already");
   const double per_decade = quantity == Quantity::power ? 10 : 20;
   using Floor = DecibelScale::Floor;
-  const Floor unset = parameters.range ? Floor::relative : Floor::assumed;
-  const double floor =
-      parameters.floor.value_or(parameters.range ? FLT_MIN : usual_floor(quantity));
+  const bool is_relative = parameters.range || is_density;
+  const Floor unset = is_relative ? Floor::relative : Floor::assumed;
+  const double floor = parameters.floor.value_or(is_relative ? FLT_MIN : usual_floor(quantity));
+  const double range = parameters.range.value_or(INFINITY);
   const auto level = [&](double value) {
     return static_cast<float>(per_decade * std::log10(std::max(value, floor)));
   };
   return {.factor = static_cast<float>(per_decade / std::log(10.0)),
           .floor = static_cast<float>(floor),
-          .floor_level = level(floor),
+          .floor_level = is_density && !parameters.floor ? level_of_no_density : level(floor),
           .floor_kind = parameters.floor ? Floor::given : unset,
           .is_signed = quantity == Quantity::other,
           .from_maximum = !parameters.reference,
           .reference_level = level(parameters.reference.value_or(1)),
-          .range = static_cast<float>(parameters.range.value_or(INFINITY))};
+          .range = static_cast<float>(range == automatic_number ? usual_range : range)};
 }
 
 std::shared_ptr<const PlaneStep> detail::decibel_step(const DecibelScale& scale) {
@@ -154,8 +160,12 @@ Declaration Decibels::declaration() {
         {.least = 1e-37, .most = 1e38, .unset = "auto", .flag = "db-floor"}},
        {"range",
         &Decibels::range,
-        "Go at most X dB below the plane's maximum",
-        {.least = 0, .most = 1e4, .placeholder = "X|none", .flag = "db-range"}}});
+        "Go at most X dB below the plane's maximum [80, and none for a density]",
+        {.least = 0,
+         .most = 1e4,
+         .placeholder = "X|none",
+         .flag = "db-range",
+         .automatic = AutomaticValues{.usual = detail::usual_range}}}});
 }
 
 Declaration Rescale::declaration() {

@@ -230,9 +230,15 @@ class Chain:
         shape = tuple(native.shape(checked_count("length", length)))
         return shape[:-1] if native.gives_complex(length) else shape
 
-    def axes(self, length: int, *, is_complex: bool = False) -> Axes:
-        """The position of each row and column, in Hz and seconds where there is a rate."""
-        both = self._generator.for_samples(is_complex).chain.axes(checked_count("length", length))
+    def axes(
+        self, length: int, *, is_complex: bool = False, center_frequency: float | None = None
+    ) -> Axes:
+        """The position of each row and column, in Hz and seconds where there is a rate.
+
+        With a signal's `center_frequency`, frequencies in Hz are absolute.
+        """
+        native = self._generator.for_samples(is_complex).chain
+        both = native.axes(checked_count("length", length), center_frequency or 0)
         return Axes(*(Axis(name, unit, np.array(positions)) for name, unit, positions in both))
 
     def warnings(self, length: int) -> list[str]:

@@ -23,6 +23,7 @@ namespace {
 using LinkText = std::pair<std::string, std::map<std::string, std::optional<std::string>>>;
 
 nb::object to_python(const Parameter& parameter, const Value& value) {
+  if (parameter.is_automatic(value)) return nb::cast(parameter.format(value));
   return std::visit(
       [&]<class T>(const T& held) -> nb::object {
         if constexpr (std::is_same_v<T, std::monostate>) {
@@ -95,13 +96,13 @@ nb::list links_of(const Chain& chain) {
   return all;
 }
 
-auto axes_of(const Chain& chain, std::size_t length) {
+auto axes_of(const Chain& chain, std::size_t length, double center_frequency) {
   const auto listed = [](const Axis& axis, std::size_t count) {
     std::vector<double> positions(count);
     for (std::size_t i = 0; i < count; ++i) positions[i] = axis.at(i);
     return std::tuple(axis.name, axis.unit, positions);
   };
-  const Axes axes = chain.axes(length);
+  const Axes axes = chain.axes(length, center_frequency);
   const Shape shape = chain.shape(length);
   return std::pair(listed(axes.rows, shape.rows), listed(axes.columns, shape.columns));
 }

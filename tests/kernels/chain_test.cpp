@@ -72,8 +72,8 @@ TEST(Parameters, NoFlagOfAStepIsAlsoThatOfAnotherStepOrOfATransform) {
     }
   }
   for (const std::string& flag : of_steps) {
-    // The high-pass and the low-pass share it.
-    const std::size_t uses = flag == "--filter-order" ? 2 : 1;
+    // The high-pass and the low-pass share the first. With welch, the second is its own parameter.
+    const std::size_t uses = flag == "--filter-order" || flag == "--average" ? 2 : 1;
     EXPECT_EQ(of_steps.count(flag) + of_transforms.count(flag), uses) << flag;
   }
 }

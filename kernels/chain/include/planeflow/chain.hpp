@@ -110,8 +110,9 @@ class Chain {
   [[nodiscard]] std::size_t count(std::size_t length) const;
   /// Of each of them. Throws an `Error` if the chain does not suit this length.
   [[nodiscard]] Shape shape(std::size_t length) const;
-  /// Times are counted from the start of the plane's own signal or window.
-  [[nodiscard]] Axes axes(std::size_t length) const;
+  /// Times are counted from the start of the plane's own signal or window. Frequencies in Hz are
+  /// absolute if they are given the `center_frequency` that a radio was tuned to.
+  [[nodiscard]] Axes axes(std::size_t length, double center_frequency = 0) const;
   /// What reaches the chain's first `Window` of such a signal. Throws an `Error` if it has none.
   [[nodiscard]] WindowInput window_input(std::size_t length) const;
   /// What a user should know about the planes of such signals, a sentence each.

@@ -24,6 +24,12 @@ namespace planeflow {
 
 class Chain;
 
+/// The rows of a plane.
+struct PlaneRows {
+  std::size_t count = 0;
+  Axis axis{};
+};
+
 /// What reaches a transform or a step from the links before it.
 struct Incoming {
   /// In Hz.
@@ -32,6 +38,9 @@ struct Incoming {
   Meaning meaning{};
   /// Whether the signal's samples are complex.
   bool is_complex = false;
+  /// For the constructor of a step after the transform, and empty while the chain has none. It
+  /// gives the rows that a long signal has, or nothing if signals need not agree on them.
+  std::function<std::optional<PlaneRows>()> rows{};
 
   /// The rate, for a constructor that cannot do without. If there is none, this throws, and the
   /// chain then says that it `needs_sample_rate`. `asker` is the parameter to name.
@@ -51,7 +60,7 @@ struct Declaration {
   using Implementation =
       std::variant<std::shared_ptr<const SignalCut>, std::shared_ptr<const SignalStep>,
                    std::shared_ptr<const detail::Standardization>, std::shared_ptr<const Transform>,
-                   std::shared_ptr<const PlaneStep>>;
+                   std::shared_ptr<const PlaneStep>, std::shared_ptr<const detail::Averaging>>;
 
   /// A chain that is known by a name.
   struct Preset {
@@ -74,6 +83,8 @@ struct Declaration {
   std::function<Implementation(const Values&, const Incoming&)> make{};
   /// The values in the struct that this declares.
   std::function<Values(const void* declared)> values_of{};
+  /// Of a transform: `Meaning::is_density`, which `auto` depends on before the rate is known.
+  bool (*gives_density)(const Values&) = nullptr;
 
   /// Throws an `Error` that lists the parameters, if none has this name.
   [[nodiscard]] const Parameter& parameter(std::string_view wanted) const;
@@ -180,7 +191,8 @@ template <class T, class Made>
 Declaration declare(std::string name, std::string help, const std::vector<Field<T>>& fields = {}) {
   Declaration declaration{.name = std::move(name), .help = std::move(help)};
   if (!std::derived_from<Made, Transform>) declaration.kind = Declaration::Kind::signal_step;
-  if (std::derived_from<Made, PlaneStep>) declaration.kind = Declaration::Kind::plane_step;
+  if (std::derived_from<Made, PlaneStep> || std::derived_from<Made, detail::Averaging>)
+    declaration.kind = Declaration::Kind::plane_step;
   for (const Field<T>& field : fields) declaration.parameters.push_back(field.parameter);
   declaration.values_of = [fields](const void* declared) {
     Values values;

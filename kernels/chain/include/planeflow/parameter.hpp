@@ -56,6 +56,15 @@ using Values = std::map<std::string, Value, std::less<>>;
 /// `count` numbers in geometric steps from `first` to `last`, as `numpy.geomspace` gives them.
 std::vector<double> geometric(double first, double last, std::size_t count);
 
+/// The number that is written as `auto`, for a parameter whose rules have `AutomaticValues`.
+inline constexpr double automatic_number = -std::numeric_limits<double>::infinity();
+
+/// What `auto` becomes once its link is in a chain with a transform.
+struct AutomaticValues {
+  Value usual{};
+  Value of_density{};
+};
+
 /// What a declaration may say about a parameter beside its name and help.
 struct ParameterRules {
   /// Bound a count, a number, each number of a list, or a duration in samples. None may be NaN.
@@ -77,6 +86,10 @@ struct ParameterRules {
   bool is_row_values = false;
   /// On a command line, the list comes from a file.
   bool is_in_file = false;
+  /// On a command line, a CSV file may stand for the list. Its second column is the list, and its
+  /// first column is the value of the parameter with this name.
+  std::string table_key{};
+  std::optional<AutomaticValues> automatic{};
 };
 
 /// One parameter of a transform or a step. Every failure is an `Error` that names it.
@@ -102,6 +115,8 @@ struct Parameter {
   /// Gives the value in this parameter's type: a count serves as a number or a duration, a number
   /// as a list of one, and a text as what it parses to. Throws if it breaks the rules.
   [[nodiscard]] Value checked(const Value& value) const;
+
+  [[nodiscard]] bool is_automatic(const Value& value) const;
 
   /// Such as "--n-fft".
   [[nodiscard]] std::string flag() const;

@@ -150,5 +150,11 @@ struct Standardization {
   bool center_first = true;
 };
 
+/// `Average`. It becomes part of the transform, whose own plane is then never stored.
+struct Averaging {
+  /// In samples.
+  std::size_t span = 1;
+};
+
 }  // namespace detail
 }  // namespace planeflow

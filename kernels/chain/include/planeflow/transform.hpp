@@ -15,6 +15,7 @@
 
 namespace planeflow {
 namespace detail {
+class Averager;
 struct BackendAccess;
 class FusingTransform;
 }  // namespace detail
@@ -29,6 +30,8 @@ struct Meaning {
   Quantity quantity = Quantity::other;
   /// What `uint8` and a colour map span. Empty: each plane's own least to greatest value.
   std::optional<Extremes> span{};
+  /// Whether the powers, or their decibels, are per unit of frequency.
+  bool is_density = false;
 };
 
 /// How a plane follows its signal's scale and offset. A chain uses this to keep very small signals,
@@ -37,8 +40,8 @@ struct Symmetry {
   /// A signal that is c times as large gives a plane that is c^degree times as large: 1 for
   /// magnitudes, and 2 for powers. 0 promises nothing.
   unsigned degree = 0;
-  /// Whether a constant that is added to the signal leaves the plane as it is. Each tile must then
-  /// ask for all samples.
+  /// Whether a constant that is added to the signal leaves the plane as it is. Each tile loses a
+  /// constant of its own, so the plane must not depend on their differences either.
   bool ignores_offset = false;
 };
 
@@ -149,6 +152,8 @@ class Transform {
 
   /// For the built-in transforms that are sums over samples. A plan may fuse steps into them.
   [[nodiscard]] virtual const detail::FusingTransform* fusing() const { return nullptr; }
+  /// For the built-in transforms whose columns are means. A plan may make a column in parts.
+  [[nodiscard]] virtual const detail::Averager* averager() const { return nullptr; }
 
  private:
   friend struct detail::BackendAccess;

@@ -99,6 +99,31 @@ struct Standardize {
   static Declaration declaration();
 };
 
+/// The plain mean of each run of columns that spans so much. It follows a spectrogram or a wavelet
+/// transform directly, whose own plane is then never stored. The last run may be shorter.
+struct Average {
+  Duration span{};
+
+  static Declaration declaration();
+};
+
+/// The mean of the powers or densities in each band. A bin covers half its spacing to either side,
+/// and is shared in proportion.
+struct Bands {
+  enum class Kind {
+    /// Three third octaves each, around 1 kHz.
+    octave,
+    /// Decidecades, with centres at 10^(n/10) Hz.
+    third_octave,
+    /// Hybrid: 1 Hz wide up to 434 Hz, and then a thousandth of a decade (Martin et al. 2021).
+    millidecade,
+  };
+
+  Kind kind = Kind::third_octave;
+
+  static Declaration declaration();
+};
+
 /// `librosa.power_to_db` of a plane of powers, or of the squares of one of magnitudes.
 struct Decibels {
   /// As the `reference`: each plane's own maximum.
@@ -108,10 +133,21 @@ struct Decibels {
   std::optional<double> reference = 1.0;
   /// Smaller values count as this. Empty: only the range bounds them, so that a signal's unit
   /// merely shifts its plane. Without a range it is librosa's: 1e-10 for a power and 1e-5 for a
-  /// magnitude.
+  /// magnitude. A density has no floor, and 0 gives -380 dB.
   std::optional<double> floor{};
-  /// No result is further than this below the plane's maximum. Empty: no limit.
-  std::optional<double> range = 80.0;
+  /// No result is further than this below the plane's maximum. Empty: no limit. The default is 80,
+  /// and no limit for a density.
+  std::optional<double> range = automatic_number;
+
+  static Declaration declaration();
+};
+
+/// Adds decibels. A plane that is not in decibels is multiplied by as much.
+struct Gain {
+  /// One gain for all rows, or one for each of `hz`.
+  RowValues db{};
+  /// Rising frequencies, between which the gains are interpolated linearly, as by `numpy.interp`.
+  std::optional<std::vector<double>> hz{};
 
   static Declaration declaration();
 };
