@@ -96,6 +96,14 @@ class Planes {
   [[nodiscard]] std::size_t length(std::size_t plane) const {
     return plan_.lengths()[channels_.start(plane)];
   }
+  /// Planes with the same key have the same axes. It is `length` and the centre frequency, or 0.
+  using AxesKey = std::pair<std::size_t, double>;
+  [[nodiscard]] AxesKey axes_key(std::size_t plane) const {
+    return {length(plane), catalog_->metadata(signal(plane)).center_frequency.value_or(0)};
+  }
+  [[nodiscard]] Axes axes(const AxesKey& key) const {
+    return plane_chain().axes(key.first, key.second);
+  }
   [[nodiscard]] bool have_one_length() const { return !plan_.lengths().ragged(); }
   /// Of each of its channels.
   [[nodiscard]] Shape shape(std::size_t plane) const { return plan_.shape(channels_.start(plane)); }

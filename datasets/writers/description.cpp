@@ -46,13 +46,15 @@ std::string make_recipe(const Planes& planes) {
 std::string make_axes(const Planes& planes) {
   const Chain& chain = planes.plane_chain();
   ordered_json all = ordered_json::array();
-  std::set<std::size_t> lengths;
+  std::set<Planes::AxesKey> keys;
   for (std::size_t plane = 0; plane < planes.count(); ++plane) {
-    if (!lengths.insert(planes.length(plane)).second) continue;
-    const Axes axes = chain.axes(planes.length(plane));
+    const auto [key, is_new] = keys.insert(planes.axes_key(plane));
+    if (!is_new) continue;
+    const Axes axes = planes.axes(*key);
     all.push_back({{"samples", planes.length(plane)},
                    {"rows", axis_json(axes.rows, planes.shape(plane).rows)},
                    {"columns", axis_json(axes.columns, planes.shape(plane).columns)}});
+    if (key->second != 0) all.back()["center_frequency"] = key->second;
   }
   const std::optional<double> rate = chain.sample_rate();
   const ordered_json file{{"format_version", 1},

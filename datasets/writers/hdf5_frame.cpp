@@ -190,20 +190,27 @@ std::vector<LabelColumn> label_columns_of(const Planes& planes) {
   return columns;
 }
 
-/// Positions that depend on a signal's length have a row for each of `axes/samples`.
+/// Positions that depend on a signal's length or centre frequency have a row for each of
+/// `axes/samples`.
 void add_axes(const NewHdf5File& file, const Planes& planes) {
   const Chain& chain = planes.plane_chain();
-  std::map<std::size_t, Axes> by_length;
+  std::map<Planes::AxesKey, Axes> by_key;
   for (std::size_t plane = 0; plane < planes.count(); ++plane) {
-    if (!by_length.contains(planes.length(plane)))
-      by_length[planes.length(plane)] = chain.axes(planes.length(plane));
+    const auto [entry, is_new] = by_key.try_emplace(planes.axes_key(plane));
+    if (is_new) entry->second = planes.axes(entry->first);
   }
   std::vector<std::int64_t> lengths;
-  for (const auto& [length, axes] : by_length) lengths.push_back(static_cast<std::int64_t>(length));
+  std::vector<double> centers;
+  for (const auto& [key, axes] : by_key) {
+    lengths.push_back(static_cast<std::int64_t>(key.first));
+    centers.push_back(key.second);
+  }
   file.add("axes/samples", lengths);
+  if (std::ranges::count(centers, 0) < std::ssize(centers))
+    file.add("axes/center_frequency", centers);
   const auto add = [&](const std::string& name, Axis Axes::* which, std::size_t count) {
     std::vector<double> positions;
-    for (const auto& [length, axes] : by_length) {
+    for (const auto& [key, axes] : by_key) {
       for (std::size_t index = 0; index < count; ++index)
         positions.push_back((axes.*which).at(index));
     }
@@ -214,7 +221,7 @@ void add_axes(const NewHdf5File& file, const Planes& planes) {
     } else {
       file.add(name, positions, {lengths.size(), count});
     }
-    const Axis& axis = by_length.begin()->second.*which;
+    const Axis& axis = by_key.begin()->second.*which;
     file.set(name, "name", axis.name.c_str());
     file.set(name, "unit", axis.unit.c_str());
   };

@@ -159,7 +159,7 @@ class Sheet {
   }
 
   void draw_axes(std::size_t plane, const Box& box) {
-    const Axes axes = chain_->axes(planes_->length(plane));
+    const Axes axes = planes_->axes(planes_->axes_key(plane));
     const Shape shape = planes_->shape(plane);
     canvas_.write(box.left - margin_left + Canvas::letter_width, box.top - 14, title_of(axes.rows));
     for_each_tick(axes.rows, shape.rows, box.height, [&](std::size_t at, const std::string& text) {
