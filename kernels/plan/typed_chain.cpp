@@ -55,7 +55,7 @@ TypedChain::TypedChain(const Chain& chain, DType signals, DType planes, bool gat
       symmetry_(built_->transform->symmetry()) {
   if (built_->standardize) {
     rounding_ = {Centering::mean, true, built_->center_first};
-  } else if (symmetry_.ignores_offset && signals == dtype_of<double>) {
+  } else if (symmetry_.ignores_offset && number_type(signals) == dtype_of<double>) {
     rounding_.centering = Centering::large_mean;
   }
   with_sample_type(signals, [](auto /*type*/) {});

@@ -8,12 +8,15 @@ from ._chain import Chain, Link
 
 __all__ = [
     "Ambiguity",
+    "Average",
+    "Bands",
     "Colormap",
     "Cwt",
     "Decibels",
     "Fir",
     "FixLength",
     "Gaf",
+    "Gain",
     "Highpass",
     "Lowpass",
     "Mfcc",
@@ -29,6 +32,7 @@ __all__ = [
     "Spectrogram",
     "Standardize",
     "Synchrosqueeze",
+    "Welch",
     "Wigner",
     "Window",
 ]
@@ -373,6 +377,44 @@ class Spectrogram(Link, name="spectrogram"):
         return cls._preset(name)
 
 
+class Welch(Link, name="welch"):
+    """Averaged spectra over time, as SciPy's welch of each span.
+
+    Args:
+        segment: The length of a segment, which is SciPy's nperseg. Samples, or a time such as
+            "25ms" or "2.5s".
+        average: Give a column for each span of this length [the whole signal]. Samples, or a
+            time such as "25ms" or "2.5s".
+        overlap: What a segment shares with the next [half of it]. Samples, or a time such as
+            "25ms" or "2.5s".
+        window_kind: What each segment is multiplied by.
+        detrend: What each segment loses first.
+        scaling: Powers per Hz, or those of tones.
+        sample_rate: The rate of the samples that reach it, in Hz.
+    """
+
+    def __init__(
+        self,
+        segment: int | str = 256,
+        *,
+        average: int | str | None = None,
+        overlap: int | str | None = None,
+        window_kind: Literal["hann", "hamming", "blackman", "rectangular"] = "hann",
+        detrend: Literal["constant", "none"] = "constant",
+        scaling: Literal["density", "spectrum"] = "density",
+        sample_rate: float | None = None,
+    ) -> None:
+        values = {
+            "segment": segment,
+            "average": average,
+            "overlap": overlap,
+            "window_kind": window_kind,
+            "detrend": detrend,
+            "scaling": scaling,
+        }
+        self._set(values, sample_rate)
+
+
 class Synchrosqueeze(Link, name="synchrosqueeze"):
     """The cwt, with each coefficient moved to its instantaneous frequency.
 
@@ -547,6 +589,40 @@ class Recurrence(Link, name="recurrence"):
         self._set(values, sample_rate)
 
 
+class Average(Link, name="average"):
+    """Give the mean of each run of columns that spans so much.
+
+    Args:
+        span: From one run's start to the next. Samples, or a time such as "25ms" or "2.5s".
+    """
+
+    def __init__(
+        self,
+        span: int | str,
+    ) -> None:
+        values = {
+            "span": span,
+        }
+        self._set(values)
+
+
+class Bands(Link, name="bands"):
+    """Give the mean of the powers in each band.
+
+    Args:
+        kind: The bands.
+    """
+
+    def __init__(
+        self,
+        kind: Literal["octave", "third-octave", "millidecade"],
+    ) -> None:
+        values = {
+            "kind": kind,
+        }
+        self._set(values)
+
+
 class Decibels(Link, name="db"):
     """Give decibels: 10 log10 of a power, and 20 log10 of any other plane's magnitude.
 
@@ -555,19 +631,40 @@ class Decibels(Link, name="db"):
             "max".
         floor: Smaller values count as X; librosa has 1e-10 for a power, else 1e-5 [the peak
             less the range].
-        range: Go at most X dB below the plane's maximum.
+        range: Go at most X dB below the plane's maximum [80, and none for a density].
     """
 
     def __init__(
         self,
         reference: float | Literal["max"] | None = 1.0,
         floor: float | None = None,
-        range: float | None = 80.0,
+        range: float | Literal["auto"] | None = "auto",
     ) -> None:
         values = {
             "reference": reference,
             "floor": floor,
             "range": range,
+        }
+        self._set(values)
+
+
+class Gain(Link, name="gain"):
+    """Add so many decibels, or those of a table of frequencies in Hz and gains.
+
+    Args:
+        db: One gain in decibels, or one for each frequency. Give such a text, or the numbers.
+        hz: The rising frequencies of a list of gains, which are interpolated linearly. Give
+            such a text, or the numbers.
+    """
+
+    def __init__(
+        self,
+        db: ArrayLike,
+        hz: ArrayLike | None = None,
+    ) -> None:
+        values = {
+            "db": db,
+            "hz": hz,
         }
         self._set(values)
 

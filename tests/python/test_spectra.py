@@ -126,7 +126,7 @@ class Welch(SpectrumCase):
         for segment, average, detrend in ((256, 1000, 1), (99, None, 1), (1000, 40_000, 0)):
             with self.subTest(segment=segment):
                 chain = pf.Welch(segment, average=average, detrend=("none", "constant")[detrend])
-                expected = welch(signals, segment, average, detrend=detrend and "constant")
+                expected = welch(signals, segment, average, detrend=(False, "constant")[detrend])
                 self.check(chain, signals, expected)
 
     def test_signals_of_different_lengths(self):
