@@ -50,15 +50,24 @@ std::vector<double> numbers_in(const std::string& path) {
 }
 
 /// A parameter's list and its keys, from the two columns of a table.
-Values table_in(const std::string& path, const Parameter& parameter) {
-  const datasets::Signals columns({.paths = {path}, .time_axis = 0, .time_column = "none"});
-  if (columns.size() != 2 || columns[0].is_complex) {
-    throw Error(Error::Kind::invalid_argument,
-                path + " must have two columns of numbers: " + parameter.rules.table_key + " and " +
-                    parameter.name);
+Values table_in(const std::string& path, const Declaration& step, const Parameter& list) {
+  const Parameter& keys = step.parameter(list.rules.table_key);
+  std::string problem = path + " has another number of columns";
+  try {
+    const datasets::Signals columns({.paths = {path}, .time_axis = 0, .time_column = "none"});
+    if (columns.size() == 2 && !columns[0].is_complex) {
+      return {{keys.name, keys.checked(numbers_of(columns, 0))},
+              {list.name, list.checked(numbers_of(columns, 1))}};
+    }
+  } catch (const Error& error) {
+    problem = error.what();
+    // A reader's advice names flags that apply only to the inputs.
+    if (const std::size_t flag = problem.find('`', problem.find("; ")); flag != std::string::npos)
+      problem.erase(problem.rfind("; ", flag));
   }
-  return {{parameter.rules.table_key, numbers_of(columns, 0)},
-          {parameter.name, numbers_of(columns, 1)}};
+  throw Error(Error::Kind::invalid_argument, problem +
+                                                 "; the file must have two columns of numbers, " +
+                                                 keys.name + " and then " + list.name);
 }
 
 bool is_list_of_numbers(const std::string& text) {
@@ -70,7 +79,8 @@ Values required_values(const Declaration& step, const std::string& text) {
   if (step.parameters.empty()) return {};
   const Parameter& first = step.parameters[0];
   if (first.rules.is_in_file) return {{first.name, numbers_in(text)}};
-  if (!first.rules.table_key.empty() && !is_list_of_numbers(text)) return table_in(text, first);
+  if (!first.rules.table_key.empty() && !is_list_of_numbers(text))
+    return table_in(text, step, first);
   return step.parse_required(text);
 }
 

@@ -18,6 +18,9 @@ class Averager {
   /// A transform for tiles of one column, which gives what these terms add to the column's mean.
   /// The terms are counted within the column. It refers to this object, and takes the same scratch.
   [[nodiscard]] virtual std::shared_ptr<const Transform> part(Interval terms) const = 0;
+  /// For samples of float64: the same transform, which finds what rounding took from each float
+  /// after the last one that is held. Null if it has no use for those remainders.
+  [[nodiscard]] virtual std::shared_ptr<const Transform> with_remainders() const { return nullptr; }
 };
 
 }  // namespace planeflow::detail

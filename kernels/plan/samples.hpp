@@ -94,6 +94,8 @@ struct Rounding {
   /// Whether padding is zeros of the centred signal, rather than of the stored one.
   bool pads_last = false;
   double gain = 1;
+  /// Whether a tile's floats are followed by as many more, which hold what rounding took from each.
+  bool keeps_remainders = false;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE bool needs_moments() const {
     return centering == Centering::large_mean || centering == Centering::mean;
@@ -159,20 +161,32 @@ class SampleLoader {
 
   /// Of the number at this position among the stored ones.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE float stored(std::size_t index) const {
-    return scaled(sample_value(numbers_[index]), index % parts);
+    return static_cast<float>(scaled(sample_value(numbers_[index]), index % parts));
   }
 
   /// The tile's float at this position.
   PLANEFLOW_HOST_DEVICE float operator()(std::size_t index) const {
-    const std::size_t part = index % parts;
-    return extended(window_.count, window_.start + index / parts, window_.edge,
-                    [&](std::size_t sample) {
-                      if (sample < window_.count) return stored(sample * parts + part);
-                      return pads_last_ ? 0.0F : scaled(0, part);
-                    });
+    return static_cast<float>(exact(index));
+  }
+
+  /// Sets that float and its remainder, in a tile that `keeps_remainders`.
+  PLANEFLOW_HOST_DEVICE void split(std::size_t index, const LoadWork::Rounded& out) const {
+    const double value = exact(index);
+    const auto rounded = static_cast<float>(value);
+    out.data[index] = rounded;
+    out.data[out.count / 2 + index] = static_cast<float>(value - rounded);
   }
 
  private:
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE double exact(std::size_t index) const {
+    const std::size_t part = index % parts;
+    return extended(window_.count, window_.start + index / parts, window_.edge,
+                    [&](std::size_t sample) {
+                      if (sample >= window_.count) return pads_last_ ? 0 : scaled(0, part);
+                      return scaled(sample_value(numbers_[sample * parts + part]), part);
+                    });
+  }
+
   [[nodiscard]] PLANEFLOW_HOST_DEVICE double offset(const Rounding& rounding,
                                                     const Moments& moments,
                                                     std::size_t part) const {
@@ -187,8 +201,8 @@ class SampleLoader {
     return fabs(mean - coarse) > moments.deviation() ? mean : coarse;
   }
 
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE float scaled(double value, std::size_t part) const {
-    return static_cast<float>((value - offset_[part]) * factor_);
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE double scaled(double value, std::size_t part) const {
+    return (value - offset_[part]) * factor_;
   }
 
   const Number* numbers_;

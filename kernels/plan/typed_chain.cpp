@@ -8,6 +8,7 @@
 #include <numbers>
 #include <utility>
 
+#include "chain/averager.hpp"
 #include "common/refuse.hpp"
 #include "steps/row_sums.hpp"
 
@@ -58,6 +59,16 @@ TypedChain::TypedChain(const Chain& chain, DType signals, DType planes, bool gat
   } else if (symmetry_.ignores_offset && number_type(signals) == dtype_of<double>) {
     rounding_.centering = Centering::large_mean;
   }
+  const Averager* averager = built_->transform->averager();
+  if (averager != nullptr && number_type(signals) == dtype_of<double>) {
+    if (std::shared_ptr<const Transform> finer = averager->with_remainders()) {
+      const auto built = std::make_shared<BuiltChain>(*built_);
+      built->transform = std::move(finer);
+      changed_ = built;
+      built_ = built.get();
+      rounding_.keeps_remainders = true;
+    }
+  }
   with_sample_type(signals, [](auto /*type*/) {});
   if (planes != dtype_of<float> && planes != dtype_of<Float16> &&
       planes != dtype_of<std::uint8_t>) {
@@ -90,7 +101,7 @@ std::optional<TypedChain> TypedChain::amplified() const {
   const auto built = std::make_shared<BuiltChain>(*built_);
   built->steps[0] = decibel_step(lowered);
   TypedChain chain = *this;
-  chain.amplified_ = built;
+  chain.changed_ = built;
   chain.built_ = built.get();
   chain.fusion_.map.decibels = lowered;
   chain.rounding_.gain = std::exp2(plane_gain_exponent / static_cast<double>(symmetry_.degree));
@@ -98,7 +109,7 @@ std::optional<TypedChain> TypedChain::amplified() const {
 }
 
 double TypedChain::gain_at(std::size_t level) const {
-  return level == 0 && amplified_ ? std::exp2(plane_gain_exponent) : 1;
+  return level == 0 && rounding_.gain != 1 ? std::exp2(plane_gain_exponent) : 1;
 }
 
 PeakRule TypedChain::peak_rule(std::size_t level, SampleSize size) const {

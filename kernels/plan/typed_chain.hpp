@@ -113,7 +113,7 @@ class TypedChain {
   [[nodiscard]] PeakRule peak_rule(std::size_t level, SampleSize size) const;
   /// The floats that a task's samples are to the transform.
   [[nodiscard]] std::size_t floats(const TileTask& task) const {
-    return task.samples.count * parts_of(signals_);
+    return task.samples.count * parts_of(signals_) * (rounding_.keeps_remainders ? 2 : 1);
   }
   /// Whether what follows this level needs the whole plane's extremes there.
   [[nodiscard]] bool needs_extremes(std::size_t level) const;
@@ -144,8 +144,8 @@ class TypedChain {
 
  private:
   Chain owner_;
-  /// In place of the owner's, in a chain that is `amplified`.
-  std::shared_ptr<const BuiltChain> amplified_;
+  /// In place of the owner's, in a chain that is `amplified` or keeps remainders.
+  std::shared_ptr<const BuiltChain> changed_;
   const BuiltChain* built_;
   DType signals_;
   DType planes_;

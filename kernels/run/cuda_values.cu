@@ -54,7 +54,9 @@ __global__ void round_to_floats(Batch<LoadWork> batch, Rounding rounding, const 
   const SampleLoader<Number, parts> loader(
       work.in, rounding, rounding.needs_moments() ? moments[blockIdx.x] : Moments());
   float* __restrict__ out = work.out.data;
-  if (work.in.window.start == 0 && work.in.window.count * parts >= work.out.count) {
+  if (std::is_same_v<Number, double> && rounding.keeps_remainders) {
+    for_each_in_line(work.out.count / 2, [&](std::size_t i) { loader.split(i, work.out); });
+  } else if (work.in.window.start == 0 && work.in.window.count * parts >= work.out.count) {
     for_each_in_line(work.out.count, [&](std::size_t i) { out[i] = loader.stored(i); });
   } else {
     for_each_in_line(work.out.count, [&](std::size_t i) { out[i] = loader(i); });

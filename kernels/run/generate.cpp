@@ -341,12 +341,16 @@ void run_stage(const CudaChunk& /*chunk*/, const StageWork& /*work*/) {
 }  // namespace detail
 
 std::size_t enqueue_scratch_bytes(const Plan& plan) {
-  // These types need the most.
-  const DType signals =
-      plan.plane_chain().is_complex() ? dtype_of<std::complex<double>> : dtype_of<double>;
-  detail::JobPlan job(plan, signals, dtype_of<std::uint8_t>);
-  job.keep_whole(Backend::cuda, detail::enqueue_allowance);
-  return job.scratch().bytes(Backend::cuda);
+  const auto bytes_for = [&](DType signals) {
+    detail::JobPlan job(plan, signals, dtype_of<std::uint8_t>);
+    job.keep_whole(Backend::cuda, detail::enqueue_allowance);
+    return job.scratch().bytes(Backend::cuda);
+  };
+  // These types need the most. A transform may take another way for float64.
+  if (plan.plane_chain().is_complex())
+    return std::max(bytes_for(dtype_of<std::complex<double>>),
+                    bytes_for(dtype_of<std::complex<float>>));
+  return std::max(bytes_for(dtype_of<double>), bytes_for(dtype_of<std::int16_t>));
 }
 
 std::size_t enqueue_scratch_bytes(const Chain& chain, std::size_t count, std::size_t longest) {

@@ -87,6 +87,10 @@ HWY_NOINLINE void round_typed(const LoadWork work, const Rounding& rounding,
                               const Moments& moments) {
   using Number = typename Parts::Number;
   const SampleLoader<Number, Parts::count> loader(work.in, rounding, moments);
+  if (std::is_same_v<Number, double> && rounding.keeps_remainders) {
+    for (std::size_t i = 0; i < work.out.count / 2; ++i) loader.split(i, work.out);
+    return;
+  }
   float* __restrict out = work.out.data;
   // The floats from `first` to `end` are stored ones, and the loop over them vectorises.
   const auto start = static_cast<std::ptrdiff_t>(work.in.window.start * Parts::count);

@@ -16,6 +16,8 @@ CHAINS = [
     pf.FixLength(100) | pf.Gaf(16, method="difference") | pf.Range(-1, 1) | pf.Colormap("magma"),
     (pf.Resample(500) | pf.Window("0.1s", 20) | pf.Recurrence(2)).with_sample_rate(1000),
     pf.Synchrosqueeze("50:400:6", sample_rate=1000) | pf.Mfcc(5),
+    pf.Welch(64, average=200, sample_rate=1000) | pf.Bands("octave") | pf.Gain([1, 9], [20, 400]),
+    pf.Spectrogram(32, hop=8) | pf.Average(100) | pf.Decibels() | pf.Gain(-3),
     pf.Wigner(16, lag_window=9),
     pf.Ambiguity(16, max_delay=5),
     pf.Mtf(8, bins=4, strategy="uniform"),
@@ -79,7 +81,8 @@ class Chains(Case):
 
     def test_the_repr_is_the_code(self):
         self.assertEqual(
-            repr(pf.Gaf(8) | pf.Decibels(None)), "Gaf(size=8) | Decibels(reference=None)"
+            repr(pf.Gaf(8) | pf.Decibels(None)),
+            "Gaf(size=8) | Decibels(reference=None, range=80.0)",
         )
         for chain in CHAINS[1:]:
             self.assertEqual(eval(repr(chain), vars(pf)), chain)

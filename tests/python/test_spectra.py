@@ -143,6 +143,15 @@ class Welch(SpectrumCase):
                 expected = welch(signal - signal[0], 256, average)
                 self.check_levels(pf.Welch(average=average), signal, expected)
 
+    def test_each_segment_of_float64_loses_its_own_offset_before_it_is_rounded(self):
+        offsets = np.repeat([1e7, 0, -3e6, 1e7 + 5], 5100)
+        for wave in (0.01 * noise(2, 20_400), 0.01j * noise(2, 20_400)):
+            signals = offsets + wave
+            expected = welch(signals - offsets, 255, 5100)
+            self.check_levels(pf.Welch(255, average=5100), signals, expected)
+            windows = np.moveaxis(expected, -1, 1)[..., None]
+            self.check_levels(pf.Window(5100) | pf.Welch(255), signals, windows)
+
     def test_a_long_column_is_made_in_parts_under_any_steps(self):
         signals = tone_in_noise(2, 700_000)
         powers = welch(signals, 512, 300_000)

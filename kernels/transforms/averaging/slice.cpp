@@ -35,19 +35,32 @@ void add_up(const HostChunk& /*chunk*/, const SliceSums& slice) {
   }
 }
 
-void center(const HostChunk& /*chunk*/, const ComplexSegments& segments) {
-  const std::size_t length = segments.length;
-  for (std::size_t segment = 0; segment < segments.tiles * segments.count; ++segment) {
-    const float* from = segments.from(segment);
-    float* to = segments.to(segment);
-    std::array<double, 2> mean{};
-    for (std::size_t i = 0; i < length; ++i)
-      mean = {mean[0] + from[2 * i], mean[1] + from[2 * i + 1]};
-    for (double& part : mean) part /= static_cast<double>(length);
-    for (std::size_t i = 0; i < length; ++i) {
-      to[2 * i] = static_cast<float>(from[2 * i] - mean[0]);
-      to[2 * i + 1] = static_cast<float>(from[2 * i + 1] - mean[1]);
+void center(const HostChunk& /*chunk*/, const SegmentCentering& segments) {
+  const SegmentCentering own = segments;
+  for (std::size_t segment = 0; segment < own.tiles * own.count; ++segment) {
+    const float* from = own.from(segment);
+    float* to = own.to(segment);
+    // Counted from the first sample, the sums keep their digits. Even ones are of real parts.
+    std::array<double, 4> firsts{};
+    std::array<double, 4> sums{};
+    for (std::size_t i = 0; i < sums.size(); ++i) firsts[i] = own.exact(from + i % own.parts);
+    std::size_t next = 0;
+    for (; next + sums.size() <= own.length; next += sums.size()) {
+      for (std::size_t i = 0; i < sums.size(); ++i)
+        sums[i] += own.exact(from + next + i) - firsts[i];
     }
+    for (std::size_t i = 0; next + i < own.length; ++i)
+      sums[i] += own.exact(from + next + i) - firsts[i];
+    std::array means{own.mean(sums[0] + sums[2]), own.mean(sums[1] + sums[3])};
+    if (own.parts == 1) means.fill(means[0] + means[1]);
+    const auto center_one = [&](std::size_t index, std::size_t part) {
+      to[index] = static_cast<float>(own.exact(from + index) - firsts[part] - means[part]);
+    };
+    for (next = 0; next + 2 <= own.length; next += 2) {
+      center_one(next, 0);
+      center_one(next + 1, 1);
+    }
+    if (next < own.length) center_one(next, 0);
   }
 }
 

@@ -33,21 +33,24 @@ __global__ void __launch_bounds__(1024)
   if (member == 0 && own < runs) run.finish(sum);
 }
 
-/// A block for each segment. Even threads have the real parts, and odd ones the imaginary parts.
-__global__ void __launch_bounds__(1024) center_segments(const ComplexSegments segments) {
+/// A block for each segment. Of complex samples, the odd threads have the imaginary parts.
+__global__ void __launch_bounds__(1024) center_segments(const SegmentCentering segments) {
   const float* __restrict__ from = segments.from(blockIdx.x);
   float* __restrict__ to = segments.to(blockIdx.x);
-  const auto floats = static_cast<unsigned>(2 * segments.length);
+  const auto floats = static_cast<unsigned>(segments.length);
+  const bool is_real = segments.parts == 1 || threadIdx.x % 2 == 0;
+  // Counted from the first sample, the sum keeps its digits.
+  const double first = segments.exact(is_real ? from : from + 1);
   double sum = 0;
 #pragma unroll 8
-  for (unsigned i = threadIdx.x; i < floats; i += blockDim.x) sum += from[i];
-  const bool is_real = threadIdx.x % 2 == 0;
+  for (unsigned i = threadIdx.x; i < floats; i += blockDim.x)
+    sum += segments.exact(from + i) - first;
   const double real = block_sum(is_real ? sum : 0);
   const double imaginary = block_sum(is_real ? 0 : sum);
-  const double mean = (is_real ? real : imaginary) / static_cast<double>(segments.length);
+  const double mean = segments.mean(is_real ? real : imaginary);
 #pragma unroll 8
   for (unsigned i = threadIdx.x; i < floats; i += blockDim.x)
-    to[i] = static_cast<float>(from[i] - mean);
+    to[i] = static_cast<float>(segments.exact(from + i) - first - mean);
 }
 
 }  // namespace
@@ -64,8 +67,8 @@ void add_up(const CudaChunk& chunk, const SliceSums& slice) {
       slice, columns, runs, team);
 }
 
-void center(const CudaChunk& chunk, const ComplexSegments& segments) {
-  const std::size_t threads = std::min<std::size_t>(32 * divide_up(segments.length, 128), 1024);
+void center(const CudaChunk& chunk, const SegmentCentering& segments) {
+  const std::size_t threads = std::min<std::size_t>(32 * divide_up(segments.length, 256), 1024);
   center_segments<<<static_cast<unsigned>(segments.tiles * segments.count),
                     static_cast<unsigned>(threads), 0, chunk.stream>>>(segments);
 }

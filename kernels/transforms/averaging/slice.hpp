@@ -109,13 +109,17 @@ struct SliceSums {
   }
 };
 
-/// Overlapping segments of complex samples, which are to lose their means and lie side by side.
-struct ComplexSegments {
+/// Overlapping segments, which are to lose their means and lie side by side. All sizes are in
+/// floats.
+struct SegmentCentering {
   const float* samples = nullptr;
+  /// From a float to what rounding took from it. 0 if that is not known.
+  std::size_t to_remainder = 0;
+  /// Of a sample: 2 if it is complex.
+  std::size_t parts = 1;
   std::size_t tiles = 0;
-  /// In floats.
   std::size_t tile_stride = 0;
-  /// Of the segments in each tile. The other two are in samples.
+  /// Of the segments in each tile.
   std::size_t count = 0;
   std::size_t length = 0;
   std::size_t hop = 0;
@@ -123,17 +127,25 @@ struct ComplexSegments {
 
   /// These two count the segments through all tiles.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE const float* from(std::size_t segment) const {
-    return samples + segment / count * tile_stride + segment % count * hop * 2;
+    return samples + segment / count * tile_stride + segment % count * hop;
   }
   [[nodiscard]] PLANEFLOW_HOST_DEVICE float* to(std::size_t segment) const {
-    return centered + segment * length * 2;
+    return centered + segment * length;
+  }
+
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE double exact(const float* number) const {
+    return to_remainder > 0 ? double{*number} + number[to_remainder] : *number;
+  }
+  /// From the sum of one part of a segment's samples.
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE double mean(double sum) const {
+    return sum * static_cast<double>(parts) / static_cast<double>(length);
   }
 };
 
 void add_up(const HostChunk& chunk, const SliceSums& slice);
 void add_up(const CudaChunk& chunk, const SliceSums& slice);
 
-void center(const HostChunk& chunk, const ComplexSegments& segments);
-void center(const CudaChunk& chunk, const ComplexSegments& segments);
+void center(const HostChunk& chunk, const SegmentCentering& segments);
+void center(const CudaChunk& chunk, const SegmentCentering& segments);
 
 }  // namespace planeflow::detail

@@ -93,12 +93,13 @@ void TermSums::run_on(Backend backend, const ChunkType& chunk, const MeanWork& w
       return make_terms(*transform_, chunk, {tiles.count, first, work.in_stride}, scratch);
     }
     const auto [length, hop] = *options_.centered;
-    center(chunk, {samples_from(terms.first * hop), tiles.count, work.in_stride, terms.count,
-                   length, hop, centered});
+    const std::size_t parts = floats_per_sample();
+    center(chunk, {samples_from(terms.first * hop), work.to_remainder, parts, tiles.count,
+                   work.in_stride, terms.count, length * parts, hop * parts, centered});
     const std::size_t all = terms.count * length;
     const Tile tile{{plane.rows, terms.count}, work.rows, {0, terms.count}};
     make_terms(*transform_, chunk,
-               {tiles.count, TransformWork{{all, {0, all}, centered}, {tile, values}}, 2 * all},
+               {tiles.count, TransformWork{{all, {0, all}, centered}, {tile, values}}, parts * all},
                scratch);
   };
 

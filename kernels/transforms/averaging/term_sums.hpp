@@ -19,6 +19,8 @@ struct MeanWork {
   const float* samples = nullptr;
   std::size_t first_sample = 0;
   std::size_t in_stride = 0;
+  /// From a float to what rounding took from it, or 0. Only centred segments use it.
+  std::size_t to_remainder = 0;
 
   TermRuns runs{};
   Interval rows{};
@@ -38,8 +40,8 @@ class TermSums {
   struct Options {
     bool is_complex = false;
     MeanScale scale{};
-    /// If given, a term is the transform's one column of such a segment of complex samples, less
-    /// the segment's mean. The transform then takes the segments side by side.
+    /// If given, a term is the transform's one column of such a segment, less the segment's mean.
+    /// The transform then takes the segments side by side.
     std::optional<Segments> centered{};
   };
 
@@ -57,7 +59,7 @@ class TermSums {
  private:
   /// The floats of a term's segment, where that is centred first.
   [[nodiscard]] std::size_t centered_floats() const {
-    return options_.centered ? 2 * options_.centered->length : 0;
+    return options_.centered ? floats_per_sample() * options_.centered->length : 0;
   }
   [[nodiscard]] std::size_t slice_bytes(const Shape& plane, std::size_t terms) const;
   [[nodiscard]] std::size_t most_slice_bytes(const Shape& plane) const;

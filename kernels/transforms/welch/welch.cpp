@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "common/refuse.hpp"
@@ -72,18 +73,20 @@ detail::MeanScale welch_scale(const Welch& parameters, std::size_t segment, bool
           is_complex ? Interval{} : Interval{1, (segment - 1) / 2}};
 }
 
-detail::TermSums sums_of_segments(const Welch& parameters, const Incoming& incoming) {
+detail::TermSums sums_of_segments(const Welch& parameters, const Incoming& incoming,
+                                  bool has_remainders) {
   const Segmenting at(parameters, incoming);
   const bool detrends = parameters.detrend == Welch::Detrend::constant;
   detail::TermSums::Options options{incoming.is_complex,
                                     welch_scale(parameters, at.segment, incoming.is_complex)};
-  // The spectrogram removes the mean only of real frames.
-  if (detrends && incoming.is_complex) options.centered = {{at.segment, at.hop}};
+  // The spectrogram removes the mean only of real frames of float32.
+  if (detrends && (incoming.is_complex || has_remainders))
+    options.centered = {{at.segment, at.hop}};
   const Link frames(Spectrogram{.n_fft = at.segment,
                                 .hop = options.centered ? at.segment : at.hop,
                                 .window_kind = frame_window(parameters.window_kind),
                                 .framing = Spectrogram::Framing::uncentered,
-                                .remove_dc = detrends && !incoming.is_complex});
+                                .remove_dc = detrends && !options.centered});
   return {std::get<std::shared_ptr<const Transform>>(
               frames.declaration().make(frames.values(), incoming)),
           options};
@@ -91,9 +94,11 @@ detail::TermSums sums_of_segments(const Welch& parameters, const Incoming& incom
 
 class WelchTransform final : public detail::MeanTransform {
  public:
-  WelchTransform(const Welch& parameters, const Incoming& incoming)
-      : MeanTransform(sums_of_segments(parameters, incoming)),
+  WelchTransform(const Welch& parameters, const Incoming& incoming, bool has_remainders = false)
+      : MeanTransform(sums_of_segments(parameters, incoming, has_remainders)),
         parameters_(parameters),
+        is_complex_(incoming.is_complex),
+        has_remainders_(has_remainders),
         at_(parameters, incoming),
         largest_factor_(2 * welch_scale(parameters, at_.segment, incoming.is_complex).factor) {}
 
@@ -107,6 +112,12 @@ class WelchTransform final : public detail::MeanTransform {
 
   [[nodiscard]] std::size_t terms(std::size_t length, std::size_t column) const override {
     return at_.segments(length, column);
+  }
+
+  [[nodiscard]] std::shared_ptr<const Transform> with_remainders() const override {
+    if (parameters_.detrend == Welch::Detrend::none) return nullptr;
+    const Incoming incoming{.sample_rate = parameters_.sample_rate, .is_complex = is_complex_};
+    return std::make_shared<const WelchTransform>(parameters_, incoming, true);
   }
 
   [[nodiscard]] Shape grain(std::size_t length) const override { return {shape(length).rows, 1}; }
@@ -154,6 +165,7 @@ class WelchTransform final : public detail::MeanTransform {
     return {.length = at_.reach(count),
             .samples = in.data,
             .first_sample = in.held.first - column * at_.span(in.length),
+            .to_remainder = has_remainders_ ? in.held.count * floats_per_sample() : 0,
             .runs = {.span = count, .terms = count},
             .rows = out.rows,
             .terms = some.value_or(Interval{0, count}),
@@ -184,6 +196,8 @@ class WelchTransform final : public detail::MeanTransform {
   }
 
   Welch parameters_;
+  bool is_complex_;
+  bool has_remainders_;
   Segmenting at_;
   double largest_factor_;
 };
