@@ -70,6 +70,25 @@ struct FrameSlice {
   }
 };
 
+/// Filters a window that is held as it lies. A long one has only one block, so each thread keeps
+/// many loads in flight.
+__device__ void stage_held_window(const Framing& framing, const float* __restrict__ samples,
+                                  Worker worker, float* __restrict__ staged) {
+  const auto count = static_cast<unsigned>(framing.window);
+  double sum = 0;
+  if (framing.remove_dc) {
+#pragma unroll 8
+    for (unsigned i = worker.index; i < count; i += worker.count) sum += samples[i];
+    sum = block_sum(sum);
+  }
+  const Complex mean = split_mean(framing.mean(sum));
+  const float kept = kept_share(framing);
+#pragma unroll 8
+  for (unsigned i = worker.index; i < count; i += worker.count)
+    staged[i] = filtered_sample(samples[i], samples[i > 0 ? i - 1 : 0], mean, kept);
+  for (unsigned i = count + worker.index; i < framing.size; i += worker.count) staged[i] = 0;
+}
+
 /// Finds where the samples of frame `blockIdx.x` lie, and stages them if they do not.
 __global__ void __launch_bounds__(1024) stage_frames(const __grid_constant__ FrameSlice slice) {
   const Framing& framing = slice.framing;
@@ -80,6 +99,8 @@ __global__ void __launch_bounds__(1024) stage_frames(const __grid_constant__ Fra
   const Worker worker{blockIdx.y * blockDim.x + threadIdx.x, gridDim.y * blockDim.x};
   if (worker.index == 0) slice.runs[blockIdx.x] = run != nullptr ? run : staged;
   if (run != nullptr) return;
+  const float* held = framing.filters() ? held_run(work.in, start, framing.window) : nullptr;
+  if (held != nullptr) return stage_held_window(framing, held, worker, staged);
   const FrameSamples samples(framing, work.in, start);
   const double sum = framing.remove_dc ? block_sum(samples.sum(worker)) : 0;
   samples.visit(worker, static_cast<unsigned>(framing.size), sum,
