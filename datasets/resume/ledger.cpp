@@ -20,6 +20,12 @@ Ledger::Ledger(Writer& writer, const Workspace& workspace, std::span<const std::
 void Ledger::write(std::size_t item, std::size_t first, std::span<const std::byte> from) {
   const std::size_t owner = channels_.item_at(item);
   const std::size_t channel_bytes = lengths()[item] * dtype().bytes;
+  const auto gathered = short_writes_.add(item, channel_bytes, first * dtype().bytes, from);
+  if (gathered && gathered->empty()) return;
+  if (gathered) {
+    from = *gathered;
+    first = 0;
+  }
   const std::size_t before = (item - channels_.start(owner)) * channel_bytes;
   const bool all_written = writer_->write(chosen_[owner], before + first * dtype().bytes, from);
   const std::scoped_lock lock(mutex_);

@@ -9,6 +9,7 @@
 
 #include <planeflow/source.hpp>
 
+#include "resume/short_writes.hpp"
 #include "writers/writer.hpp"
 
 namespace planeflow::datasets {
@@ -44,6 +45,7 @@ class Ledger final : public Sink {
   std::span<const std::size_t> chosen_;
   Lengths channels_;
 
+  ShortWrites short_writes_;
   std::mutex mutex_;
   std::map<std::size_t, Unfinished> unfinished_;
   /// The planes that have been written since the last checkpoint.

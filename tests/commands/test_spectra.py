@@ -28,6 +28,11 @@ class Spectra(CommandTest):
         expected = self.planes(frames).reshape(1, 51, 30, 10).mean(-1)
         np.testing.assert_allclose(self.planes(f"{frames} --average 1000"), expected, 1e-5)
 
+    def test_a_plane_that_comes_a_column_at_a_time_is_written_whole(self):
+        np.save("noise.npy", noise(3, 90_000))
+        narrow = self.planes(f"{SPECTRA} --chunk-size 64KiB --stack-channels")
+        np.testing.assert_allclose(narrow[0], self.planes(SPECTRA), 1e-5)
+
     def test_a_file_of_gains_goes_into_the_recipe(self):
         hz, db = [10, 100.5, 400], [170, 171.5, 165]
         expected = self.planes(f"{SPECTRA} --db") + np.interp(np.arange(501), hz, db)[:, None]
