@@ -118,9 +118,12 @@ PeakRule TypedChain::peak_rule(std::size_t level, SampleSize size) const {
   const bool squares = symmetry_.degree > 1;
   const bool is_suspect = size == SampleSize::small || (size == SampleSize::unknown && squares);
   if (scale != nullptr && scale->floor_kind == DecibelScale::Floor::relative) {
-    const float range = std::isinf(scale->range) ? static_cast<float>(usual_range)
-                                                 : std::min(scale->range, widest_useful_range);
-    rule.least = FLT_MIN * std::exp(range / scale->factor);
+    const bool has_range = std::isfinite(scale->range);
+    const float range =
+        has_range ? std::min(scale->range, widest_useful_range) : static_cast<float>(usual_range);
+    // A density of PCM cannot come near that, and looking at a plane's first tile stalls its lane.
+    if (has_range || signals_ != dtype_of<std::int16_t>)
+      rule.least = FLT_MIN * std::exp(range / scale->factor);
   } else if (scale == nullptr && level == 0 && is_suspect && !built_->standardize) {
     rule.least = FLT_MIN;
   }

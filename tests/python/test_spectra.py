@@ -9,7 +9,7 @@ import unittest
 
 import numpy as np
 import planeflow as pf
-from common import SAMPLES, Case, needs, noise
+from common import SAMPLES, Case, needs, noise, pcm_of
 
 ON_GPU = "PLANEFLOW_REQUIRE_GPU" in os.environ
 BACKEND = "cuda" if ON_GPU else "host"
@@ -164,6 +164,18 @@ class Welch(SpectrumCase):
         self.check_levels(pf.Standardize() | chain, signals, powers / deviations**2)
         filtered = pf.Lowpass(0.2)(signals, sample_rate=1)
         self.check(pf.Lowpass(0.2) | chain, signals, welch(filtered, 512, 300_000), sample_rate=1)
+
+    def test_channels_that_are_mixed_or_interleaved_are_summed_in_parts_too(self):
+        integers, signals = pcm_of(noise(3, 300_000), np.int16)
+        self.check(
+            pf.Reference("mean") | pf.Welch(), signals, welch(signals - signals.mean(0), 256)
+        )
+        path = self.folder() / "channels.bin"
+        integers.T.tofile(path)
+        for pipeline in PIPELINES:
+            stored = pf.read(path, raw="int16", raw_channels=3)
+            planes = pf.Welch()(stored, pcm=True, stack=True, pipeline=pipeline)
+            self.assert_close(planes, welch(signals, 256))
 
     def test_the_axes_have_frequencies_and_each_spans_start(self):
         chain = pf.Welch("1s", average="1min", sample_rate=8)
