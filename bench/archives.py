@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import planeflow as pf
@@ -59,7 +59,7 @@ def against_upload(share: float) -> str:
     )
 
 
-def against_scipy(suffix: str, backend: str, share: float) -> str:
+def against_scipy(suffix: str, backend: Literal["cuda", "host"], share: float) -> str:
     """The rival's processes are started outside the clock, and before CUDA is."""
     cores, times = len(os.sched_getaffinity(0)), []
     with multiprocessing.Pool(cores) as pool, hydrophone(share, suffix) as files:

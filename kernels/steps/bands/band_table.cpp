@@ -32,7 +32,8 @@ std::vector<BandEdges> hybrid_millidecade_bands(double highest) {
   constexpr std::size_t last_whole_centre = 434;
   constexpr double first_millidecade = 2638;
   std::vector<BandEdges> all;
-  for (double low = -0.5; low < highest; low = all.back().high) {
+  while (all.empty() || all.back().high < highest) {
+    const double low = all.empty() ? -0.5 : all.back().high;
     const auto band = static_cast<double>(all.size());
     const double top = first_millidecade + band - last_whole_centre;
     const double centre = all.size() <= last_whole_centre ? band : std::pow(10, (top - 0.5) / 1000);
