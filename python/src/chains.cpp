@@ -154,7 +154,7 @@ void add_chains(nb::module_& core) {
       .def("count", &Chain::count)
       .def("shape", [](const Chain& self,
                        std::size_t length) { return array_shape(self, self.shape(length)); })
-      .def("axes", axes_of)
+      .def("axes", axes_of, nb::arg(), nb::arg() = 0.0)
       .def("has", &Chain::has)
       .def("has_transform", &Chain::has_transform)
       .def("warnings", &Chain::warnings)

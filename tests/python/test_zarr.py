@@ -39,6 +39,15 @@ class ZarrLayout(StoreCase):
         self.assertEqual(pf.Chain.from_recipe(data.recipe), CHAIN.with_sample_rate(8000))
         self.assertEqual((data.planeflow_format_version, data.sample_rate), (1, 8000))
 
+    def test_each_tuning_of_a_radio_has_absolute_frequencies(self):
+        noise(2 * 4096).tofile("radio.sigmf-data")
+        captures = [{"core:sample_start": 2048 * i, "core:frequency": 1e8 + i} for i in range(2)]
+        stated = {"core:datatype": "cf32_le", "core:sample_rate": 400, "core:version": "1.0.0"}
+        Path("radio.sigmf-meta").write_text(json.dumps({"global": stated, "captures": captures}))
+        data = self.same_as_npy("welch radio.sigmf-meta --segment 4 --average 1s --db")
+        expected = np.add.outer([1e8, 1e8 + 1], [-200, -100, 0, 100])
+        np.testing.assert_array_equal(data.plane_frequency, expected)
+
     def test_every_kind_of_result_has_its_type_and_dimensions(self):
         np.save("rows.npy", noise(131, 256))
         wavelets = "cwt rows.npy --sample-rate 100 --frequencies 5:40:4"

@@ -252,11 +252,11 @@ class ZarrGroup {
     }
   }
 
-  void add_axis(const std::string& name, const std::map<std::size_t, Axes>& by_length,
+  void add_axis(const std::string& name, const std::map<Planes::AxesKey, Axes>& by_key,
                 Axis Axes::* which) {
-    const Axis& first = by_length.begin()->second.*which;
+    const Axis& first = by_key.begin()->second.*which;
     const std::size_t count = extents_.at(name);
-    const bool is_shared = std::ranges::all_of(by_length, [&](const auto& entry) {
+    const bool is_shared = std::ranges::all_of(by_key, [&](const auto& entry) {
       const Axis& axis = entry.second.*which;
       return axis.first == first.first && axis.step == first.step &&
              axis.positions == first.positions;
@@ -269,7 +269,7 @@ class ZarrGroup {
     }
     std::vector<double> positions;
     for (std::size_t plane = 0; plane < (is_shared ? 1 : planes_->count()); ++plane) {
-      const Axis& axis = by_length.at(planes_->length(plane)).*which;
+      const Axis& axis = by_key.at(planes_->axes_key(plane)).*which;
       for (std::size_t index = 0; index < count; ++index) positions.push_back(axis.at(index));
     }
     add_positions(name, std::move(positions),
@@ -277,20 +277,20 @@ class ZarrGroup {
   }
 
   void add_axes() {
-    std::map<std::size_t, Axes> by_length;
+    std::map<Planes::AxesKey, Axes> by_key;
     for (std::size_t plane = 0; plane < planes_->count(); ++plane) {
-      const std::size_t length = planes_->length(plane);
-      if (!by_length.contains(length)) by_length[length] = planes_->plane_chain().axes(length);
+      const auto [entry, is_new] = by_key.try_emplace(planes_->axes_key(plane));
+      if (is_new) entry->second = planes_->axes(entry->first);
     }
-    const auto& [rows, columns] = by_length.begin()->second;
+    const auto& [rows, columns] = by_key.begin()->second;
     const Shape shape = planes_->shape(0);
     if (planes_->chain().has_transform()) {
       add_dimension(free_name(rows.name == columns.name ? "row_" + rows.name : rows.name, "y"),
                     shape.rows);
-      add_axis(dimensions_.back(), by_length, &Axes::rows);
+      add_axis(dimensions_.back(), by_key, &Axes::rows);
     }
     add_dimension(free_name(columns.name, "x"), shape.columns);
-    add_axis(dimensions_.back(), by_length, &Axes::columns);
+    add_axis(dimensions_.back(), by_key, &Axes::columns);
     if (dimensions_.size() == store_->grid().shape().size()) return;
     const bool has_parts = shape.channels == 2;
     add_dimension(free_name("", has_parts ? "part" : "color"), shape.channels);
