@@ -8,6 +8,7 @@
 #include <numbers>
 #include <utility>
 
+#include "chain/averager.hpp"
 #include "common/refuse.hpp"
 #include "steps/row_sums.hpp"
 
@@ -55,8 +56,18 @@ TypedChain::TypedChain(const Chain& chain, DType signals, DType planes, bool gat
       symmetry_(built_->transform->symmetry()) {
   if (built_->standardize) {
     rounding_ = {Centering::mean, true, built_->center_first};
-  } else if (symmetry_.ignores_offset && signals == dtype_of<double>) {
+  } else if (symmetry_.ignores_offset && number_type(signals) == dtype_of<double>) {
     rounding_.centering = Centering::large_mean;
+  }
+  const Averager* averager = built_->transform->averager();
+  if (averager != nullptr && number_type(signals) == dtype_of<double>) {
+    if (std::shared_ptr<const Transform> finer = averager->with_remainders()) {
+      const auto built = std::make_shared<BuiltChain>(*built_);
+      built->transform = std::move(finer);
+      changed_ = built;
+      built_ = built.get();
+      rounding_.keeps_remainders = true;
+    }
   }
   with_sample_type(signals, [](auto /*type*/) {});
   if (planes != dtype_of<float> && planes != dtype_of<Float16> &&
@@ -90,7 +101,7 @@ std::optional<TypedChain> TypedChain::amplified() const {
   const auto built = std::make_shared<BuiltChain>(*built_);
   built->steps[0] = decibel_step(lowered);
   TypedChain chain = *this;
-  chain.amplified_ = built;
+  chain.changed_ = built;
   chain.built_ = built.get();
   chain.fusion_.map.decibels = lowered;
   chain.rounding_.gain = std::exp2(plane_gain_exponent / static_cast<double>(symmetry_.degree));
@@ -98,7 +109,7 @@ std::optional<TypedChain> TypedChain::amplified() const {
 }
 
 double TypedChain::gain_at(std::size_t level) const {
-  return level == 0 && amplified_ ? std::exp2(plane_gain_exponent) : 1;
+  return level == 0 && rounding_.gain != 1 ? std::exp2(plane_gain_exponent) : 1;
 }
 
 PeakRule TypedChain::peak_rule(std::size_t level, SampleSize size) const {
@@ -107,7 +118,12 @@ PeakRule TypedChain::peak_rule(std::size_t level, SampleSize size) const {
   const bool squares = symmetry_.degree > 1;
   const bool is_suspect = size == SampleSize::small || (size == SampleSize::unknown && squares);
   if (scale != nullptr && scale->floor_kind == DecibelScale::Floor::relative) {
-    rule.least = FLT_MIN * std::exp(std::min(scale->range, widest_useful_range) / scale->factor);
+    const bool has_range = std::isfinite(scale->range);
+    const float range =
+        has_range ? std::min(scale->range, widest_useful_range) : static_cast<float>(usual_range);
+    // A density of PCM cannot come near that, and looking at a plane's first tile stalls its lane.
+    if (has_range || signals_ != dtype_of<std::int16_t>)
+      rule.least = FLT_MIN * std::exp(range / scale->factor);
   } else if (scale == nullptr && level == 0 && is_suspect && !built_->standardize) {
     rule.least = FLT_MIN;
   }
@@ -190,7 +206,8 @@ double TypedChain::cost(const TileTask& task) const {
   if (task.tiles.empty()) return cost_of_a_value * values;
   for (const Tile& tile : task.tiles) values += static_cast<double>(tile.size());
   const Tile made = task.summed ? Tile::whole(task.tiles[0].plane) : task.tiles[0];
-  return built_->transform->cost(task.length, made) + cost_of_a_value * values;
+  if (task.is_made_from_parts()) return cost_of_a_value * values;
+  return transform(task).cost(task.length, made) + cost_of_a_value * values;
 }
 
 }  // namespace planeflow::detail

@@ -19,9 +19,9 @@
 
 namespace planeflow::detail {
 
-/// What a tile is computed for. The first two are passes over a plane that is made in several
-/// tiles, and write no output.
-enum class Purpose { moments, extremes, output };
+/// What a tile is computed for. All but the last are passes over a plane that is made in several
+/// tiles, and write no output. A `part` is some of the terms of a column that is a mean.
+enum class Purpose { moments, part, extremes, output };
 
 /// The tile of each level that one tile of the last level needs, and its samples.
 struct TileTask {
@@ -36,6 +36,12 @@ struct TileTask {
   bool summed = false;
   /// How many tasks write the plane, if this is one of them.
   std::size_t outputs = 1;
+  /// For `Purpose::part`, what runs in place of the chain's transform.
+  std::shared_ptr<const Transform> part{};
+  /// Not 0 if level 0 is a sum of parts. A task and its parts have the same number.
+  std::size_t sum_number = 0;
+
+  [[nodiscard]] bool is_made_from_parts() const { return sum_number != 0 && !part; }
 };
 
 /// Throws if a link asks for `part` of an axis of this size.
@@ -72,6 +78,9 @@ class TypedChain {
   [[nodiscard]] const BuiltChain& built() const { return *built_; }
   [[nodiscard]] DType signals() const { return signals_; }
   [[nodiscard]] DType planes() const { return planes_; }
+  [[nodiscard]] const Transform& transform(const TileTask& task) const {
+    return task.part ? *task.part : *built_->transform;
+  }
   /// The level of the finished plane.
   [[nodiscard]] std::size_t last() const { return built_->steps.size(); }
 
@@ -104,7 +113,7 @@ class TypedChain {
   [[nodiscard]] PeakRule peak_rule(std::size_t level, SampleSize size) const;
   /// The floats that a task's samples are to the transform.
   [[nodiscard]] std::size_t floats(const TileTask& task) const {
-    return task.samples.count * parts_of(signals_);
+    return task.samples.count * parts_of(signals_) * (rounding_.keeps_remainders ? 2 : 1);
   }
   /// Whether what follows this level needs the whole plane's extremes there.
   [[nodiscard]] bool needs_extremes(std::size_t level) const;
@@ -135,8 +144,8 @@ class TypedChain {
 
  private:
   Chain owner_;
-  /// In place of the owner's, in a chain that is `amplified`.
-  std::shared_ptr<const BuiltChain> amplified_;
+  /// In place of the owner's, in a chain that is `amplified` or keeps remainders.
+  std::shared_ptr<const BuiltChain> changed_;
   const BuiltChain* built_;
   DType signals_;
   DType planes_;
