@@ -32,6 +32,8 @@ class Labels(NamedTuple):
     dims: list[Any]
     coords: dict[Any, Any]
     clock: Clock
+    #: In Hz, of a radio's samples.
+    center_frequency: float = 0
 
 
 def labels_of_array(array: Any, axis: int | None, clock: Clock) -> Labels:
@@ -43,11 +45,14 @@ def labels_of_array(array: Any, axis: int | None, clock: Clock) -> Labels:
 def labels_of_signals(signals: Sequence[Signal], stacks_channels: bool) -> Labels:
     first = signals[0]
     start = first.start_seconds if first.start_time is None else np.datetime64(first.start_time)
+    center = first.center_frequency or 0
     if stacks_channels:
         channels = [signal.channel or str(signal.row) for signal in signals]
-        return Labels(["channel"], {"file": first.location, "channel": channels}, Clock(start))
+        return Labels(
+            ["channel"], {"file": first.location, "channel": channels}, Clock(start), center
+        )
     coords = {"file": first.location, "signal": first.name, "channel": first.channel}
-    return Labels([], coords, Clock(start))
+    return Labels([], coords, Clock(start), center)
 
 
 class Labelled:
@@ -121,9 +126,11 @@ class Labelled:
                 add(at, "window", "samples", starts.astype(np.int64))
             clock = Clock()
         if plan.count():
-            rows, columns = chain.axes(plan.length_of(planes[0] if planes else 0))
+            rows, columns = chain.axes(
+                plan.length_of(planes[0] if planes else 0), labels.center_frequency
+            )
         else:
-            rows, columns = self._chain.axes(found.request.entries[0][-1])
+            rows, columns = self._chain.axes(found.request.entries[0][-1], labels.center_frequency)
         axes = [("row", rows)] * chain.has_transform() + [("column", columns)]
         for side, (name, unit, positions) in axes:
             values = np.array(positions)

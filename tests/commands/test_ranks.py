@@ -19,13 +19,13 @@ def mpirun(ranks):
 @unittest.skipUnless((BIN / "libplaneflow-mpi.so").exists() and shutil.which("mpirun"), "no MPI")
 class Ranks(SlowRun):
     def test_ranks_write_one_output_equal_to_a_single_processs(self):
-        done = self.call("recurrence in.npy --dimension 400 -o out.npy", launcher=mpirun(3))
+        done = self.call("recurrence in.npy --dimension 1200 -o out.npy", launcher=mpirun(3))
         self.assertEqual(Path("out.npy").read_bytes(), Path("result.npy").read_bytes())
         self.assertEqual(done.stderr.count("150 planes"), 1)
 
     def test_ranks_write_one_hdf5_file_equal_to_a_single_processs(self):
-        self.call("recurrence in.npy --dimension 400 -o out.h5", launcher=mpirun(2))
-        self.call("recurrence in.npy --dimension 400 -o alone.h5")
+        self.call("recurrence in.npy --dimension 1200 -o out.h5", launcher=mpirun(2))
+        self.call("recurrence in.npy --dimension 1200 -o alone.h5")
         self.assertTrue(Path("out.h5").read_bytes() == Path("alone.h5").read_bytes())
 
     def test_ranks_share_the_examples_of_a_filter(self):

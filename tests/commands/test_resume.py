@@ -12,7 +12,7 @@ import numpy as np
 from common import CommandTest, command, noise
 
 # Much arithmetic for each byte, so that a run lasts long enough to be killed.
-SLOW = "recurrence in.npy --dimension 400 --backend host --host-threads 1"
+SLOW = "recurrence in.npy --dimension 1200 --backend host --host-threads 1"
 COUNT = 150
 
 
@@ -24,8 +24,8 @@ def recorded(workspace):
 class SlowRun(CommandTest):
     def setUp(self):
         super().setUp()
-        np.save("in.npy", noise(COUNT, 600))
-        self.expected = self.planes("recurrence in.npy --dimension 400")
+        np.save("in.npy", noise(COUNT, 1400))
+        self.expected = self.planes("recurrence in.npy --dimension 1200")
 
     def start(self, words, launcher=()):
         process = subprocess.Popen(
@@ -45,7 +45,7 @@ class SlowRun(CommandTest):
 
 class Resume(SlowRun):
     def test_stacked_examples_are_recorded_only_with_all_of_their_channels(self):
-        np.save("trials.npy", np.load("in.npy").reshape(30, 5, 600))
+        np.save("trials.npy", np.load("in.npy").reshape(30, 5, 1400))
         words = f"{SLOW.replace('in.npy', 'trials.npy')} --stack-channels -o out.npy"
         self.start_and_await_progress(words).kill()
         self.assertIn("resumed", self.call(f"{words} --resume").stderr)
@@ -88,7 +88,8 @@ class Resume(SlowRun):
         self.assertFalse(Path("out.npy").exists())
         kept = len(recorded("out.npy.partial"))
         self.call(
-            "recurrence in.npy --dimension 400 -o out.npy --resume --chunk-size 1MB --report r.json"
+            "recurrence in.npy --dimension 1200 -o out.npy --resume --chunk-size 1MB "
+            "--report r.json"
         )
         self.assertEqual(json.loads(Path("r.json").read_text())["items"], COUNT - kept)
         self.assert_same(np.load("out.npy"), self.expected)
@@ -100,7 +101,7 @@ class Resume(SlowRun):
         self.refused(f"{SLOW} -o out.npy", "--resume", "--force")
         self.refused(f"{SLOW} -o out.npy --resume --dtype uint8", "--dtype was float32")
         self.refused(f"{SLOW} -o out.npy --resume --threshold 2", "--threshold was not given")
-        self.refused(f"{SLOW} -o out.npy --resume --length 500", "--length was not given")
+        self.refused(f"{SLOW} -o out.npy --resume --length 1300", "--length was not given")
         shutil.copy("in.npy", "other.npy")
         mistyped = SLOW.replace("in.npy", "other.npy")
         self.refused(f"{mistyped} -o out.npy --resume", "in.npy is no longer an input")
@@ -123,18 +124,18 @@ class Resume(SlowRun):
         self.assertEqual(process.wait(10), 143)
 
     def test_an_input_that_is_rewritten_during_the_run_never_gives_a_mixed_output(self):
-        np.save("first.npy", noise(2, 600, seed=1))
+        np.save("first.npy", noise(2, 1400, seed=1))
         words = SLOW.replace("in.npy", "first.npy in.npy") + " -o out.npy"
         process = self.start_and_await_progress(words)
         process.send_signal(signal.SIGSTOP)
-        np.save("first.npy", noise(2, 600, seed=2))
+        np.save("first.npy", noise(2, 1400, seed=2))
         process.send_signal(signal.SIGCONT)
         self.assertEqual(process.wait(), 1)
         self.assertIn("first.npy has changed during the run", process.stderr.read())
         self.assertFalse(Path("out.npy").exists())
         self.assertIn(f"{COUNT} resumed", self.call(f"{words} --resume").stderr)
         self.assert_same(
-            np.load("out.npy"), self.planes("recurrence first.npy in.npy --dimension 400")
+            np.load("out.npy"), self.planes("recurrence first.npy in.npy --dimension 1200")
         )
 
     def test_a_second_run_on_one_output_is_refused(self):
@@ -146,8 +147,8 @@ class Resume(SlowRun):
         self.assert_same(np.load("out.npy"), self.expected)
 
     def test_a_full_disk_is_a_message_and_the_run_goes_on_once_there_is_room(self):
-        np.save("long.npy", noise(900))
-        words = "recurrence in.npy long.npy --dimension 400 -o out/ --backend host --host-threads 1"
+        np.save("long.npy", noise(1700))
+        words = SLOW.replace("in.npy", "in.npy long.npy") + " -o out/"
         done = self.call(
             words, 1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500_000,) * 2)
         )

@@ -1,5 +1,7 @@
 """xarray in and out, and Dask arrays."""
 
+import json
+
 import numpy as np
 import planeflow as pf
 from common import Case, needs, noise, write_wav
@@ -22,6 +24,15 @@ def recording(samples, rate=1000):
 
 @needs("xarray", "dask")
 class Xarray(Case):
+    def test_a_radios_frequencies_are_absolute(self):
+        meta = self.folder() / "a.sigmf-meta"
+        stated = {"core:datatype": "cf32_le", "core:sample_rate": 8000}
+        capture = {"core:sample_start": 0, "core:frequency": 1e8}
+        meta.write_text(json.dumps({"global": stated, "captures": [capture]}))
+        noise(128).tofile(meta.with_suffix(".sigmf-data"))
+        [made] = pf.Spectrogram(8, hop=4)(pf.read(meta), like="xarray")
+        self.assertEqual(sorted(made.frequency.values - 1e8), list(range(-4000, 4000, 1000)))
+
     def test_a_data_array_gives_its_rate_dates_and_labels_to_the_planes(self):
         samples = noise(4410, 3)
         planes = SPECTROGRAM(recording(samples, 44100), like="xarray")
