@@ -47,6 +47,7 @@ def signals() -> dict[str, NDArray[Any]]:
         "vowels": vowels + 0.001 * random.standard_normal(16000),
         "seasons": np.sin(short / 8) + short / 100,
         "switch": np.where(short < 128, np.sin(short / 4), 0.6 * random.standard_normal(256)),
+        "hum": 0.3 * tone(np.linspace(180, 220, 600_000)).real + random.standard_normal(600_000),
     }
 
 

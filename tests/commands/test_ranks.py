@@ -31,7 +31,7 @@ class Ranks(SlowRun):
     def test_ranks_share_the_examples_of_a_filter(self):
         words = "filter in.npy --sample-rate 100 --lowpass 9 --reference mean --window 50"
         self.call(f"{words} --stack-channels -o out.npy", launcher=mpirun(3))
-        alone = self.planes(words).reshape(150, 12, 50)
+        alone = self.planes(words).reshape(150, -1, 50)
         np.testing.assert_allclose(np.load("out.npy"), alone.swapaxes(0, 1), 0, 1e-5)
 
     def test_there_may_be_more_ranks_than_signals(self):

@@ -27,7 +27,7 @@ def write_tar(path, members, form=tarfile.PAX_FORMAT):
     return path
 
 
-class ClipsCase(Case):
+class ClipsCase(Case):  # CTest passes over it, as it has no tests.
     def setUp(self):
         self.root = self.folder()
         self.names = ["no/a.wav", "no/b.wav", "yes/a.wav"]
