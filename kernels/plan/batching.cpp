@@ -102,14 +102,10 @@ FusionChoice choose_fusion(const TypedChain& chain, const TileTask& task, std::s
   const bool measures =
       fusion.needs_peak || rule.applies() || (is_checked && chain.has_assumed_floor(0));
   if (task.summed) return {Kind::summed, measures, fusion.steps + 1};
-  // A plain plane of powers is fused only to find its peak without a further pass.
-  const bool only_measures = chain.last() == 0 && chain.planes() == dtype_of<float> &&
-                             chain.symmetry().degree == 2 && measures;
-  const bool is_wanted = (fusion.steps > 0 || only_measures) && task.purpose == Purpose::output &&
+  const bool is_wanted = fusion.steps > 0 && task.purpose == Purpose::output &&
                          (task.whole || (!fusion.needs_peak && !rule.applies()));
   if (!is_wanted || chain.fusing(longest) == nullptr) return {};
-  return {fusion.needs_peak ? Kind::mapped_afterwards : Kind::mapped, measures,
-          only_measures ? 1 : fusion.steps};
+  return {fusion.needs_peak ? Kind::mapped_afterwards : Kind::mapped, measures, fusion.steps};
 }
 
 }  // namespace planeflow::detail
