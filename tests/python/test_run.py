@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import logging
 import multiprocessing
 import os
 import signal
@@ -14,6 +13,7 @@ from unittest import mock
 import numpy as np
 import planeflow as pf
 from common import ROOT, needs, noise, write_wav
+from local_s3 import local_s3
 from stores import CHAIN, WORDS, StoreCase, contents
 
 sys.path.append(str(ROOT / "bench"))
@@ -156,20 +156,11 @@ class RunOnExecutors(StoreCase):
 class RunIntoAnObjectStore(StoreCase):
     def setUp(self):
         import fsspec
-        from moto.server import ThreadedMotoServer
 
         super().setUp()
-        logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-        server.start()
-        self.addCleanup(server.stop)
-        settings = mock.patch.dict(os.environ, AWS_EC2_METADATA_DISABLED="true")
-        settings.start()
-        self.addCleanup(settings.stop)
-        endpoint = f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-        self.options = {"endpoint_url": endpoint, "key": "dummy", "secret": "dummy"}
+        self.options = self.enterContext(local_s3())
         self.s3 = fsspec.filesystem("s3", use_listings_cache=False, **self.options)
-        self.bucket = f"s3://bucket-{server.get_host_and_port()[1]}"
+        self.bucket = "s3://bucket"
         self.s3.mkdir(self.bucket)
 
     def run_into(self, name, **keywords):
