@@ -93,6 +93,7 @@ void StoredBlock::find_frames(const Storage& storage, std::span<const StoredSign
   const Interval held{first, (length - samples.end() < near ? length : samples.end()) - first};
   Interval found = frames.bytes;
   if (held.count < length) {
+    if (frames.before_search) frames.before_search();
     storage.with_file(file_, [&](const Bytes& file) {
       found = find_flac_frames(frames.stream, frames.bytes, length, held,
                                [&](std::size_t at, std::span<std::byte> to) { file.read(at, to); });

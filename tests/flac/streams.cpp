@@ -222,7 +222,9 @@ void FlacSample::claim(std::size_t samples) {
   BitWriter out;
   out.put(0x664c6143'80000022, 64);
   out.put(stream.least_block << 16U | stream.most_block, 32);
-  out.put(0, 48);
+  const auto least = std::ranges::min_element(frames, {}, &std::string::size);
+  out.put(least == frames.end() ? 0 : least->size(), 24);
+  out.put(0, 24);
   out.put(stream.sample_rate << 8U | (stream.channels - 1) << 5U | (stream.bits - 1), 28);
   out.put(samples, 36);
   out.put(0, 128);

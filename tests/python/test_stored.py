@@ -164,3 +164,23 @@ class StoredRecordings(StoredCase):
                 CHAINS[1](pf.read(path), pipeline=pipeline)
             messages.add(str(caught.exception))
         self.assertEqual(len(messages), 1, messages)
+
+    def test_no_part_of_flac_streams_of_one_length_in_one_file_is_read(self):
+        import soundfile
+
+        path, streams = self.folder() / "a.flac", []
+        # The size of the smallest frame decides how much is searched.
+        for length in (300 * 4096, 300 * 4096 + 1):
+            for loudness in (0.2, 1e-4):
+                soundfile.write(path, loudness * noise(length), 8000)
+                streams.append(path.read_bytes())
+        window = pf.Window(1000)
+        for first, second in [(0, 1), (1, 0), (2, 3), (3, 2)]:
+            for pipeline in PIPELINES:
+                path.write_bytes(streams[first])
+                part = window(pf.read(path)[0], events=[900_000], pipeline=pipeline)
+                self.assert_close(part[0], soundfile.read(path)[0][900_000:901_000], 0)
+                path.write_bytes(streams[first] + streams[second])
+                for start in (0, 900_000):
+                    with self.assertRaisesRegex(ValueError, "a.flac holds several streams"):
+                        window(pf.read(path)[0], events=[start], pipeline=pipeline)

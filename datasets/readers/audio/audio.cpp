@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 
 #include "readers/audio/audio_decoder.hpp"
 #include "readers/reader.hpp"
@@ -82,6 +83,8 @@ class AudioReader final : public Reader {
     start_time_ = decoder->start_time;
     can_seek_ = decoder->can_seek;
     flac_ = decoder->flac;
+    if (flac_) flac_->before_search = [this] { require_one_stream(); };
+    may_have_streams_ = decoder->may_have_streams;
     plain_ = decoder->plain;
     is_pcm = true;
     lengths.assign(channels_, frames);
@@ -116,12 +119,19 @@ class AudioReader final : public Reader {
   }
 
  private:
+  /// It waits for the first read of a part, since it may take a pass over the file.
+  void require_one_stream() const {
+    const std::lock_guard lock(streams_mutex_);
+    if (may_have_streams_) open_audio(path_)->require_one_stream();
+    may_have_streams_ = false;
+  }
+
   template <class Sample>
   void read_parts(std::span<const PartOf<Sample>> parts) const {
-    const bool is_everything = parts.size() == lengths.size() &&
-                               std::ranges::all_of(parts, [this](const PartOf<Sample>& part) {
-                                 return part.to.size() == lengths[0];
-                               });
+    const bool are_whole = std::ranges::all_of(
+        parts, [this](const PartOf<Sample>& part) { return part.to.size() == lengths[0]; });
+    if (!are_whole) require_one_stream();
+    const bool is_everything = are_whole && parts.size() == lengths.size();
     if (!is_spooled_ || is_everything) {
       Frames frames(path_, channels_);
       return decode(frames, parts);
@@ -181,6 +191,8 @@ class AudioReader final : public Reader {
   std::optional<detail::StoredSignal> plain_;
   bool can_seek_ = false;
   bool is_spooled_ = false;
+  mutable std::mutex streams_mutex_;
+  mutable bool may_have_streams_ = false;
   SpoolCache float_spool_;
   SpoolCache int16_spool_;
 };

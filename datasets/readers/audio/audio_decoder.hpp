@@ -31,6 +31,8 @@ class AudioDecoder {
   /// How many frames the file really has. Appends what the user should know. The decoder is of no
   /// more use afterwards.
   virtual std::size_t measure(std::vector<std::string>& warnings) = 0;
+  /// Throws if another stream follows that `measure` has missed. Reading all frames shows it too.
+  virtual void require_one_stream() const {}
 
   std::size_t channels = 0;
   double rate = 0;
@@ -44,6 +46,8 @@ class AudioDecoder {
   std::optional<DateTime> start_time;
   /// Whether a seek gives the very samples that decoding from the start does.
   bool can_seek = false;
+  /// Whether `require_one_stream` has anything to find.
+  bool may_have_streams = false;
 
  protected:
   /// Decodes all that is left, and returns its frames.

@@ -214,6 +214,7 @@ class FlacDecoder final : public AudioDecoder {
     const std::size_t end = last.samples.end();
     const bool is_borne_out = claimed != 0 && end == claimed && file_.numbers_rise();
     refuse_stream_after(is_borne_out ? last.offset : file_.frames().first);
+    may_have_streams = is_borne_out;
     if (is_borne_out) return claimed;
     const bool is_doubtful = claimed == 0 || end > claimed || file_.stream().origin != 0 ||
                              claimed / likely_samples_in_a_byte > file_.frames().end();
@@ -236,6 +237,8 @@ class FlacDecoder final : public AudioDecoder {
     }
     return position_;
   }
+
+  void require_one_stream() const override { refuse_stream_after(file_.surely_own_bytes()); }
 
  private:
   [[nodiscard]] std::string name() const { return file_.file().name().string(); }

@@ -41,6 +41,7 @@ void FlacFile::read_metadata(std::size_t start) {
              .sample_rate = static_cast<std::uint32_t>(format >> 44U),
              .least_block = static_cast<std::uint32_t>(number_at(head, 8, 2, true)),
              .most_block = static_cast<std::uint32_t>(number_at(head, 10, 2, true))};
+  least_frame_bytes_ = number_at(head, 12, 3, true);
   claimed_ = format % (std::size_t{1} << 36U);
   if (stream_.bits < 4 || stream_.sample_rate == 0) refuse_as_damaged();
   if (stream_.most_block == 0) stream_.most_block = most_flac_block;
@@ -147,6 +148,21 @@ bool FlacFile::has_stream_after(std::size_t offset) const {
     }
   }
   return false;
+}
+
+// The frames that a stream has yet to give take some bytes each, and no other stream starts there.
+std::size_t FlacFile::surely_own_bytes() const {
+  constexpr std::size_t probe = 128 * detail::KiB;
+  detail::FlacFrameStart known{frames_.first, {}};
+  for (;;) {
+    const std::size_t samples_left = claimed_ - std::min(claimed_, known.samples.first);
+    const std::size_t own = samples_left / stream_.most_block * least_frame_bytes_;
+    if (own < 4 * probe) return known.offset;
+    const std::size_t offset = known.offset + own - probe;
+    const auto starts = starts_in(stream_, offset, probe);
+    if (starts.empty() || starts.back().samples.first <= known.samples.first) return frames_.first;
+    known = {offset + starts.back().offset, starts.back().samples};
+  }
 }
 
 void FlacFile::refuse_as_damaged() const {

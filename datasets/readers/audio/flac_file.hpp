@@ -34,6 +34,9 @@ class FlacFile {
   [[nodiscard]] bool has_frame_at(std::size_t offset) const;
   /// Whether another stream starts at `offset` or later. Reads all that follows.
   [[nodiscard]] bool has_stream_after(std::size_t offset) const;
+  /// An offset before which no other stream starts. A few reads bring it near the first stream's
+  /// end, unless some of its frames are far smaller than the others.
+  [[nodiscard]] std::size_t surely_own_bytes() const;
 
   [[noreturn]] void refuse_as_damaged() const;
 
@@ -49,6 +52,8 @@ class FlacFile {
   detail::FlacStream stream_;
   Interval frames_;
   std::size_t claimed_ = 0;
+  /// 0 if STREAMINFO does not say.
+  std::size_t least_frame_bytes_ = 0;
 };
 
 }  // namespace planeflow::datasets

@@ -19,6 +19,8 @@ struct FlacFrames {
   FlacStream stream;
   /// From the first frame to the file's end.
   Interval bytes;
+  /// Unless it is empty, it throws if a search could land in another stream with the same numbers.
+  std::function<void()> before_search{};
 };
 
 struct StoredSignal {
