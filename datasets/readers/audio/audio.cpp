@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
+#include <tuple>
 
 #include "readers/audio/audio_decoder.hpp"
 #include "readers/reader.hpp"
@@ -73,33 +74,25 @@ class Frames {
 class AudioReader final : public Reader {
  public:
   AudioReader(const Location& path, const Inputs& /*inputs*/) : path_(path) {
-    const std::unique_ptr<AudioDecoder> decoder = open_audio(path);
-    const std::size_t frames = decoder->measure(warnings);
+    std::size_t frames = 0;
+    std::tie(facts_, frames) = measure_audio(path, warnings);
     if (frames > longest_signal)
       refuse_data("{} passes the limit of {} samples in a signal", path.string(), longest_signal);
-    channels_ = decoder->channels;
-    rate_ = decoder->rate;
-    bits_ = decoder->bits;
-    start_time_ = decoder->start_time;
-    can_seek_ = decoder->can_seek;
-    flac_ = decoder->flac;
-    if (flac_) flac_->before_search = [this] { require_one_stream(); };
-    may_have_streams_ = decoder->may_have_streams;
-    plain_ = decoder->plain;
+    if (facts_.flac) facts_.flac->before_search = [this] { require_one_stream(); };
     is_pcm = true;
-    lengths.assign(channels_, frames);
+    lengths.assign(facts_.channels, frames);
     has_channels = lengths.size() > 1;
-    is_int16 = decoder->is_int16;
-    is_spooled_ = !can_seek_ || (lengths.size() > most_audio_passes &&
-                                 Spool::has_room(lengths.size() * frames * sizeof(float)));
+    is_int16 = facts_.is_int16;
+    is_spooled_ = !facts_.can_seek || (lengths.size() > most_audio_passes &&
+                                       Spool::has_room(lengths.size() * frames * sizeof(float)));
   }
 
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
   void read_int16(std::span<const Int16Part> parts) const override { read_parts(parts); }
 
   [[nodiscard]] std::optional<detail::StoredSignal> stored(std::size_t signal) const override {
-    if (flac_) return detail::StoredSignal{.flac = &*flac_, .channel = signal};
-    std::optional<detail::StoredSignal> own = plain_;
+    if (facts_.flac) return detail::StoredSignal{.flac = &*facts_.flac, .channel = signal};
+    std::optional<detail::StoredSignal> own = facts_.plain;
     if (own) own->offset += signal * own->format.dtype.bytes;
     return own;
   }
@@ -109,21 +102,22 @@ class AudioReader final : public Reader {
   }
 
   [[nodiscard]] std::optional<double> sample_rate(std::size_t /*signal*/) const override {
-    return rate_;
+    return facts_.rate;
   }
 
   [[nodiscard]] Metadata metadata(std::size_t /*signal*/) const override {
-    return {.start_time = start_time_,
+    return {.start_time = facts_.start_time,
             .rate_source = "the header",
-            .scale = bits_ > 0 ? std::ldexp(1.0, 1 - bits_) : 1};
+            .scale = facts_.bits > 0 ? std::ldexp(1.0, 1 - facts_.bits) : 1};
   }
 
  private:
   /// It waits for the first read of a part, since it may take a pass over the file.
   void require_one_stream() const {
+    if (!facts_.may_have_streams) return;
     const std::lock_guard lock(streams_mutex_);
-    if (may_have_streams_) open_audio(path_)->require_one_stream();
-    may_have_streams_ = false;
+    if (!has_one_stream_) open_audio(path_)->require_one_stream();
+    has_one_stream_ = true;
   }
 
   template <class Sample>
@@ -133,7 +127,7 @@ class AudioReader final : public Reader {
     if (!are_whole) require_one_stream();
     const bool is_everything = are_whole && parts.size() == lengths.size();
     if (!is_spooled_ || is_everything) {
-      Frames frames(path_, channels_);
+      Frames frames(path_, facts_.channels);
       return decode(frames, parts);
     }
     const std::shared_ptr<Spool> all = spool<Sample>({parts[0].first, parts[0].to.size()});
@@ -144,16 +138,18 @@ class AudioReader final : public Reader {
   template <class Sample>
   [[nodiscard]] std::shared_ptr<Spool> spool(Interval wanted) const {
     const Spool::Plan plan{lengths.size(), lengths[0], sizeof(Sample),
-                           std::max<std::size_t>(audio_block / lengths.size(), 4096), !can_seek_};
+                           std::max<std::size_t>(audio_block / lengths.size(), 4096),
+                           !facts_.can_seek};
     const SpoolCache& cache = std::is_same_v<Sample, float> ? float_spool_ : int16_spool_;
     return cache.get(path_, plan, wanted, [&]() -> Spool::Decode {
-      const auto shared = plan.in_order ? std::make_shared<Frames>(path_, channels_) : nullptr;
+      const auto shared =
+          plan.in_order ? std::make_shared<Frames>(path_, facts_.channels) : nullptr;
       return [this, shared](std::size_t first, std::size_t count, auto bytes) {
         auto* const to = reinterpret_cast<Sample*>(bytes.data());
         std::vector<PartOf<Sample>> parts;
         for (std::size_t signal = 0; signal < lengths.size(); ++signal)
           parts.push_back({signal, first, {to + signal * count, count}});
-        Frames own(path_, channels_);
+        Frames own(path_, facts_.channels);
         decode<Sample>(shared ? *shared : own, parts);
       };
     });
@@ -162,7 +158,7 @@ class AudioReader final : public Reader {
   /// In one pass for all parts.
   template <class Sample>
   void decode(Frames& frames, std::span<const PartOf<Sample>> parts) const {
-    if (channels_ == 1) return frames.read(parts[0].first, parts[0].to);
+    if (facts_.channels == 1) return frames.read(parts[0].first, parts[0].to);
     std::size_t first = lengths[0];
     std::size_t end = 0;
     for (const PartOf<Sample>& part : parts) {
@@ -172,27 +168,21 @@ class AudioReader final : public Reader {
     std::vector<Sample> batch;
     for (; first < end; first += frames.per_batch()) {
       const std::size_t stop = std::min(end, first + frames.per_batch());
-      batch.resize((stop - first) * channels_);
+      batch.resize((stop - first) * facts_.channels);
       frames.read(first, std::span(batch));
       for (const PartOf<Sample>& part : parts) {
         const std::size_t own_stop = std::min(stop, part.first + part.to.size());
         for (std::size_t at = std::max(first, part.first); at < own_stop; ++at)
-          part.to[at - part.first] = batch[(at - first) * channels_ + part.signal];
+          part.to[at - part.first] = batch[(at - first) * facts_.channels + part.signal];
       }
     }
   }
 
   Location path_;
-  std::size_t channels_ = 0;
-  double rate_ = 0;
-  int bits_ = 0;
-  std::optional<DateTime> start_time_;
-  std::optional<FlacFrames> flac_;
-  std::optional<detail::StoredSignal> plain_;
-  bool can_seek_ = false;
+  AudioFacts facts_;
   bool is_spooled_ = false;
   mutable std::mutex streams_mutex_;
-  mutable bool may_have_streams_ = false;
+  mutable bool has_one_stream_ = false;
   SpoolCache float_spool_;
   SpoolCache int16_spool_;
 };

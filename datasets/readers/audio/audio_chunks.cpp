@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <utility>
 
 #include <planeflow/detail/sizes.hpp>
 
@@ -37,8 +38,8 @@ bool starts_tag(std::string_view bytes, std::size_t bytes_left) {
 
 }  // namespace
 
-AudioChunks::AudioChunks(const OpenFile& file, const ChunkSyntax& syntax)
-    : file_(&file), syntax_(syntax), file_bytes_(file.size()), start_(first_bytes(file)) {}
+AudioChunks::AudioChunks(const OpenFile& file, std::string start, const ChunkSyntax& syntax)
+    : file_(&file), syntax_(syntax), file_bytes_(file.size()), start_(std::move(start)) {}
 
 std::string AudioChunks::read(std::size_t at, std::size_t count) const {
   if (at >= file_bytes_) return {};

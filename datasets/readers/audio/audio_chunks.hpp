@@ -28,9 +28,12 @@ struct ChunkSyntax {
 /// It must not outlive the file.
 class AudioChunks {
  public:
-  AudioChunks(const OpenFile& file, const ChunkSyntax& syntax);
+  /// `start` is the file's first bytes.
+  AudioChunks(const OpenFile& file, std::string start, const ChunkSyntax& syntax);
 
   [[nodiscard]] std::size_t file_bytes() const { return file_bytes_; }
+  /// Fewer than `count` where the file ends.
+  [[nodiscard]] std::string read(std::size_t at, std::size_t count) const;
   /// The contents of the first chunk of this name, with the size that its head declares.
   [[nodiscard]] std::optional<AudioContainer::Extent> find(std::string_view name) const;
   /// Whether the file has only chunks, tags or a little padding from `at` on.
@@ -40,7 +43,6 @@ class AudioChunks {
   [[nodiscard]] std::size_t end_of_samples(std::size_t at) const;
 
  private:
-  [[nodiscard]] std::string read(std::size_t at, std::size_t count) const;
   [[nodiscard]] std::size_t head_bytes() const { return syntax_.name_bytes + syntax_.size_bytes; }
   /// Of the contents of the chunk with this head.
   [[nodiscard]] std::size_t size_in(std::string_view head) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -49,32 +50,64 @@ AudioContainer with_narrow_size(const AudioChunks& chunks, std::size_t offset,
   return with_samples(chunks, offset, is_open ? std::nullopt : std::optional(declared));
 }
 
-AudioContainer examine_wav(const OpenFile& file, std::string_view start) {
+/// From the contents of a "fmt " chunk.
+std::optional<AudioContainer::PlainSamples> plain_wav_samples(std::string_view format) {
+  constexpr std::size_t integers = 1;
+  constexpr std::size_t floats = 3;
+  constexpr std::size_t extensible = 0xfffe;
+  constexpr std::string_view after_tag("\0\0\0\0\x10\0\x80\0\0\xaa\0\x38\x9b\x71", 14);
+  std::size_t tag = number_at(format, 0, 2);
+  if (tag == extensible && format.size() == 40 && format.ends_with(after_tag))
+    tag = number_at(format, 24, 2);
+  const std::size_t channels = number_at(format, 2, 2);
+  const std::size_t rate = number_at(format, 4, 4);
+  const std::size_t bits = number_at(format, 14, 2);
+  const bool is_usual = tag == integers ? bits == 16 || bits == 24 : tag == floats && bits == 32;
+  if (!is_usual || format.size() < 16 || channels == 0 || channels > 1024 || rate == 0 ||
+      rate > INT32_MAX || 8 * number_at(format, 12, 2) != channels * bits)
+    return std::nullopt;
+  const auto kind = tag == floats ? DType::Kind::floating : DType::Kind::signed_integer;
+  return {{channels, static_cast<double>(rate), {kind, bits / 8}}};
+}
+
+AudioContainer examine_wav(const OpenFile& file, const std::string& start) {
   constexpr std::size_t mpeg_layer_3 = 0x55;
-  const AudioChunks chunks(file, {.first = 12, .big_endian = start.starts_with("RIFX")});
+  const AudioChunks chunks(file, start, {.first = 12, .big_endian = start.starts_with("RIFX")});
   const auto format = chunks.find("fmt ");
-  if (format && number_at(bytes_at(file, format->offset, 2), 0, 2) == mpeg_layer_3)
+  if (format && number_at(chunks.read(format->offset, 2), 0, 2) == mpeg_layer_3)
     return {.is_mpeg = true};
   const auto data = chunks.find("data");
   if (!data) return {};
-  if (!start.starts_with("RF64")) return with_narrow_size(chunks, data->offset, data->bytes);
-  const std::size_t declared = number_at(start, 28, 8);
-  return with_samples(chunks, data->offset,
-                      declared == SIZE_MAX ? std::nullopt : std::optional(declared));
+  if (start.starts_with("RF64")) {
+    const std::size_t declared = number_at(start, 28, 8);
+    return with_samples(chunks, data->offset,
+                        declared == SIZE_MAX ? std::nullopt : std::optional(declared));
+  }
+  AudioContainer found = with_narrow_size(chunks, data->offset, data->bytes);
+  // libsndfile reads those two chunks, and knows of compressed streams in place of the samples.
+  const std::string first = chunks.read(data->offset, 4);
+  if (found.samples && !found.is_longer && start.starts_with("RIFF") &&
+      start.find("WAVE", 8) == 8 && format && format->offset < data->offset && first != "wvpk" &&
+      first != "OggS" && !chunks.find("bext") && !chunks.find("PEAK")) {
+    found.plain =
+        plain_wav_samples(chunks.read(format->offset, std::min<std::size_t>(format->bytes, 40)));
+  }
+  return found;
 }
 
-AudioContainer examine_w64(const OpenFile& file) {
+AudioContainer examine_w64(const OpenFile& file, const std::string& start) {
   const AudioChunks chunks(
-      file, {.first = 40, .name_bytes = 16, .size_bytes = 8, .alignment = 8, .counts_head = true});
+      file, start,
+      {.first = 40, .name_bytes = 16, .size_bytes = 8, .alignment = 8, .counts_head = true});
   const auto data = chunks.find("data");
   if (!data) return {};
   const bool is_open = data->bytes >= SIZE_MAX / 4;
   return with_samples(chunks, data->offset, is_open ? std::nullopt : std::optional(data->bytes));
 }
 
-AudioContainer examine_aiff(const OpenFile& file) {
+AudioContainer examine_aiff(const OpenFile& file, const std::string& start) {
   constexpr std::size_t head = 8;
-  const AudioChunks chunks(file, {.first = 12, .big_endian = true});
+  const AudioChunks chunks(file, start, {.first = 12, .big_endian = true});
   const auto data = chunks.find("SSND");
   if (!data) return {};
   const std::size_t skipped = head + number_at(bytes_at(file, data->offset, 4), 0, 4, true);
@@ -82,9 +115,10 @@ AudioContainer examine_aiff(const OpenFile& file) {
                           data->bytes - std::min(skipped, data->bytes));
 }
 
-AudioContainer examine_caf(const OpenFile& file) {
+AudioContainer examine_caf(const OpenFile& file, const std::string& start) {
   constexpr std::size_t head = 4;
-  const AudioChunks chunks(file, {.first = 8, .size_bytes = 8, .alignment = 1, .big_endian = true});
+  const AudioChunks chunks(file, start,
+                           {.first = 8, .size_bytes = 8, .alignment = 1, .big_endian = true});
   const auto data = chunks.find("data");
   if (!data) return {};
   const bool is_open = data->bytes == SIZE_MAX;
@@ -127,7 +161,7 @@ AudioContainer examine_nist(const OpenFile& file) {
   const std::size_t declared = nist_field(header, "sample_count") *
                                nist_field(header, "channel_count") *
                                nist_field(header, "sample_n_bytes");
-  return declared == 0 ? AudioContainer() : with_samples({file, {}}, offset, declared);
+  return declared == 0 ? AudioContainer() : with_samples({file, header, {}}, offset, declared);
 }
 
 /// Knows FLAC and MPEG after any ID3 tags, which other formats may start with too.
@@ -157,15 +191,15 @@ AudioContainer examine_audio(const OpenFile& file) {
   const std::string start = first_bytes(file);
   const std::string kind = start.substr(0, 4);
   if (kind == "RIFF" || kind == "RIFX" || kind == "RF64") return examine_wav(file, start);
-  if (kind == "riff") return examine_w64(file);
-  if (kind == "caff") return examine_caf(file);
+  if (kind == "riff") return examine_w64(file, start);
+  if (kind == "caff") return examine_caf(file, start);
   if (kind == "OggS") return examine_ogg(file, start);
   if (kind == "NIST") return examine_nist(file);
-  if (kind == "FORM" && start.find("AIF", 8) == 8) return examine_aiff(file);
+  if (kind == "FORM" && start.find("AIF", 8) == 8) return examine_aiff(file, start);
   // A last byte of padding is often left out.
   if (kind == "FORM") return {.is_cut = 8 + number_at(start, 4, 4, true) > file.size() + 1};
   if (kind == ".snd" || kind == "dns.") {
-    return with_narrow_size({file, {}}, number_at(start, 4, 4, kind == ".snd"),
+    return with_narrow_size({file, start, {}}, number_at(start, 4, 4, kind == ".snd"),
                             number_at(start, 8, 4, kind == ".snd"));
   }
   return examine_tagged(file, start);

@@ -5,6 +5,8 @@
 #include <cstddef>
 #include <optional>
 
+#include <planeflow/strided.hpp>
+
 #include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
@@ -13,6 +15,11 @@ struct AudioContainer {
   struct Extent {
     std::size_t offset = 0;
     std::size_t bytes = 0;
+  };
+  struct PlainSamples {
+    std::size_t channels = 0;
+    double rate = 0;
+    DType type{};
   };
 
   /// Whether the frames are MPEG audio, bare, after tags or in a WAV file.
@@ -30,6 +37,8 @@ struct AudioContainer {
   bool is_stale = false;
   /// Where the samples really lie, without any metadata after them.
   std::optional<Extent> samples{};
+  /// Set for a sound WAV file of the usual kinds, of which libsndfile has nothing more to say.
+  std::optional<PlainSamples> plain{};
 };
 
 /// Says nothing of a format that it does not know, and throws only if the file cannot be read.

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include <planeflow/detail/storage.hpp>
@@ -17,8 +18,25 @@ namespace planeflow::datasets {
 
 using detail::FlacFrames;
 
+struct AudioFacts {
+  std::size_t channels = 0;
+  double rate = 0;
+  bool is_int16 = false;
+  /// Set for native FLAC of up to 24 bits.
+  std::optional<FlacFrames> flac{};
+  /// The first channel, if it is stored as plain numbers.
+  std::optional<detail::StoredSignal> plain{};
+  /// Of a stored integer. 0 if the samples are floats, or come out of a lossy codec.
+  int bits = 0;
+  std::optional<DateTime> start_time{};
+  /// Whether a seek gives the very samples that decoding from the start does.
+  bool can_seek = false;
+  /// Whether `AudioDecoder::require_one_stream` has anything to find.
+  bool may_have_streams = false;
+};
+
 /// An open audio file, for one thread. Integer samples come scaled to -1..1 if read as floats.
-class AudioDecoder {
+class AudioDecoder : public AudioFacts {
  public:
   virtual ~AudioDecoder() = default;
 
@@ -34,21 +52,6 @@ class AudioDecoder {
   /// Throws if another stream follows that `measure` has missed. Reading all frames shows it too.
   virtual void require_one_stream() const {}
 
-  std::size_t channels = 0;
-  double rate = 0;
-  bool is_int16 = false;
-  /// Set for native FLAC of up to 24 bits.
-  std::optional<FlacFrames> flac;
-  /// The first channel, if `measure` has found plain numbers.
-  std::optional<detail::StoredSignal> plain;
-  /// Of a stored integer. 0 if the samples are floats, or come out of a lossy codec.
-  int bits = 0;
-  std::optional<DateTime> start_time;
-  /// Whether a seek gives the very samples that decoding from the start does.
-  bool can_seek = false;
-  /// Whether `require_one_stream` has anything to find.
-  bool may_have_streams = false;
-
  protected:
   /// Decodes all that is left, and returns its frames.
   std::size_t count_frames() {
@@ -59,6 +62,10 @@ class AudioDecoder {
   }
 };
 
+/// The file's facts, and what `AudioDecoder::measure` gives. Plain WAV files need no decoder for
+/// it, which would take several times as long to open.
+std::pair<AudioFacts, std::size_t> measure_audio(const Location& path,
+                                                 std::vector<std::string>& warnings);
 /// The contents decide the format, whatever the extension.
 std::unique_ptr<AudioDecoder> open_audio(const Location& path);
 /// Native FLAC, whose marker stands at `start`.
