@@ -13,23 +13,43 @@
 
 namespace planeflow::datasets {
 
-Labels::Labels(const Planes& planes) : planes_(&planes) {
-  const Inputs& inputs = planes.catalog().inputs();
+std::vector<std::string> names_of_labels(const Catalog& catalog, const Events* events) {
+  const Inputs& inputs = catalog.inputs();
   std::vector<std::string> given(inputs.skip_columns);
   for (const std::string& text : inputs.label_columns)
     given.push_back(label_place(text) ? "" : text);
+  if (const LabelTable* table = catalog.label_table())
+    given.insert(given.end(), table->names().begin(), table->names().end());
   const std::size_t own = given.size();
-  if (const Events* events = planes.events())
+  if (events != nullptr)
     given.insert(given.end(), events->label_names.begin(), events->label_names.end());
   // The index has these columns too.
   std::set<std::string> taken{"plane", "output",  "source",      "row",    "length",
                               "start", "channel", "sample_rate", "skipped"};
-  for (std::string& name : given) {
-    if (name.empty()) name = fmt::format("label_{}", names_.size() + 1);
-    while (!taken.insert(name).second) name.insert(0, names_.size() < own ? "label_" : "event_");
-    names_.push_back(name);
+  for (std::size_t column = 0; column < given.size(); ++column) {
+    std::string& name = given[column];
+    if (name.empty()) name = fmt::format("label_{}", column + 1);
+    while (!taken.insert(name).second) name.insert(0, column < own ? "label_" : "event_");
   }
+  return given;
 }
+
+std::vector<std::string> SignalLabels::of(std::size_t signal) {
+  const auto [file, row] = catalog_->signals()[signal];
+  if (file_ != file) of_file_ = catalog_->files()[file].reader->labels();
+  file_ = file;
+  std::vector<std::string> own = row < of_file_.size() ? of_file_[row] : std::vector<std::string>();
+  if (const LabelTable* table = catalog_->label_table()) {
+    own.resize(catalog_->inputs().skip_columns + catalog_->inputs().label_columns.size());
+    std::ranges::copy(table->of(catalog_->files()[file]), std::back_inserter(own));
+  }
+  return own;
+}
+
+Labels::Labels(const Planes& planes)
+    : planes_(&planes),
+      names_(names_of_labels(planes.catalog(), planes.events())),
+      of_signals_(planes.catalog()) {}
 
 std::size_t Labels::column(const std::string& wanted) const {
   const auto named = std::ranges::find(names_, wanted);
@@ -38,19 +58,17 @@ std::size_t Labels::column(const std::string& wanted) const {
     if (wanted == std::to_string(column + 1)) return column;
   }
   if (names_.empty())
-    refuse_usage("`group_by` needs labels, from `skip_columns`, `label_columns` or `events`");
+    refuse_usage(
+        "`group_by` needs labels, from `labels`, `skip_columns`, `label_columns` or `events`");
   refuse_usage("`group_by` is {:?}; allowed: {:.200}, or a label's number from 1", wanted,
                fmt::to_string(fmt::join(names_, ", ")));
 }
 
 std::vector<std::string> Labels::of(std::size_t plane) {
-  const Catalog& catalog = planes_->catalog();
-  const auto [file, row] = catalog.signals()[planes_->signal(plane)];
-  if (file_ != file) of_file_ = catalog.files()[file].reader->labels();
-  file_ = file;
-  std::vector<std::string> own = of_file_.empty() ? std::vector<std::string>() : of_file_.at(row);
-  own.resize(catalog.inputs().skip_columns + catalog.inputs().label_columns.size());
-  if (const Events* events = planes_->events())
+  std::vector<std::string> own = of_signals_.of(planes_->signal(plane));
+  const Events* events = planes_->events();
+  own.resize(names_.size() - (events != nullptr ? events->label_names.size() : 0));
+  if (events != nullptr)
     own.insert(own.end(), events->labels[plane].begin(), events->labels[plane].end());
   return own;
 }

@@ -10,7 +10,26 @@
 
 namespace planeflow::datasets {
 
-/// The planes' labels: first the columns of labels in their tables, then their events'.
+/// The names of the signals' labels, and then of the events'. No two are alike.
+std::vector<std::string> names_of_labels(const Catalog& catalog, const Events* events = nullptr);
+
+/// The signals' labels: first the columns of labels in their own files, then their rows in
+/// `Inputs::labels`.
+class SignalLabels {
+ public:
+  explicit SignalLabels(const Catalog& catalog) : catalog_(&catalog) {}
+
+  /// One for each name, or none if the signal has none. It keeps one file's labels at a time, so
+  /// ask in the signals' order.
+  std::vector<std::string> of(std::size_t signal);
+
+ private:
+  const Catalog* catalog_;
+  std::optional<std::size_t> file_;
+  std::vector<std::vector<std::string>> of_file_;
+};
+
+/// The planes' labels: first their signals', then their events'.
 class Labels {
  public:
   explicit Labels(const Planes& planes);
@@ -24,8 +43,7 @@ class Labels {
  private:
   const Planes* planes_;
   std::vector<std::string> names_;
-  std::optional<std::size_t> file_;
-  std::vector<std::vector<std::string>> of_file_;
+  SignalLabels of_signals_;
 };
 
 /// With % and two hexadecimal digits for each byte that is not UTF-8.

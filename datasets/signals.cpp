@@ -3,6 +3,7 @@
 #include <planeflow/datasets.hpp>
 
 #include "events/events.hpp"
+#include "labels.hpp"
 #include "notices.hpp"
 #include "readers/rules.hpp"
 #include "readers/sources.hpp"
@@ -40,17 +41,23 @@ std::optional<double> Signals::sample_rate(std::size_t signal) const {
   return catalog_->sample_rate(signal);
 }
 
+bool Signals::is_pcm(std::size_t signal) const {
+  return !unscaled_integers(signal) && catalog_->file_of(signal).reader->is_pcm;
+}
+
+std::optional<DType> Signals::unscaled_integers(std::size_t signal) const {
+  require_signal(signal, size());
+  return catalog_->file_of(signal).reader->unscaled_integers(catalog_->signals()[signal].row);
+}
+
 std::vector<std::vector<std::string>> Signals::labels() const {
   std::vector<std::vector<std::string>> all;
-  std::vector<std::vector<std::string>> own;
-  for (std::size_t signal = 0; signal < size(); ++signal) {
-    const auto [file, row] = catalog_->signals()[signal];
-    if (signal == 0 || catalog_->signals()[signal - 1].file != file)
-      own = catalog_->files()[file].reader->labels();
-    all.push_back(row < own.size() ? std::move(own[row]) : std::vector<std::string>());
-  }
+  SignalLabels labels(*catalog_);
+  for (std::size_t signal = 0; signal < size(); ++signal) all.push_back(labels.of(signal));
   return all;
 }
+
+std::vector<std::string> Signals::label_names() const { return names_of_labels(*catalog_); }
 
 std::vector<std::size_t> Signals::channels() const { return catalog_->channels(); }
 

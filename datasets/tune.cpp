@@ -123,8 +123,10 @@ Config tune(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
       chain,
       std::make_shared<const Catalog>(inputs, options.config, CatalogUse{{outputs.path}, chain}),
       {.dtype = outputs.dtype});
-  for (const std::filesystem::path& events : files_of_events(inputs, planes.catalog().files())) {
-    if (std::error_code absent; std::filesystem::equivalent(outputs.path, events, absent))
+  std::vector<std::filesystem::path> tables = files_of_events(inputs, planes.catalog().files());
+  tables.push_back(inputs.labels);
+  for (const std::filesystem::path& table : tables) {
+    if (std::error_code absent; std::filesystem::equivalent(outputs.path, table, absent))
       refuse_usage("{} is both an input and an output", outputs.path.string());
   }
   const auto if_exists = outputs.force ? detail::IfExists::replace : detail::IfExists::refuse;

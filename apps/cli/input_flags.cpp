@@ -64,6 +64,13 @@ void add_input_flags(CLI::App& command, datasets::Inputs& inputs) {
   add_count("--skip-columns", inputs.skip_columns, "The first N columns are labels");
   add_list("--label-columns", inputs.label_columns, "NAME,...",
            "These columns are labels, by name or number from 0; -1 is the last");
+  command
+      .add_option("--labels", inputs.labels,
+                  "A table with a row for each input: its file's name, and any labels")
+      ->check(CLI::ExistingFile.description(""))
+      ->type_name("FILE.csv")
+      ->group(group);
+  add_switch("--labelled-only", inputs.labelled_only, "Take only the files that it names");
   add_switch("--trim-nan", inputs.trim_nan, "Drop the NaN at the end of each signal");
   add_switch("--fill-gaps", inputs.fill_gaps, "Put a straight line through missing values");
 }

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
-#include <unordered_map>
 #include <utility>
 
 #include <planeflow/detail/file.hpp>
 
 #include "events/event_table.hpp"
+#include "readers/file_finder.hpp"
 #include "readers/tables/fields.hpp"
 #include "refuse.hpp"
 
@@ -18,42 +18,6 @@ namespace planeflow::datasets {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// Finds an input by the end of its path, with or without the extension.
-class FileFinder {
- public:
-  explicit FileFinder(const Catalog& catalog) : folder_(catalog.inputs().events.parent_path()) {
-    for (std::size_t index = 0; const InputFile& file : catalog.files()) {
-      fs::path path = fs::absolute(file.path).lexically_normal();
-      add_endings(path, index);
-      if (path.has_extension()) add_endings(path.replace_extension(), index);
-      ++index;
-    }
-  }
-
-  /// The inputs that `text` may mean, or two of them.
-  [[nodiscard]] std::span<const std::size_t> find(std::string text) const {
-    std::ranges::replace(text, '\\', '/');
-    const fs::path wanted = fs::path(text).lexically_normal();
-    if (wanted.empty()) return {};
-    // A path that leads upwards does so from the table's folder.
-    const auto found = by_ending_.find(wanted.is_absolute() || *wanted.begin() == ".."
-                                           ? fs::absolute(folder_ / wanted).lexically_normal()
-                                           : "/" / wanted);
-    return found == by_ending_.end() ? std::span<const std::size_t>() : found->second;
-  }
-
- private:
-  void add_endings(const std::string& path, std::size_t index) {
-    for (std::size_t slash = 0; slash < path.size(); slash = path.find('/', slash + 1)) {
-      std::vector<std::size_t>& files = by_ending_[path.substr(slash)];
-      if (files.size() < 2) files.push_back(index);
-    }
-  }
-
-  fs::path folder_;
-  std::unordered_map<std::string, std::vector<std::size_t>> by_ending_;
-};
 
 bool has_logs(const Catalog& catalog) {
   return std::ranges::any_of(catalog.files(),
@@ -145,7 +109,7 @@ Events place_rows(const Catalog& catalog, const Chain& chain, const Rates& rates
 
 Events read_table_of_each(const Catalog& catalog, const Chain& chain, const Rates& rates) {
   const std::vector<fs::path> paths = files_of_events(catalog.inputs(), catalog.files());
-  const FileFinder finder(catalog);
+  const FileFinder finder(catalog.files(), catalog.inputs().events);
   const std::string unit = unit_of_events(catalog);
   EventTable all;
   std::vector<std::size_t> files;
@@ -187,7 +151,7 @@ Events read_table_of_each(const Catalog& catalog, const Chain& chain, const Rate
 Events read_table_of_all(const Catalog& catalog, const Chain& chain, const Rates& rates) {
   const std::string name = catalog.inputs().events;
   const EventTable table = read_event_table(name, unit_of_events(catalog));
-  const FileFinder finder(catalog);
+  const FileFinder finder(catalog.files(), catalog.inputs().events);
   if (table.rows[0].file.empty()) require_one_file(catalog, table, finder);
 
   std::vector<std::vector<const TimedEvent*>> by_file(catalog.files().size());

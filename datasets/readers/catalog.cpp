@@ -34,6 +34,7 @@ void check_request(const Inputs& inputs) {
   if (inputs.iq && inputs.mono) refuse_usage("`iq` and `mono` do not go together");
   if (inputs.events.empty() && (inputs.onsets_only || !inputs.select.empty()))
     refuse_usage("{} needs `events`", inputs.onsets_only ? "`onsets_only`" : "`select`");
+  if (inputs.labelled_only && inputs.labels.empty()) refuse_usage("`labelled_only` needs `labels`");
   if (inputs.raw_channels != 1 && inputs.raw.empty()) refuse_usage("`raw_channels` needs `raw`");
   if (const int axis = inputs.time_axis.value_or(0); axis < -3 || axis > 2)
     refuse_usage("`time_axis` is {}; allowed: 0 to 2, or -1 for the last", axis);
@@ -132,6 +133,10 @@ Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
     : inputs_(std::move(inputs)) {
   check_request(inputs_);
   std::vector<InputFile> found = find_inputs(inputs_, use.written, passed_over_);
+  if (!inputs_.labels.empty() && !found.empty()) {
+    label_table_ =
+        std::make_shared<LabelTable>(inputs_.labels, inputs_.labelled_only, found, passed_over_);
+  }
   // Readers may copy the options, and a shell may have put a great many paths among them.
   std::vector<std::filesystem::path> paths = std::exchange(inputs_.paths, {});
   inputs_.objects.clear();
@@ -150,6 +155,7 @@ Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
     skipped_.push_back(std::move(each));
   }
   warnings_ = check_kinds(files_, passed_over_, inputs_, use.inspects);
+  if (label_table_) std::ranges::copy(label_table_->warnings(), std::back_inserter(warnings_));
 }
 
 Catalog Catalog::without(const std::map<std::size_t, std::string>& bad) const {
@@ -180,6 +186,7 @@ void Catalog::open(InputFile& file, const CatalogUse& use) const {
     } else {
       file.open(inputs_);
     }
+    if (label_table_) label_table_->of(file);
     if (inputs_.skip_bad && use.chain) require_suited(file, *use.chain, inputs_);
     if (inputs_.skip_bad) file.check_samples();
   } catch (const Error&) {

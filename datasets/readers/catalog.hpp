@@ -4,11 +4,13 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "label_table.hpp"
 #include "notices.hpp"
 #include "readers/discover.hpp"
 
@@ -43,6 +45,8 @@ class Catalog {
 
   [[nodiscard]] const Inputs& inputs() const { return inputs_; }
   [[nodiscard]] const std::vector<InputFile>& files() const { return files_; }
+  /// Null without `Inputs::labels`.
+  [[nodiscard]] const LabelTable* label_table() const { return label_table_.get(); }
   [[nodiscard]] const std::vector<Entry>& signals() const { return signals_; }
   [[nodiscard]] const std::vector<LeftOut>& passed_over() const { return passed_over_; }
   [[nodiscard]] std::vector<std::filesystem::path> passed_over_paths() const;
@@ -92,6 +96,7 @@ class Catalog {
   void require_signals() const;
 
   Inputs inputs_;
+  std::shared_ptr<const LabelTable> label_table_;
   std::vector<LeftOut> passed_over_;
   std::vector<LeftOut> skipped_;
   std::vector<std::string> warnings_;

@@ -121,6 +121,8 @@ void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
   add_list("--channels", inputs.channels);
   add_list("--select", inputs.select);
   add_list("--label-columns", inputs.label_columns);
+  if (const LabelTable* table = catalog.label_table())
+    parameters["--labels"] += table->digest(catalog.files());
   // A run that began with signals in rows may need the flag to go on, and then it changes nothing.
   const bool is_as_by_default =
       inputs.channels.empty() && std::ranges::none_of(catalog.files(), [](const InputFile& file) {

@@ -121,6 +121,7 @@ OutputPaths OutputPaths::decode(const std::string& message) {
 
 ReadFiles::ReadFiles(const Catalog& catalog, std::vector<fs::path> others)
     : paths_(std::move(others)) {
+  if (catalog.label_table() != nullptr) paths_.push_back(catalog.inputs().labels);
   for (fs::path& path : files_of_events(catalog.inputs(), catalog.files()))
     paths_.push_back(std::move(path));
   for (const InputFile& file : catalog.files())

@@ -68,7 +68,7 @@ class Signal:
 
     @property
     def labels(self) -> list[str]:
-        """The texts of its label columns."""
+        """The strings in its label columns, and then in its row of the table of `labels`."""
         return self._signals._labels[self._number]
 
     def read(self) -> NDArray[Any]:
@@ -167,6 +167,18 @@ class Signals(Sequence[Signal]):
         return self._native.passed_over()
 
     @cached_property
+    def label_names(self) -> list[str]:
+        """What each of a signal's `labels` is called."""
+        return self._native.label_names()
+
+    def column(self, name: str) -> list[str]:
+        """Each signal's label of this name, such as its transcript."""
+        if name not in self.label_names:
+            raise ValueError(f"there is no column {name!r}; the labels are {self.label_names}")
+        at = self.label_names.index(name)
+        return [own[at] if own else "" for own in self._labels]
+
+    @cached_property
     def _labels(self) -> list[list[str]]:
         with no_fork:
             return self._native.labels()
@@ -243,6 +255,8 @@ def read(
     time_unit: str = "",
     skip_columns: int = 0,
     label_columns: str | int | Sequence[str | int] = (),
+    labels: PathName | None = None,
+    labelled_only: bool = False,
     trim_nan: bool = False,
     fill_gaps: bool = False,
     raw: str = "",
@@ -284,6 +298,7 @@ def read(
         "time_unit": time_unit,
         "skip_columns": skip_columns,
         "label_columns": texts(label_columns),
+        "labelled_only": labelled_only,
         "trim_nan": trim_nan,
         "fill_gaps": fill_gaps,
         "raw": raw,
@@ -296,6 +311,8 @@ def read(
         "select": texts(select),
         "onsets_only": onsets_only,
     }
+    if labels is not None:
+        options["labels"] = os.path.abspath(labels)
     if events is not None:
         # The others name a channel, the annotations, or a file beside each input.
         is_a_path = os.path.isfile(events) or os.path.dirname(events)

@@ -163,6 +163,8 @@ void add_files(nb::module_& core) {
       .def_rw("raw", &Inputs::raw)
       .def_rw("raw_channels", &Inputs::raw_channels)
       .def_rw("label_columns", &Inputs::label_columns)
+      .def_rw("labels", &Inputs::labels)
+      .def_rw("labelled_only", &Inputs::labelled_only)
       .def_rw("fill_gaps", &Inputs::fill_gaps)
       .def_rw("include", &Inputs::include)
       .def_rw("exclude", &Inputs::exclude)
@@ -182,6 +184,13 @@ void add_files(nb::module_& core) {
       .def("lengths_and_rates", lengths_and_rates)
       .def("describe", describe)
       .def("labels", labels_of)
+      .def("label_names", [](const Signals& self) { return lenient_list(self.label_names()); })
+      .def("is_pcm", &Signals::is_pcm)
+      .def("unscaled_integers",
+           [](const Signals& self, std::size_t signal) {
+             const std::optional<DType> type = self.unscaled_integers(signal);
+             return type ? type->name() : "";
+           })
       .def("channels", &Signals::channels)
       .def("epochs", epochs_of)
       .def("warnings", [](const Signals& self) { return lenient_list(self.warnings()); })

@@ -92,6 +92,11 @@ struct Inputs {
   /// What `paths` may name beside local files: an object, or a folder of them, as
   /// "s3://bucket/2026" is of "s3://bucket/2026/a.wav". An object hides a local file of its name.
   std::vector<Object> objects{};
+  /// A table with a row for each input: its name or the end of its path, and its labels. It is
+  /// never taken for an input.
+  std::filesystem::path labels{};
+  /// Pass over the files that it does not name. They are otherwise an error.
+  bool labelled_only = false;
 };
 
 /// What a file states about a signal, beside its name and rate. Nothing here is guessed.
@@ -169,8 +174,15 @@ class Signals {
   /// Two of its members, in a small part of the time.
   [[nodiscard]] std::size_t length(std::size_t signal) const;
   [[nodiscard]] std::optional<double> sample_rate(std::size_t signal) const;
-  /// Reads each signal's labels. A signal whose file has none gets an empty list.
+  /// Whether it is PCM, with a full scale of 1; and the type of its integers if they have no scale.
+  /// Such signals do not belong in one job, unless its chain `takes_pcm()` or standardizes.
+  [[nodiscard]] bool is_pcm(std::size_t signal) const;
+  [[nodiscard]] std::optional<DType> unscaled_integers(std::size_t signal) const;
+  /// Reads each signal's labels: those of its own columns, and then those of `Inputs::labels`. A
+  /// signal that has none gets an empty list.
   [[nodiscard]] std::vector<std::vector<std::string>> labels() const;
+  /// As the index of a run calls them.
+  [[nodiscard]] std::vector<std::string> label_names() const;
   /// For `PlanOptions::channels`: how many signals in a row are each recording's channels.
   [[nodiscard]] std::vector<std::size_t> channels() const;
   /// Reads `Inputs::events` for a chain with a `Window`.
