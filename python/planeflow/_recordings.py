@@ -62,6 +62,28 @@ def require_one_unit(signals: Sequence[Signal]) -> None:
         )
 
 
+def require_one_full_scale(parts: Sequence[Any], dtypes: list[str], pcm: bool | None) -> None:
+    """Between the signals of several calls of `read`, and arrays, whose types are `dtypes`.
+
+    A file's integers have become floats by now, so the rule for arrays does not see them.
+    """
+    signals = [part for part in parts if isinstance(part, Signal)]
+    stored = ((each, each._signals._native.unscaled_integers(each._number)) for each in signals)
+    counts, dtype = next((pair for pair in stored if pair[1]), (None, ""))
+    if counts is None:
+        return
+    for signal in signals:
+        if signal._signals._native.is_pcm(signal._number):
+            raise ValueError(
+                f"{signal._place()} holds PCM, with a full scale of 1, but {counts._place()} holds "
+                f"{dtype} without a scale; pcm=True takes such integers as PCM too"
+            )
+    of_arrays = {
+        own for part, own in zip(parts, dtypes, strict=True) if not isinstance(part, Signal)
+    }
+    takes_pcm(of_arrays | {dtype}, pcm, False, False)
+
+
 class Recordings:
     """One array, or a list of them, or files. The last axis of each part is time.
 
@@ -117,7 +139,10 @@ class Recordings:
             raise ValueError("the arrays of a list must be of one library, and on one device")
         self.place = places.pop() if places else Place()
         library = self.place.library
-        dtypes = {library.dtype_of(array) for array in arrays}
+        each_dtype = [library.dtype_of(array) for array in arrays]
+        dtypes = set(each_dtype)
+        if has_files and not (chain.takes_pcm() or chain.has(_core.Effect.standardizes)):
+            require_one_full_scale(self.parts, each_dtype, pcm)
         if any(map(is_integer, dtypes)):
             standardizes = len(dtypes) > 1 and chain.has(_core.Effect.standardizes)
             self._is_pcm = takes_pcm(dtypes, pcm, chain.takes_pcm(), standardizes)

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import planeflow as pf
-from common import Case, distances, needs, noise, pcm_of
+from common import Case, distances, needs, noise, pcm_of, write_wav
 from planeflow._spelling import with_keywords
 
 plot = pf.Recurrence()
@@ -132,6 +132,20 @@ class Integers(Case):
         self.assert_close(plot([short, floats, long], pcm=True), distances([floats] * 3), 1e-4)
         self.assert_close(plot.with_pcm()([floats, short]), distances([floats] * 2))
         self.assert_close(*(pf.Standardize() | plot)([short, floats]))
+
+    def test_a_files_integers_do_not_pass_beside_the_pcm_of_another_read_or_beside_floats(self):
+        folder, plot = self.folder(), pf.Recurrence()
+        floats = write_wav(folder / "a.wav", noise(20), 8000)
+        np.save(folder / "b.npy", (floats * 32768).astype("i2"))
+        (audio,), (counts,) = pf.read(folder / "a.wav"), pf.read(folder / "b.npy")
+        for other, message in ((audio, "a.wav holds PCM.*b.npy holds int16"), (floats, "int16")):
+            mixed = [counts, other]
+            with self.assertRaisesRegex(ValueError, f"{message}.*pcm=True"):
+                plot(mixed)
+            with self.assertRaisesRegex(ValueError, f"{message}.*pcm=True"):
+                pf.batches(mixed, plot, 2)
+            self.assert_close(plot(mixed, pcm=True), distances([floats] * 2))
+            self.assert_close(*(pf.Standardize() | plot)(mixed))
 
     def test_a_chain_goes_on_taking_pcm(self):
         preset = pf.Spectrogram.preset("torchaudio")
