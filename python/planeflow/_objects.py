@@ -115,7 +115,11 @@ class FileObject(Object):
 
     def _read_some(self, offset: int, to: memoryview) -> int:
         if self._is_plain:
-            return os.preadv(self._file.fileno(), [to], offset)
+            count = os.preadv(self._file.fileno(), [to], offset)
+            status = os.fstat(self._file.fileno())
+            if (status.st_size, status.st_mtime_ns) != (self.size, self.version):
+                raise OSError("it has changed since pf.read; read it again")
+            return count
         if self._process != no_fork.process:
             raise OSError("a forked process would share its position; give a path, a URL or bytes")
         with self._lock:

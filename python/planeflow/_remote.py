@@ -7,14 +7,17 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
 from ._fetches import fetches
 from ._forks import no_fork
 from ._objects import Object
+from ._versions import CHECKED_BYTES, Version, version_of
+
+Answer = TypeVar("Answer")
 
 #: A header is fetched in pages, and samples in blocks.
-PAGE = 64 << 10
+PAGE = CHECKED_BYTES
 BLOCK = 8 << 20
 #: A smaller object is fetched whole, which takes about as long as any request.
 LARGEST_WHOLE = 1 << 20
@@ -40,21 +43,34 @@ class Store:
         return Store, (self._system,)
 
     def fetch(self, path: str, first: int, end: int) -> bytes:
+        return self._retried(
+            lambda: bytes(self._system.cat_file(path, start=first, end=end)),
+            FileNotFoundError,
+            PermissionError,
+        )
+
+    def present_info(self, path: str) -> dict[str, Any]:
+        def ask() -> dict[str, Any]:
+            self._system.invalidate_cache(path)
+            return dict(self._system.info(path))
+
+        # fsspec reports any failure of a web server's answer as a missing file.
+        return self._retried(ask, PermissionError)
+
+    def _retried(self, request: Callable[[], Answer], *final: type[OSError]) -> Answer:
         if self._process != no_fork.process:
             make, arguments = self._system.__reduce__()
             self.__dict__.update(Store(make(*arguments)).__dict__)
         for pause in PAUSES_BEFORE_RETRIES:
             try:
-                return self._fetch_once(path, first, end)
-            except (FileNotFoundError, PermissionError):
+                with self._lock:
+                    return request()
+            except final:
                 raise
             except Exception:
                 time.sleep(pause)
-        return self._fetch_once(path, first, end)
-
-    def _fetch_once(self, path: str, first: int, end: int) -> bytes:
         with self._lock:
-            return bytes(self._system.cat_file(path, start=first, end=end))
+            return request()
 
 
 class Prefetcher:
@@ -93,15 +109,10 @@ class Prefetcher:
 
 class Remote(Object):
     def __init__(
-        self,
-        name: str,
-        size: int,
-        version: int | None,
-        store: Store,
-        path: str,
-        prefetcher: Prefetcher,
+        self, name: str, info: dict[str, Any], store: Store, path: str, prefetcher: Prefetcher
     ) -> None:
-        super().__init__(name, size, version)
+        super().__init__(name, info["size"], version_of(info))
+        self._listed = Version(info)
         self._store, self._path, self._prefetcher = store, path, prefetcher
         self._first_block = prefetcher.add(self)
         #: Stands for it in the cache, which would otherwise keep it alive.
@@ -135,6 +146,12 @@ class Remote(Object):
                 f"{end - first} bytes were asked for and {len(data)} came, so it has changed "
                 "since pf.read, or its server does not give ranges"
             )
+        # The store is asked afterwards, so that a change during the fetch counts too.
+        if not self._listed.fits_data(first, data) or (
+            self._listed.needs_info(data)
+            and not self._listed.fits_info(self._store.present_info(self._path))
+        ):
+            raise OSError("it has changed since pf.read; read it again")
         return data
 
     def _range_for(self, offset: int, count: int) -> tuple[int, int]:

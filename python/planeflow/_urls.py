@@ -1,6 +1,5 @@
 """The objects that fsspec's URLs stand for."""
 
-import hashlib
 import importlib
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +9,6 @@ from ._fetches import THREADS
 from ._objects import Object
 from ._remote import Prefetcher, Remote, Store
 
-#: What the various stores call the mark of a version.
-VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "LastModified", "last_modified", "created")
 SIGMF_PAIRS = {".sigmf-meta": ".sigmf-data", ".sigmf-data": ".sigmf-meta"}
 
 
@@ -31,11 +28,6 @@ def name_of(system: Any, path: str) -> str:
     if name.startswith(("http://", "https://")):
         name = re.sub(r"(?<=://)[^/]*@", "", name.partition("?")[0], count=1)
     return name
-
-
-def version_of(info: dict[str, Any]) -> int | None:
-    marks = [str(info[key]) for key in VERSION_KEYS if info.get(key) is not None]
-    return int.from_bytes(hashlib.sha256(marks[0].encode()).digest()[:7], "big") if marks else None
 
 
 def listing(system: Any, path: str, name: str) -> tuple[dict[str, Any], list[str]]:
@@ -97,8 +89,5 @@ def objects_at(
             if info.get("size") is None:
                 raise OSError(f"cannot read {name}: its server does not state its size")
             if name not in objects:
-                store = stores[id(system)]
-                objects[name] = Remote(
-                    name, info["size"], version_of(info), store, path, prefetcher
-                )
+                objects[name] = Remote(name, info, stores[id(system)], path, prefetcher)
     return [names for _, names in listings], objects

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import itertools
 import os
 import pickle
 import subprocess
@@ -55,6 +56,14 @@ class BytesAndFileObjects(ClipsCase):
             CHAIN(signals)
         zipped = gzip.open(io.BytesIO(gzip.compress(self.clips["no/b.wav"])))
         self.assert_clips(pf.read([io.BytesIO(first), zipped, bytearray(last)]))
+
+    def test_an_open_file_that_is_written_over_is_refused(self):
+        with open(path := self.root / "clips/no/a.wav", "rb") as file:
+            os.utime(path, ns=(0, 0))
+            signals = pf.read(file)
+            path.write_bytes(self.clips["no/b.wav"])
+            with self.assertRaisesRegex(OSError, "a.wav.*has changed"):
+                signals[0].read()
 
     def test_a_dict_names_its_bytes_and_can_be_pickled(self):
         signals = pickle.loads(pickle.dumps(pf.read(self.clips)))
@@ -213,13 +222,31 @@ class Ranges(Case):
         self.fetch.side_effect = [TimeoutError(), *[mock.DEFAULT] * 9]
         np.testing.assert_array_equal(signals[0].read(), samples)
 
-    def test_an_object_whose_size_has_changed_is_refused(self):
-        for length in (300_000, 500_000):
-            self.put("/a.npy", noise(400_000))
-            signals = pf.read("memory://a.npy")
-            self.put("/a.npy", noise(length))
+    def test_an_object_that_has_been_replaced_is_refused_whatever_its_size(self):
+        for length, url in itertools.product((300_000, 400_000, 500_000), ("in/a.npy", "in/")):
+            self.put("/in/a.npy", noise(400_000))
+            signals = pf.read(f"memory://{url}")
+            self.put("/in/a.npy", noise(length, seed=1))
             with self.assertRaisesRegex(OSError, "a.npy.*has changed"):
                 signals[0].read()
+
+    def test_without_a_version_the_bytes_that_come_twice_show_a_change(self):
+        self.put("/a.npy", samples := noise(400_000))
+        info = {"size": self.system.size("/a.npy"), "type": "file"}
+        with mock.patch.object(self.system, "info", return_value=info):
+            kept, replaced = pf.read("memory://a.npy"), pf.read("memory://a.npy")
+            np.testing.assert_array_equal(kept[0].read(), samples)
+            self.put("/a.npy", noise(400_000, seed=1))
+            with self.assertRaisesRegex(OSError, "a.npy.*has changed"):
+                replaced[0].read()
+
+    def test_a_small_object_gives_the_contents_that_were_opened_or_an_error(self):
+        self.put("/a.npy", samples := noise(1000))
+        copy = pickle.dumps(signals := pf.read("memory://a.npy"))
+        self.put("/a.npy", noise(1000, seed=1))
+        np.testing.assert_array_equal(signals[0].read(), samples)
+        with self.assertRaisesRegex(OSError, "a.npy.*has changed"):
+            pickle.loads(copy)
 
 
 @needs("s3fs", "moto", "flask", "flask_cors")
@@ -239,11 +266,22 @@ class ObjectStore(ClipsCase):
         self.assertEqual([signal.location for signal in signals], listed)
         self.assertEqual(signals[2].name, "yes/a")
         self.assert_clips(pickle.loads(copy := pickle.dumps(signals)))
+        system.pipe(listed[1], self.clips["no/a.wav"])
+        with self.assertRaisesRegex(OSError, f"{listed[1]}.*has changed"):
+            pickle.loads(copy)
         system.rm(listed[1])
         with self.assertRaisesRegex(OSError, f"{listed[1]}: FileNotFoundError"):
             pickle.loads(copy)
         with self.assertRaisesRegex(FileNotFoundError, "s3://bucket/none"):
             pf.read("s3://bucket/none/", storage_options=options)
+        system.pipe("bucket/long/a.bin", bytes(2 << 20))
+        kept, replaced = (
+            pf.read("s3://bucket/long/a.bin", raw="int16", storage_options=options) for _ in "12"
+        )
+        self.assertFalse(kept[0].read().any())
+        system.pipe("bucket/long/a.bin", b"\1" * (2 << 20))
+        with self.assertRaisesRegex(OSError, "a.bin.*has changed"):
+            replaced[0].read()
 
 
 @needs("pyarrow")
