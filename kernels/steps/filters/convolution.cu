@@ -218,11 +218,13 @@ void convolve_long(const Convolution& convolution, const CudaChunk& chunk,
   const std::size_t size = convolution.fft_size(FftGrid::most_results(convolution.form, batch),
                                                 2 * std::size_t{fused_points});
   const std::size_t room = std::max(size, long_fft_values);
-  // The second half is cuFFT's work area.
-  Complex* values = chunk
-                        .state<DeviceArray<Complex>>("long convolution " + std::to_string(room),
-                                                     [&] { return DeviceArray<Complex>(2 * room); })
-                        .data();
+  // The second half is cuFFT's work area. Without a lane, other streams share the state.
+  const auto make = [&] { return DeviceArray<Complex>(2 * room); };
+  Complex* values =
+      chunk.lanes == 0
+          ? chunk.scratch<Complex>(2 * room)
+          : chunk.state<DeviceArray<Complex>>("long convolution " + std::to_string(room), make)
+                .data();
   CudaFft fft(chunk, {reinterpret_cast<std::byte*>(values + room), room * sizeof(Complex)});
   const Complex* response = device_response(convolution, chunk, size);
   const FftGrid grid(convolution.form, batch, size);
