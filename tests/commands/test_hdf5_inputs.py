@@ -9,13 +9,13 @@ def counts(*shape):
     return np.round(noise(*shape) * 1000).astype("i2")
 
 
-def with_times(name, array, times, unit, axis=0):
+def with_times(name, array, times, unit, axis=0, coordinate="when"):
     """As NetCDF-4 stores a variable and its coordinate."""
     with h5py.File(name, "w") as file:
-        file["x"], file["when"] = array, times
-        file["when"].attrs["units"] = unit
-        file["when"].make_scale()
-        file["x"].dims[axis].attach_scale(file["when"])
+        file["x"], file[coordinate] = array, times
+        file[coordinate].attrs["units"] = unit
+        file[coordinate].make_scale()
+        file["x"].dims[axis].attach_scale(file[coordinate])
 
 
 class Attributes(CommandTest):
@@ -81,6 +81,15 @@ class Attributes(CommandTest):
         with_times("a.nc", columns, np.cumsum(np.tile([1, 1, 5], 20)), "s")
         self.refused("gaf a.nc -o out.npy", "a.nc", "uneven", "--time-column none")
         self.reads_as("a.nc --time-column none", columns.T)
+
+    def test_a_coordinate_that_changes_its_rate_needs_a_unit(self):
+        signal = counts(300)
+        with_times("a.nc", signal, np.cumsum(np.repeat([4, 8], 150)), "", coordinate="time")
+        for rate in ("", "--sample-rate 250"):
+            self.refused(f"gaf a.nc {rate} -o out/", "a.nc", "changes its rate", "--time-unit")
+        self.assertRegex(self.call("inspect a.nc --time-unit ms").stdout, "(?s)250 Hz.*125 Hz")
+        with_times("a.nc", signal, np.r_[:200, 1000:1100], "", coordinate="time")
+        self.reads_as("a.nc --sample-rate 250", [signal[:200], signal[200:]])
 
     def test_an_nwb_series_is_converted_and_runs_down_its_first_axis(self):
         stored = counts(40, 20)

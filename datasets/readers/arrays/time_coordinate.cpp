@@ -12,6 +12,7 @@ namespace planeflow::datasets {
 namespace {
 
 constexpr std::string_view epoch_mark = " since ";
+constexpr std::string_view lacks_unit = "states no unit; give it with `time_unit`, such as s or ms";
 
 [[noreturn]] void refuse_times(const std::string& what, std::string_view fault, std::size_t index) {
   throw NeedsFlag(fmt::format(
@@ -55,6 +56,8 @@ const std::vector<ArrayRecording>& TimeCoordinate::recordings(const Inputs& inpu
   const std::size_t mark = unit.find(epoch_mark);
   clock.unit = unit_of_time(unit.substr(0, mark));
   if (!clock.unit) clock.unit = unit_of_time(inputs.time_unit);
+  if (!clock.unit && found.changes_rate())
+    throw NeedsFlag(fmt::format("{} changes its rate, and {}", what, lacks_unit));
   if (mark != std::string::npos) {
     // Events count from the first sample, as in a log with dates.
     clock.zero = clock.times[0];
@@ -69,8 +72,7 @@ const std::vector<ArrayRecording>& TimeCoordinate::recordings(const Inputs& inpu
                     .rate_source = "the coordinate " + name_};
     if (epoch && clock.unit)
       stated.start_time = seconds_after(*epoch, clock.times[run.first] * *clock.unit);
-    if (!clock.unit)
-      stated.rate_source += " states no unit; give it with `time_unit`, such as s or ms";
+    if (!clock.unit) stated.rate_source += fmt::format(" {}", lacks_unit);
     recordings_.push_back(
         {run.first, run.rows, clock.times.is_reversed(), clock.rate(run), std::move(stated)});
   }

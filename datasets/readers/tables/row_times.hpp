@@ -25,6 +25,14 @@ struct RowRuns {
   /// runs.
   std::string_view fault{};
   std::size_t row = 0;
+
+  /// Whether one rate would be wrong for some runs.
+  [[nodiscard]] bool changes_rate() const {
+    const auto first = std::ranges::find_if(runs, [](const RowRun& run) { return run.rows > 1; });
+    return std::any_of(first, runs.end(), [&](const RowRun& run) {
+      return run.rows > 1 && std::abs(run.step / first->step - 1) > 0.05;
+    });
+  }
 };
 
 /// Takes no memory for each row as long as all steps are equal.

@@ -45,12 +45,9 @@ void settle_unit(TimeColumn& time, const TableHead& head, const Inputs& inputs) 
     time.unit = given;
   } else if (!time.unit) {
     time.source += " states no unit; give it with `time_unit`, such as s or ms";
-    // One rate that the caller gives would be wrong for some recordings.
-    for (const RowRun& run : time.found.runs) {
-      if (std::abs(run.step / time.found.runs[0].step - 1) > 0.05)
-        refuse_data("{} changes its rate, and {}", head.file, time.source);
-    }
   }
+  if (!time.unit && time.found.changes_rate())
+    refuse_data("{} changes its rate, and {}", head.file, time.source);
 }
 
 }  // namespace
