@@ -86,8 +86,16 @@ void require_channel(const Catalog& catalog, std::size_t file, const EventTable:
                      const fs::path& table) {
   const Reader& reader = *catalog.files()[file].reader;
   const std::size_t last = reader.lengths.size() - 1;
-  const std::size_t count = 1 + (reader.metadata(last).recording > 0 ? reader.channel(last) : last);
-  if (*row.channel < count) return;
+  const bool by_channel = events_name_channels(reader);
+  const std::size_t count = 1 + (by_channel ? reader.channel(last) : last);
+  if (*row.channel < count) {
+    // A blank channel moves the later ones to earlier signals.
+    for (std::size_t signal = std::min(*row.channel, last) + 1; signal-- > 0;) {
+      if (!by_channel || reader.channel(signal) == *row.channel) return;
+    }
+    refuse_data("{}:{}: channel {} of {} is blank", table.string(), row.line, *row.channel,
+                catalog.files()[file].path.string());
+  }
   refuse_data("{}:{}: there is no row or channel {} in {}, which has {}, counted from 0",
               table.string(), row.line, *row.channel, catalog.files()[file].path.string(), count);
 }

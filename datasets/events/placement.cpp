@@ -72,11 +72,11 @@ WindowPlacer::Cut WindowPlacer::cut_of(std::size_t signal) {
 
 std::map<std::size_t, WindowPlacer::Track> WindowPlacer::tracks_of(std::size_t file) {
   const Reader& reader = *catalog_->files()[file].reader;
-  const bool is_broken = reader.metadata(reader.lengths.size() - 1).recording > 0;
+  const bool by_channel = events_name_channels(reader);
   std::map<std::size_t, Track> tracks;
   for (auto [signal, end] = signals_of(*catalog_, file); signal < end; ++signal) {
     const std::size_t row = catalog_->signals()[signal].row;
-    std::vector<Piece>& pieces = tracks[is_broken ? reader.channel(row) : row].pieces;
+    std::vector<Piece>& pieces = tracks[by_channel ? reader.channel(row) : row].pieces;
     const std::optional<double> rate =
         catalog_->sample_rate(signal) ? catalog_->sample_rate(signal) : chain_->sample_rate();
     pieces.push_back(

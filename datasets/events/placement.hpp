@@ -32,6 +32,13 @@ inline bool is_log_with_times(const Reader& reader) {
   return reader.has_measured_rate && reader.has_columns;
 }
 
+/// Whether an event's `channel` is a `Reader::channel`. Where trials or variables repeat those
+/// numbers, it counts the file's signals.
+inline bool events_name_channels(const Reader& reader) {
+  const std::size_t last = reader.lengths.size() - 1;
+  return reader.metadata(last).recording > 0 || reader.channel(last) >= last;
+}
+
 /// Fills an `Events` with windows, file by file.
 class WindowPlacer {
  public:

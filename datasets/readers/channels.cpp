@@ -85,8 +85,9 @@ std::vector<std::vector<std::size_t>> by_recording(const Reader& reader,
                                                    std::span<const std::size_t> picked) {
   std::vector<std::vector<std::size_t>> recordings;
   bool is_new = true;
-  for (std::size_t signal = 0; const std::size_t next : picked) {
-    for (; signal <= next; ++signal) is_new = is_new || reader.channel(signal) == 0;
+  for (std::size_t signal = 1; const std::size_t next : picked) {
+    for (; signal <= next; ++signal)
+      is_new = is_new || reader.channel(signal) <= reader.channel(signal - 1);
     if (std::exchange(is_new, false)) recordings.emplace_back();
     recordings.back().push_back(next);
   }

@@ -73,8 +73,8 @@ class Reader {
   [[nodiscard]] virtual std::string place(std::size_t signal) const = 0;
   /// What the file calls its channel, column or variable, such as "C3" or "bearing.gs", or empty.
   [[nodiscard]] virtual std::string name(std::size_t /*signal*/) const { return {}; }
-  /// The number by which `Inputs::channels` picks it. It starts at 0 again with each recording,
-  /// trial and variable, and a mean is taken of the signals from one 0 to the next.
+  /// The number by which `Inputs::channels` picks it. It rises within each recording, trial and
+  /// variable, and starts again with the next. A blank channel leaves its number out.
   [[nodiscard]] virtual std::size_t channel(std::size_t signal) const { return signal; }
   /// In Hz, if the file states it.
   [[nodiscard]] virtual std::optional<double> sample_rate(std::size_t /*signal*/) const {

@@ -101,6 +101,22 @@ class Edf(CommandTest):
         self.assertNotIn("warning", self.reads_as("a.edf --channels 2", [physical(b)])[0])
         self.refused("gaf a.edf --channels 1 -o out.npy", "a.edf", "no range")
 
+    def test_a_blank_first_channel_changes_no_number_in_any_recording(self):
+        a, b = counts(4, 50), counts(4, 50, seed=1)
+        self.write("events.csv", "start_sample,channel\n10,1\n")
+        self.write("blank.csv", "start_sample,channel\n10,0\n")
+        for notes, runs in [(starts(0, 1, 7, 8), [slice(2), slice(2, 4)]), (None, [slice(4)])]:
+            data = edf({"-": 0 * a, "C3": a, "C4": b}, notes=notes, kind="EDF+D")
+            self.write("a.edf", data.replace(b"300     ", b"-200    ", 1))
+            c3, c4 = ([physical(each[run]) for run in runs] for each in (a, b))
+            self.reads_as("a.edf --channels 1", c3)
+            self.reads_as("a.edf --channels 2", c4)
+            self.reads_as("a.edf --mono", (np.array(c3) + c4) / 2)
+            self.reads_as("a.edf --window 30 --events events.csv", [c3[0][10:40]])
+            self.refused(
+                "gaf a.edf --window 30 --events blank.csv -o out.npy", "blank.csv:2", "blank"
+            )
+
     def test_the_status_channel_of_a_bdf_has_its_stored_integers(self):
         stored = counts(2, 50, bits=24)
         self.write("a.bdf", edf({"Cz": stored, "Status": stored}, bits=24))

@@ -57,9 +57,7 @@ class EdfReader final : public Reader {
     return channel_of(signal).label;
   }
   [[nodiscard]] std::size_t channel(std::size_t signal) const override {
-    // Each of several recordings starts with a 0, even if the file's first channel is blank.
-    const bool starts_run = timeline_.runs.size() > 1 && signal % header_.channels.size() == 0;
-    return starts_run ? 0 : channel_of(signal).number;
+    return channel_of(signal).number;
   }
 
   // A record's seconds are a short decimal, so 3000 samples in 0.1 s are exactly 30 kHz.
