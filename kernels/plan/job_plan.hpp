@@ -67,7 +67,7 @@ class JobPlan {
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const PlaneIndex& index() const { return *plan_.index_; }
   [[nodiscard]] PlaneSource source(std::size_t plane) const {
-    return index().source(plan_.in_index(plane));
+    return index().source(plan_.in_index(plane), plan_.crop_start(plane));
   }
   /// Of the signals as they are stored.
   [[nodiscard]] DType stored_type() const { return stored_type_; }

@@ -67,6 +67,7 @@ PlaneIndex::PlaneIndex(const Chain& chain, Lengths signals, const PlanOptions& o
                        bool loads_parts)
     : chain_(chain), signals_(std::move(signals)), stacks_channels_(options.stack_channels) {
   static_cast<void>(chain.name());
+  if (options.crop && options.events) refuse_parameter("`crop` does not go with `events`");
   lay_out_signals(options, loads_parts);
   const BuiltChain& built = BuiltChain::of(chain_);
   group_channels(options.channels, options.sample_rates);
@@ -80,7 +81,7 @@ PlaneIndex::PlaneIndex(const Chain& chain, Lengths signals, const PlanOptions& o
   find_shapes();
   for (const auto& [key, layout] : layouts_) {
     const bool is_uncut = layout.is_uncut && !windows_ && built.context == 0;
-    is_direct_ = is_direct_ && is_uncut && !computes_;
+    is_direct_ = is_direct_ && is_uncut && !computes_ && !options.crop;
     needs_gather_ = needs_gather_ || layout.is_padded || (!is_uncut && !built.windows.empty());
   }
 }
@@ -111,11 +112,17 @@ void PlaneIndex::lay_out_signals(const PlanOptions& options, bool loads_parts) {
     layouts_.clear();
     layout_of_.clear();
     for (std::size_t signal = 0; signal < distinct; ++signal) {
-      const auto [entry, is_new] = layouts_.try_emplace({rate_of(signal), signals_[signal]});
+      std::size_t length = signals_[signal];
+      if (options.crop) {
+        for_signal(signal, [&] {
+          length = std::min(length, Incoming{rate_of(signal)}.samples(*options.crop, "crop"));
+        });
+      }
+      const auto [entry, is_new] = layouts_.try_emplace({rate_of(signal), length});
       layout_of_.push_back(&entry->second);
       if (!is_new) continue;
       for_signal(signal, [&, &layout = entry->second] {
-        layout = lay_out(*of_rate_.at(rate_of(signal)).program, signals_[signal]);
+        layout = lay_out(*of_rate_.at(rate_of(signal)).program, length);
       });
     }
   };
@@ -153,7 +160,7 @@ void PlaneIndex::group_channels(const std::vector<std::size_t>& channels,
           Error::Kind::invalid_data, signal,
           "it is the only channel of its recording, so `Reference` would leave zeros");
     }
-    if (&layout(signal) == &layout(own.first)) continue;
+    if (&layout(signal) == &layout(own.first) && signals_[signal] == signals_[own.first]) continue;
     const bool rates_differ = !rates.empty() && rates[signal] != rates[own.first];
     throw SignalError(
         Error::Kind::invalid_data, signal,
@@ -267,7 +274,7 @@ void PlaneIndex::find_shapes() {
   }
 }
 
-PlaneSource PlaneIndex::source(std::size_t plane) const {
+PlaneSource PlaneIndex::source(std::size_t plane, std::size_t crop_start) const {
   const std::size_t owner = planes_of_.item_at(plane);
   const std::size_t within = plane - planes_of_.start(owner);
   std::size_t signal = owner;
@@ -282,7 +289,7 @@ PlaneSource PlaneIndex::source(std::size_t plane) const {
   }
   const SignalLayout& own = layout(signal);
   const bool is_together = own.program->mixes_channels || own.count > 1 || windows_;
-  return {&own, signal, is_together ? channels_of(signal) : Interval{signal, 1}, part};
+  return {&own, signal, is_together ? channels_of(signal) : Interval{signal, 1}, part, crop_start};
 }
 
 void PlaneIndex::find_views(const PlaneSource& source, std::vector<View>& views) const {
@@ -292,7 +299,8 @@ void PlaneIndex::find_views(const PlaneSource& source, std::vector<View>& views)
   std::size_t later = layout.count;
   views.clear();
   for (std::size_t i = 0; i < layout.segments.size(); ++i) {
-    View& view = views.emplace_back(View::all(layout.segments[i].length));
+    const Interval all{i == 0 ? source.crop_start : 0, layout.segments[i].length};
+    View& view = views.emplace_back(View{all.first, all.count, all, all});
     for (std::size_t cut = 0; cut < layout.segments[i].cuts.size(); ++cut) {
       const SignalCut::Parts& parts = layout.segments[i].cuts[cut];
       const std::size_t link = layout.program->segments[i].cuts[cut];
@@ -309,12 +317,31 @@ void PlaneIndex::find_views(const PlaneSource& source, std::vector<View>& views)
   }
 }
 
-Plan::Origin PlaneIndex::origin(std::size_t plane) const {
+std::optional<std::size_t> PlaneIndex::samples_before_padding(std::size_t plane,
+                                                              std::vector<View>& views) const {
   const PlaneSource own = source(plane);
-  if (own.layout->is_uncut && !windows_) return {own.signal, 0};
+  if (!own.layout->is_padded && !windows_) return std::nullopt;
+  find_views(own, views);
+  const SignalProgram& program = *own.layout->program;
+  std::size_t count = own.layout->segments[0].length;
+  for (std::size_t i = 0; i < views.size(); ++i) {
+    count = overlap(views[i].own, {0, count}).count;
+    for (const auto& step : program.segments[i].steps) {
+      // Another step keeps the length, and may refuse a signal as short as this.
+      if (step->traits().sample_rate) count = step->shape({1, count}).columns;
+    }
+  }
+  return count < views.back().length ? std::optional(count) : std::nullopt;
+}
+
+Plan::Origin PlaneIndex::origin(std::size_t plane, std::size_t crop_start) const {
+  const PlaneSource own = source(plane);
+  if (own.layout->is_uncut && !windows_ && crop_start == 0) return {own.signal, 0};
   std::vector<View> views;
   find_views(own, views);
-  double start = 0;
+  const BuiltChain& built = *own.layout->program->chain;
+  double start = static_cast<double>(crop_start) *
+                 (built.sample_rate ? built.prepared_rate.value_or(1) / *built.sample_rate : 1);
   for (std::size_t i = 0; i < views.size(); ++i)
     start += static_cast<double>(views[i].start) * own.layout->program->segments[i].rate_factor;
   return {own.signal, static_cast<std::size_t>(std::llround(start))};
@@ -334,7 +361,7 @@ std::vector<Warning> PlaneIndex::warnings() const {
       // A signal that is too short for an event's window has been refused.
       const std::size_t end =
           windows_ && own.count == 0 ? built.windows[0] : built.signal_links.size();
-      static_cast<void>(built.parts_after(end, signals_[signal], &texts->second));
+      static_cast<void>(built.parts_after(end, own.segments[0].length, &texts->second));
     }
     for (const std::string& text : texts->second) all.push_back({text, signal});
     if (own.count > 0 && asked.emplace(&built, own.length).second) {

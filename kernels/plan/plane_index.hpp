@@ -44,6 +44,8 @@ struct PlaneSource {
   Interval channels{};
   /// Its number among the signal's parts, or with events the start of its window.
   std::size_t part = 0;
+  /// The first sample of the signal that the chain gets.
+  std::size_t crop_start = 0;
 };
 
 class PlaneIndex {
@@ -59,14 +61,18 @@ class PlaneIndex {
   [[nodiscard]] const Lengths& lengths() const { return lengths_; }
   [[nodiscard]] const Chain& plane_chain() const { return *plane_chain_; }
   [[nodiscard]] const Shape& shape(std::size_t length) const { return shapes_.at(length); }
-  [[nodiscard]] Plan::Origin origin(std::size_t plane) const;
+  [[nodiscard]] Plan::Origin origin(std::size_t plane, std::size_t crop_start = 0) const;
   [[nodiscard]] std::vector<Warning> warnings() const;
 
   /// The whole chain, for one of the rates.
   [[nodiscard]] const Chain& chain() const { return chain_; }
-  [[nodiscard]] PlaneSource source(std::size_t plane) const;
+  [[nodiscard]] PlaneSource source(std::size_t plane, std::size_t crop_start = 0) const;
   /// Sets a view for each segment of the source's program.
   void find_views(const PlaneSource& source, std::vector<View>& views) const;
+  /// Of those that reach the transform, without the context. Empty if none is padding. `views` is
+  /// scratch.
+  [[nodiscard]] std::optional<std::size_t> samples_before_padding(std::size_t plane,
+                                                                  std::vector<View>& views) const;
 
   [[nodiscard]] bool stacks_channels() const { return stacks_channels_; }
   /// Whether the transform gets float32 that the steps on the signal have computed.

@@ -44,6 +44,7 @@ void SpanPlanner::run() {
 
 bool SpanPlanner::belongs_to(std::span<const Wanted> recording, const PlaneSource& next) const {
   const PlaneSource& last = recording.back().source;
+  if (next.crop_start != last.crop_start) return false;
   if (next.channels.count > 1 || last.channels.count > 1) return next.channels == last.channels;
   if (!context_.are_interleaved) return false;
   return next.signal == last.signal ||

@@ -110,13 +110,15 @@ def listed_events(request: Request) -> list[tuple[int, float, bool]] | None:
     return listed
 
 
-def native_plan(parts: Recordings, chain: _core.Chain, request: Request) -> _core.Plan:
+def native_plan(
+    parts: Recordings, chain: _core.Chain, request: Request, crop: str | None = None
+) -> _core.Plan:
     _, rates, channels, stacks, _ = request
     if chain.needs_sample_rate() and (not rates or None in rates):
         raise ValueError("this chain needs the signals' sample rate; give sample_rate=")
     try:
         return _core.Plan.make(
-            chain, lengths_of(parts.shapes), rates, channels, stacks, listed_events(request)
+            chain, lengths_of(parts.shapes), rates, channels, stacks, listed_events(request), crop
         )
     except SignalError as error:
         if not (parts.is_list or parts.are_files):
@@ -124,8 +126,10 @@ def native_plan(parts: Recordings, chain: _core.Chain, request: Request) -> _cor
         raise parts.error_at(error.signal, error.problem) from None
 
 
-def planned(parts: Recordings, chain: _core.Chain, request: Request) -> Planned:
-    plan = native_plan(parts, chain, request)
+def planned(
+    parts: Recordings, chain: _core.Chain, request: Request, crop: str | None = None
+) -> Planned:
+    plan = native_plan(parts, chain, request, crop)
     signals = [math.prod(shape[:-1]) for shape in request.entries]
     groups = plan.by_group(signals)
     some = next((group for group in groups if group[0]), None)

@@ -33,6 +33,9 @@ struct PlanOptions {
   bool stack_channels = false;
   /// The chain's `Window` starts at these, in their order.
   std::optional<std::vector<Event>> events{};
+  /// The chain gets at most so much of each signal, as if there were no more: its start, or the
+  /// part that `Plan::only` names. Nothing else is read. It does not go with events.
+  std::optional<Duration> crop{};
 };
 
 /// A chain, made ready for signals of given lengths. It knows the shape and the origin of each
@@ -58,6 +61,11 @@ class Plan {
   [[nodiscard]] Shape shape(std::size_t plane) const;
   /// For each plane, the number of samples that reach the transform.
   [[nodiscard]] const Lengths& lengths() const { return lengths_; }
+  /// For each plane, how many of its columns lie before the zeros with which `FixLength` or a
+  /// `Window` has filled its signal. A column lies where `axes` has it.
+  [[nodiscard]] std::vector<std::size_t> unpadded_columns() const;
+  /// How many samples of a plane's signal `PlanOptions::crop` leaves out.
+  [[nodiscard]] std::size_t cropped_off(std::size_t plane) const;
   /// The links from `Standardize` on, with their sample rate if all planes share a known one. Ask
   /// it for `axes(lengths()[plane])`.
   [[nodiscard]] const Chain& plane_chain() const;
@@ -66,18 +74,25 @@ class Plan {
   [[nodiscard]] std::vector<Warning> warnings() const;
 
   /// The plan for only these planes, in this order. It still takes all signals, and reads only the
-  /// parts that it needs.
-  [[nodiscard]] Plan only(std::vector<std::size_t> planes) const;
+  /// parts that it needs. `crop_starts` is empty, or has for each plane the sample at which its
+  /// crop starts, from 0 to `cropped_off(plane)`.
+  [[nodiscard]] Plan only(std::vector<std::size_t> planes,
+                          std::vector<std::size_t> crop_starts = {}) const;
 
  private:
   friend class detail::JobPlan;
   [[nodiscard]] std::size_t in_index(std::size_t plane) const {
     return chosen_ ? (*chosen_)[plane] : plane;
   }
+  [[nodiscard]] std::size_t crop_start(std::size_t plane) const {
+    return crop_starts_ ? (*crop_starts_)[plane] : 0;
+  }
 
   std::shared_ptr<const detail::PlaneIndex> index_;
   /// Null for all planes.
   std::shared_ptr<const std::vector<std::size_t>> chosen_;
+  /// Null if all are 0.
+  std::shared_ptr<const std::vector<std::size_t>> crop_starts_;
   Lengths lengths_;
 };
 
