@@ -96,6 +96,19 @@ class Chain:
     def join(self, second: Chain, /) -> Chain: ...
     def equals(self, other: Chain, /) -> bool: ...
 
+class StreamPlan:
+    def __init__(self, plan: Plan, signals: str, planes: str, /) -> None: ...
+    def scratch_bytes(self) -> int: ...
+    def enqueue(
+        self,
+        stream: int,
+        signals: Sequence[int],
+        sample_bytes: int,
+        planes: int,
+        allocate: Callable[[int], int],
+        /,
+    ) -> None: ...
+
 class Plan:
     def count(self) -> int: ...
     @staticmethod
