@@ -1,32 +1,29 @@
-"""Batches of planes and labels for a training loop, made ahead on a thread of their own."""
+"""Batches of planes and labels for a training loop, made ahead on threads of their own."""
 
-import math
-from collections.abc import Iterator, Sequence
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
 from ._chain import Chain
-from ._errors import SignalError, warn
+from ._epochs import Schedule
+from ._errors import warn
 from ._examples import Examples, keeps_channels
+from ._feeder import Batch, Feeder, Warnings
 from ._files import read
-from ._forks import no_fork
 from ._inputs import is_path
-from ._outputs import NewArray, in_elements, plane_type
-from ._pipeline import HostPool, Pipeline, pipeline_for
+from ._links import FixLength, Window
+from ._outputs import in_elements, plane_type
+from ._pipeline import Pipeline, pipeline_for
 from ._places import choose_place
+from ._plans import planned, request_for
 from ._prefetch import prefetched
 from ._recordings import as_list_if_column
 
-
-class Batch(NamedTuple):
-    planes: Any
-    #: One for each example, or None if no labels were asked for.
-    labels: Any
+__all__ = ["Batch", "batches"]
 
 
 def read_if_paths(signals: Any, axis: int | None) -> tuple[Any, int | None]:
@@ -43,14 +40,33 @@ def read_if_paths(signals: Any, axis: int | None) -> tuple[Any, int | None]:
         raise ValueError(f"{error}. For keywords, give pf.batches(pf.read(...), ...)") from None
 
 
+def for_crops(chain: Chain, crop: int | str, pads_planes: bool) -> Chain:
+    """Zeros fill a signal that is shorter than the crop, unless something else gives it a width."""
+    wrong = f'crop is {crop!r}; allowed: a number of samples from 1, or a time such as "2.5s"'
+    if isinstance(crop, bool) or not isinstance(crop, int | np.integer | str):
+        raise TypeError(wrong)
+    try:
+        filled = FixLength(crop)
+    except ValueError:
+        raise ValueError(wrong) from None
+    has_width = pads_planes or any(isinstance(link, FixLength | Window) for link in chain.links)
+    return chain if has_width else filled | chain
+
+
+@dataclasses.dataclass
+class Position:
+    epoch: int
+    batch: int
+
+
 class batches:
     """Batches of planes and labels. Each pass over them is an epoch."""
 
-    #: The number of the next epoch, which decides its order. Set it to resume a run.
+    #: The number of the next epoch, which decides its order and its crops. Set it to resume a run.
     epoch: int
     #: What the labels 0, 1, 2... stand for. None if numbers were given, and come as they were.
     classes: list[str] | None
-    #: Of one example.
+    #: Of one example. Under `pad`, of the widest.
     shape: tuple[int, ...]
 
     def __init__(
@@ -61,6 +77,9 @@ class batches:
         *,
         labels: Any = None,
         classes: Sequence[str | float] | None = None,
+        pad: bool | int = False,
+        bucket: bool = False,
+        crop: int | str | None = None,
         shuffle: bool = False,
         seed: int = 0,
         shard: tuple[int, int] = (0, 1),
@@ -80,19 +99,25 @@ class batches:
 
         Args:
             signals: A path, a list of paths, what `read` gives, or arrays on the host.
-            chain: Its planes must all have one shape. Each window is an example of its own.
+            chain: Its planes must all have one shape, unless `pad` is set. Each window is an
+                example of its own.
             size: The examples in a batch.
             labels: One for each signal, recording, event or window. For files it may also be
-                "folder" for the name of each file's folder, "column" for its label column, "event"
-                or "event:COLUMN" for each event's label, or a function of a `Signal`. Strings
-                become their positions in `classes`.
+                "folder" for the name of each file's folder, "column" or "column:NAME" for a
+                column of its labels, "event" or "event:COLUMN" for each event's label, or a
+                function of a `Signal`. Strings become their positions in `classes`.
             classes: The default is the sorted labels of these signals. Give a validation set the
                 `classes` of the training set, so that both number them alike.
+            pad: Columns of zeros fill each plane up to the batch's widest. With a number, they
+                fill it up to a multiple of so many columns.
+            bucket: Put examples of like lengths into one batch.
+            crop: Take so many samples, or a time such as "5s", of each signal: a random part in
+                each epoch. Only that part is read. Without `pad`, zeros fill a shorter signal.
             shuffle: Give each epoch an order of its own, which depends only on it and on `seed`.
             shard: (rank, ranks) for distributed training. All ranks get equally many planes, so up
                 to ranks - 1 planes come twice in an epoch, or are left out under `drop_last`.
             drop_last: Leave out a last batch that is not full.
-            ahead: How many batches are made before they are asked for.
+            ahead: How many batches are made before they are asked for, up to 4 of them at once.
             stack_channels: Whether an example keeps its channels. By default it does for an array
                 of (examples, channels, time), unless there is a label for each channel.
 
@@ -103,75 +128,95 @@ class batches:
                 "size and ahead are at least 1, seed is at least 0, and shard is (rank, ranks) "
                 "with a rank from 0 to ranks - 1"
             )
+        if not isinstance(pad, int | np.integer) or pad < 0:
+            raise ValueError(f"pad is {pad!r}; allowed: True, or a number of columns")
+        if crop is not None:
+            chain = for_crops(chain, crop, bool(pad))
+        self._crop = None if crop is None else str(crop)
         signals, axis = read_if_paths(signals, axis)
         generator, recordings = chain._generator.for_call(signals, axis, sample_rate, pcm)
-        self._recordings = recordings
         if recordings.place.gpu is not None:
             raise ValueError("these signals are on a GPU already; call the chain on parts of them")
-        self._size, self._shuffle, self._seed, self._shard = size, shuffle, seed, shard
-        self._drop_last, self._ahead = drop_last, ahead
-        self._place = choose_place(recordings.place, like, device)
-        self._pipeline = pipeline_for(pipeline, self._place.gpu)
-        self._side_stream = self._place.library.side_stream(self._place.gpu)
-        self.epoch = 0
+        place = choose_place(recordings.place, like, device)
+        pipeline = pipeline_for(pipeline, place.gpu)
         if stack_channels is None:
             stack_channels = keeps_channels(recordings, labels)
-        found = generator.plan(recordings, stack_channels, events)
-        self._examples = Examples(recordings, found)
-        self._plan, self._binding = found.plan, recordings.on_host()
-        self._dtype = plane_type(dtype, found.is_complex)
-        self.shape = in_elements(self._examples.shape, self._dtype)
-        self._labels, self.classes = self._examples.labels(labels, classes)
-        # It pins nothing. A copy from pinned memory, as under `non_blocking=True`, would go on
-        # after the loop has dropped its batch, while the next one is written there.
-        batch_bytes = min(size, len(self._examples)) * math.prod(self._examples.shape) * 4
-        self._pool = HostPool(min(ahead + 2, len(self) + 1) * batch_bytes, 0)
-
-    def _planes_of_shard(self) -> int:
-        ranks = self._shard[1]
-        return (len(self._examples) + (0 if self._drop_last else ranks - 1)) // ranks
+        request = request_for(recordings, generator.chain, stack_channels, events)
+        found = planned(recordings, generator.chain, request, self._crop)
+        warn(found.warnings)
+        examples = Examples(recordings, found, int(pad))
+        dtype = plane_type(dtype, found.is_complex)
+        self.shape = in_elements(examples.shape, dtype)
+        self.epoch = 0
+        values, self.classes = examples.labels(labels, classes)
+        self._rank, self._ahead, self._lengths = shard[0], ahead, examples.lengths
+        self._schedule = Schedule(
+            len(examples),
+            int(size),
+            bool(shuffle),
+            bool(bucket),
+            int(seed),
+            int(shard[1]),
+            bool(drop_last),
+        )
+        self._latest_starts = None if crop is None else examples.latest_crop_starts()
+        held = min(ahead + 2, len(self) + 1) * (2 if pad else 1) * min(size, len(examples))
+        self._feeder = Feeder(recordings, examples, values, dtype, place, pipeline, held)
+        #: The latest epoch to begin, and how many of its batches the loop has got.
+        self._position = Position(-1, len(self))
+        #: Where a loaded state goes on.
+        self._resumed: Position | None = None
 
     def __len__(self) -> int:
-        return (self._planes_of_shard() + (0 if self._drop_last else self._size - 1)) // self._size
+        return self._schedule.batches
 
     def __iter__(self) -> Iterator[Batch]:
-        order = np.arange(len(self._examples))
-        if self._shuffle:
-            np.random.default_rng([self._seed, self.epoch]).shuffle(order)
-        self.epoch += 1
-        rank, ranks = self._shard
-        return self._made_ahead(np.resize(order, self._planes_of_shard() * ranks)[rank::ranks])
+        self._position = self._next_start()
+        self.epoch, self._resumed = self.epoch + 1, None
+        return self._made_ahead(self._position)
 
-    def _made_ahead(self, order: NDArray[Any]) -> Iterator[Batch]:
-        made = prefetched(partial(self._make, order), len(self), self._ahead)
-        with closing(made):
+    def _next_start(self) -> Position:
+        resumed = self._resumed
+        return resumed if resumed and resumed.epoch == self.epoch else Position(self.epoch, 0)
+
+    def _settings(self) -> dict[str, Any]:
+        return dataclasses.asdict(self._schedule) | {"crop": self._crop}
+
+    def state_dict(self) -> dict[str, Any]:
+        """Plain values that say which batch the loop gets next. They are alike on all ranks."""
+        position = self._position
+        is_under_way = position.epoch + 1 == self.epoch and position.batch < len(self)
+        if self._resumed or not is_under_way:
+            position = self._next_start()
+        return dataclasses.asdict(position) | self._settings()
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Sets `epoch`. The next pass gives the rest of that epoch, as if it had never stopped."""
+        position = Position(int(state["epoch"]), int(state["batch"]))
+        for name, value in self._settings().items():
+            if position.batch != 0 and state[name] != value:
+                raise ValueError(
+                    f"the state has {name} = {state[name]!r}, and that is now {value!r}, "
+                    "so the epoch's batches would differ; set .epoch to start an epoch afresh"
+                )
+        if position.epoch < 0 or not 0 <= position.batch < max(len(self), 1):
+            raise ValueError(f"there is no batch {position.batch} in epoch {position.epoch}")
+        self.epoch, self._resumed = position.epoch, position
+
+    def _made_ahead(self, position: Position) -> Iterator[Batch]:
+        schedule, feeder, latest = self._schedule, self._feeder, self._latest_starts
+        order = schedule.order(position.epoch, self._rank, self._lengths)
+        starts = None if latest is None else schedule.crop_starts(position.epoch, latest)
+
+        def make(number: int, cancellation: _core.Cancellation) -> tuple[Batch, Warnings]:
+            first = number * schedule.size
+            return feeder.make(order[first : first + schedule.size], starts, cancellation)
+
+        rest = range(position.batch, len(self))
+        with closing(prefetched(make, rest, self._ahead, feeder.on_thread)) as made:
             for batch, warnings in made:
-                warn(warnings)
-                for array in batch:
-                    if array is not None:
-                        self._place.library.take_over(array)
+                if warnings:
+                    warn(warnings)
+                feeder.hand_over(batch)
+                position.batch += 1
                 yield batch
-
-    def _make(
-        self, order: NDArray[Any], number: int, cancellation: _core.Cancellation
-    ) -> tuple[Batch, list[tuple[str, int | None]]]:
-        library, gpu = place = self._place
-        chosen = order[number * self._size : (number + 1) * self._size]
-        shape = (len(chosen), *self.shape)
-        plan = self._plan.only(self._examples.planes_of(chosen))
-        with library.on(gpu), library.ahead_on(self._side_stream):
-            stream = place.stream()
-            labels = None if self._labels is None else library.from_numpy(self._labels[chosen], gpu)
-            output = NewArray(shape, self._dtype, place, stream, self._pool)
-            planes = _core.Binding.planes(output.address, self._dtype, math.prod(shape))
-            try:
-                with no_fork:
-                    _, found = self._pipeline._native().generate(
-                        plan, self._binding, planes, stream, False, cancellation
-                    )
-            except SignalError as error:
-                raise self._recordings.error_at(
-                    plan.signal_of(error.signal), error.problem
-                ) from None
-            warnings = [(text, at if at is None else plan.signal_of(at)) for text, at in found]
-            return Batch(output.finish(), labels), warnings

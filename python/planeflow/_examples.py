@@ -6,9 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _core
+from ._epochs import Numbers
 from ._errors import warn
 from ._files import EventWindow
+from ._inputs import is_path
 from ._labels import given_labels, labels_and_classes
+from ._libraries import Shape
+from ._padding import padded_shape
 from ._plans import Planned
 from ._recordings import Recordings
 
@@ -43,8 +48,9 @@ def event_label(window: EventWindow, rule: str) -> str:
 class Examples:
     """An example is a plane, or under `stack_channels` one for each channel of a recording."""
 
-    def __init__(self, parts: Recordings, found: Planned) -> None:
-        self._parts, self._request = parts, found.request
+    def __init__(self, parts: Recordings, found: Planned, pad: int) -> None:
+        """A batch's columns are a multiple of `pad`. If that is 0, all planes must be alike."""
+        self._parts, self._request, self._plan, self._pad = parts, found.request, found.plan, pad
         entries, _, channels, stacks, _ = found.request
         signals = sum(math.prod(shape[:-1]) for shape in entries)
         if signals == 0:
@@ -59,27 +65,55 @@ class Examples:
                 f"examples of {counts[0]} and of {counts[-1]} channels do not go into one batch; "
                 "pick some with pf.read(..., channels=)"
             )
-        if len(shapes) > 1:
+        if len(shapes) > 1 and not pad:
             raise ValueError(
-                f"planes of {shapes[0]} and of {shapes[-1]} do not go into one batch; add "
-                "FixLength, Window or Resize to the chain"
+                f"planes of {shapes[0]} and of {shapes[-1]} do not go into one batch; give "
+                "pad=True, or add FixLength, Window or Resize to the chain"
             )
         self._channels = counts[0]
-        self.shape = (self._channels,) * stacks + shapes[0]
+        axis = int(found.plan.plane_chain().has_transform())
+        widest = padded_shape(shapes, axis)
+        #: The axes of an example before and after its columns.
+        self._before, self._after = (self._channels,) * stacks + widest[:axis], widest[axis + 1 :]
+        #: Of the widest example, in real numbers.
+        self.shape = (*self._before, self._padded(widest[axis]), *self._after)
+        firsts = origins[:: self._channels]
+        of_entries = [shape[axis] for shape in found.plane_shapes]
+        self._columns = np.repeat(of_entries, [math.prod(shape[:-1]) for shape in entries])[firsts]
+        #: The columns of each example that are not padding.
+        self.lengths = _core.unpadded_columns(found.plan)[:: self._channels]
         #: The number of signals, or of stacked recordings, and that of each example among them.
         self._sources = signals // self._channels
-        self._source_of = origins[:: self._channels] // self._channels
-        short = self._sources - len(np.unique(self._source_of))
+        self.source_of = firsts // self._channels
+        short = self._sources - len(np.unique(self.source_of))
         if short and found.request.events is None:
             what = "recordings" if stacks else "signals"
             warn([(f"{short} of {self._sources} {what} are too short to give a plane", None)])
 
     def __len__(self) -> int:
-        return len(self._source_of)
+        return len(self.source_of)
 
-    def planes_of(self, chosen: NDArray[Any]) -> list[int]:
-        planes = chosen[:, None] * self._channels + np.arange(self._channels)
-        return list(planes.reshape(-1).tolist())
+    def _padded(self, columns: int) -> int:
+        return -(-columns // self._pad) * self._pad if self._pad else columns
+
+    def latest_crop_starts(self) -> Numbers:
+        """For each source."""
+        latest = np.zeros(self._sources, np.int64)
+        latest[self.source_of] = _core.cropped_off(self._plan)[:: self._channels]
+        return latest
+
+    def plan_of(self, chosen: Numbers, crop_starts: Numbers | None) -> _core.Plan:
+        if self._channels > 1:
+            chosen = (chosen[:, None] * self._channels + np.arange(self._channels)).reshape(-1)
+        starts = [] if crop_starts is None else crop_starts.repeat(self._channels).tolist()
+        return self._plan.only(chosen.tolist(), starts)
+
+    def layout_of(self, chosen: Numbers) -> tuple[Shape, int, int]:
+        """A batch's shape and columns, and how many real numbers its planes have before padding."""
+        each = self._columns[chosen].tolist()
+        columns = self._padded(max(each))
+        values = sum(each) * math.prod(self._before + self._after)
+        return (len(each), *self._before, columns, *self._after), columns, values
 
     def _events(self) -> tuple[list[EventWindow], NDArray[np.int64]]:
         """All events, and the number of each example's. An array's signals share theirs."""
@@ -98,12 +132,12 @@ class Examples:
             self._parts.parts[:: self._channels] if self._parts.are_files else self._parts.parts
         )
         choices = [("recordings" if self._request.stacks_channels else "signals", self._sources)]
-        owners = [self._source_of]
+        owners = [self.source_of]
         if isinstance(labels, str) and labels.partition(":")[0] == "event":
             none = [EventWindow(0, False, {})]
             labels = [event_label(window, labels) for window in windows or none]
             choices, owners = [], []
-        elif isinstance(labels, str) or callable(labels):
+        elif is_path(labels) or callable(labels):
             labels, windows = given_labels(labels, firsts), []
         if windows:
             choices.insert(0, ("events", len(windows)))

@@ -38,31 +38,37 @@ def folder_labels(signals: Sequence[Signal]) -> list[str]:
     return [signal.file.parent.name for signal in signals]
 
 
-def column_labels(signals: Sequence[Signal]) -> list[str]:
+def column_labels(signals: Sequence[Signal], name: str) -> list[str]:
+    """The only column if `name` is empty."""
+    labels = []
     for signal in signals:
-        if len(signal.labels) != 1:
+        names, own = signal._signals.label_names, signal.labels
+        if not own:
             raise ValueError(
-                f'labels="column" needs one column of labels, and {signal.name} has '
-                f"{len(signal.labels)}; pf.read takes label_columns"
+                f'labels="column" needs a column of labels, and {signal.name} has none; pf.read '
+                "takes a table as labels=, or label_columns"
             )
+        if name not in names if name else len(own) > 1:
+            choices = ", ".join(repr(f"column:{each}") for each in names[:20])
+            raise ValueError(f"labels must name one of the columns; allowed: {choices}")
+        labels.append(own[names.index(name) if name else 0])
     # NumPy and MATLAB write a missing number in this way.
-    return ["" if each.labels[0].lower() == "nan" else each.labels[0] for each in signals]
-
-
-RULES = {"folder": folder_labels, "column": column_labels}
+    return ["" if label.lower() == "nan" else label for label in labels]
 
 
 def given_labels(labels: Any, signals: Any) -> Any:
     """Applies a rule or a function to the signals."""
-    if isinstance(labels, str) and labels not in RULES:
+    rule, _, name = labels.partition(":") if isinstance(labels, str) else ("", "", "")
+    if not callable(labels) and labels != "folder" and rule != "column":
         raise ValueError(
-            f"labels is {labels!r}; allowed: folder, column, event, a function or a list"
+            f"labels is {labels!r}; allowed: folder, column, event, a function or a list. For a "
+            'table of file names, give pf.batches(pf.read(..., labels=TABLE), ..., labels="column")'
         )
-    if not (isinstance(labels, str) or callable(labels)):
-        return labels
     if not all(isinstance(signal, Signal) for signal in signals):
         raise TypeError("these signals are not from files, so give a list of labels")
-    return RULES[labels](signals) if isinstance(labels, str) else list(map(labels, signals))
+    if callable(labels):
+        return list(map(labels, signals))
+    return folder_labels(signals) if rule == "folder" else column_labels(signals, name)
 
 
 def label_array(labels: Any) -> NDArray[Any]:

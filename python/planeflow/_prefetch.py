@@ -1,8 +1,9 @@
-"""Makes the items of a loop ahead, on a thread that neither Ctrl-C nor an exit has to wait for."""
+"""Makes the items of a loop ahead, on threads that neither Ctrl-C nor an exit has to wait for."""
 
 import os
 import threading
 from collections.abc import Callable, Generator
+from contextlib import AbstractContextManager
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -11,45 +12,57 @@ from ._exit import stoppers
 
 Item = TypeVar("Item")
 
+#: With several, one item's files are read while a GPU computes another.
+MOST_THREADS = 4
+
 
 def prefetched(
-    make: Callable[[int, _core.Cancellation], Item], count: int, ahead: int
+    make: Callable[[int, _core.Cancellation], Item],
+    numbers: range,
+    ahead: int,
+    context: Callable[[], AbstractContextManager[Any]],
 ) -> Generator[Item, None, None]:
-    """`make(number, cancellation)` for each number. Leaving the loop cancels the job in flight."""
-    # True lets the thread make one more item, and False ends it.
-    permits: SimpleQueue[bool] = SimpleQueue()
-    results: SimpleQueue[Any] = SimpleQueue()
+    """`make(number, cancellation)` for each number. Leaving the loop cancels the jobs in flight.
+
+    The threads take turns, and each stays within a `context()` of its own.
+    """
+    count = min(ahead, len(numbers), MOST_THREADS)
+    # A thread gets the numbers to make, and None at the end.
+    tasks: list[SimpleQueue[int | None]] = [SimpleQueue() for _ in range(count)]
+    results: list[SimpleQueue[Any]] = [SimpleQueue() for _ in range(count)]
     cancellation, process = _core.Cancellation(), os.getpid()
     is_stopped = False
 
-    def work() -> None:
+    def work(turn: int) -> None:
         try:
-            for number in range(count):
-                if not permits.get() or is_stopped:
-                    return
-                results.put(make(number, cancellation))
+            with context():
+                while (number := tasks[turn].get()) is not None and not is_stopped:
+                    results[turn].put(make(number, cancellation))
         except BaseException as failure:
-            results.put(failure)
+            results[turn].put(failure)
 
     def stop() -> None:
         nonlocal is_stopped
         is_stopped = True
         cancellation.request()
-        permits.put(False)
+        for own in tasks:
+            own.put(None)
 
-    for _ in range(min(ahead, count)):
-        permits.put(True)
-    thread = threading.Thread(target=work, name="planeflow batches", daemon=True)
-    stoppers[thread] = stop
+    for number in numbers[:ahead]:
+        tasks[number % count].put(number)
     try:
-        thread.start()
-        for _ in range(count):
+        for turn in range(count):
+            thread = threading.Thread(None, work, "planeflow batches", (turn,), daemon=True)
+            stoppers[thread] = stop
+            thread.start()
+        for number in numbers:
             if os.getpid() != process:
                 raise RuntimeError("an epoch does not survive a fork; start one in the child")
-            result = results.get()
+            result = results[number % count].get()
             if isinstance(result, BaseException):
                 raise result
-            permits.put(True)
+            if number + ahead in numbers:
+                tasks[(number + ahead) % count].put(number + ahead)
             yield result
     finally:
         stop()
