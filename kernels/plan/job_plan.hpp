@@ -28,7 +28,7 @@ struct ScratchSizes {
   SpanFootprint spans{};
 
   /// On a GPU, for the lists and measurements of each tile of a batch.
-  static constexpr std::size_t bytes_per_tile = 208;
+  static constexpr std::size_t bytes_per_tile = 216;
 
   [[nodiscard]] std::size_t bytes(Backend backend) const;
 };
