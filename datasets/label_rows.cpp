@@ -13,6 +13,7 @@
 #include <planeflow/detail/escape.hpp>
 #include <planeflow/detail/text.hpp>
 
+#include "readers/sniff.hpp"
 #include "readers/tables/fields.hpp"
 #include "refuse.hpp"
 
@@ -106,7 +107,9 @@ class LabelParser {
       : name_(path), inputs_(&inputs) {
     read_text(OpenFile(Location(path)));
     const std::size_t first = text_.find_first_not_of(" \t\n");
-    first < text_.size() && text_[first] == '{' ? cut_objects() : cut_rows();
+    const bool is_json = first < text_.size() &&
+                         (text_[first] == '{' || is_among(extension_of(path), ".json .jsonl"));
+    is_json ? cut_objects() : cut_rows();
     const std::size_t column = column_of_files();
     const auto names_file = [&](const TextRow& row) { return names_input(row.cell(column)); };
     const auto known = std::ranges::find_if(rows_, names_file);

@@ -1,5 +1,7 @@
 """The labels and the classes of `pf.batches`."""
 
+import pickle
+
 import numpy as np
 import planeflow as pf
 from common import Case, noise
@@ -33,6 +35,22 @@ class Labels(Case):
         )
         with self.assertRaisesRegex(ValueError, "dog/a.npy has the label 'dog', which is not in"):
             numbered(root / "train", labels="folder", classes=["cat", "owl"])
+
+    def test_a_table_of_file_names_gives_classes_and_transcripts(self):
+        root = self.tree("a", "b", "c")
+        (table := root / "meta.csv").write_text("file,kind,text\nc,cat,Miaow\nb,dog,\na,dog,Woof\n")
+        signals = pickle.loads(pickle.dumps(pf.read(root, labels=table)))
+        self.assertEqual(signals.column("text"), ["Woof", "", "Miaow"])
+        self.assertEqual(numbered(signals[1:], labels="column:kind"), (["cat", "dog"], [1, 0]))
+        for words, labels in (
+            ("'column:kind', 'column:text'", "column"),
+            ("'column:kind', 'column:text'", "column:class"),
+            ("b.npy has an empty label", "column:text"),
+            ("pf.read", table),
+            ("pf.read", "meta.csv"),
+        ):
+            with self.subTest(labels), self.assertRaisesRegex(ValueError, words):
+                numbered(signals, labels=labels)
 
     def test_numbers_sort_by_value_and_equal_ones_are_one_class(self):
         table = self.folder() / "rows.csv"
