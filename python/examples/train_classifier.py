@@ -3,7 +3,7 @@
 Usage: train_classifier.py [FOLDER]
 
 FOLDER has a folder of audio files for each class. Without it, the sounds are made up: tones that
-fall, stay or rise.
+fall, stay or rise. Each epoch takes another random part of each sound.
 """
 
 import sys
@@ -13,21 +13,17 @@ import numpy as np
 import planeflow as pf
 import torch
 
-RATE, LENGTH, EPOCHS = 8000, 2000, 5
+RATE, CROP, EPOCHS = 8000, "0.25s", 5
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CHAIN = (
-    pf.Resample(RATE)
-    | pf.FixLength(LENGTH)
-    | pf.Standardize()
-    | pf.Cwt(pf.geometric(100, 3000, 32))
-    | pf.Resize(32, 32)
+    pf.Resample(RATE) | pf.Standardize() | pf.Cwt(pf.geometric(100, 3000, 32)) | pf.Resize(32, 32)
 )
 
 
 def made_up(count: int, seed: int) -> dict[str, Any]:
     random = np.random.default_rng(seed)
     slopes = random.integers(-1, 2, count)
-    octaves = slopes[:, None] * np.linspace(-1, 1, LENGTH)
+    octaves = slopes[:, None] * np.linspace(-1.25, 1.25, 2500)
     hz = random.uniform(400, 1000, (count, 1)) * 2**octaves
     signals = np.sin(2 * np.pi * hz.cumsum(1) / RATE) + random.normal(0, 0.5, hz.shape)
     labels = np.array(["falls", "stays", "rises"])[slopes + 1]
@@ -43,9 +39,11 @@ def from_files(folder: str) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def main() -> None:
     data = from_files(sys.argv[1]) if sys.argv[1:] else (made_up(384, 0), made_up(96, 1))
-    options: dict[str, Any] = {"chain": CHAIN, "size": 32, "like": "torch", "device": DEVICE}
-    training = pf.batches(shuffle=True, **options, **data[0])
-    test = pf.batches(classes=training.classes, **options, **data[1])
+    options: dict[str, Any] = {"size": 32, "like": "torch", "device": DEVICE}
+    training = pf.batches(chain=CHAIN, crop=CROP, shuffle=True, **options, **data[0])
+    test = pf.batches(
+        chain=pf.FixLength(CROP) | CHAIN, classes=training.classes, **options, **data[1]
+    )
     assert training.classes is not None
 
     torch.manual_seed(0)
