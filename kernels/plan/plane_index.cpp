@@ -76,6 +76,7 @@ PlaneIndex::PlaneIndex(const Chain& chain, Lengths signals, const PlanOptions& o
   } else if (built.time_offset != 0) {
     refuse_parameter("`Window.offset` needs `events`, from which it counts");
   }
+  if (!options.window_lengths.empty()) size_windows(options.window_lengths);
   number_planes();
   find_plane_chain();
   find_shapes();
@@ -215,6 +216,25 @@ void PlaneIndex::place_events(const std::vector<Event>& events) {
   }
 }
 
+void PlaneIndex::size_windows(const std::vector<std::size_t>& lengths) {
+  const BuiltChain& built = BuiltChain::of(chain_);
+  if (!windows_ || windows_->size() != lengths.size() || built.standardize ||
+      built.windows[0] + 1 != built.signal_links.size() ||
+      !built.signal_links.back().cut()->window().value_or(WindowSettings()).pads) {
+    refuse_parameter(
+        "window_lengths needs as many events, and a last step on the signal that is a window with "
+        "pad_last");
+  }
+  for (std::size_t window = 0; window < lengths.size(); ++window) {
+    require_samples(lengths[window]);
+    const SignalLayout& usual = layout((*windows_)[window].signal);
+    SignalLayout& own = window_layouts_.try_emplace({&usual, lengths[window]}, usual).first->second;
+    own.segments.back().cuts.back().length = lengths[window];
+    own.length = lengths[window] + 2 * built.context;
+    layout_of_window_.push_back(&own);
+  }
+}
+
 void PlaneIndex::number_planes() {
   std::vector<std::size_t> counts;
   if (windows_) {
@@ -235,7 +255,7 @@ void PlaneIndex::number_planes() {
 
   const std::size_t count = planes_of_.total();
   const auto is_usual = [&](const auto& entry) { return entry.second.length == layout(0).length; };
-  if (count > 0 && std::ranges::all_of(layouts_, is_usual)) {
+  if (count > 0 && window_layouts_.empty() && std::ranges::all_of(layouts_, is_usual)) {
     lengths_ = Lengths(count, layout(0).length);
     return;
   }
@@ -272,6 +292,9 @@ void PlaneIndex::find_shapes() {
     if ((own.count == 0 && !windows_) || shapes_.contains(own.length)) continue;
     for_signal(signal, [&] { shapes_.emplace(own.length, built.shapes(own.length).back()); });
   }
+  for (const auto& [key, own] : window_layouts_) {
+    if (!shapes_.contains(own.length)) shapes_.emplace(own.length, built.shapes(own.length).back());
+  }
 }
 
 PlaneSource PlaneIndex::source(std::size_t plane, std::size_t crop_start) const {
@@ -287,7 +310,7 @@ PlaneSource PlaneIndex::source(std::size_t plane, std::size_t crop_start) const 
     signal = recordings_->start(owner) + within % (*recordings_)[owner];
     part = within / (*recordings_)[owner];
   }
-  const SignalLayout& own = layout(signal);
+  const SignalLayout& own = layout_of_window_.empty() ? layout(signal) : *layout_of_window_[owner];
   const bool is_together = own.program->mixes_channels || own.count > 1 || windows_;
   return {&own, signal, is_together ? channels_of(signal) : Interval{signal, 1}, part, crop_start};
 }

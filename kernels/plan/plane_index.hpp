@@ -97,6 +97,7 @@ class PlaneIndex {
   void group_channels(const std::vector<std::size_t>& channels, const std::vector<Rate>& rates);
   void number_planes();
   void place_events(const std::vector<Event>& events);
+  void size_windows(const std::vector<std::size_t>& lengths);
   void find_plane_chain();
   void find_shapes();
 
@@ -112,6 +113,10 @@ class PlaneIndex {
 
   /// The signal and the start of each event's window.
   std::optional<std::vector<Plan::Origin>> windows_;
+  /// If the windows have lengths of their own: each one's layout, and those by the signal's layout
+  /// and that length.
+  std::vector<const SignalLayout*> layout_of_window_;
+  std::map<std::pair<const SignalLayout*, std::size_t>, SignalLayout> window_layouts_;
   /// The number of planes of each event, or else of each signal or each stacked recording.
   Lengths planes_of_;
 

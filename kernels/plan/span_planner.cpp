@@ -84,10 +84,11 @@ void SpanPlanner::add_window(std::span<const Wanted> planes) {
     means_.clear();
   }
   if (is_new) first_run_ = std::exchange(runs_, runs_ + source.channels.count);
+  const bool has_new_length = source.layout != source_.layout;
   views_.swap(next_views_);
   source_ = source;
   if (!open_) plane_ = planes[0].plane;
-  if (is_new) sizing_ = &sizing();
+  if (is_new || has_new_length) sizing_ = &sizing();
   // The page faults of a list that grows would take longer than all other planning.
   if (job_->tiles_.empty())
     job_->tiles_.reserve(job_->plan().count() *

@@ -36,6 +36,9 @@ struct PlanOptions {
   /// The chain gets at most so much of each signal, as if there were no more: its start, or the
   /// part that `Plan::only` names. Nothing else is read. It does not go with events.
   std::optional<Duration> crop{};
+  /// Empty, or the length of each event's window, in the samples that reach the `Window`. That must
+  /// then be the last step on the signal, and have `pad_last`.
+  std::vector<std::size_t> window_lengths{};
 };
 
 /// A chain, made ready for signals of given lengths. It knows the shape and the origin of each
