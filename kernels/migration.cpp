@@ -21,10 +21,13 @@ Meaning::Quantity quantity_after(const std::vector<Link>& links) {
   const Chain rest(std::vector<Link>(transform, links.end()));
   if (!rest.needs_sample_rate()) return rest.meaning().quantity;
   const bool is_power = is("power", std::size_t{2}) || is("coefficients", std::string("power"));
+  const bool is_signed =
+      is("coefficients", std::string("real")) || is("coefficients", std::string("complex"));
   const bool is_kept = std::all_of(transform + 1, links.end(), [](const Link& link) {
     return link.name() == "resize" || link.name() == "range";
   });
-  return is_power && is_kept ? Meaning::Quantity::power : Meaning::Quantity::other;
+  if (is_signed || !is_kept) return Meaning::Quantity::other;
+  return is_power ? Meaning::Quantity::power : Meaning::Quantity::magnitude;
 }
 
 }  // namespace
@@ -36,15 +39,20 @@ Chain with_defaults_of_format_1(const Chain& chain) {
     const auto fill_in = [&](const char* name, const Value& value) {
       if (std::holds_alternative<std::monostate>(values.at(name))) values[name] = value;
     };
-    if (link.name() == "db" || link.name() == "mfcc")
+    if (link.name() == "db" || (link.name() == "mfcc" && is_linear(quantity_after(links))))
       fill_in("floor", usual_floor(quantity_after(links)));
     if (link.name() == "mtf") fill_in("tolerance", 1e-8);
     if (link.name() == "scalogram") fill_in("precision", usual_precision);
     if (link.name() == "length") values["refuse_longer"] = false;
     if (link.name() == "standardize") values["center_first"] = false;
-    links.push_back(link.with_values(values));
+    links.push_back(link.with_values(values).without_unused_values());
   }
   return Chain(std::move(links), chain.sample_rate(), chain.is_complex()).with_pcm(false);
+}
+
+Chain chain_of_format_1(std::vector<Link> links, std::optional<double> sample_rate) {
+  for (Link& link : links) link = link.without_unused_values();
+  return with_defaults_of_format_1(Chain(std::move(links), sample_rate));
 }
 
 }  // namespace planeflow::detail

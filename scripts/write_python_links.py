@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from ._chain import Chain, Link
 '''
 # The structs whose names are not those of their flags.
-CLASS_NAMES = {"db": "Decibels", "length": "FixLength"}
+CLASS_NAMES = {"db": "Decibels", "length": "FixLength", "columns": "FixColumns"}
 # By `Parameter::Type`.
 TYPES = {1: "bool", 2: "int", 3: "float", 4: "str", 5: "ArrayLike", 6: "int | str"}
 HINTS = {5: "Give such a text, or the numbers", 6: 'Samples, or a time such as "25ms" or "2.5s"'}

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include <planeflow/chain_options.hpp>
 #include <planeflow/datasets.hpp>
 
 namespace planeflow::cli {
@@ -11,11 +12,6 @@ namespace {
 
 bool is_step(const Declaration& declaration) {
   return declaration.kind != Declaration::Kind::transform;
-}
-
-/// A step's required parameters are the value of the step's own flag.
-bool has_own_flag(const Declaration& declaration, const Parameter& parameter) {
-  return !is_step(declaration) || !parameter.rules.required;
 }
 
 /// Calls `parse` with a flag's text, which is "true" for a switch. A failure names the flag.
@@ -74,14 +70,28 @@ bool is_list_of_numbers(const std::string& text) {
   return text.find_first_not_of("0123456789+-.,eE ") == std::string::npos;
 }
 
-/// The value of a step's own flag.
-Values required_values(const Declaration& step, const std::string& text) {
-  if (step.parameters.empty()) return {};
+/// The options that a step's own flag stands for. They are checked here, where a failure can name
+/// the flag.
+Values options_of_step(const Declaration& step, const std::string& text) {
+  if (text == "none" || step.parameters.empty() || !step.parameters[0].rules.required)
+    return {{step.name, text}};
   const Parameter& first = step.parameters[0];
-  if (first.rules.is_in_file) return {{first.name, numbers_in(text)}};
-  if (!first.rules.table_key.empty() && !is_list_of_numbers(text))
-    return table_in(text, step, first);
-  return step.parse_required(text);
+  const bool is_table = !first.rules.table_key.empty() && !is_list_of_numbers(text);
+  Values values;
+  if (first.rules.is_in_file) {
+    values[first.name] = numbers_in(text);
+  } else {
+    values = is_table ? table_in(text, step, first) : step.parse_required(text);
+  }
+  // A step refuses some values only when it is made.
+  static_cast<void>(Chain({Link(step, values)}));
+  if (!first.rules.is_in_file && !is_table) return {{step.name, text}};
+  Values options;
+  for (auto& [name, value] : values) {
+    options[name == first.name ? step.name : ChainOptions::option_of(step.parameter(name))] =
+        std::move(value);
+  }
+  return options;
 }
 
 }  // namespace
@@ -103,15 +113,8 @@ ChainFlags::ChainFlags(CLI::App& command, const Declaration* transform) : comman
 }
 
 void ChainFlags::add_links(const Declaration& transform) {
-  declarations_ = built_in_declarations();
-  std::erase_if(declarations_, [&](const Declaration& each) {
-    if (!transform.make) return each.kind != Declaration::Kind::signal_step;
-    // A transform's parameter takes the place of a step with the same flag.
-    return !is_step(each) ||
-           std::ranges::count(transform.parameters, "--" + each.name, &Parameter::flag) > 0;
-  });
-  if (transform.make) declarations_.push_back(transform);
-  std::ranges::stable_sort(declarations_, {}, &Declaration::kind);
+  transform_ = transform;
+  declarations_ = ChainOptions(transform).declarations();
   add_presets(transform);
   for (const Parameter& parameter : transform.parameters)
     add_parameter(parameter)->required(parameter.rules.required);
@@ -138,16 +141,17 @@ void ChainFlags::add_step(const Declaration& step) {
                                 : "Steps after the transform, in this order";
   std::string value;
   for (const Parameter& parameter : step.parameters) {
-    if (has_own_flag(step, parameter)) continue;
+    if (ChainOptions::has_option(step, parameter)) continue;
     value += (value.empty() ? "" : std::string(1, step.separator)) + parameter.placeholder();
   }
   CLI::Option* own = value.empty()
-                         ? command_->add_flag("--" + step.name, step.help)->disable_flag_override()
+                         ? command_->add_flag("--" + step.name, step.help)
                          : command_->add_option("--" + step.name, step.help)->type_name(value);
   own->group(group);
   for (const Parameter& parameter : step.parameters) {
     // Steps may share a flag.
-    if (has_own_flag(step, parameter) && command_->get_option_no_throw(parameter.flag()) == nullptr)
+    if (ChainOptions::has_option(step, parameter) &&
+        command_->get_option_no_throw(parameter.flag()) == nullptr)
       add_parameter(parameter)->group(group);
   }
 }
@@ -158,70 +162,25 @@ CLI::Option* ChainFlags::add_parameter(const Parameter& parameter) {
   return command_->add_option(parameter.flag(), help)->type_name(parameter.placeholder());
 }
 
-std::vector<Link> ChainFlags::read_preset() const {
-  const CLI::Option* option = command_->get_option_no_throw("--preset");
-  if (option == nullptr || !*option) return {};
-  const auto& presets = std::ranges::find_if_not(declarations_, is_step)->presets;
-  const auto name = option->as<std::string>();
-  return std::ranges::find(presets, name, &Declaration::Preset::name)->make().links();
-}
-
-void ChainFlags::require_step_for(const std::string& flag) const {
-  std::string steps;
-  for (const Declaration& each : declarations_) {
-    if (!is_step(each) || std::ranges::count(each.parameters, flag, &Parameter::flag) == 0)
-      continue;
-    if (command_->count("--" + each.name) > 0) return;
-    steps += (steps.empty() ? "--" : " or --") + each.name;
-  }
-  throw Error(Error::Kind::invalid_argument, flag + " requires " + steps);
-}
-
-std::optional<Link> ChainFlags::read_link(const Declaration& declaration,
-                                          const std::vector<Link>& preset) const {
-  const auto given = std::ranges::find(preset, declaration.name, &Link::name);
-  const std::string own = "--" + declaration.name;
-  const bool typed = is_step(declaration) && command_->count(own) > 0;
-  const bool wanted = typed || !is_step(declaration) || given != preset.end();
-  Values values = given != preset.end() ? given->values() : Values();
-  if (typed) {
-    const Values required = parse_flag(*command_->get_option(own), [&](const std::string& text) {
-      Values parsed = required_values(declaration, text);
-      // A step refuses some values only when it is made.
-      static_cast<void>(Chain({Link(declaration, parsed)}));
-      return parsed;
-    });
-    for (const auto& [name, value] : required) values[name] = value;
-    // A preset refuses a longer signal, and a length that is typed asks for the cut.
-    values.erase("refuse_longer");
-  }
-  for (const Parameter& parameter : declaration.parameters) {
-    if (!has_own_flag(declaration, parameter) || command_->count(parameter.flag()) == 0) continue;
-    if (!wanted) {
-      require_step_for(parameter.flag());
-      continue;
-    }
-    values[parameter.name] =
-        parse_flag(*command_->get_option(parameter.flag()),
-                   [&](const std::string& text) { return parameter.parse(text); });
-  }
-  if (!wanted) return std::nullopt;
-  return Link(declaration, values);
-}
-
 Chain ChainFlags::read_links() const {
-  const std::vector<Link> preset = read_preset();
-  std::vector<Link> links;
-  for (const Declaration& each : declarations_) {
-    if (auto link = read_link(each, preset)) links.push_back(std::move(*link));
+  Values options;
+  for (const Declaration& link : declarations_) {
+    if (const std::string own = "--" + link.name; is_step(link) && command_->count(own) > 0) {
+      options.merge(parse_flag(*command_->get_option(own), [&](const std::string& text) {
+        return options_of_step(link, text);
+      }));
+    }
+    for (const Parameter& parameter : link.parameters) {
+      if (!ChainOptions::has_option(link, parameter) || command_->count(parameter.flag()) == 0)
+        continue;
+      options[ChainOptions::option_of(parameter)] =
+          parse_flag(*command_->get_option(parameter.flag()),
+                     [&](const std::string& text) { return parameter.parse(text); });
+    }
   }
-  // A preset's length is that of the model's input, so it applies to each window.
-  const auto length = std::ranges::find(links, "length", &Link::name);
-  const auto window = std::ranges::find(links, "window", &Link::name);
-  if (length != links.end() && window != links.end() && command_->count("--length") == 0) {
-    std::iter_swap(length, window);
-  }
-  return Chain(preset).takes_pcm() ? Chain(links).with_pcm() : Chain(links);
+  const CLI::Option* preset = command_->get_option_no_throw("--preset");
+  if (preset == nullptr || !*preset) return ChainOptions(transform_).chain(options);
+  return ChainOptions(transform_, preset->as<std::string>()).chain(options);
 }
 
 Chain ChainFlags::read() const {

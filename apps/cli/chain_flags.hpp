@@ -1,7 +1,6 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <optional>
 #include <vector>
 
 #include <planeflow/chain.hpp>
@@ -25,14 +24,9 @@ class ChainFlags {
   void add_presets(const Declaration& transform);
   void add_step(const Declaration& step);
   CLI::Option* add_parameter(const Parameter& parameter);
-  [[nodiscard]] std::vector<Link> read_preset() const;
-  /// Throws unless a step that has this flag is asked for.
-  void require_step_for(const std::string& flag) const;
-  /// Empty for a step that neither a flag nor the preset asks for.
-  [[nodiscard]] std::optional<Link> read_link(const Declaration& declaration,
-                                              const std::vector<Link>& preset) const;
 
   CLI::App* command_;
+  Declaration transform_;
   /// In the order of a chain.
   std::vector<Declaration> declarations_;
 };

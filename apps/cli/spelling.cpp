@@ -15,8 +15,11 @@ std::set<std::string> known_flags;
 
 /// Empty if `name` is no parameter.
 std::string flag_for(std::string name) {
-  static const std::map<std::string, std::string> irregular{
-      {"Decibels", "db"}, {"FixLength", "length"}, {"variables", "variable"}, {"path", "output"}};
+  static const std::map<std::string, std::string> irregular{{"Decibels", "db"},
+                                                            {"FixLength", "length"},
+                                                            {"FixColumns", "columns"},
+                                                            {"variables", "variable"},
+                                                            {"path", "output"}};
   const std::size_t dot = name.find('.');
   const std::string member = dot == std::string::npos ? "" : name.substr(dot + 1);
   name = name.substr(0, dot);

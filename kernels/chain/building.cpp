@@ -29,6 +29,30 @@ void check_order(const std::vector<Link>& links) {
   }
 }
 
+void refuse_unused_values(const Link& link) {
+  for (const Parameter& parameter : link.declaration().parameters) {
+    if (link.values().at(parameter.name) != parameter.default_value)
+      parameter.require_effect(link.values());
+  }
+}
+
+/// Narrows the frequencies that are left of the signal. Throws if none are.
+void keep_only(BuiltChain& built, const Link& link, const SignalStep::Passband& own) {
+  if (own.lowest > built.passband.lowest) {
+    built.passband.lowest = own.lowest;
+    built.lowest_set_by = link.name();
+  }
+  if (own.highest < built.passband.highest) {
+    built.passband.highest = own.highest;
+    built.highest_set_by = link.name();
+  }
+  if (built.passband.lowest < built.passband.highest) return;
+  refuse_parameter(fmt::format(
+      "{} keeps only what lies above {} Hz, and {} only what lies below {} Hz, so "
+      "nearly nothing would be left; `Notch` removes a band",
+      built.lowest_set_by, built.passband.lowest, built.highest_set_by, built.passband.highest));
+}
+
 void require_room_for_signal_link(const BuiltChain& built, const Link& link) {
   if (built.standardize) {
     refuse_parameter(link.name() + " cannot follow standardize, the last step on the signal");
@@ -50,6 +74,7 @@ void add(BuiltChain& built, const Link& link, std::shared_ptr<const SignalCut> c
 
 void add(BuiltChain& built, const Link& link, std::shared_ptr<const SignalStep> step) {
   require_room_for_signal_link(built, link);
+  keep_only(built, link, step->traits().passband);
   const std::optional<double> rate = step->traits().sample_rate;
   built.signal_links.push_back({std::move(step), built.prepared_rate});
   if (rate) built.prepared_rate = rate;
@@ -184,6 +209,7 @@ BuiltChain build(const std::vector<Link>& links, bool is_complex, bool take_stat
 
 BuiltChain build_chain(std::vector<Link> links, bool is_complex) {
   check_order(links);
+  std::ranges::for_each(links, refuse_unused_values);
   resolve_automatic_values(links);
   return build(links, is_complex);
 }

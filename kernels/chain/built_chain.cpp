@@ -4,11 +4,22 @@
 
 #include <algorithm>
 #include <iterator>
+#include <ranges>
 #include <utility>
 
 #include "common/refuse.hpp"
 
 namespace planeflow::detail {
+namespace {
+
+/// None for a signal that is too short for the transform.
+std::size_t columns_of(const Transform& transform, std::size_t length) try {
+  return length > 0 ? transform.shape(length).columns : 0;
+} catch (const Error&) {
+  return 0;
+}
+
+}  // namespace
 
 const BuiltChain& BuiltChain::of(const Chain& chain) {
   const BuiltChain& built = *chain.built_;
@@ -46,12 +57,14 @@ SignalCut::Parts BuiltChain::parts_after(std::size_t end, std::size_t length,
   std::size_t count = 1;
   for (std::size_t i = 0; i < end && count > 0; ++i) {
     const SignalCut* cut = signal_links[i].cut();
+    if (warnings != nullptr) {
+      const auto of_link = [length](const auto& made) { return made->warnings(length); };
+      std::ranges::move(std::visit(of_link, signal_links[i].made), std::back_inserter(*warnings));
+    }
     if (cut == nullptr) {
       length = length_after(*signal_links[i].step(), length, is_complex);
       continue;
     }
-    if (warnings != nullptr)
-      std::ranges::move(cut->warnings(length), std::back_inserter(*warnings));
     const SignalCut::Parts parts = cut->parts(length);
     count = checked_product(count, parts.count);
     length = parts.length;
@@ -74,6 +87,22 @@ Axes BuiltChain::axes(std::size_t length) const {
   Axes own = transform->axes(length);
   for (std::size_t i = 0; i < steps.size(); ++i) own = steps[i]->axes(all[i], std::move(own));
   return own;
+}
+
+std::vector<std::size_t> BuiltChain::own_columns(std::size_t length, std::size_t padding) const {
+  const std::vector<Shape> all = shapes(length);
+  std::vector<std::size_t> own{all[0].columns};
+  // Only columns that are moments or spans of the signal can lie beyond its end.
+  if (padding > 0 && (time_grid || transform->averager() != nullptr))
+    own[0] = columns_of(*transform, length - padding);
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    own.push_back(std::min(steps[i]->own_columns(all[i], own[i]), all[i + 1].columns));
+  return own;
+}
+
+bool BuiltChain::has_step_that(bool PlaneStep::Traits::* trait, std::size_t end) const {
+  return std::ranges::any_of(steps | std::views::take(end),
+                             [trait](const auto& step) { return step->traits().*trait; });
 }
 
 }  // namespace planeflow::detail

@@ -48,6 +48,11 @@ struct BuiltChain {
   [[nodiscard]] std::vector<Shape> shapes(std::size_t length) const;
   /// The axes of the last of those shapes.
   [[nodiscard]] Axes axes(std::size_t length) const;
+  /// How many columns of each of those shapes are not padding, if so many of the samples are.
+  [[nodiscard]] std::vector<std::size_t> own_columns(std::size_t length, std::size_t padding) const;
+  /// Whether one of the first `end` steps on the plane has this trait.
+  [[nodiscard]] bool has_step_that(bool PlaneStep::Traits::* trait,
+                                   std::size_t end = most_links) const;
 
   std::vector<Link> links;
   bool is_complex = false;
@@ -72,6 +77,11 @@ struct BuiltChain {
   std::optional<TimeGrid> time_grid;
   bool gives_signals = false;
   std::vector<std::shared_ptr<const PlaneStep>> steps;
+
+  /// What the steps on the signal leave of it, and the names of the links that set those bounds.
+  SignalStep::Passband passband{};
+  std::string lowest_set_by{};
+  std::string highest_set_by{};
 
   bool resamples = false;
   /// Of the samples that reach the transform.

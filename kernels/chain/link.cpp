@@ -30,4 +30,12 @@ Link Link::with_values(const Values& changes) const {
   return changed;
 }
 
+Link Link::without_unused_values() const {
+  Link changed = *this;
+  for (const Parameter& parameter : declaration_->parameters) {
+    if (!parameter.has_effect(values_)) changed.values_[parameter.name] = parameter.default_value;
+  }
+  return changed;
+}
+
 }  // namespace planeflow

@@ -244,6 +244,15 @@ bool Parameter::is_automatic(const Value& value) const {
   return rules.automatic && number != nullptr && *number == automatic_number;
 }
 
+bool Parameter::has_effect(const Values& values) const {
+  return rules.needs.holds == nullptr || rules.needs.holds(values);
+}
+
+void Parameter::require_effect(const Values& values) const {
+  if (!has_effect(values))
+    refuse_parameter(fmt::format("{} has no effect without {}", name, rules.needs.text));
+}
+
 std::string Parameter::flag() const {
   std::string text = "--" + (rules.flag.empty() ? name : rules.flag);
   std::ranges::replace(text, '_', '-');

@@ -132,8 +132,8 @@ Chain read_chain(const toml::table& table, const std::vector<Declaration>& known
     }
   }
   if (!table.contains("chain")) refuse_recipe("it has no [[chain]]");
+  if (*version == 1) return detail::chain_of_format_1(std::move(links), sample_rate);
   const Chain chain(std::move(links), sample_rate);
-  if (*version == 1) return detail::with_defaults_of_format_1(chain);
   return takes_pcm ? chain.with_pcm() : chain;
 }
 

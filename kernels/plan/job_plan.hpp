@@ -13,6 +13,7 @@
 #include <planeflow/job_options.hpp>
 #include <planeflow/plan.hpp>
 
+#include "plan/padded_tasks.hpp"
 #include "plan/span.hpp"
 #include "plan/tiling.hpp"
 
@@ -103,6 +104,9 @@ class JobPlan {
  private:
   friend class SpanPlanner;
 
+  std::span<const TileTask> with_padding(std::span<const TileTask> tasks, std::size_t plane) {
+    return padded_.of(chain_, tasks, index(), plan_.in_index(plane));
+  }
   [[nodiscard]] bool can_be_uniform() const;
   [[nodiscard]] bool has_interleaved(const TilingContext& context) const;
   void size_transform_scratch(Backend backend, std::size_t allowance);
@@ -117,6 +121,7 @@ class JobPlan {
   std::unordered_map<std::size_t, TileTask> whole_;
   /// The tasks of the planes that are cut.
   std::deque<std::vector<TileTask>> cut_;
+  PaddedTasks padded_;
   std::vector<JobItem> items_;
   std::vector<PlannedTile> tiles_;
   ScratchSizes scratch_;

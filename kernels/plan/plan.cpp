@@ -44,6 +44,7 @@ Shape Plan::shape(std::size_t plane) const {
 
 std::vector<std::size_t> Plan::unpadded_columns() const {
   const detail::BuiltChain& built = detail::BuiltChain::of(plane_chain());
+  const bool steps_heed_padding = built.has_step_that(&PlaneStep::Traits::needs_padding);
   std::unordered_map<std::size_t, Axis> axes;
   std::vector<detail::View> views;
   std::vector<std::size_t> all(count());
@@ -51,7 +52,10 @@ std::vector<std::size_t> Plan::unpadded_columns() const {
     const std::size_t length = lengths_[plane];
     all[plane] = index_->shape(length).columns;
     const std::optional<std::size_t> own = index_->samples_before_padding(in_index(plane), views);
-    if (!own) continue;
+    // Such a step gives zeros in the columns that a signal of the own length would not have.
+    if (steps_heed_padding)
+      all[plane] = built.own_columns(length, own ? views.back().length - *own : 0).back();
+    if (!own || steps_heed_padding) continue;
     const auto [axis, is_new] = axes.try_emplace(length);
     if (is_new) axis->second = built.axes(length).columns;
     all[plane] = columns_before(*own, axis->second, all[plane], plane_chain().sample_rate());

@@ -349,9 +349,10 @@ std::optional<std::size_t> PlaneIndex::samples_before_padding(std::size_t plane,
   std::size_t count = own.layout->segments[0].length;
   for (std::size_t i = 0; i < views.size(); ++i) {
     count = overlap(views[i].own, {0, count}).count;
-    for (const auto& step : program.segments[i].steps) {
-      // Another step keeps the length, and may refuse a signal as short as this.
-      if (step->traits().sample_rate) count = step->shape({1, count}).columns;
+    for (std::size_t length = views[i].length; const auto& step : program.segments[i].steps) {
+      // A step that keeps the length may refuse a signal as short as this.
+      const std::size_t before = std::exchange(length, step->shape({1, length}).columns);
+      if (length != before) count = step->shape({1, count}).columns;
     }
   }
   return count < views.back().length ? std::optional(count) : std::nullopt;

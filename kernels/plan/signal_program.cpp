@@ -50,11 +50,24 @@ void center_for_standardize(std::vector<Segment>& segments) {
   }
 }
 
-void center_for_highpass(Segment& first) {
-  const auto step = std::ranges::find_if(
-      first.steps, [](const auto& each) { return offset_after(each) != Offset::kept; });
-  if (step != first.steps.end() && offset_after(*step) == Offset::removed)
-    first.centering = Centering::first_sample;
+/// Whether a cut may add zeros, which an offset would then stand out from.
+bool may_pad(const SignalCut& cut) {
+  const std::optional<WindowSettings> window = cut.window();
+  return !window || window->pads || window->context > 0;
+}
+
+/// What the steps make of an offset in the samples that the first segment loads.
+Offset offset_after_all(const SignalProgram& program) {
+  for (const Segment& segment : program.segments) {
+    for (const std::size_t link : segment.cuts) {
+      if (&segment != program.segments.data() && may_pad(*program.chain->signal_links[link].cut()))
+        return Offset::unknown;
+    }
+    for (const auto& step : segment.steps) {
+      if (offset_after(step) != Offset::kept) return offset_after(step);
+    }
+  }
+  return Offset::kept;
 }
 
 }  // namespace
@@ -75,10 +88,16 @@ SignalProgram::SignalProgram(const BuiltChain& built, bool rounds) : chain(&buil
   if (!segments.back().steps.empty()) segments.emplace_back();
   if (rounds && !computes()) segments.emplace(segments.begin());
   if (built.standardize && built.center_first) center_for_standardize(segments);
-  if (computes() && segments[0].centering == Centering::none) center_for_highpass(segments[0]);
+  if (!computes() || segments[0].centering != Centering::none) return;
+  // An offset that no result shows goes before the samples are rounded.
+  const Offset offset = offset_after_all(*this);
+  centers_for_transform_ = offset == Offset::kept && built.transform->symmetry().ignores_offset;
+  if (offset == Offset::removed || centers_for_transform_)
+    segments[0].centering = Centering::first_sample;
 }
 
 void SignalProgram::load_last_parts(bool are_padded) {
+  if (centers_for_transform_) segments[0].centering = Centering::none;
   const bool centers = are_padded && chain->standardize && chain->center_first;
   if (centers) segments.back().centering = Centering::mean;
   if (centers || computes()) segments.emplace_back();

@@ -35,6 +35,10 @@ struct SignalProgram {
   const BuiltChain* chain;
   std::vector<Segment> segments;
   bool mixes_channels = false;
+
+ private:
+  /// Whether the prepared samples lack a constant, which only the transform ignores.
+  bool centers_for_transform_ = false;
 };
 
 /// Whether a step of the chain changes the samples' values before `Standardize`.

@@ -94,7 +94,7 @@ void SpanPlanner::add_window(std::span<const Wanted> planes) {
     job_->tiles_.reserve(job_->plan().count() *
                          (job_->plan().lengths().ragged() ? 1 : sizing_->tasks.size()));
   const TileTask* before = nullptr;
-  for (const TileTask& task : sizing_->tasks) {
+  for (const TileTask& task : job_->with_padding(sizing_->tasks, planes[0].plane)) {
     const bool is_pass = task.purpose != Purpose::output;
     const bool goes_on = before != nullptr && before->purpose == task.purpose &&
                          before->tiles.size() == task.tiles.size();

@@ -35,7 +35,13 @@ std::size_t largest_fitting(std::size_t most, const Fits& fits) {
 class LevelCutter {
  public:
   LevelCutter(const TypedChain& chain, const TileTask& whole, Purpose purpose, std::size_t level)
-      : chain_(&chain), length_(whole.length), purpose_(purpose), level_(level) {
+      : chain_(&chain),
+        length_(whole.length),
+        purpose_(purpose),
+        level_(level),
+        cuts_rows_(!chain.built().has_step_that(&PlaneStep::Traits::needs_whole_plane, level)),
+        cuts_columns_(cuts_rows_ &&
+                      !chain.built().has_step_that(&PlaneStep::Traits::needs_whole_rows, level)) {
     for (const Tile& tile : whole.tiles) shapes_.push_back(tile.plane);
   }
 
@@ -74,8 +80,9 @@ class LevelCutter {
                            (static_cast<double>(to) / static_cast<double>(from));
       return std::clamp<std::size_t>(static_cast<std::size_t>(std::llround(exact)), 1, to);
     };
-    return {scaled(own.rows, shapes_[0].rows, plane().rows),
-            scaled(own.columns, shapes_[0].columns, plane().columns)};
+    return {
+        cuts_rows_ ? scaled(own.rows, shapes_[0].rows, plane().rows) : plane().rows,
+        cuts_columns_ ? scaled(own.columns, shapes_[0].columns, plane().columns) : plane().columns};
   }
 
   /// Halves a tile that is beyond the limit, for as long as that helps.
@@ -87,9 +94,9 @@ class LevelCutter {
              (now.cost > limit.cost && then.cost < 0.95 * now.cost);
     };
     while (true) {
-      if (helps(size.rows, divide_up(size.columns, 2))) {
+      if (cuts_columns_ && helps(size.rows, divide_up(size.columns, 2))) {
         size.columns = divide_up(size.columns, 2);
-      } else if (helps(divide_up(size.rows, 2), size.columns)) {
+      } else if (cuts_rows_ && helps(divide_up(size.rows, 2), size.columns)) {
         size.rows = divide_up(size.rows, 2);
       } else {
         return size;
@@ -141,6 +148,8 @@ class LevelCutter {
   std::size_t length_;
   Purpose purpose_;
   std::size_t level_;
+  bool cuts_rows_;
+  bool cuts_columns_;
   std::vector<Shape> shapes_;
 };
 

@@ -75,6 +75,7 @@ TypedChain::TypedChain(const Chain& chain, DType signals, DType planes, bool gat
     refuse_parameter("the planes are of " + planes.name() +
                      "; allowed: float32, float16 or uint8, or complex64 for complex values");
   }
+  needs_padding_ = built_->has_step_that(&PlaneStep::Traits::needs_padding);
   bool known = false;
   for (std::size_t level = 0; level <= last(); ++level) {
     if (needs_extremes(level) && !std::exchange(known, true)) measured_.push_back(level);
@@ -151,13 +152,21 @@ TileTask TypedChain::trace(Purpose purpose, std::size_t length, const std::vecto
   }
   task.samples = built_->transform->samples(length, task.tiles[0]);
   require_inside(task.samples, length, "samples");
+  if (needs_padding_) mark_padding(task, 0);
   return task;
 }
 
 TileTask TypedChain::whole(std::size_t length) const {
   TileTask task{Purpose::output, length, {0, length}, {}, true};
   for (const Shape& shape : built_->shapes(length)) task.tiles.push_back(Tile::whole(shape));
+  if (needs_padding_) mark_padding(task, 0);
   return task;
+}
+
+void TypedChain::mark_padding(TileTask& task, std::size_t samples) const {
+  const std::vector<std::size_t> own = built_->own_columns(task.length, samples);
+  for (std::size_t level = 0; level < task.tiles.size(); ++level)
+    task.tiles[level].padding = task.tiles[level].plane.columns - own[level];
 }
 
 const FusingTransform* TypedChain::fusing(std::size_t length) const {

@@ -125,6 +125,9 @@ class TypedChain {
                                const std::vector<Shape>& shapes, std::size_t level,
                                const Tile& tile) const;
   [[nodiscard]] TileTask whole(std::size_t length) const;
+  [[nodiscard]] bool needs_padding() const { return needs_padding_; }
+  /// Sets `Tile::padding`, for a signal whose last `samples` are padding.
+  void mark_padding(TileTask& task, std::size_t samples) const;
 
   /// The transform, if it does the steps of `fusion()` on a GPU for signals up to this length.
   [[nodiscard]] const FusingTransform* fusing(std::size_t length) const;
@@ -150,6 +153,7 @@ class TypedChain {
   DType signals_;
   DType planes_;
   bool gathers_;
+  bool needs_padding_ = false;
   /// For each level, how many steps up to it need memory of their own.
   std::vector<std::size_t> moves_;
   std::vector<std::size_t> measured_;

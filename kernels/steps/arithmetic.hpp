@@ -29,7 +29,7 @@ struct DecibelScale {
     relative,
   };
 
-  /// Turns a natural logarithm into decibels.
+  /// Turns a natural logarithm into decibels. It is 1 for `Log`.
   float factor = 1;
   float floor = 0;
   float floor_level = 0;
@@ -42,9 +42,11 @@ struct DecibelScale {
   float range = INFINITY;
   /// No result is below this.
   float lowest = -INFINITY;
+  /// What each value gets before its logarithm.
+  float added = 0;
 
   [[nodiscard]] PLANEFLOW_HOST_DEVICE float level(float value) const {
-    if (is_signed) value = fabsf(value);
+    value = (is_signed ? fabsf(value) : value) + added;
     return value <= floor ? floor_level : factor * natural_log(value);
   }
 
@@ -71,6 +73,12 @@ struct DecibelScale {
 /// For a plane of this quantity.
 DecibelScale decibel_scale(const Decibels& parameters, Meaning::Quantity quantity,
                            bool is_density = false);
+inline bool is_linear(Meaning::Quantity quantity) {
+  return quantity == Meaning::Quantity::power || quantity == Meaning::Quantity::magnitude;
+}
+inline bool is_logarithmic(Meaning::Quantity quantity) {
+  return quantity != Meaning::Quantity::other && !is_linear(quantity);
+}
 /// librosa's, for a plane of this quantity.
 inline double usual_floor(Meaning::Quantity quantity) {
   return quantity == Meaning::Quantity::power ? 1e-10 : 1e-5;

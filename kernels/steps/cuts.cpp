@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <utility>
 
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/steps.hpp>
 
 #include "common/refuse.hpp"
+#include "steps/along_time/along_time.hpp"
 
 namespace planeflow {
 namespace {
@@ -40,6 +43,33 @@ class FixLengthStep final : public SignalCut {
  private:
   FixLength parameters_;
   std::size_t length_;
+};
+
+/// `FixLength::repeat`. A view cannot wrap around, so this copies the samples.
+class RepeatStep final : public detail::FillingStep<SignalStep, detail::Repeated> {
+ public:
+  RepeatStep(std::shared_ptr<const SignalCut> cut, std::size_t length)
+      : FillingStep({length}), cut_(std::move(cut)) {}
+
+  [[nodiscard]] Traits traits() const override {
+    return {.offset = Offset::kept_between_zeros, .cost = 4};
+  }
+
+  [[nodiscard]] Shape shape(const Shape& in) const override {
+    return {in.rows, cut_->parts(in.columns).length, in.channels};
+  }
+
+  [[nodiscard]] Tile needs(const Shape& in, const Tile& out) const override {
+    const Interval within{out.columns.first % in.columns, out.columns.count};
+    return {in, out.rows, within.end() <= in.columns ? within : Interval{0, in.columns}};
+  }
+
+  [[nodiscard]] std::vector<std::string> warnings(std::size_t length) const override {
+    return cut_->warnings(length);
+  }
+
+ private:
+  std::shared_ptr<const SignalCut> cut_;
 };
 
 std::ptrdiff_t offset_in_samples(Duration offset, const Incoming& incoming) {
@@ -94,14 +124,24 @@ struct StandardizeStep final : detail::Standardization {
 }  // namespace
 
 Declaration FixLength::declaration() {
-  return declare<FixLength, FixLengthStep>(
+  Declaration declared = declare<FixLength, FixLengthStep>(
       "length", "Cut or zero-pad each signal to N samples, or to a time such as 2.5s",
       {{"length",
         &FixLength::length,
         "The length of every signal",
         {.least = 0, .most = 0x1p32, .required = true}},
        {"warn_if_cut", &FixLength::warn_if_cut, "Name each signal that --length cuts"},
-       {"refuse_longer", &FixLength::refuse_longer, "Stop at such a signal"}});
+       {"refuse_longer", &FixLength::refuse_longer, "Stop at such a signal"},
+       {"repeat", &FixLength::repeat,
+        "Before padding a signal, repeat it as often as it fits whole"}});
+  declared.make = [make_cut = declared.make](
+                      const Values& values,
+                      const Incoming& incoming) -> Declaration::Implementation {
+    auto cut = std::get<std::shared_ptr<const SignalCut>>(make_cut(values, incoming));
+    if (!std::get<bool>(values.at("repeat"))) return cut;
+    return std::make_shared<const RepeatStep>(cut, cut->parts(1).length);
+  };
+  return declared;
 }
 
 Declaration Window::declaration() {

@@ -6,6 +6,7 @@
 #include "common/refuse.hpp"
 #include "steps/cepstrum.hpp"
 #include "steps/fusion.hpp"
+#include "steps/real_plane.hpp"
 
 namespace planeflow {
 namespace {
@@ -18,10 +19,14 @@ class MfccStep final : public PlaneStep, public detail::BuiltInStep {
  public:
   MfccStep(const Mfcc& parameters, const Incoming& incoming) : count_(parameters.count) {
     const Meaning::Quantity quantity = incoming.meaning.quantity;
-    if (quantity == Meaning::Quantity::power || quantity == Meaning::Quantity::magnitude) {
+    if (detail::is_linear(quantity)) {
       const Decibels decibels{.floor = parameters.floor.value_or(detail::usual_floor(quantity))};
       cepstrum_ = {true, detail::decibel_scale(decibels, quantity)};
       if (!parameters.floor) cepstrum_.decibels.floor_kind = detail::DecibelScale::Floor::assumed;
+    } else if (parameters.floor && incoming.rows) {
+      detail::refuse_parameter(
+          "`Mfcc.floor` has no effect, since mfcc takes decibels only of powers and magnitudes; "
+          "after `Decibels`, give `Decibels.floor`");
     }
   }
 
@@ -36,10 +41,7 @@ class MfccStep final : public PlaneStep, public detail::BuiltInStep {
   }
 
   [[nodiscard]] Shape shape(const Shape& in) const override {
-    if (in.channels > 1) {
-      detail::refuse_parameter(
-          "mfcc needs a plane of real numbers, not of complex ones or colours");
-    }
+    detail::real_plane(in, "mfcc");
     if (in.rows < count_ || in.rows > most_cepstral_rows) {
       detail::refuse_parameter(fmt::format(
           "mfcc {} needs a plane of {} to {} rows, such as `mels` gives, and this has {}", count_,

@@ -1,4 +1,4 @@
-// The steps that change each value by itself: decibels, rescaling and the range.
+// The steps that change each value by itself: logarithms, rescaling and the range.
 
 #include <fmt/format.h>
 
@@ -8,6 +8,7 @@
 
 #include "common/refuse.hpp"
 #include "steps/fusion.hpp"
+#include "steps/real_plane.hpp"
 
 namespace planeflow {
 namespace {
@@ -75,15 +76,51 @@ class DecibelStep final : public PointwiseStep<detail::DecibelScale> {
             .needs_extremes = map().from_maximum || std::isfinite(map().range)};
   }
 
-  [[nodiscard]] Shape shape(const Shape& in) const override {
-    if (in.channels > 1)
-      refuse_parameter("db needs a plane of real numbers, not of complex ones or colours");
-    return in;
-  }
+  [[nodiscard]] Shape shape(const Shape& in) const override { return detail::real_plane(in, "db"); }
 
   [[nodiscard]] Meaning meaning(const Meaning& in) const override {
     return {.quantity = Quantity::decibels, .is_density = in.is_density};
   }
+};
+
+detail::DecibelScale log_scale(const Log& parameters, const Incoming& incoming) {
+  const Quantity quantity = incoming.meaning.quantity;
+  if (detail::is_logarithmic(quantity))
+    refuse_parameter(
+        "log: the plane is logarithmic already; give only one of `Decibels` and `Log`");
+  if (quantity == Quantity::other && incoming.rows && !parameters.floor) {
+    refuse_parameter(
+        "log: the plane is not of powers or magnitudes, and may have negative values; "
+        "`Log.floor` says what they count as, and `Decibels` drops their sign");
+  }
+  const double floor = parameters.floor.value_or(FLT_MIN);
+  return {.floor = static_cast<float>(floor),
+          .floor_level = static_cast<float>(std::log(floor)),
+          .added = static_cast<float>(parameters.add)};
+}
+
+class LogStep final : public PointwiseStep<detail::DecibelScale> {
+ public:
+  LogStep(const Log& parameters, const Incoming& incoming)
+      : PointwiseStep(log_scale(parameters, incoming)),
+        hides_underflow_(parameters.floor || map().added >= FLT_MIN) {}
+
+  /// Else a plane that underflows is refused, as it would be without this step.
+  [[nodiscard]] const detail::DecibelScale* decibels() const override {
+    return hides_underflow_ ? &map() : nullptr;
+  }
+
+  [[nodiscard]] Traits traits() const override { return {.pointwise = true, .monotonic = true}; }
+  [[nodiscard]] Shape shape(const Shape& in) const override {
+    return detail::real_plane(in, "log");
+  }
+
+  [[nodiscard]] Meaning meaning(const Meaning& in) const override {
+    return {in.quantity == Quantity::power ? Quantity::log_power : Quantity::log_magnitude};
+  }
+
+ private:
+  bool hides_underflow_;
 };
 
 class RescaleStep final : public PointwiseStep<detail::LinearMap> {
@@ -119,6 +156,7 @@ class RangeStep final : public PointwiseStep<detail::Clip> {
 detail::DecibelScale detail::decibel_scale(const Decibels& parameters, Quantity quantity,
                                            bool is_density) {
   if (quantity == Quantity::decibels) refuse_parameter("db: the plane is in decibels already");
+  if (is_logarithmic(quantity)) refuse_parameter("db: the plane is logarithmic already");
   const double per_decade = quantity == Quantity::power ? 10 : 20;
   using Floor = DecibelScale::Floor;
   const bool is_relative = parameters.range || is_density;
@@ -166,6 +204,16 @@ Declaration Decibels::declaration() {
          .placeholder = "X|none",
          .flag = "db-range",
          .automatic = AutomaticValues{.usual = detail::usual_range}}}});
+}
+
+Declaration Log::declaration() {
+  return declare<Log, LogStep>(
+      "log", "Give the natural logarithm: log(max(value + add, floor))",
+      {{"add", &Log::add, "What is added first", {.least = 0, .most = 1e30, .flag = "log-add"}},
+       {"floor",
+        &Log::floor,
+        "Smaller sums count as X [1.2e-38]",
+        {.least = 1e-37, .most = 1e38, .unset = "auto", .flag = "log-floor"}}});
 }
 
 Declaration Rescale::declaration() {

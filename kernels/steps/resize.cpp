@@ -56,8 +56,14 @@ class ResizeStep final : public PlaneStep, public detail::BuiltInStep {
   [[nodiscard]] const detail::BuiltInStep* built_in() const final { return this; }
 
   bool join(detail::Fusion& fusion) const override {
-    if (!fusion.map.has_linear && !fusion.map.has_clip) fusion.resized_columns = size_.columns;
+    if (!fusion.map.has_linear && !fusion.map.has_clip && fusion.map.decibels.added == 0)
+      fusion.resized_columns = size_.columns;
     return false;
+  }
+
+  [[nodiscard]] std::size_t own_columns(const Shape& in, std::size_t own) const override {
+    const double share = static_cast<double>(own) / static_cast<double>(in.columns);
+    return static_cast<std::size_t>(std::ceil(share * static_cast<double>(size_.columns)));
   }
 
   [[nodiscard]] Meaning meaning(const Meaning& in) const override { return in; }

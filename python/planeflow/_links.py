@@ -14,14 +14,18 @@ __all__ = [
     "Cwt",
     "Decibels",
     "Fir",
+    "FixColumns",
     "FixLength",
     "Gaf",
     "Gain",
     "Highpass",
+    "Log",
     "Lowpass",
     "Mfcc",
     "Mtf",
+    "Normalize",
     "Notch",
+    "Preemphasis",
     "Range",
     "Recurrence",
     "Reference",
@@ -149,6 +153,23 @@ class Resample(Link, name="resample"):
         self._set(values)
 
 
+class Preemphasis(Link, name="preemphasis"):
+    """Subtract from each sample X times the one before it.
+
+    Args:
+        coefficient: The share of the sample before, such as 0.97.
+    """
+
+    def __init__(
+        self,
+        coefficient: float,
+    ) -> None:
+        values = {
+            "coefficient": coefficient,
+        }
+        self._set(values)
+
+
 class FixLength(Link, name="length"):
     """Cut or zero-pad each signal to N samples, or to a time such as 2.5s.
 
@@ -156,6 +177,7 @@ class FixLength(Link, name="length"):
         length: The length of every signal. Samples, or a time such as "25ms" or "2.5s".
         warn_if_cut: Name each signal that length cuts.
         refuse_longer: Stop at such a signal.
+        repeat: Before padding a signal, repeat it as often as it fits whole.
     """
 
     def __init__(
@@ -164,11 +186,13 @@ class FixLength(Link, name="length"):
         *,
         warn_if_cut: bool = False,
         refuse_longer: bool = False,
+        repeat: bool = False,
     ) -> None:
         values = {
             "length": length,
             "warn_if_cut": warn_if_cut,
             "refuse_longer": refuse_longer,
+            "repeat": repeat,
         }
         self._set(values)
 
@@ -322,6 +346,7 @@ class Spectrogram(Link, name="spectrogram"):
         mel_scale: Their spacing.
         mel_norm: An area of 1 for each, or a height of 1.
         coefficients: What to keep of each coefficient, in place of the power.
+        power_add: Take each magnitude as the root of its power plus X.
         sample_rate: The rate of the samples that reach it, in Hz.
     """
 
@@ -334,7 +359,7 @@ class Spectrogram(Link, name="spectrogram"):
         mels: int | None = None,
         window_kind: Literal["hann", "hamming", "blackman", "rectangular", "povey"] = "hann",
         win_length: int | str | None = None,
-        framing: Literal["centered", "uncentered", "whisper", "kaldi"] = "centered",
+        framing: Literal["centered", "uncentered", "whisper", "kaldi", "nemo", "hifigan"] = "centered",
         edge: Literal["zeros", "nearest", "reflect"] = "zeros",
         remove_dc: bool = False,
         preemphasis: float = 0.0,
@@ -343,6 +368,7 @@ class Spectrogram(Link, name="spectrogram"):
         mel_scale: Literal["slaney", "htk", "kaldi"] = "slaney",
         mel_norm: Literal["slaney", "none"] = "slaney",
         coefficients: Literal["magnitude", "power", "real", "complex"] | None = None,
+        power_add: float = 0.0,
         sample_rate: float | None = None,
     ) -> None:
         values = {
@@ -361,11 +387,12 @@ class Spectrogram(Link, name="spectrogram"):
             "mel_scale": mel_scale,
             "mel_norm": mel_norm,
             "coefficients": coefficients,
+            "power_add": power_add,
         }
         self._set(values, sample_rate)
 
     @classmethod
-    def preset(cls, name: Literal["whisper", "whisper-v3", "torchaudio", "kaldi"]) -> Chain:
+    def preset(cls, name: Literal["whisper", "whisper-v3", "torchaudio", "kaldi", "ast", "clap", "parakeet", "hifigan"]) -> Chain:
         """A chain that is known by a name.
 
         Names:
@@ -373,6 +400,11 @@ class Spectrogram(Link, name="spectrogram"):
             whisper-v3: The same with 128 mels.
             torchaudio: torchaudio's MelSpectrogram with its defaults.
             kaldi: Kaldi's fbank at 16 kHz, with 80 mels and no dither.
+            ast: The Audio Spectrogram Transformer's features: 128 mels of 1024 frames at 16
+                kHz.
+            clap: CLAP's features without fusion: 64 mels of 10 s at 48 kHz.
+            parakeet: The features of Parakeet and NeMo: 80 normalised mels at 16 kHz.
+            hifigan: HiFi-GAN's log-mel: 80 mels at 22.05 kHz.
         """
         return cls._preset(name)
 
@@ -648,6 +680,26 @@ class Decibels(Link, name="db"):
         self._set(values)
 
 
+class Log(Link, name="log"):
+    """Give the natural logarithm: log(max(value + add, floor)).
+
+    Args:
+        add: What is added first.
+        floor: Smaller sums count as X [1.2e-38].
+    """
+
+    def __init__(
+        self,
+        add: float = 0.0,
+        floor: float | None = None,
+    ) -> None:
+        values = {
+            "add": add,
+            "floor": floor,
+        }
+        self._set(values)
+
+
 class Gain(Link, name="gain"):
     """Add so many decibels, or those of a table of frequencies in Hz and gains.
 
@@ -665,6 +717,27 @@ class Gain(Link, name="gain"):
         values = {
             "db": db,
             "hz": hz,
+        }
+        self._set(values)
+
+
+class FixColumns(Link, name="columns"):
+    """Cut or zero-pad each plane to N columns.
+
+    Args:
+        count: The number of columns.
+        refuse_longer: Stop at a plane that would lose columns.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        *,
+        refuse_longer: bool = False,
+    ) -> None:
+        values = {
+            "count": count,
+            "refuse_longer": refuse_longer,
         }
         self._set(values)
 
@@ -706,6 +779,29 @@ class Mfcc(Link, name="mfcc"):
         values = {
             "count": count,
             "floor": floor,
+        }
+        self._set(values)
+
+
+class Normalize(Link, name="normalize"):
+    """Give each plane, or each row, a mean of 0 and a standard deviation of 1.
+
+    Args:
+        over: What shares a mean and a deviation.
+        ddof: The variance divides by the number of values less this, as NumPy's.
+        epsilon: What is added to the standard deviation.
+    """
+
+    def __init__(
+        self,
+        over: Literal["plane", "rows"],
+        ddof: int = 0,
+        epsilon: float = 0.0,
+    ) -> None:
+        values = {
+            "over": over,
+            "ddof": ddof,
+            "epsilon": epsilon,
         }
         self._set(values)
 

@@ -72,8 +72,10 @@ TEST(Parameters, NoFlagOfAStepIsAlsoThatOfAnotherStepOrOfATransform) {
     }
   }
   for (const std::string& flag : of_steps) {
-    // The high-pass and the low-pass share the first. With welch, the second is its own parameter.
-    const std::size_t uses = flag == "--filter-order" || flag == "--average" ? 2 : 1;
+    // Two steps share each of the first two. The others are a transform's own parameters too.
+    const std::set<std::string> shared{"--filter-order", "--refuse-longer", "--average",
+                                       "--preemphasis"};
+    const std::size_t uses = 1 + shared.count(flag);
     EXPECT_EQ(of_steps.count(flag) + of_transforms.count(flag), uses) << flag;
   }
 }

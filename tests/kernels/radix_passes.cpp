@@ -79,7 +79,7 @@ void expect_right_frames(const FrameRadices& radices, const FrameLayout& layout)
   std::vector<float> strengths(std::size_t{layout.at_once} * layout.pitch, NAN);
   const bool magnitude = size % 5 == 0;
   each_thread([&](const auto& ffts, unsigned /*i*/) {
-    ffts.last_pass(magnitude, strengths.data(), layout.pitch);
+    ffts.last_pass({magnitude}, strengths.data(), layout.pitch);
   });
   for (const std::size_t frame : {last, (last + 1) / 2, 0U}) {
     if (frame == 0 && last > 0) signal[size - 1] = 0;
@@ -179,7 +179,7 @@ void expect_right_chirp(std::size_t size, std::size_t window, std::size_t lines)
   std::vector<float> strengths;
   for (unsigned bin = 0; bin < tables.framing.bins(); ++bin) {
     strengths.push_back(UnpackedBin(plan.unpacking, constants, bin)
-                            .strength(lines == 1 ? block.first_memory() : values.data(), true));
+                            .strength(lines == 1 ? block.first_memory() : values.data(), {true}));
   }
   expect_strengths(tables, signal.data(), strengths.data(), true);
 }
@@ -263,7 +263,7 @@ TEST(RadixPasses, TheRowsOfADirectPassHoldEveryBin) {
     const Unpacking unpacking{.radix = Divisor(radix), .columns = plan.columns};
     std::vector<float> strengths;
     for (unsigned bin = 0; bin < tables.framing.bins(); ++bin)
-      strengths.push_back(UnpackedBin::in_rows(unpacking, nullptr, bin).strength(y.data(), false));
+      strengths.push_back(UnpackedBin::in_rows(unpacking, nullptr, bin).strength(y.data(), {}));
     expect_strengths(tables, signal.data(), strengths.data(), false);
   }
 }
@@ -346,11 +346,13 @@ TEST(RadixPasses, FilteringInFloat32KeepsASmallSignalOnALargeOffset) {
 
 TEST(RadixPasses, AMagnitudeIsRightWhereItsSquareLeavesFloat32) {
   for (int exponent = -140; exponent <= 124; ++exponent) {
-    EXPECT_EQ(magnitude_of({std::ldexp(-3.0F, exponent), std::ldexp(4.0F, exponent)}),
+    EXPECT_EQ(magnitude_of({std::ldexp(-3.0F, exponent), std::ldexp(4.0F, exponent)}, 0),
               std::ldexp(5.0F, exponent));
   }
-  EXPECT_EQ(magnitude_of({0, 0}), 0);
-  EXPECT_TRUE(std::isnan(magnitude_of({1, NAN})));
+  EXPECT_EQ(magnitude_of({0, 0}, 0), 0);
+  EXPECT_EQ(magnitude_of({0, 0}, 0x1p-70F), 0x1p-70F);
+  EXPECT_EQ(magnitude_of({3, 4}, 12), 13);
+  EXPECT_TRUE(std::isnan(magnitude_of({1, NAN}, 0)));
 }
 
 TEST(RadixPasses, EachRowOfAShortSignalIsInOneGroupWhoseMarginsHoldItsFilter) {

@@ -17,14 +17,15 @@ TEST_P(Spectrograms, APlaneIsTheSameHoweverItIsTiled) {
   Rig batched(GetParam());
   const std::vector<std::vector<float>> signals{signal_of(2000), signal_of(101, 1),
                                                 signal_of(777, 2)};
-  for (const Framing framing :
-       {Framing::centered, Framing::uncentered, Framing::whisper, Framing::kaldi}) {
+  for (const Framing framing : {Framing::centered, Framing::uncentered, Framing::whisper,
+                                Framing::kaldi, Framing::nemo, Framing::hifigan}) {
+    const bool pads = framing != Framing::uncentered && framing != Framing::kaldi;
     for (const Edge edge : {Edge::zeros, Edge::nearest, Edge::reflect}) {
       const Chain chain = Spectrogram{.n_fft = 100,
                                       .hop = 25,
                                       .win_length = 71,
                                       .framing = framing,
-                                      .edge = edge,
+                                      .edge = pads ? edge : Edge::zeros,
                                       .remove_dc = edge == Edge::nearest,
                                       .preemphasis = framing == Framing::kaldi ? 0.9 : 0};
       std::vector<float> expected;
@@ -78,7 +79,7 @@ TEST_P(Spectrograms, RescalingIsLinearUpToTheEndsOfFloat32) {
 
 TEST(Presets, EachSurvivesARecipe) {
   const std::vector<Declaration::Preset> presets = Spectrogram::declaration().presets;
-  EXPECT_EQ(presets.size(), 4U);
+  EXPECT_EQ(presets.size(), 8U);
   for (const Declaration::Preset& preset : presets) {
     const Chain chain = Spectrogram::preset(preset.name);
     EXPECT_EQ(chain, preset.make());

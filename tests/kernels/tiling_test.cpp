@@ -42,7 +42,8 @@ Chain random_transform(Dice& dice, std::size_t& longest) {
       return Gaf{dice.between(2, 20), Gaf::Method::difference};
     default:
       longest = 120;
-      return Recurrence{dice.between(1, 3), dice.between(1, 5)};
+      return Chain(
+          {Link(Recurrence{dice.between(1, 3), dice.between(1, 5)}).without_unused_values()});
   }
 }
 

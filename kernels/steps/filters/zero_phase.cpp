@@ -106,7 +106,14 @@ struct ButterworthStep final : ZeroPhaseStep {
   ButterworthStep(const Parameters& parameters, const Incoming& incoming)
       : ZeroPhaseStep(checked_response(kind == SectionKind::highpass ? "highpass" : "lowpass", kind,
                                        {parameters.hz}, static_cast<double>(parameters.order),
-                                       incoming)) {}
+                                       incoming)),
+        hz(parameters.hz) {}
+
+  [[nodiscard]] Traits traits() const override {
+    Traits own = ZeroPhaseStep::traits();
+    (kind == SectionKind::highpass ? own.passband.lowest : own.passband.highest) = hz;
+    return own;
+  }
 
   static Declaration declaration(const char* name, const char* help) {
     return declare<Parameters, ButterworthStep>(
@@ -120,6 +127,8 @@ struct ButterworthStep final : ZeroPhaseStep {
           "The Butterworth filter's order, in each direction",
           {.least = 1, .most = 32, .flag = "filter-order"}}});
   }
+
+  double hz;
 };
 
 std::vector<double> checked_notches(const std::vector<double>& frequencies) {

@@ -37,7 +37,11 @@ double interpolated_gain(const std::vector<double>& hz, const std::vector<double
 
 detail::LinearMap gain_map(double db, Meaning::Quantity quantity) {
   if (quantity == Meaning::Quantity::decibels) return {.offset = static_cast<float>(db)};
-  return {static_cast<float>(std::pow(10, db / (quantity == Meaning::Quantity::power ? 10 : 20)))};
+  const bool is_power =
+      quantity == Meaning::Quantity::power || quantity == Meaning::Quantity::log_power;
+  const double factor = std::pow(10, db / (is_power ? 10 : 20));
+  if (detail::is_logarithmic(quantity)) return {.offset = static_cast<float>(std::log(factor))};
+  return {static_cast<float>(factor)};
 }
 
 class GainStep final : public PlaneStep {

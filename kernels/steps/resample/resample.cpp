@@ -63,7 +63,8 @@ class ResampleStep final : public SignalStep {
     return {.offset = Offset::kept_between_zeros,
             .sample_rate = rates_.to,
             .changes_nothing = rates_.from == rates_.to,
-            .cost = low_pass_.cost() + 4};
+            .cost = low_pass_.cost() + 4,
+            .passband = {.highest = std::min(rates_.from, rates_.to) / 2}};
   }
 
   [[nodiscard]] Shape shape(const Shape& in) const override {

@@ -31,7 +31,9 @@ class WithoutContext final : public Transform, public FusingTransform {
 
   void on_cuda(const CudaChunk& chunk, const Batch<TransformWork>& batch,
                Span<std::byte> scratch) const override {
-    inner_->on_cuda(chunk, widened(batch), scratch);
+    for_each_widened(batch, [&](std::size_t /*first*/, const Batch<TransformWork>& alike) {
+      inner_->on_cuda(chunk, alike, scratch);
+    });
   }
 
   [[nodiscard]] const FusingTransform* fusing() const override {
@@ -42,7 +44,12 @@ class WithoutContext final : public Transform, public FusingTransform {
   }
   void on_cuda_with(const Epilogue& epilogue, const CudaChunk& chunk,
                     const Batch<TransformWork>& batch, Span<std::byte> scratch) const override {
-    inner_->fusing()->on_cuda_with(epilogue, chunk, widened(batch), scratch);
+    for_each_widened(batch, [&](std::size_t first, const Batch<TransformWork>& alike) {
+      Epilogue own = epilogue;
+      if (own.keys != nullptr) own.keys += first;
+      if (own.extremes != nullptr) own.extremes += first;
+      inner_->fusing()->on_cuda_with(own, chunk, alike, scratch);
+    });
   }
 
   [[nodiscard]] std::size_t scratch_bytes(const ScratchRequest& request) const override {
@@ -77,9 +84,14 @@ class WithoutContext final : public Transform, public FusingTransform {
   [[nodiscard]] TransformWork widened(const TransformWork& work) const {
     return {work.in, {widened(work.in.length, work.out), work.out.data}};
   }
-  /// Windows have one length and are gathered first, so their tiles are alike.
-  [[nodiscard]] Batch<TransformWork> widened(const Batch<TransformWork>& batch) const {
-    return {batch.count(), widened(batch[0]), batch.in_stride()};
+  /// Windows are gathered first, so those of one length are one call.
+  template <class Run>
+  void for_each_widened(const Batch<TransformWork>& batch, const Run& run) const {
+    for (std::size_t first = 0; first < batch.count();) {
+      const Batch<TransformWork> alike = batch.alike_from(first, batch.count());
+      run(first, {alike.count(), widened(alike[0]), alike.in_stride()});
+      first += alike.count();
+    }
   }
 
   std::shared_ptr<const Transform> inner_;

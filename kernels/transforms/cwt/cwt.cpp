@@ -32,8 +32,6 @@ std::vector<detail::AnalyticWavelet> wavelets_for(Cwt parameters) {
         fmt::format("cycles has {} numbers; give one, or one for each of the {} `frequencies`",
                     cycles.size(), rows));
   }
-  if (cycles.size() > 1 && parameters.wavelet != Cwt::Wavelet::morlet)
-    detail::refuse_parameter("cycles for each row need `wavelet=morlet`");
   parameters.frequencies.reset();
   std::vector<detail::AnalyticWavelet> wavelets;
   for (const double own : cycles) {
@@ -157,6 +155,14 @@ double Cwt::spectrum(double multiple) const {
 }
 
 Declaration Cwt::declaration() {
+  const Precondition morse{
+      "`wavelet=morse`",
+      [](const Values& values) { return std::get<std::string>(values.at("wavelet")) == "morse"; },
+      true};
+  const Precondition morlet{
+      "`wavelet=morlet`",
+      [](const Values& values) { return std::get<std::string>(values.at("wavelet")) == "morlet"; },
+      true};
   return declare<Cwt, CwtTransform>(
       "cwt", "The continuous wavelet transform by frequencies, with an analytic wavelet",
       {{"frequencies",
@@ -165,13 +171,19 @@ Declaration Cwt::declaration() {
         "every whole number [ten rows an octave]",
         {.unset = "auto"}},
        {"wavelet", &Cwt::wavelet, "The wavelet", {.choices = {"morse", "morlet"}}},
-       {"gamma", &Cwt::gamma, "The Morse wavelet's symmetry", {1, 20}},
-       {"beta", &Cwt::beta, "The Morse wavelet's decay; more is sharper in frequency", {2, 1000}},
+       {"gamma",
+        &Cwt::gamma,
+        "The Morse wavelet's symmetry",
+        {.least = 1, .most = 20, .needs = morse}},
+       {"beta",
+        &Cwt::beta,
+        "The Morse wavelet's decay; more is sharper in frequency",
+        {.least = 2, .most = 1000, .needs = morse}},
        {"cycles",
         &Cwt::cycles,
         "The Morlet wavelet's length, or a list with one for each row; more is sharper in "
         "frequency",
-        {.least = 1, .most = 1000, .placeholder = "X|LIST"}},
+        {.least = 1, .most = 1000, .placeholder = "X|LIST", .needs = morlet}},
        {"edge", &Cwt::edge, "What lies beyond the signal's ends", detail::edge_rules()},
        detail::coefficients_field<Cwt>(),
        {"derivative", &Cwt::derivative, "Use the coefficients' derivative in time, per sample"},

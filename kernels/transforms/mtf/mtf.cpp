@@ -88,6 +88,9 @@ void detail::find_ranked(const HostChunk& /*chunk*/, const BinnedSignals& all,
 }
 
 Declaration Mtf::declaration() {
+  const Precondition quantiles{"`strategy=quantile`", [](const Values& values) {
+                                 return std::get<std::string>(values.at("strategy")) == "quantile";
+                               }};
   return declare<Mtf, MtfTransform>(
       "mtf", "The Markov transition field, as pyts' MarkovTransitionField",
       {{"size",
@@ -102,7 +105,7 @@ Declaration Mtf::declaration() {
        {"tolerance",
         &Mtf::tolerance,
         "Quantiles within X of each other count as one; pyts has 1e-8 [1e-8 of their spread]",
-        {.least = 0, .unset = "auto"}}});
+        {.least = 0, .unset = "auto", .needs = quantiles}}});
 }
 
 }  // namespace planeflow

@@ -107,10 +107,16 @@ class RecurrenceTransform final : public Transform {
 }  // namespace
 
 Declaration Recurrence::declaration() {
+  const Precondition embedded{"a `dimension` above 1", [](const Values& values) {
+                                return std::get<std::size_t>(values.at("dimension")) > 1;
+                              }};
   return declare<Recurrence, RecurrenceTransform>(
       "recurrence", "The distances between all states, as pyts' RecurrencePlot",
       {{"dimension", &Recurrence::dimension, "Samples in a state", {1, widest}},
-       {"delay", &Recurrence::delay, "Their distance", {1, widest}},
+       {"delay",
+        &Recurrence::delay,
+        "Their distance",
+        {.least = 1, .most = widest, .needs = embedded}},
        {"threshold", &Recurrence::threshold,
         "Give 1 where the distance is below X, and 0 elsewhere"},
        {"percentage",

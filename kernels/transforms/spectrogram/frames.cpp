@@ -32,7 +32,7 @@ Framing::Framing(const Spectrogram& parameters)
       window(whole_samples(parameters.win_length.value_or(size))),
       hop(whole_samples(parameters.hop)),
       edge(parameters.edge),
-      magnitude(parameters.power == 1),
+      kept{parameters.power == 1, static_cast<float>(std::sqrt(parameters.power_add))},
       keeps_phase(parameters.coefficients.has_value()),
       remove_dc(parameters.remove_dc),
       preemphasis(parameters.preemphasis) {
@@ -46,12 +46,17 @@ Framing::Framing(const Spectrogram& parameters)
     shortest = size;
     return;
   }
-  first_start -= size / 2;
-  shortest = size % 2 + (parameters.framing == Spectrogram::Framing::whisper ? hop : 0);
+  const std::size_t padding =
+      parameters.framing == Spectrogram::Framing::hifigan ? (size - hop) / 2 : size / 2;
+  const bool drops_last = parameters.framing == Spectrogram::Framing::whisper ||
+                          parameters.framing == Spectrogram::Framing::nemo;
+  first_start -= padding;
+  shortest = size - 2 * padding + (drops_last ? hop : 0);
 }
 
 FrameTables::FrameTables(const Spectrogram& parameters) : framing(parameters), mels(parameters) {
-  const bool symmetric = parameters.framing == Spectrogram::Framing::kaldi;
+  const bool symmetric = parameters.framing == Spectrogram::Framing::kaldi ||
+                         parameters.framing == Spectrogram::Framing::nemo;
   const auto period = static_cast<double>(framing.window - (symmetric ? 1 : 0));
   for (std::size_t i = 0; i < framing.window; ++i) {
     window.push_back(

@@ -16,6 +16,14 @@
 
 namespace planeflow::detail {
 
+/// What is kept of a bin whose phase is not.
+struct Strength {
+  /// Else it is the power.
+  bool is_magnitude = false;
+  /// The magnitude of a bin of 0. Its square is added to each power, under the root.
+  float least = 0;
+};
+
 /// An FFT's input is a window's samples and then zeros, wherever the window lies in its frame,
 /// since a shift changes no magnitude. Only complex_frames.hpp keeps phases.
 struct Framing {
@@ -32,7 +40,7 @@ struct Framing {
   /// The length from which on a signal has a frame.
   std::size_t shortest = 0;
   Edge edge;
-  bool magnitude;
+  Strength kept;
   /// Whether the plane has the coefficients themselves, or their real parts.
   bool keeps_phase;
   bool remove_dc;
@@ -71,8 +79,9 @@ struct Framing {
 
   /// A magnitude's square may leave float32's range where the magnitude does not.
   [[nodiscard]] PLANEFLOW_HOST_DEVICE float strength(Complex z) const {
-    if (!magnitude) return squared_magnitude(z);
-    return static_cast<float>(sqrt(double{z.re} * z.re + double{z.im} * z.im));
+    if (!kept.is_magnitude) return squared_magnitude(z);
+    return static_cast<float>(
+        sqrt(double{z.re} * z.re + double{z.im} * z.im + double{kept.least} * kept.least));
   }
 };
 

@@ -173,8 +173,8 @@ void transform_bundled(BundledFrames& frames, const FrameSource& source, Interva
     }
     load_frames(samples.data(), source.heights, kind, {values, frames.packing.points});
     frames.fft.forward(values);
-    (source.framing.magnitude ? store_bundled_bins<true>
-                              : store_bundled_bins<false>)(frames, values, bins, first);
+    (source.framing.kept.is_magnitude ? store_bundled_bins<true>
+                                      : store_bundled_bins<false>)(frames, values, bins, first);
   }
 }
 
@@ -242,10 +242,23 @@ void transform_singly(SingleFrames& frames, const FrameSource& source, Interval 
     const float* samples = window_samples(source, kind, columns.first + i, frames.samples.data());
     load_frame(samples, source.heights, kind, {line, points});
     frames.fft->forward(line, frames.room.data());
-    (source.framing.magnitude ? store_single_bins<true> : store_single_bins<false>)(frames, line,
-                                                                                    bins, i);
+    (source.framing.kept.is_magnitude ? store_single_bins<true>
+                                      : store_single_bins<false>)(frames, line, bins, i);
   }
   transpose_squares({bins, rows}, columns.count);
+}
+
+void raise_magnitudes(float least, Span<FrameValues> bins) {
+  // Beside a larger one, `least` is lost in rounding, and the square could overflow.
+  const Floats large = hn::Set(floats, 1e18F);
+  const Floats added = hn::Set(floats, least * least);
+  for (FrameValues& bin : bins) {
+    for (std::size_t i = 0; i < frames_at_once; i += vector_size) {
+      const Floats own = hn::Load(floats, bin.of_frame + i);
+      hn::Store(hn::IfThenElse(hn::Lt(own, large), hn::Sqrt(hn::MulAdd(own, own, added)), own),
+                floats, bin.of_frame + i);
+    }
+  }
 }
 
 /// In halves, so that a band of very many bins keeps float32's precision.
@@ -308,6 +321,10 @@ void BundledFrames::transform(const FrameSource& source, Interval columns, Frame
 
 void SingleFrames::transform(const FrameSource& source, Interval columns, FrameValues* bins) {
   PLANEFLOW_SIMD_512(transform_singly)(*this, source, columns, bins);
+}
+
+void raise_magnitudes(float least, Span<FrameValues> bins) {
+  PLANEFLOW_SIMD_512(raise_magnitudes)(least, bins);
 }
 
 void store_frames(const MelBands& mels, const FrameValues* bins, const TileView<float>& out,

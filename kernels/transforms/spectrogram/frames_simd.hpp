@@ -87,6 +87,9 @@ struct SingleFrames {
   HostArray<WideBundle> room;
 };
 
+/// Applies `Strength::least`.
+void raise_magnitudes(float least, Span<FrameValues> bins);
+
 /// Sets a tile's rows in `columns`, of which there are `frames_at_once` or fewer.
 void store_frames(const MelBands& mels, const FrameValues* bins, const TileView<float>& out,
                   Interval columns);

@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(512, 1)
       ffts.middle_pass(pass);
       __syncthreads();
     }
-    ffts.last_pass(job.framing.magnitude, block.strengths(first), job.layout.pitch);
+    ffts.last_pass(job.framing.kept, block.strengths(first), job.layout.pitch);
   }
   rows.raise_tiles();
 }
@@ -89,7 +89,7 @@ __global__ void __launch_bounds__(1024, 1)
     for (unsigned bin = fft.has_team() ? fft.point(0) : bins; bin < bins;
          bin += fft.member().count) {
       strengths[bin] = UnpackedBin(plan.unpacking, job.table, bin)
-                           .strength(fft.memory_of(frame), job.framing.magnitude);
+                           .strength(fft.memory_of(frame), job.framing.kept);
     }
   }
   rows.raise_tiles();

@@ -41,6 +41,8 @@ void make_tile(const FrameSource& source, const FramePacking& packing, const Mel
   for (std::size_t first = out.columns.first; first < out.columns.end(); first += frames_at_once) {
     const Interval columns{first, std::min(frames_at_once, out.columns.end() - first)};
     frames.transform(source, columns, bins.data());
+    if (const float least = source.framing.kept.least; least > 0)
+      raise_magnitudes(least, {bins.data(), packing.bins});
     store_frames(mels, bins.data(), out, columns);
   }
 }

@@ -250,7 +250,7 @@ __global__ void __launch_bounds__(turned_bins)
   for (unsigned done = 0; done < frames; done += at_once) {
     float values[at_once];
     bin.strengths(slice.spectra + (first + done) * slice.pitch, slice.pitch, frames - done - 1,
-                  slice.framing.magnitude, values);
+                  slice.framing.kept, values);
 #pragma unroll
     for (unsigned i = 0; i < at_once; ++i) strengths[done + i][threadIdx.x] = values[i];
   }
@@ -291,7 +291,7 @@ __global__ void __launch_bounds__(turned_bins)
   float values[strength_frames];
   UnpackedBin::in_rows(slice.unpacking, slice.table, own)
       .strengths(slice.spectra + first * slice.pitch, slice.pitch, slice.frames - first - 1,
-                 slice.framing.magnitude, values);
+                 slice.framing.kept, values);
 #pragma unroll
   for (unsigned i = 0; i < strength_frames; ++i) {
     if (first + i < slice.frames) slice.spare[(first + i) * slice.framing.bins() + own] = values[i];

@@ -143,11 +143,10 @@ class MixedRadixFrames {
   }
 
   /// The strengths of the frames lie `pitch` apart.
-  __device__ __forceinline__ void last_pass(bool magnitude, float* strengths,
-                                            unsigned pitch) const {
-    if (plan().last_bands > 0) return direct_last_pass(magnitude, strengths, pitch);
+  __device__ __forceinline__ void last_pass(Strength kept, float* strengths, unsigned pitch) const {
+    if (plan().last_bands > 0) return direct_last_pass(kept, strengths, pitch);
     with_radix(FrameRadices::Last(), plan().last_radix, [&](auto radix) {
-      this->last_pass_of<decltype(radix)::value>(magnitude, strengths, pitch);
+      this->last_pass_of<decltype(radix)::value>(kept, strengths, pitch);
     });
   }
 
@@ -225,7 +224,7 @@ class MixedRadixFrames {
   }
 
   template <unsigned radix>
-  __device__ __forceinline__ void last_pass_of(bool magnitude, float* strengths,
+  __device__ __forceinline__ void last_pass_of(Strength kept, float* strengths,
                                                unsigned pitch) const {
     const unsigned items = lines_->count.value() * lines_->runs.value();
 #pragma unroll 1
@@ -237,7 +236,7 @@ class MixedRadixFrames {
       for (unsigned i = 0; i < radix; ++i) v[i] = from[i];
       if constexpr (radix > 1) register_fft(v);
       float values[radix];
-      find_strengths_of(v, magnitude, values);
+      find_strengths_of(v, kept, values);
       const RunBins bins = bins_of(run.remainder, run.quotient, strengths, pitch);
       const unsigned step = lines_->bin_step;
 #pragma unroll
@@ -251,7 +250,7 @@ class MixedRadixFrames {
   }
 
   /// A thread has one band of a run. A term and its mirror share their cosine and their sine.
-  __device__ __forceinline__ void direct_last_pass(bool magnitude, float* strengths,
+  __device__ __forceinline__ void direct_last_pass(Strength kept, float* strengths,
                                                    unsigned pitch) const {
     constexpr unsigned band = MixedRadixPlan::last_band;
     const unsigned radix = plan().last_radix;
@@ -286,7 +285,7 @@ class MixedRadixFrames {
         v[band + k] = cosines - v[band + k];
       }
       float values[1 + 2 * band];
-      find_strengths_of(v, magnitude, values);
+      find_strengths_of(v, kept, values);
       const RunBins bins = bins_of(line.remainder, run.remainder, strengths, pitch);
       if (run.quotient == 0) bins.strengths[bins.first] = values[0];
 #pragma unroll

@@ -18,9 +18,25 @@ void check(const Spectrogram& parameters) {
       (parameters.mels || parameters.remove_dc || parameters.preemphasis != 0)) {
     refuse_parameter("mels, remove_dc and preemphasis need magnitudes or powers as `coefficients`");
   }
-  if (!parameters.mels && (parameters.fmin != 0 || parameters.fmax)) {
-    refuse_parameter("fmin and fmax bound the mel bands, so they need mels");
-  }
+}
+
+bool has_mels(const Values& values) { return values.at("mels") != Value(); }
+
+bool pads_signal(const Values& values) {
+  const auto& framing = std::get<std::string>(values.at("framing"));
+  return framing != "uncentered" && framing != "kaldi";
+}
+
+/// Whether `coefficients` is unset, or says the same.
+bool heeds_power(const Values& values) {
+  const Value same =
+      std::string(std::get<std::size_t>(values.at("power")) == 1 ? "magnitude" : "power");
+  return values.at("coefficients") == Value() || values.at("coefficients") == same;
+}
+
+bool gives_magnitudes(const Values& values) {
+  if (values.at("coefficients") == Value()) return std::get<std::size_t>(values.at("power")) == 1;
+  return std::get<std::string>(values.at("coefficients")) == "magnitude";
 }
 
 void check_band_limits(const Spectrogram& parameters, double rate) {
@@ -50,6 +66,11 @@ Spectrogram checked(Spectrogram parameters, const Incoming& incoming) {
       detail::refuse_parameter(fmt::format("win_length is {}; allowed: 2 to {}",
                                            parameters.win_length->amount, parameters.n_fft.amount));
     }
+  }
+  if (parameters.framing == Spectrogram::Framing::hifigan &&
+      parameters.hop.amount > parameters.n_fft.amount) {
+    detail::refuse_parameter(fmt::format("hop is {}; allowed under `framing=hifigan`: 1 to {}",
+                                         parameters.hop.amount, parameters.n_fft.amount));
   }
   if (incoming.is_complex &&
       (parameters.mels || parameters.remove_dc || parameters.preemphasis != 0)) {
@@ -137,7 +158,7 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
   }
 
   [[nodiscard]] Symmetry symmetry() const override {
-    return {static_cast<unsigned>(parameters_.power)};
+    return {parameters_.power_add > 0 ? 0 : static_cast<unsigned>(parameters_.power)};
   }
 
   [[nodiscard]] Meaning meaning() const override {
@@ -177,9 +198,10 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
 
   /// Of the first frame, in samples.
   [[nodiscard]] double first_middle() const {
-    const bool padded = parameters_.framing == Spectrogram::Framing::centered ||
-                        parameters_.framing == Spectrogram::Framing::whisper;
-    return padded ? 0 : static_cast<double>(tables_.framing.shortest) / 2;
+    using Kind = Spectrogram::Framing;
+    const Kind kind = parameters_.framing;
+    if (kind == Kind::centered || kind == Kind::whisper || kind == Kind::nemo) return 0;
+    return static_cast<double>(tables_.framing.shortest) / 2;
   }
 
   Spectrogram parameters_;
@@ -190,6 +212,7 @@ class SpectrogramTransform final : public Transform, public detail::FusingTransf
 }  // namespace
 
 Declaration Spectrogram::declaration() {
+  const Precondition mels{"`mels`", has_mels};
   Declaration declared = declare<Spectrogram, SpectrogramTransform>(
       "spectrogram", "The short-time spectrum, as librosa's stft and melspectrogram",
       {{"n_fft", &Spectrogram::n_fft, "The length of a frame", {2, 0x1p24}},
@@ -197,7 +220,10 @@ Declaration Spectrogram::declaration() {
        {"power",
         &Spectrogram::power,
         "The magnitude, or its square",
-        {.least = 1, .most = 2, .placeholder = "1|2"}},
+        {.least = 1,
+         .most = 2,
+         .placeholder = "1|2",
+         .needs = {"`coefficients=auto`", heeds_power}}},
        {"mels", &Spectrogram::mels, "Give N mel bands", {1, 0x1p16}},
        {"window_kind",
         &Spectrogram::window_kind,
@@ -210,30 +236,41 @@ Declaration Spectrogram::declaration() {
        {"framing",
         &Spectrogram::framing,
         "Where the frames lie; librosa's center=False is uncentered",
-        {.choices = {"centered", "uncentered", "whisper", "kaldi"}}},
-       {"edge", &Spectrogram::edge, "The padding beyond the signal's ends", detail::edge_rules()},
+        {.choices = {"centered", "uncentered", "whisper", "kaldi", "nemo", "hifigan"}}},
+       {"edge",
+        &Spectrogram::edge,
+        "The padding beyond the signal's ends",
+        {.choices = detail::edge_rules().choices,
+         .needs = {"a `framing` that pads the signal, such as centered or hifigan", pads_signal}}},
        {"remove_dc", &Spectrogram::remove_dc, "Subtract each frame's mean"},
        {"preemphasis",
         &Spectrogram::preemphasis,
         "Within a frame, subtract X times the sample before",
         {0, 1}},
-       {"fmin", &Spectrogram::fmin, "Where the mel bands start", {.least = 0, .placeholder = "HZ"}},
+       {"fmin",
+        &Spectrogram::fmin,
+        "Where the mel bands start",
+        {.least = 0, .placeholder = "HZ", .needs = mels}},
        {"fmax",
         &Spectrogram::fmax,
         "Where they end [half the rate]",
-        {.least = 0, .unset = "auto", .placeholder = "HZ"}},
+        {.least = 0, .unset = "auto", .placeholder = "HZ", .needs = mels}},
        {"mel_scale",
         &Spectrogram::mel_scale,
         "Their spacing",
-        {.choices = {"slaney", "htk", "kaldi"}}},
+        {.choices = {"slaney", "htk", "kaldi"}, .needs = mels}},
        {"mel_norm",
         &Spectrogram::mel_norm,
         "An area of 1 for each, or a height of 1",
-        {.choices = {"slaney", "none"}}},
+        {.choices = {"slaney", "none"}, .needs = mels}},
        {"coefficients",
         &Spectrogram::coefficients,
         "What to keep of each coefficient, in place of the power",
-        {.choices = {"magnitude", "power", "real", "complex"}, .unset = "auto"}}});
+        {.choices = {"magnitude", "power", "real", "complex"}, .unset = "auto"}},
+       {"power_add",
+        &Spectrogram::power_add,
+        "Take each magnitude as the root of its power plus X",
+        {.least = 0, .most = 1e10, .needs = {"`power=1`", gives_magnitudes}}}});
   declared.presets = detail::spectrogram_presets();
   return declared;
 }

@@ -14,8 +14,8 @@ __device__ __forceinline__ float power_of(Complex z) { return fmaf(z.re, z.re, z
 
 /// The square may leave float32's range, so `z` is scaled by a power of two. It is within two units
 /// in the last place below 2^127, and a fraction of the code of `hypotf`.
-__device__ __forceinline__ float magnitude_of(Complex z) {
-  const float larger = fmaxf(fabsf(z.re), fabsf(z.im));
+__device__ __forceinline__ float magnitude_of(Complex z, float least) {
+  const float larger = fmaxf(fmaxf(fabsf(z.re), fabsf(z.im)), least);
   std::uint32_t exponent = 0;
   memcpy(&exponent, &larger, sizeof larger);
   exponent = (exponent & 0x7F000000U) | 0x00800000U;
@@ -24,15 +24,16 @@ __device__ __forceinline__ float magnitude_of(Complex z) {
   float down = 0;
   memcpy(&up, &exponent, sizeof up);
   memcpy(&down, &opposite, sizeof down);
-  return quick_root(power_of(times(down, z))) * up;
+  least *= down;
+  return quick_root(fmaf(least, least, power_of(times(down, z)))) * up;
 }
 
 template <unsigned count>
-__device__ __forceinline__ void find_strengths_of(const Complex (&v)[count], bool magnitude,
+__device__ __forceinline__ void find_strengths_of(const Complex (&v)[count], Strength kept,
                                                   float (&values)[count]) {
-  if (magnitude) {
+  if (kept.is_magnitude) {
 #pragma unroll
-    for (unsigned i = 0; i < count; ++i) values[i] = magnitude_of(v[i]);
+    for (unsigned i = 0; i < count; ++i) values[i] = magnitude_of(v[i], kept.least);
   } else {
 #pragma unroll
     for (unsigned i = 0; i < count; ++i) values[i] = power_of(v[i]);
@@ -66,7 +67,7 @@ class UnpackedBin {
   /// Of `count` frames whose values lie `pitch` apart. Those after the `last` repeat it.
   template <unsigned count>
   __device__ __forceinline__ void strengths(const Complex* y, std::size_t pitch, unsigned last,
-                                            bool magnitude, float (&values)[count]) const {
+                                            Strength kept, float (&values)[count]) const {
     Complex z[count];
 #pragma unroll
     for (unsigned i = 0; i < count; ++i) z[i] = y[min_of(i, last) * pitch + own_];
@@ -77,12 +78,12 @@ class UnpackedBin {
                            times(z[i], factors_.first));
       }
     }
-    find_strengths_of(z, magnitude, values);
+    find_strengths_of(z, kept, values);
   }
 
-  [[nodiscard]] __device__ float strength(const Complex* y, bool magnitude) const {
+  [[nodiscard]] __device__ float strength(const Complex* y, Strength kept) const {
     float value[1];
-    strengths(y, 0, 0, magnitude, value);
+    strengths(y, 0, 0, kept, value);
     return value[0];
   }
 

@@ -154,7 +154,7 @@ Declaration Synchrosqueeze::declaration() {
        {"cycles",
         &Synchrosqueeze::cycles,
         "The Morlet wavelet's length; more is sharper in frequency",
-        {1, 1000}},
+        {.least = 1, .most = 1000, .needs = wavelets.parameter("cycles").rules.needs}},
        as_in_cwt("edge", &Synchrosqueeze::edge),
        {"threshold",
         &Synchrosqueeze::threshold,

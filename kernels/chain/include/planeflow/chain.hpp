@@ -39,6 +39,8 @@ class Link {
 
   /// The same link with these values in place of its own.
   [[nodiscard]] Link with_values(const Values& changes) const;
+  /// The same link, with the default for each parameter that the others leave without effect.
+  [[nodiscard]] Link without_unused_values() const;
 
   /// By name and values.
   friend bool operator==(const Link& a, const Link& b) {

@@ -65,6 +65,16 @@ struct AutomaticValues {
   Value of_density{};
 };
 
+/// What the other parameters of a link have to be for one to have any effect.
+struct Precondition {
+  /// For a message, such as "`wavelet=morlet`".
+  std::string text{};
+  /// Null for a parameter that always has an effect.
+  bool (*holds)(const Values&) = nullptr;
+  /// Whether an option is refused even if it only spells out the default.
+  bool is_strict = false;
+};
+
 /// What a declaration may say about a parameter beside its name and help.
 struct ParameterRules {
   /// Bound a count, a number, each number of a list, or a duration in samples. None may be NaN.
@@ -90,6 +100,8 @@ struct ParameterRules {
   /// first column is the value of the parameter with this name.
   std::string table_key{};
   std::optional<AutomaticValues> automatic{};
+  /// Unless this holds, a chain refuses any value but the default.
+  Precondition needs{};
 };
 
 /// One parameter of a transform or a step. Every failure is an `Error` that names it.
@@ -117,6 +129,10 @@ struct Parameter {
   [[nodiscard]] Value checked(const Value& value) const;
 
   [[nodiscard]] bool is_automatic(const Value& value) const;
+  /// Whether it has an effect in a link with these values.
+  [[nodiscard]] bool has_effect(const Values& values) const;
+  /// Throws an `Error` that says what it needs, unless it has.
+  void require_effect(const Values& values) const;
 
   /// Such as "--n-fft".
   [[nodiscard]] std::string flag() const;

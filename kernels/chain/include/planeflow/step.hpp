@@ -4,6 +4,7 @@
 // step a name and parameters. All functions are called from many threads at once.
 
 #include <cstddef>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -59,6 +60,12 @@ class SignalStep : public Step {
     removed,
   };
 
+  /// In Hz.
+  struct Passband {
+    double lowest = 0;
+    double highest = std::numeric_limits<double>::infinity();
+  };
+
   struct Traits {
     /// A result depends on other rows, so tiles have to hold all channels of their recording.
     bool mixes_channels = false;
@@ -70,9 +77,15 @@ class SignalStep : public Step {
     bool changes_nothing = false;
     /// About how many arithmetic operations it takes for each value that it reads.
     double cost = 16;
+    /// The frequencies that it keeps. A chain whose steps have none in common is refused.
+    Passband passband{};
   };
 
   [[nodiscard]] virtual Traits traits() const { return {}; }
+  /// What a user should know about a signal of this length, a sentence each.
+  [[nodiscard]] virtual std::vector<std::string> warnings(std::size_t /*length*/) const {
+    return {};
+  }
   /// The size of `StepWork::scratch` for these tiles.
   [[nodiscard]] virtual std::size_t scratch_bytes(Backend /*backend*/, const Tile& /*in*/,
                                                   const Tile& /*out*/) const {
@@ -128,11 +141,21 @@ class PlaneStep : public Step {
     bool monotonic = false;
     /// It wants `StepWork::extremes`. For a plane made in several tiles, these cost a pass.
     bool needs_extremes = false;
+    /// It wants `Tile::padding`.
+    bool needs_padding = false;
+    /// Any value needs all columns of its row, or all rows of its column too. Tiles are then not
+    /// cut that way, since each would repeat the work of the others.
+    bool needs_whole_rows = false;
+    bool needs_whole_plane = false;
   };
 
   [[nodiscard]] virtual Traits traits() const { return {}; }
   [[nodiscard]] virtual Meaning meaning(const Meaning& in) const { return {in.quantity}; }
   [[nodiscard]] virtual Axes axes(const Shape& /*shape*/, Axes in) const { return in; }
+  /// How many columns of its result are not padding, if so many of its input are not.
+  [[nodiscard]] virtual std::size_t own_columns(const Shape& /*in*/, std::size_t own) const {
+    return own;
+  }
   /// A sentence for a job in which no value that reached the step had a greater magnitude than
   /// `peak`, if that is worth one. Only a step that needs the extremes is asked.
   [[nodiscard]] virtual std::optional<std::string> warning(float /*peak*/) const {

@@ -50,6 +50,9 @@ struct Tile {
   Shape plane;
   Interval rows;
   Interval columns;
+  /// How many of the plane's last columns are padding, or are made of a signal's padding. It is set
+  /// only in a chain with a step that asks for it.
+  std::size_t padding = 0;
 
   static Tile whole(Shape plane) { return {plane, {0, plane.rows}, {0, plane.columns}}; }
 
@@ -66,7 +69,7 @@ struct Tile {
 template <class T>
 struct TileView : Tile {
   /// Without the values.
-  [[nodiscard]] PLANEFLOW_HOST_DEVICE Tile tile() const { return {plane, rows, columns}; }
+  [[nodiscard]] PLANEFLOW_HOST_DEVICE Tile tile() const { return {plane, rows, columns, padding}; }
 
   T* data = nullptr;
 

@@ -25,7 +25,8 @@ inline constexpr float sample_limit = 1e30F;
 
 /// What the values of a plane are, for the steps that follow.
 struct Meaning {
-  enum class Quantity { other, magnitude, power, decibels };
+  /// The last two are natural logarithms.
+  enum class Quantity { other, magnitude, power, decibels, log_magnitude, log_power };
 
   Quantity quantity = Quantity::other;
   /// What `uint8` and a colour map span. Empty: each plane's own least to greatest value.

@@ -62,6 +62,13 @@ struct Resample {
   static Declaration declaration();
 };
 
+/// Each sample loses this share of the one before it. The first stays as it is.
+struct Preemphasis {
+  double coefficient = 0.97;
+
+  static Declaration declaration();
+};
+
 /// Cuts a longer signal to this length, and pads a shorter one with zeros.
 struct FixLength {
   Duration length{};
@@ -69,6 +76,8 @@ struct FixLength {
   bool warn_if_cut = false;
   /// Whether it is refused instead.
   bool refuse_longer = false;
+  /// Whether a shorter signal is first repeated, as often as it fits whole.
+  bool repeat = false;
 
   static Declaration declaration();
 };
@@ -142,12 +151,32 @@ struct Decibels {
   static Declaration declaration();
 };
 
-/// Adds decibels. A plane that is not in decibels is multiplied by as much.
+/// The natural logarithm: `log(max(value + add, floor))`.
+struct Log {
+  double add = 0;
+  /// Empty: the smallest normal float32, so that 0 gives -87.3. A plane that is not of powers or
+  /// magnitudes may have negative values, and needs a floor.
+  std::optional<double> floor{};
+
+  static Declaration declaration();
+};
+
+/// Adds decibels. A plane that is not logarithmic is multiplied by as much.
 struct Gain {
   /// One gain for all rows, or one for each of `hz`.
   RowValues db{};
   /// Rising frequencies, between which the gains are interpolated linearly, as by `numpy.interp`.
   std::optional<std::vector<double>> hz{};
+
+  static Declaration declaration();
+};
+
+/// Cuts a plane to so many columns, or pads it with zeros. The columns that a padded signal has
+/// beyond those of its own samples become zeros too.
+struct FixColumns {
+  std::size_t count = 0;
+  /// Whether a plane that would lose columns is refused.
+  bool refuse_longer = false;
 
   static Declaration declaration();
 };
@@ -159,6 +188,19 @@ struct Mfcc {
   /// The floor of those decibels. Empty: librosa's, and a job is refused if none of its values is
   /// 40 dB above that.
   std::optional<double> floor{};
+
+  static Declaration declaration();
+};
+
+/// (x - mean) / (standard deviation + epsilon), of a plane or of each row. A constant gives zeros.
+/// Columns of padding do not count and become 0, and NaN does not count and stays.
+struct Normalize {
+  enum class Over { plane, rows };
+
+  Over over = Over::plane;
+  /// As NumPy's: the variance divides by the number of values less this.
+  std::size_t ddof = 0;
+  double epsilon = 0;
 
   static Declaration declaration();
 };

@@ -13,7 +13,8 @@ namespace planeflow {
 /// defaults it is `abs(librosa.stft(x, n_fft=n_fft, hop_length=hop)) ** power`. Complex
 /// samples give all `n_fft` rows, with 0 Hz in the middle.
 struct Spectrogram {
-  /// Each is periodic, except under `Framing::kaldi`. `povey` is `hann` to the power of 0.85.
+  /// Each is periodic, except under `Framing::kaldi` and `Framing::nemo`. `povey` is `hann` to the
+  /// power of 0.85.
   enum class WindowKind { hann, hamming, blackman, rectangular, povey };
   enum class Framing {
     /// Frame `i` has its middle at the sample `i * hop`: librosa's `center=True`.
@@ -24,6 +25,10 @@ struct Spectrogram {
     whisper,
     /// The window starts there, lies in the signal, and is symmetric.
     kaldi,
+    /// As `whisper`, with a symmetric window.
+    nemo,
+    /// As `uncentered`, once the signal has been padded by `(n_fft - hop) / 2` at either end.
+    hifigan,
   };
   /// `kaldi` has the corners of `htk`, with slopes that are straight in mels rather than in Hz.
   enum class MelScale { slaney, htk, kaldi };
@@ -58,10 +63,13 @@ struct Spectrogram {
   MelNorm mel_norm = MelNorm::slaney;
   /// In place of `power`. `Coefficients::complex` gives `librosa.stft` itself.
   std::optional<Coefficients> coefficients{};
+  /// Each magnitude is the root of its power plus this, before any mel bands.
+  double power_add = 0;
 
-  /// The chain that gives the features of `whisper`, `whisper-v3`, `torchaudio` or `kaldi`. It
-  /// still needs the signals' rate: `preset("whisper").with_sample_rate(44100)`.
-  static Chain preset(std::string_view name);
+  /// The chain that gives the features of `whisper`, `whisper-v3`, `torchaudio`, `kaldi`, `ast`,
+  /// `clap`, `parakeet` or `hifigan`. It still needs the signals' rate. The overrides are the
+  /// options of chain_options.hpp: `preset("kaldi", {{"mels", "40"}, {"sample_rate", 44100.0}})`.
+  static Chain preset(std::string_view name, const Values& overrides = {});
 
   static Declaration declaration();
   /// Adds the step that `db` stands for.
