@@ -13,7 +13,7 @@ from planeflow import _core
 TARGET = Path(__file__).resolve().parents[1] / "python/planeflow/_links.py"
 HEAD = '''"""The transforms and steps, written by scripts/write_python_links.py. Do not edit."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
@@ -21,6 +21,10 @@ from ._chain import Chain, Link
 '''
 # The structs whose names are not those of their flags.
 CLASS_NAMES = {"db": "Decibels", "length": "FixLength", "columns": "FixColumns"}
+PRESET_HELP = (
+    "A chain that is known by a name. The overrides are the command's flags, such as mels=40, "
+    'length="10s" or log_floor=1e-6, and None for a step removes it'
+)
 # By `Parameter::Type`.
 TYPES = {1: "bool", 2: "int", 3: "float", 4: "str", 5: "ArrayLike", 6: "int | str"}
 HINTS = {5: "Give such a text, or the numbers", 6: 'Samples, or a time such as "25ms" or "2.5s"'}
@@ -100,11 +104,12 @@ def class_lines(
         f"        self._set({'values' if values else '{}'}{', sample_rate' * is_transform})"
     )
     if presets:
-        names = ", ".join(map(literal, presets))
         described = [f"{preset}: {text}." for preset, text in presets.items()]
-        lines += ["", "    @classmethod", f"    def preset(cls, name: Literal[{names}]) -> Chain:"]
-        lines += docstring("A chain that is known by a name", "Names", described, " " * 8)
-        lines.append("        return cls._preset(name)")
+        lines += ["", "    @classmethod", "    def preset(", "        cls,"]
+        lines += ["        name: Literal[", *(f"            {literal(each)}," for each in presets)]
+        lines += ["        ],", "        **overrides: Any,", "    ) -> Chain:"]
+        lines += docstring(PRESET_HELP, "Names", described, " " * 8)
+        lines.append("        return cls._preset(name, overrides)")
     return lines
 
 

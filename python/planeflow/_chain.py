@@ -60,9 +60,17 @@ def text_of(name: str, value: object) -> str | None:
     return ",".join(map(repr, listed.reshape(-1).tolist()))
 
 
-def make(links: Iterable[tuple[str, dict[str, Any]]], sample_rate: float | None) -> _core.Chain:
-    texts = [(name, {key: text_of(key, values[key]) for key in values}) for name, values in links]
-    return _core.Chain.make(texts, sample_rate)
+def texts_of(values: dict[str, Any]) -> dict[str, str | None]:
+    return {key: text_of(key, value) for key, value in values.items()}
+
+
+def make(
+    links: Iterable[tuple[str, dict[str, Any]]],
+    sample_rate: float | None,
+    drops_unused: bool = False,
+) -> _core.Chain:
+    texts = [(name, texts_of(values)) for name, values in links]
+    return _core.Chain.make(texts, sample_rate, drops_unused)
 
 
 def restore(
@@ -71,7 +79,7 @@ def restore(
     takes_pcm: bool | None = None,
 ) -> "Chain":
     """Pickles name this function. One without `takes_pcm` is read as recipe format 1 is."""
-    native = make(links, sample_rate)
+    native = make(links, sample_rate, drops_unused=takes_pcm is None)
     if takes_pcm is None and links:
         _, tables = native.recipe().split("\n", 1)
         native = make(_core.Chain.from_recipe(f"format_version = 1\n{tables}").links(), sample_rate)
@@ -315,8 +323,8 @@ class Link(Chain):
         self._generator = Generator(make([(self._name, values)], sample_rate))
 
     @classmethod
-    def _preset(cls, name: str) -> Chain:
-        return Chain._of(_core.Chain.preset(cls._name, name))
+    def _preset(cls, name: str, overrides: dict[str, Any]) -> Chain:
+        return Chain._of(_core.Chain.preset(cls._name, name, texts_of(overrides)))
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """The transforms and steps, written by scripts/write_python_links.py. Do not edit."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
@@ -359,7 +359,9 @@ class Spectrogram(Link, name="spectrogram"):
         mels: int | None = None,
         window_kind: Literal["hann", "hamming", "blackman", "rectangular", "povey"] = "hann",
         win_length: int | str | None = None,
-        framing: Literal["centered", "uncentered", "whisper", "kaldi", "nemo", "hifigan"] = "centered",
+        framing: Literal[
+            "centered", "uncentered", "whisper", "kaldi", "nemo", "hifigan"
+        ] = "centered",
         edge: Literal["zeros", "nearest", "reflect"] = "zeros",
         remove_dc: bool = False,
         preemphasis: float = 0.0,
@@ -392,8 +394,22 @@ class Spectrogram(Link, name="spectrogram"):
         self._set(values, sample_rate)
 
     @classmethod
-    def preset(cls, name: Literal["whisper", "whisper-v3", "torchaudio", "kaldi", "ast", "clap", "parakeet", "hifigan"]) -> Chain:
-        """A chain that is known by a name.
+    def preset(
+        cls,
+        name: Literal[
+            "whisper",
+            "whisper-v3",
+            "torchaudio",
+            "kaldi",
+            "ast",
+            "clap",
+            "parakeet",
+            "hifigan",
+        ],
+        **overrides: Any,
+    ) -> Chain:
+        """A chain that is known by a name. The overrides are the command's flags, such as
+        mels=40, length="10s" or log_floor=1e-6, and None for a step removes it.
 
         Names:
             whisper: Whisper's features: 80 mels of 30 s at 16 kHz.
@@ -406,7 +422,7 @@ class Spectrogram(Link, name="spectrogram"):
             parakeet: The features of Parakeet and NeMo: 80 normalised mels at 16 kHz.
             hifigan: HiFi-GAN's log-mel: 80 mels at 22.05 kHz.
         """
-        return cls._preset(name)
+        return cls._preset(name, overrides)
 
 
 class Welch(Link, name="welch"):

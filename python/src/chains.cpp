@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <complex>
 
-#include <planeflow/chain.hpp>
+#include <planeflow/chain_options.hpp>
 #include <planeflow/dtype.hpp>
 
 #include <planeflow/ticks.hpp>
@@ -21,8 +21,10 @@
 namespace planeflow::python {
 namespace {
 
-/// A link's name, and the text of each value that is set.
-using LinkText = std::pair<std::string, std::map<std::string, std::optional<std::string>>>;
+/// The text of each value that is set.
+using ValueTexts = std::map<std::string, std::optional<std::string>>;
+/// A link's name, and its values.
+using LinkText = std::pair<std::string, ValueTexts>;
 
 nb::object to_python(const Parameter& parameter, const Value& value) {
   if (parameter.is_automatic(value)) return nb::cast(parameter.format(value));
@@ -68,22 +70,24 @@ Declaration declaration_of(const std::string& name) {
   return *found;
 }
 
-Chain make_chain(const std::vector<LinkText>& texts, std::optional<double> sample_rate) {
+Values values_of(const ValueTexts& texts) {
+  Values values;
+  for (const auto& [key, text] : texts) values[key] = text ? Value(*text) : Value();
+  return values;
+}
+
+Chain make_chain(const std::vector<LinkText>& texts, std::optional<double> sample_rate,
+                 bool drops_unused) {
   std::vector<Link> links;
   for (const auto& [name, given] : texts) {
-    Values values;
-    for (const auto& [key, text] : given) values[key] = text ? Value(*text) : Value();
-    links.emplace_back(declaration_of(name), values);
+    const Link link(declaration_of(name), values_of(given));
+    links.push_back(drops_unused ? link.without_unused_values() : link);
   }
   return Chain(std::move(links), sample_rate);
 }
 
-Chain preset(const std::string& link, const std::string& name) {
-  const std::vector<Declaration::Preset> presets = declaration_of(link).presets;
-  Parameter choice{.name = "preset"};
-  for (const auto& each : presets) choice.rules.choices.push_back(each.name);
-  const std::string chosen = std::get<std::string>(choice.parse(name));
-  return std::ranges::find(presets, chosen, &Declaration::Preset::name)->make();
+Chain preset(const std::string& link, const std::string& name, const ValueTexts& overrides) {
+  return ChainOptions(declaration_of(link), name).chain(values_of(overrides));
 }
 
 nb::list links_of(const Chain& chain) {
@@ -134,7 +138,7 @@ void add_chains(nb::module_& core) {
       .value("makes_windows", Declaration::Effect::makes_windows)
       .value("standardizes", Declaration::Effect::standardizes);
   nb::class_<Chain>(core, "Chain")
-      .def_static("make", make_chain, nb::arg(), nb::arg().none())
+      .def_static("make", make_chain, nb::arg(), nb::arg().none(), nb::arg() = false)
       .def_static("preset", preset)
       .def_static("from_recipe", [](const std::string& text) { return Chain::from_recipe(text); })
       .def_static("load", [](const std::filesystem::path& path) { return Chain::load(path); })
