@@ -32,6 +32,14 @@ def keeps_channels(parts: Recordings, labels: Any) -> bool | None:
     return has_examples and len(labels) != sum(math.prod(shape[:-1]) for shape in parts.shapes)
 
 
+def position_of_signals(parts: Recordings) -> Numbers:
+    if parts.is_list:
+        counts = [math.prod(shape[:-1]) for shape in parts.shapes]
+        return np.repeat(np.arange(len(counts)), counts)
+    leading = parts.shapes[0][:-1]
+    return np.arange(math.prod(leading)) // math.prod(leading[1:])
+
+
 def event_label(window: EventWindow, rule: str) -> str:
     names = list(window.labels)
     if not names:
@@ -85,6 +93,8 @@ class Examples:
         #: The number of signals, or of stacked recordings, and that of each example among them.
         self._sources = signals // self._channels
         self.source_of = firsts // self._channels
+        #: Where each example's first signal is in the list, or along the array's first axis.
+        self.index = position_of_signals(parts)[firsts]
         short = self._sources - len(np.unique(self.source_of))
         if short and found.request.events is None:
             what = "recordings" if stacks else "signals"

@@ -32,7 +32,7 @@ class Batch(Pair):
 
     #: How many columns of each example are not padding. They lie where the planes do.
     lengths: Any = None
-    #: The position of each example's signal, or stacked recording, as a NumPy array.
+    #: A NumPy array. Example `i` comes from `signals[index[i]]`, or has that as its first channel.
     index: Any = None
     #: Under `crop`, the sample of its signal at which each example starts, as a NumPy array.
     crop_starts: Any = None
@@ -70,15 +70,14 @@ class Feeder:
     ) -> tuple[Batch, Warnings]:
         """`starts` has those of the crops of all sources."""
         examples, (library, gpu) = self._examples, self._place
-        index = examples.source_of[chosen]
-        crop_starts = None if starts is None else starts[index]
+        crop_starts = None if starts is None else starts[examples.source_of[chosen]]
         plan = examples.plan_of(chosen, crop_starts)
         stream = self._place.stream()
         labels = None if self._labels is None else library.from_numpy(self._labels[chosen], gpu)
         lengths = library.from_numpy(examples.lengths[chosen], gpu)
         planes, warnings = self._planes(plan, *examples.layout_of(chosen), stream, cancellation)
         batch = Batch(planes, labels)
-        batch.lengths, batch.index, batch.crop_starts = lengths, index, crop_starts
+        batch.lengths, batch.index, batch.crop_starts = lengths, examples.index[chosen], crop_starts
         return batch, warnings
 
     def hand_over(self, batch: Batch) -> None:

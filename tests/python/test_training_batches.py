@@ -76,6 +76,20 @@ class Padding(Case):
         self.assertEqual(copy.index.tolist(), [0, 1, 2])
         self.assertIsInstance(batch, pf.Batch)
 
+    def test_index_is_a_position_in_what_was_given(self):
+        def index(signals, **options):
+            return indices(pf.batches(signals, SAME, 9, **options))[0]
+
+        folder, array = self.folder(), noise(3, 2, 50)
+        for number, channels in enumerate(array):
+            np.save(folder / f"{number}.npy", channels)
+        self.assertEqual(index(pf.read(folder, stack_channels=True)), [0, 2, 4])
+        self.assertEqual(index(pf.read(folder)), [0, 1, 2, 3, 4, 5])
+        for signals in (array, list(array)):
+            self.assertEqual(index(signals, stack_channels=True), [0, 1, 2])
+            self.assertEqual(index(signals, stack_channels=False), [0, 0, 1, 1, 2, 2])
+        self.assertEqual(index(array[0, 0]), [0])
+
     @needs("transformers", "torch")
     def test_lengths_give_whispers_attention_mask(self):
         import torch
