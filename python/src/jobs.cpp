@@ -49,11 +49,13 @@ Report wait_for_job_or_signal(Job job, const Cancellation* cancellation = nullpt
   return job.wait();
 }
 
-/// A job that is known to be quick runs on this thread, which saves waking another.
+/// A job that is known to be quick runs on this thread, which saves waking another. One with a
+/// cancellation runs ahead of its caller, and waits for no stream but `after`.
 auto make_planes(Pipeline& pipeline, const Plan& plan, const AnyBinding& signals,
                  const AnyBinding& planes, Address after, bool is_quick,
                  const Cancellation* cancellation) {
-  const JobOptions options{.after = stream_at(after)};
+  const JobOptions options{.after = stream_at(after),
+                           .follows_default_stream = after == 0 && cancellation == nullptr};
   std::vector<Warning> found;
   Report report = is_quick ? generate(pipeline, options, plan, signals, planes, &found)
                            : wait_for_job_or_signal(

@@ -46,6 +46,30 @@ TEST(After, NoInputIsReadBeforeTheWorkInItsStreamHasEnded) {
   }
 }
 
+TEST(After, AJobThatDoesNotFollowTheDefaultStreamEndsWhileThatIsBusy) {
+  Rig rig(Machine::simulated, {.chunk_size = KiB});
+  Bytes data(5000, 1);
+  const JobOptions options{.follows_default_stream = false};
+  // It has only copies, since the simulation runs one kernel at a time.
+  const auto on_device = [](const CudaChunk& /*chunk*/, Items<char> /*items*/) {};
+  // Allocating waits for all streams.
+  rig->run(options, on_device, inout(data));
+
+  const auto later = rig.device().make_stream("");
+  std::atomic<bool> released = false;
+  rig.device().launch_on(nullptr, [&] { released.wait(false); });
+  Job copies = rig->submit(options, on_device, inout(data));
+  Job on_host =
+      rig->submit(options, elementwise([](char x) -> char { return 2 * x; }), inout(data));
+  EXPECT_TRUE(copies.wait_for(10s));
+  EXPECT_TRUE(on_host.wait_for(10s));
+  released = true;
+  released.notify_all();
+  on_host.wait();
+  later->synchronize();
+  EXPECT_EQ(data, Bytes(data.size(), 2));
+}
+
 TEST(WaitOn, ReturnsBeforeAnyKernelOfADeviceJobHasRunAndHoldsTheStreamUp) {
   Rig rig(Machine::simulated, {.chunk_size = 100});
   const OnDevice<char> in(rig, Bytes(5000, 1));

@@ -81,6 +81,11 @@ class SimulatedDevice::SimulatedStream final : public detail::Stream {
     --device_->tally_.streams;
   }
 
+  void follow_default_stream(bool follows) override {
+    const std::scoped_lock lock(device_->mutex_);
+    queue_->is_blocking = follows;
+  }
+
   void upload(std::byte* device, const detail::Runs& from) override {
     const Lock lock = device_->enter();
     ++device_->tally_.uploads;
@@ -218,7 +223,9 @@ void SimulatedDevice::launch_on(CUstream_st* stream, std::function<void()> kerne
   const auto end = std::make_shared<Mark>();
   enqueue(queues_.front(), {Engine::kernel, std::move(kernel)});
   enqueue(queues_.front(), {.mark = end});
-  for (Queue& queue : queues_) enqueue(queue, {.awaited = end});
+  for (Queue& queue : queues_) {
+    if (queue.is_blocking) enqueue(queue, {.awaited = end});
+  }
 }
 
 std::unique_ptr<detail::Event> SimulatedDevice::mark(CUstream_st* stream, bool /*per_thread*/) {

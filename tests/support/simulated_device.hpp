@@ -116,6 +116,8 @@ class SimulatedDevice final : public detail::Device,
   };
   struct Queue {
     std::deque<Operation> operations;
+    /// Whether it waits for the default stream.
+    bool is_blocking = true;
   };
 
   /// Counts a device call, and throws if it is to fail.

@@ -40,6 +40,10 @@ struct JobOptions {
   std::function<void()> check{};
   /// False saves the CUDA events between steps, and leaves their times out of the report.
   bool time_steps = true;
+  /// False runs the job on non-blocking streams: it waits only for `after`, if that is not null,
+  /// and the default stream does not wait for it. The stage must then enqueue all on
+  /// `chunk.stream`.
+  bool follows_default_stream = true;
 };
 
 }  // namespace planeflow

@@ -29,9 +29,11 @@ Context::Context(int number, const Driver& driver)
 Context::Current::Current(const Context& context) noexcept : context_(&context) {
   context.driver_.get_current(&previous_);
   if (previous_ != context.context_) context.driver_.set_current(context.context_);
+  context.driver_.exchange_capture_mode(&capture_mode_);
 }
 
 Context::Current::~Current() {
+  context_->driver_.exchange_capture_mode(&capture_mode_);
   // Asked anew, since a stage may have changed it.
   CUcontext current = nullptr;
   context_->driver_.get_current(&current);

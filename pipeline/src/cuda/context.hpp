@@ -29,6 +29,9 @@ class Context {
 
   /// Makes the context current on this thread while it lives. `cudaSetDevice` cannot do that:
   /// putting back a thread's default of device 0 would create a context there.
+  ///
+  /// It also relaxes the thread's capture mode. While any thread captures a graph, CUDA would else
+  /// refuse each query, wait and allocation, and invalidate that graph.
   class Current {
    public:
     explicit Current(const Context& context) noexcept;
@@ -39,6 +42,7 @@ class Context {
    private:
     const Context* context_;
     CUcontext previous_ = nullptr;
+    CUstreamCaptureMode capture_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
   };
 
   [[nodiscard]] int number() const { return number_; }

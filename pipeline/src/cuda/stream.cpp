@@ -2,6 +2,8 @@
 #include <deque>
 #include <list>
 #include <map>
+#include <optional>
+#include <tuple>
 #include <utility>
 
 #include "cuda/context.hpp"
@@ -31,16 +33,16 @@ struct Relay {
   std::deque<std::function<void()>> callbacks;
 };
 
-/// A blocking stream that stages get to see. It is never destroyed, since a library may keep its
+/// A stream that stages get to see. It is never destroyed, since a library may keep its
 /// handle: PyTorch caches memory under it, and synchronises it later. Another lane gets it instead.
 class LastingStream {
  public:
-  explicit LastingStream(const Context& context) : owner_(context.number(), 0) {
+  LastingStream(const Context& context, bool blocking) : owner_(context.number(), 0, blocking) {
     const Context::Current current(context);
-    check(cudaStreamGetId(cudaStreamLegacy, &owner_.second), "cudaStreamGetId");
+    check(cudaStreamGetId(cudaStreamLegacy, &std::get<1>(owner_)), "cudaStreamGetId");
     const std::scoped_lock lock(spares().mutex);
     std::list<StreamHandle>& spare = spares().streams[owner_];
-    if (spare.empty()) spare.push_back(context.make_stream(true));
+    if (spare.empty()) spare.push_back(context.make_stream(blocking));
     stream_.splice(stream_.begin(), spare, spare.begin());
   }
   LastingStream(const LastingStream&) = delete;
@@ -55,9 +57,9 @@ class LastingStream {
   [[nodiscard]] cudaStream_t get() const { return stream_.front().get(); }
 
  private:
-  /// A device, and the id of its default stream. `cudaDeviceReset` destroys all streams, and the
-  /// default stream then has a new id.
-  using Owner = std::pair<int, unsigned long long>;
+  /// A device, the id of its default stream, and whether the stream is blocking. `cudaDeviceReset`
+  /// destroys all streams, and the default stream then has a new id.
+  using Owner = std::tuple<int, unsigned long long, bool>;
 
   struct Spares {
     std::mutex mutex;
@@ -77,12 +79,16 @@ class LastingStream {
 
 class CudaStream final : public Stream {
  public:
-  // The work stream is a blocking one on purpose. What the user has put on the default stream, be
-  // it a table just before the job or a kernel that forgot `chunk.stream`, then stays in order.
+  // The work stream starts as a blocking one on purpose. What the user has put on the default
+  // stream, be it a table just before the job or a kernel that forgot `chunk.stream`, then stays in
+  // order.
   CudaStream(std::shared_ptr<Context> context, const std::string& name)
-      : context_(std::move(context)), work_(*context_), callbacks_(context_->make_stream(false)) {
+      : context_(std::move(context)),
+        name_(name),
+        blocking_(*context_, true),
+        callbacks_(context_->make_stream(false)) {
     const Context::Current current(*context_);
-    name_stream(work_.get(), name);
+    name_stream(work_, name);
     name_stream(callbacks_.get(), name + " callbacks");
   }
   CudaStream(const CudaStream&) = delete;
@@ -90,7 +96,7 @@ class CudaStream final : public Stream {
 
   ~CudaStream() override {
     const Context::Current current(*context_);
-    ignore(cudaStreamSynchronize(work_.get()));
+    ignore(cudaStreamSynchronize(work_));
     ignore(cudaStreamSynchronize(callbacks_.get()));
     // After a fault nobody can tell whether a callback is still to come. Then the relay is left
     // behind, empty, for it to find.
@@ -100,6 +106,19 @@ class CudaStream final : public Stream {
       awaited = !std::exchange(relay_->callbacks, {}).empty();
     }
     if (awaited) relay_.release();  // NOLINT(bugprone-unused-return-value)
+  }
+
+  void follow_default_stream(bool follows) override {
+    if (!follows && !non_blocking_)
+      name_stream(non_blocking_.emplace(*context_, false).get(), name_);
+    cudaStream_t wanted = follows ? blocking_.get() : non_blocking_->get();
+    // The lane's buffers may still be in use. The first job finds them free, and so does not wait
+    // for the default stream through the blocking one.
+    if (std::exchange(has_had_work_, true) && wanted != work_) {
+      const Context::Current current(*context_);
+      order(work_, wanted);
+    }
+    work_ = wanted;
   }
 
   void upload(std::byte* device, const Runs& from) override {
@@ -112,19 +131,19 @@ class CudaStream final : public Stream {
 
   void gather(const Gather& work) override {
     const Context::Current current(*context_);
-    launch_gather(work, work_.get());
+    launch_gather(work, work_);
   }
 
   void zero(std::byte* device, std::size_t bytes) override {
     const Context::Current current(*context_);
-    check(cudaMemsetAsync(device, 0, bytes, work_.get()), "cudaMemsetAsync");
+    check(cudaMemsetAsync(device, 0, bytes, work_), "cudaMemsetAsync");
   }
 
   void launch(const std::function<void()>& stage, bool per_thread) override {
     const Context::Current current(*context_);
     // What this thread left unchecked earlier is not the stage's fault.
     cudaGetLastError();
-    if (per_thread) order(work_.get(), cudaStreamPerThread);
+    if (per_thread) order(work_, cudaStreamPerThread);
     try {
       stage();
     } catch (...) {
@@ -133,13 +152,13 @@ class CudaStream final : public Stream {
       throw;
     }
     const cudaError_t status = cudaGetLastError();
-    if (per_thread) order(cudaStreamPerThread, work_.get());
+    if (per_thread) order(cudaStreamPerThread, work_);
     check(status, "a CUDA call or a kernel launch of the stage");
   }
 
   std::unique_ptr<Event> record(bool timed) override {
     const Context::Current current(*context_);
-    return std::make_unique<CudaEvent>(context_, work_.get(), timed);
+    return std::make_unique<CudaEvent>(context_, work_, timed);
   }
 
   // A callback stalls its stream until it returns, which costs the link 6% with 8 MiB copies. So
@@ -159,15 +178,10 @@ class CudaStream final : public Stream {
 
   void synchronize() override {
     const Context::Current current(*context_);
-    // The caller's graph capture would forbid the wait, which would look like a broken context.
-    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
-    ignore(cudaThreadExchangeStreamCaptureMode(&mode));
-    const cudaError_t status = cudaStreamSynchronize(work_.get());
-    ignore(cudaThreadExchangeStreamCaptureMode(&mode));
-    check(status, "work on the GPU");
+    check(cudaStreamSynchronize(work_), "work on the GPU");
   }
 
-  CUstream_st* handle() override { return work_.get(); }
+  CUstream_st* handle() override { return work_; }
 
  private:
   /// Makes later work of `second` wait for what is in `first` now.
@@ -180,19 +194,24 @@ class CudaStream final : public Stream {
     const Context::Current current(*context_);
     if (runs.rows > 1 && runs.pitch <= widest_pitch) {
       check(cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, runs.width, runs.rows,
-                              cudaMemcpyDefault, work_.get()),
+                              cudaMemcpyDefault, work_),
             what);
       return;
     }
     for (std::size_t row = 0; row < runs.rows; ++row) {
       check(cudaMemcpyAsync(to + row * to_pitch, from + row * from_pitch, runs.width,
-                            cudaMemcpyDefault, work_.get()),
+                            cudaMemcpyDefault, work_),
             what);
     }
   }
 
   std::shared_ptr<Context> context_;
-  LastingStream work_;
+  std::string name_;
+  LastingStream blocking_;
+  std::optional<LastingStream> non_blocking_;
+  /// One of those two.
+  cudaStream_t work_ = blocking_.get();
+  bool has_had_work_ = false;
   StreamHandle callbacks_;
   std::unique_ptr<Relay> relay_ = std::make_unique<Relay>();
 };

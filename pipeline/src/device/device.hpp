@@ -56,6 +56,10 @@ class Stream {
   /// Waits for its work and its callbacks.
   virtual ~Stream() = default;
 
+  /// Whether later work is in order with the default stream's, as it is at first. It may change the
+  /// handle.
+  virtual void follow_default_stream(bool follows) = 0;
+
   /// The runs are pinned or device memory. On this device they lie packed.
   virtual void upload(std::byte* device, const Runs& from) = 0;
   virtual void download(const Runs& to, const std::byte* device) = 0;

@@ -91,8 +91,9 @@ HostBackend::HostBackend(Dispatcher& dispatcher, const Config& config, std::size
 void HostBackend::prepare(JobState& job, Device* device) {
   try {
     job.data.locate(device);
-    if (device != nullptr) {
-      std::shared_ptr<Event> end = device->mark(job.spec.options.after, job.spec.per_thread_stream);
+    const JobOptions& options = job.spec.options;
+    if (device != nullptr && (options.after != nullptr || options.follows_default_stream)) {
+      std::shared_ptr<Event> end = device->mark(options.after, job.spec.per_thread_stream);
       if (end) job.earlier_work.push_back(std::move(end));
     }
   } catch (const EngineError&) {

@@ -107,6 +107,7 @@ void DeviceBackend::prepare(JobState& state) {
 
 void DeviceBackend::mark_earlier_work(DeviceJob& job) {
   const JobSpec& spec = job.state.spec;
+  if (spec.options.after == nullptr && !spec.options.follows_default_stream) return;
   if (job.routing.has_foreign_memory && spec.options.after == nullptr) {
     devices_.front()->await_callers_device();
   }

@@ -37,6 +37,7 @@ Issuer::~Issuer() {
 }
 
 void Issuer::begin(Flight& flight) {
+  stream_->follow_default_stream(flight.state->spec.options.follows_default_stream);
   device_->with_current([&] { memory_.begin_chunk(flight.state->plan->lane_bytes()); });
   for (const auto& event : flight.job->after) wait_for(*event);
   if (flight.carries_to) place_shared(flight);
