@@ -12,7 +12,7 @@ find_package(nanobind 2.9 CONFIG REQUIRED)
 
 nanobind_add_module(planeflow_python STABLE_ABI NB_SUPPRESS_WARNINGS
   src/bindings.cpp src/chains.cpp src/files.cpp src/gil.cpp src/jobs.cpp src/module.cpp
-  src/plans.cpp src/runs.cpp)
+  src/plans.cpp src/runs.cpp src/streams.cpp)
 # nanobind's own sources are not for the linter.
 get_directory_property(theirs BUILDSYSTEM_TARGETS)
 list(FILTER theirs INCLUDE REGEX "^nanobind")

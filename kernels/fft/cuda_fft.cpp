@@ -10,7 +10,7 @@
 
 #include <planeflow/detail/sizes.hpp>
 
-#include "common/cuda_check.hpp"
+#include "common/cuda_capture.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -37,17 +37,18 @@ class PlanHandle {
 };
 
 struct FftPlan {
-  FftPlan(std::size_t size, std::size_t batch, cudaStream_t stream) {
+  FftPlan(std::size_t size, std::size_t batch) {
     auto length = static_cast<long long>(size);
     check_cufft(cufftSetAutoAllocation(handle.get(), 0), "cufftSetAutoAllocation");
     check_cufft(cufftMakePlanMany64(handle.get(), 1, &length, nullptr, 1, 0, nullptr, 1, 0,
                                     CUFFT_C2C, static_cast<long long>(batch), &work_bytes),
                 "cufftMakePlanMany64");
-    check_cufft(cufftSetStream(handle.get(), stream), "cufftSetStream");
   }
 
   PlanHandle handle;
   std::size_t work_bytes = 0;
+  /// A graph refers to the plan's tables for as long as it lives.
+  bool is_in_graph = false;
 };
 
 /// All plans of a lane are one state. Signals of unequal lengths need more of them than a lane
@@ -66,11 +67,14 @@ std::size_t CudaFft::padded(std::size_t batch) {
 int CudaFft::plan(std::size_t size, std::size_t batch) {
   auto& plans = chunk_->state<FftPlans>("cuFFT plans", [] { return FftPlans(); });
   const std::tuple key{size, padded(batch)};
-  if (plans.size() >= most_plans && !plans.contains(key)) {
+  const bool is_captured = is_being_captured(chunk_->stream);
+  if (plans.size() >= most_plans && !plans.contains(key) && !is_captured) {
     check_cuda(cudaStreamSynchronize(chunk_->stream), "work on the GPU");
-    plans.clear();
+    std::erase_if(plans, [](const auto& entry) { return !entry.second.is_in_graph; });
   }
-  const FftPlan& plan = plans.try_emplace(key, size, padded(batch), chunk_->stream).first->second;
+  FftPlan& plan = plans.try_emplace(key, size, padded(batch)).first->second;
+  plan.is_in_graph |= is_captured;
+  check_cufft(cufftSetStream(plan.handle.get(), chunk_->stream), "cufftSetStream");
   if (plan.work_bytes > work_.size()) {
     work_ = {chunk_->scratch<std::byte>(plan.work_bytes), plan.work_bytes};
   }

@@ -61,14 +61,14 @@ class CudaTileExecutor final : public TileExecutor {
   void begin_batch(std::span<const ReadyTile> tiles) override {
     constexpr std::size_t batches_per_mark = 32;
     ++batches_;
-    if (batches_ % batches_per_mark == 0) wait_for_last_mark(chunk_);
+    if (batches_ % batches_per_mark == 0 && chunk_.lanes > 0) wait_for_last_mark(chunk_);
     batch_ = next_tile_batch(tiles, *sizes_);
     listed_.reset();
   }
 
   void check_loads(std::span<const LoadWork> loads) override {
     const TileTask& task = *tile().task;
-    if (is_unchecked() && chain().signals() == dtype_of<double> &&
+    if (statistics_ != nullptr && is_unchecked() && chain().signals() == dtype_of<double> &&
         !chain().rounding().needs_moments() && task.samples.count == task.length) {
       note_drowned(signals_.moments_on_device(chain().signals(), loads), loads.size(), notes(0, {}),
                    chunk_.stream);

@@ -31,12 +31,17 @@ DType value_type(DType planes) {
   return planes == dtype_of<std::complex<float>> ? dtype_of<float> : planes;
 }
 
+/// If the planes are of a complex type.
+void require_complex_values(const JobPlan& job, DType planes) {
+  if (value_type(planes) != planes && job.plan().count() > 0 && job.plan().shape(0).channels != 2)
+    refuse_parameter("the output is of complex64, but the chain gives no complex values");
+}
+
 /// The number of the output's elements for each plane.
 Lengths elements_of(const JobPlan& job, DType planes) {
   const Lengths& values = job.planes();
   if (value_type(planes) == planes || values.count() == 0) return values;
-  if (job.plan().shape(0).channels != 2)
-    refuse_parameter("the output is of complex64, but the chain gives no complex values");
+  require_complex_values(job, planes);
   std::vector<std::size_t> halves(values.count());
   for (std::size_t plane = 0; plane < halves.size(); ++plane) halves[plane] = values[plane] / 2;
   return Lengths(halves);
@@ -221,7 +226,8 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, const Plan& plan,
                      .max_items = asked.max_items,
                      .trace = asked.trace,
                      .after = asked.after,
-                     .time_steps = asked.time_steps};
+                     .time_steps = asked.time_steps,
+                     .follows_default_stream = asked.follows_default_stream};
   const std::shared_ptr<Source> files = files_of(signals);
   const auto for_gpu = files ? first_stored(*files, job->plan, Backend::cuda) : std::nullopt;
   const auto [backend, why] =
@@ -277,20 +283,27 @@ template <class ChunkType>
 void enqueue_on(Backend backend, const ChunkType& chunk, const Plan& plan, const AnyItems& signals,
                 DType dtype, void* planes, std::size_t elements) {
   require_lengths(lengths_of_items(signals), plan.signals());
-  JobPlan job(plan, signals.dtype(), value_type(dtype));
-  const Chain& chain = job.index().chain();
-  if (!chain.runs_on(backend))
-    refuse_parameter(chain.name() + " and its steps cannot run on this back end");
-  const Lengths wanted = elements_of(job, dtype);
+  const auto job = whole_planes(backend, plan, signals.dtype(), dtype);
+  const Lengths wanted = elements_of(*job, dtype);
   if (wanted.total() != elements) refuse_output_size(wanted, elements);
-  job.keep_whole(backend, enqueue_allowance);
   if (plan.count() > 0)
     run_stage(
         chunk,
-        {job, {0, job.count()}, addresses_of(signals), true, static_cast<std::byte*>(planes)});
+        {*job, {0, job->count()}, addresses_of(signals), true, static_cast<std::byte*>(planes)});
 }
 
 }  // namespace
+
+std::shared_ptr<const JobPlan> whole_planes(Backend backend, const Plan& plan, DType signals,
+                                            DType planes) {
+  auto job = std::make_shared<JobPlan>(plan, signals, value_type(planes));
+  const Chain& chain = job->index().chain();
+  if (!chain.runs_on(backend))
+    refuse_parameter(chain.name() + " and its steps cannot run on this back end");
+  require_complex_values(*job, planes);
+  job->keep_whole(backend, enqueue_allowance);
+  return job;
+}
 
 Plan plan_for(const Chain& chain, const AnyBinding& signals) {
   const Chain typed = chain.for_samples(signals.dtype());

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -31,6 +32,10 @@ struct StageWork {
   /// in a uniform job.
   std::function<void(ReadyTile&, const JobItem*)> classify{};
 };
+
+/// The plan of an `enqueue`, which makes whole planes of whole signals. `planes` may be complex.
+std::shared_ptr<const JobPlan> whole_planes(Backend backend, const Plan& plan, DType signals,
+                                            DType planes);
 
 /// These return early if the job has been cancelled.
 void run_stage(const HostChunk& chunk, const StageWork& work);

@@ -2,9 +2,10 @@
 
 import numbers
 import os
+import sys
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,9 @@ from ._rates import MixedRates, call_for_each_rate
 from ._recordings import as_list_if_column
 from ._spelling import with_keywords
 from ._xarray import Labelled, numbered_axis, wants_xarray
+
+if TYPE_CHECKING:
+    from .torch import ChainModule
 
 
 class Axis(NamedTuple):
@@ -106,13 +110,18 @@ class Chain:
         native = _core.Chain.make([], None) if not links else links[0]._native
         for link in links[1:]:
             native = native.join(link._native)
+        self._hold(native)
+
+    def _hold(self, native: _core.Chain) -> None:
         self._generator = Generator(native)
+        # PyTorch's compiler can read these, and cannot call into C++.
+        self._recipe, self._sample_rate = native.recipe(), native.sample_rate()
 
     @staticmethod
     def _of(native: _core.Chain) -> "Chain":
         links = native.links()
         chain: Chain = object.__new__(Link._by_name[links[0][0]] if len(links) == 1 else Chain)
-        chain._generator = Generator(native)
+        chain._hold(native)
         return chain
 
     @property
@@ -145,8 +154,8 @@ class Chain:
                 name of a dimension.
             sample_rate: The signals' rate in Hz, unless the chain or their file states it. For a
                 list of signals it may be a list.
-            dtype: float32, which is the default, float16 or uint8. Complex results are complex64
-                by default, and else have a last axis for their two parts.
+            dtype: float32, which is the default, float16, uint8, or for PyTorch bfloat16. Complex
+                results are complex64 by default, and else have a last axis for their two parts.
             out: An array of the result's shape, to fill and to return.
             like: The result's library, as "numpy", "torch", "cupy" or "jax", or an array whose
                 library and device it takes. The default is the signals' own. "xarray" gives a
@@ -159,12 +168,36 @@ class Chain:
                 For a list of signals it may be a list of such lists.
             pcm: Whether integers are PCM, whose full scale stands for -1 to 1, or stand for their
                 values. The default is `takes_pcm`.
-            pipeline: Runs the job, in place of the default one.
+            pipeline: Runs the job, in place of the default one. Without it, a call on GPU arrays
+                of PyTorch or CuPy only enqueues its kernels on their current stream.
 
         Returns:
             An array with the signals' other axes, an axis of windows if the chain has a `Window`,
             and then those of `shape`.
         """
+        torch = sys.modules.get("torch")
+        if torch is not None and torch.compiler.is_compiling():
+            from .torch import call_in_graph, call_outside_graph
+
+            own = {
+                "axis": axis,
+                "sample_rate": sample_rate,
+                "dtype": dtype,
+                "stack_channels": stack_channels,
+                "pcm": pcm,
+            }
+            others = {
+                "out": out,
+                "like": like,
+                "device": device,
+                "events": events,
+                "pipeline": pipeline,
+            }
+            if all(other is None for other in others.values()):
+                if (planes := call_in_graph(self, signals, **own)) is not None:
+                    return planes
+            if torch.compiler.is_dynamo_compiling():
+                return call_outside_graph(self, signals, stack=stack, **own, **others)
         given = signals = as_list_if_column(signals)
         labelled = None
         if like is not None and wants_xarray(like):
@@ -215,6 +248,25 @@ class Chain:
         )
         return call_for_each_rate(call, given, rates)
 
+    def torch(
+        self,
+        *,
+        sample_rate: float | None = None,
+        dtype: Any = None,
+        axis: int | None = None,
+        stack_channels: bool = False,
+        pcm: bool | None = None,
+    ) -> "ChainModule":
+        """The chain as a `torch.nn.Module`, from one tensor to its planes.
+
+        It can be compiled, captured in a CUDA graph, exported and pickled. It has no gradient. The
+        keywords are those of a call.
+        """
+        from .torch import ChainModule
+
+        chain = self if sample_rate is None else self.with_sample_rate(sample_rate)
+        return ChainModule(chain, dtype, axis, stack_channels, pcm)
+
     def __or__(self, other: "Chain") -> "Chain":
         return Chain(self, other) if isinstance(other, Chain) else NotImplemented
 
@@ -243,7 +295,7 @@ class Chain:
     @property
     def sample_rate(self) -> float | None:
         """Of the input signals, in Hz, if it has been stated."""
-        return self._native.sample_rate()
+        return self._sample_rate
 
     @property
     def needs_sample_rate(self) -> bool:
@@ -290,7 +342,7 @@ class Chain:
 
     def recipe(self) -> str:
         """The chain as TOML, which gives the same planes from the command line and from C++."""
-        return self._native.recipe()
+        return self._recipe
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the recipe. An earlier file is replaced in one step."""
@@ -320,7 +372,7 @@ class Link(Chain):
             Link._by_name[name] = cls
 
     def _set(self, values: dict[str, Any], sample_rate: float | None = None) -> None:
-        self._generator = Generator(make([(self._name, values)], sample_rate))
+        self._hold(make([(self._name, values)], sample_rate))
 
     @classmethod
     def _preset(cls, name: str, overrides: dict[str, Any]) -> Chain:

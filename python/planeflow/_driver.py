@@ -1,12 +1,27 @@
-"""The one thing that the package asks of CUDA's driver itself, whichever library has used a GPU."""
+"""What the package asks of CUDA's driver itself, whichever library has used a GPU."""
 
 import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+
+CAPTURE_MODE_RELAXED = 2
 
 
 @cache
 def driver() -> ctypes.CDLL:
     return ctypes.CDLL("libcuda.so.1")
+
+
+@contextmanager
+def beside_captures() -> Iterator[None]:
+    """Lets this thread allocate and wait, which would invalidate another thread's graph capture."""
+    mode = ctypes.c_int(CAPTURE_MODE_RELAXED)
+    driver().cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
+    try:
+        yield
+    finally:
+        driver().cuThreadExchangeStreamCaptureMode(ctypes.byref(mode))
 
 
 def wait_for_gpus() -> bool:

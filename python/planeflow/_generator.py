@@ -6,11 +6,12 @@ import weakref
 from typing import Any
 
 from . import _core
+from ._enqueue import Enqueuer
 from ._errors import SignalError, warn
 from ._forks import no_fork
-from ._libraries import Array, Shape
-from ._outputs import GivenArray, NewArray, in_elements, plane_type
-from ._pipeline import Pipeline, pipeline_for
+from ._libraries import TORCH, Array, Shape
+from ._outputs import GivenArray, NewArray, in_elements, is_bfloat16, plane_type
+from ._pipeline import Pipeline, default_pool, pipeline_for
 from ._places import Place, choose_place, leading_place, place_of
 from ._plans import Planned, planned, request_for
 from ._rates import given_rates
@@ -50,6 +51,7 @@ class Generator:
         self._by_rate: dict[float, Generator] = {}
         self._for_complex: Generator | None = None
         self._quick: tuple[weakref.ref[Pipeline], int, int] | None = None
+        self._enqueuer: Enqueuer | None = None
 
     def at(self, rate: float | None) -> "Generator":
         if rate is None:
@@ -138,6 +140,53 @@ class Generator:
             raise recordings.error_at(plan.signal_of(error.signal), error.problem) from None
         warn((text, at if at is None else plan.signal_of(at)) for text, at in warnings)
 
+    def _enqueuer_for(self, recordings: Recordings, found: Planned, dtype: str) -> Enqueuer | None:
+        """None if the planes are better made in tiles."""
+        known = self._enqueuer
+        if known is None or not known.is_for(found, recordings.dtype, dtype):
+            known = self._enqueuer = Enqueuer(found, recordings.dtype, dtype)
+        return None if known.wants_tiles and not recordings.place.library.is_capturing() else known
+
+    def _packed(
+        self,
+        recordings: Recordings,
+        found: Planned,
+        out: Array,
+        shape: Shape,
+        dtype: str,
+        place: Place,
+        pipeline: Pipeline | None,
+    ) -> Array:
+        """All planes one after another, in `out` or in a new array."""
+        size = math.prod(shape)
+
+        def output_for(stream: int | None) -> NewArray | GivenArray:
+            if out is not None:
+                return GivenArray(out, stream, recordings.arrays)
+            return NewArray(
+                shape, dtype, place, stream, pipeline.pool if pipeline else default_pool()
+            )
+
+        has_stream = place.gpu is not None and place.library.has_streams
+        if has_stream and place == recordings.place and pipeline is None:
+            with place.library.on(place.gpu):
+                if size == 0:
+                    return output_for(None).finish()
+                if enqueue := self._enqueuer_for(recordings, found, dtype):
+                    output = output_for(None)
+                    enqueue(recordings, output.address)
+                    return output.finish()
+
+        leader = leading_place(recordings.place, place)
+        with leader.library.on(leader.gpu), place.library.on(place.gpu):
+            stream = leader.stream()
+            pipeline = pipeline_for(pipeline, leader.gpu)
+            output = output_for(stream)
+            if size > 0:
+                planes = _core.Binding.planes(output.address, dtype, size)
+                self._fill(planes, recordings, found, pipeline, stream)
+            return output.finish()
+
     def __call__(
         self,
         recordings: Recordings,
@@ -150,7 +199,11 @@ class Generator:
         pipeline: Pipeline | None,
     ) -> Any:
         place = output_place(recordings.place, out, dtype, like, device)
-        dtype = plane_type(dtype if out is None else out.dtype, found.is_complex)
+        dtype = dtype if out is None else out.dtype
+        rounds = is_bfloat16(dtype)
+        if rounds and place.library is not TORCH:
+            raise TypeError('planes of bfloat16 are tensors of PyTorch; give like="torch"')
+        dtype = "float32" if rounds else plane_type(dtype, found.is_complex)
         shapes = [in_elements(shape, dtype) for shape in found.shapes]
         sizes = [math.prod(shape) for shape in shapes]
         gives_list = recordings.is_list and not stack and out is None
@@ -162,19 +215,11 @@ class Generator:
         if out is not None and tuple(out.shape) != shape:
             raise ValueError(f"the planes have the shape {shape}, but out has {tuple(out.shape)}")
 
-        leader = leading_place(recordings.place, place)
-        with leader.library.on(leader.gpu), place.library.on(place.gpu):
-            stream = leader.stream()
-            pipeline = pipeline_for(pipeline, leader.gpu)
-            output: NewArray | GivenArray
-            if out is None:
-                output = NewArray(shape, dtype, place, stream, pipeline.pool)
-            else:
-                output = GivenArray(out, stream, recordings.arrays)
-            if any(sizes):
-                planes = _core.Binding.planes(output.address, dtype, sum(sizes))
-                self._fill(planes, recordings, found, pipeline, stream)
-            result = output.finish()
+        result = self._packed(
+            recordings, found, None if rounds else out, shape, dtype, place, pipeline
+        )
+        if rounds:
+            result = result.bfloat16() if out is None else out.copy_(result)
         if not gives_list:
             return result
         ends = zip(itertools.accumulate(sizes), sizes, shapes, strict=True)

@@ -14,17 +14,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._driver import beside_captures
 
 Array = Any
 Shape = tuple[int, ...]
 DLPACK_GPU_TYPES = (2, 13)
-IN_CAPTURE = "a CUDA graph cannot capture planeflow; make the planes outside the graph, with out="
+IN_CAPTURE = (
+    "a CUDA graph cannot capture a pipeline's job, but only a chain's call from GPU arrays to a "
+    "GPU array of the same library, without pipeline="
+)
+NO_GRADIENT = (
+    "this tensor requires a gradient, and planeflow has none; give tensor.detach(), or call it "
+    "under torch.no_grad()"
+)
 
 
 @cache
 def name_of(dtype: np.dtype[Any]) -> str:
     """NumPy takes microseconds to spell it."""
     return dtype.name
+
+
+@cache
+def name_in_torch(dtype: object) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def host_view(address: int, shape: Shape, dtype: str) -> NDArray[Any]:
@@ -57,6 +70,8 @@ class Library:
     """NumPy, and what the others do as it does."""
 
     name = module_name = "numpy"
+    #: Whether a call can enqueue on the library's own streams.
+    has_streams = False
 
     @cached_property
     def xp(self) -> Any:
@@ -85,6 +100,13 @@ class Library:
     def is_packed(self, array: Array) -> bool:
         return bool(array.flags.c_contiguous)
 
+    def detached(self, array: Array) -> Array:
+        return array
+
+    def address(self, array: Array) -> int:
+        """On a GPU, for a library that `has_streams`."""
+        raise NotImplementedError
+
     def current_gpu(self) -> int:
         return 0
 
@@ -92,9 +114,19 @@ class Library:
         """Makes the GPU current."""
         return nullcontext()
 
-    def stream(self) -> int:
-        """The current one of the current GPU. Raises if a graph is capturing it."""
+    def any_stream(self, gpu: int | None) -> int:
+        """The current one. That GPU is current."""
         return 0
+
+    def is_capturing(self) -> bool:
+        """Whether a graph is capturing the current stream."""
+        return False
+
+    def stream(self) -> int:
+        """The current one of the current GPU, for a pipeline's job to follow."""
+        if self.is_capturing():
+            raise RuntimeError(IN_CAPTURE)
+        return self.any_stream(self.current_gpu())
 
     def record_event(self) -> Any:
         """An event after the work that is on the current stream."""
@@ -134,6 +166,7 @@ class Library:
 
 class Torch(Library):
     name = module_name = "torch"
+    has_streams = True
 
     def gpu_of(self, array: Array) -> int | None:
         torch = self.xp
@@ -142,38 +175,45 @@ class Torch(Library):
             torch._C._TorchDispatchModeKey.PROXY
         ):
             raise RuntimeError(
-                "planeflow cannot be traced, since the trace would hold this example's planes as "
-                "constants; make the planes outside the module, and trace the rest"
+                "this call cannot be traced, since the trace would hold this example's planes as "
+                "constants; chain.torch() gives a module that can"
             )
-        if array.requires_grad or torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
-            raise ValueError(
-                "this tensor requires a gradient, and planeflow has none; give tensor.detach()"
-            )
-        return array.device.index if array.is_cuda else None
+        is_dual = torch.autograd.forward_ad.unpack_dual(array).tangent is not None
+        if is_dual or (array.requires_grad and torch.is_grad_enabled()):
+            raise ValueError(NO_GRADIENT)
+        return array.get_device() if array.is_cuda else None
 
     def dtype_of(self, array: Array) -> str:
-        return str(array.dtype).removeprefix("torch.")
+        return name_in_torch(array.dtype)
 
     def to_numpy(self, array: Array) -> NDArray[Any]:
         if self.dtype_of(array).startswith(("bfloat", "float8")):
             array = array.float()
-        return np.asarray(array.resolve_conj().resolve_neg().numpy())
+        return np.asarray(array.detach().resolve_conj().resolve_neg().numpy())
 
     def from_numpy(self, array: NDArray[Any], gpu: int | None) -> Array:
         tensor = self.xp.from_numpy(array)
         return tensor if gpu is None else tensor.to(f"cuda:{gpu}")
 
-    def options(self, dtype: str, gpu: int | None) -> dict[str, Any]:
-        return {"dtype": getattr(self.xp, dtype), "device": "cpu" if gpu is None else f"cuda:{gpu}"}
-
     def empty(self, shape: Shape, dtype: str, gpu: int | None) -> Array:
-        return self.xp.empty(shape, **self.options(dtype, gpu))
+        return self.xp.empty(
+            shape, dtype=getattr(self.xp, dtype), device="cpu" if gpu is None else gpu
+        )
 
     def packed(self, array: Array, dtype: str) -> Array:
+        if name_in_torch(array.dtype) == dtype and self.is_packed(array):
+            return array
         return array.to(getattr(self.xp, dtype)).resolve_conj().resolve_neg().contiguous()
 
     def is_packed(self, array: Array) -> bool:
         return bool(array.is_contiguous() and not array.is_conj() and not array.is_neg())
+
+    def detached(self, array: Array) -> Array:
+        return array.detach()
+
+    def address(self, array: Array) -> int:
+        address: int = array.data_ptr()
+        return address
 
     def current_gpu(self) -> int:
         if not self.xp.cuda.is_available():
@@ -183,10 +223,12 @@ class Torch(Library):
     def on(self, gpu: int | None) -> AbstractContextManager[Any]:
         return nullcontext() if gpu is None else self.xp.cuda.device(gpu)
 
-    def stream(self) -> int:
-        if self.xp.cuda.is_current_stream_capturing():
-            raise RuntimeError(IN_CAPTURE)
-        return int(self.xp.cuda.current_stream().cuda_stream)
+    def any_stream(self, gpu: int | None) -> int:
+        # Compiled code asks in this way too. `current_stream` takes as long as a kernel's launch.
+        return int(self.xp._C._cuda_getCurrentRawStream(gpu))
+
+    def is_capturing(self) -> bool:
+        return bool(self.xp.cuda.is_current_stream_capturing())
 
     def record_event(self) -> Any:
         return self.xp.cuda.current_stream().record_event()
@@ -244,8 +286,13 @@ class Torch(Library):
     def side_stream(self, gpu: int | None) -> Any:
         return None if gpu is None else self.xp.cuda.Stream(gpu)
 
-    def ahead_on(self, side_stream: Any) -> AbstractContextManager[Any]:
-        return nullcontext() if side_stream is None else self.xp.cuda.stream(side_stream)
+    @contextmanager
+    def ahead_on(self, side_stream: Any) -> Iterator[None]:
+        if side_stream is None:
+            yield
+            return
+        with beside_captures(), self.xp.cuda.stream(side_stream):
+            yield
 
     def take_over(self, array: Array) -> None:
         if array.is_cuda:
@@ -254,9 +301,13 @@ class Torch(Library):
 
 class CuPy(Library):
     name = module_name = "cupy"
+    has_streams = True
 
     def gpu_of(self, array: Array) -> int | None:
         return int(array.device.id)
+
+    def address(self, array: Array) -> int:
+        return int(array.data.ptr)
 
     def current_gpu(self) -> int:
         return int(self.xp.cuda.runtime.getDevice())
@@ -265,11 +316,12 @@ class CuPy(Library):
         device: AbstractContextManager[Any] = self.xp.cuda.Device(gpu)
         return device
 
-    def stream(self) -> int:
+    def any_stream(self, gpu: int | None) -> int:
+        return int(self.xp.cuda.get_current_stream().ptr)
+
+    def is_capturing(self) -> bool:
         stream = self.xp.cuda.get_current_stream()
-        if stream.ptr != 0 and stream.is_capturing():
-            raise RuntimeError(IN_CAPTURE)
-        return int(stream.ptr)
+        return bool(stream.ptr != 0 and stream.is_capturing())
 
     def record_event(self) -> Any:
         return self.xp.cuda.get_current_stream().record(self.xp.cuda.Event(disable_timing=True))
@@ -319,7 +371,7 @@ class CuPy(Library):
             cuda.runtime.deviceSynchronize()
             return memory
 
-        with side_stream, cuda.using_allocator(allocate_unused):
+        with beside_captures(), side_stream, cuda.using_allocator(allocate_unused):
             yield
 
 

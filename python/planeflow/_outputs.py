@@ -29,6 +29,11 @@ def plane_type(dtype: Any, is_complex: bool) -> str:
     return name
 
 
+def is_bfloat16(dtype: Any) -> bool:
+    """PyTorch rounds such planes from float32."""
+    return dtype is not None and str(dtype) in ("bfloat16", "torch.bfloat16")
+
+
 def in_elements(shape: Shape, dtype: str) -> Shape:
     """A complex element takes the place of the last axis, which has the two parts."""
     return shape[:-1] if dtype == "complex64" else shape
@@ -47,7 +52,9 @@ def new_on_host(shape: Shape, dtype: str, pool: HostPool) -> NDArray[Any]:
 
 
 class NewArray:
-    def __init__(self, shape: Shape, dtype: str, place: Place, stream: int, pool: HostPool) -> None:
+    def __init__(
+        self, shape: Shape, dtype: str, place: Place, stream: int | None, pool: HostPool
+    ) -> None:
         self._place = place
         if place.gpu is None:
             self._array = new_on_host(shape, dtype, pool)
@@ -64,7 +71,7 @@ class NewArray:
 class GivenArray:
     """An `out`. One with gaps is filled from a packed array when the job has ended."""
 
-    def __init__(self, out: Array, stream: int, inputs: Iterable[Array]) -> None:
+    def __init__(self, out: Array, stream: int | None, inputs: Iterable[Array]) -> None:
         library, gpu = place = place_of(out)
         if library is JAX:
             raise TypeError("out cannot be a JAX array, since those never change")

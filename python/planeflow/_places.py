@@ -83,8 +83,13 @@ def leading_place(*places: Place) -> Place:
     return (on_gpus or places)[0]
 
 
-def address_of(array: Array, place: Place, stream: int) -> int:
-    """Of a packed array. On a GPU, its library makes `stream` wait for the work on it."""
+def address_of(array: Array, place: Place, stream: int | None) -> int:
+    """Of a packed array. On a GPU, its library makes `stream` wait for the work on it.
+
+    None stands for the library's current stream, which has no need to.
+    """
     if place.gpu is None:
         return place.library.to_numpy(array).ctypes.data
-    return _core.address(array.__dlpack__(stream=stream or DEFAULT_STREAM))
+    if stream is None:
+        return place.library.address(array)
+    return _core.address(place.library.detached(array).__dlpack__(stream=stream or DEFAULT_STREAM))

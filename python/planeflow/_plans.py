@@ -11,6 +11,9 @@ from ._files import EventWindow, Signal
 from ._libraries import Shape
 from ._recordings import Recordings, lengths_of
 
+NO_RATE = "this chain needs the signals' sample rate; give sample_rate="
+TOO_SHORT = "no signal is long enough to give a plane"
+
 
 class Request(NamedTuple):
     """All that a plan depends on, beside its chain."""
@@ -115,7 +118,7 @@ def native_plan(
 ) -> _core.Plan:
     _, rates, channels, stacks, _ = request
     if chain.needs_sample_rate() and (not rates or None in rates):
-        raise ValueError("this chain needs the signals' sample rate; give sample_rate=")
+        raise ValueError(NO_RATE)
     try:
         return _core.Plan.make(
             chain, lengths_of(parts.shapes), rates, channels, stacks, listed_events(request), crop
@@ -124,6 +127,11 @@ def native_plan(
         if not (parts.is_list or parts.are_files):
             raise ValueError(error.problem) from None
         raise parts.error_at(error.signal, error.problem) from None
+
+
+def entry_shape(samples: Shape, stacks_channels: bool, windows: Shape, plane: Shape) -> Shape:
+    leading = len(samples) - 1 - stacks_channels
+    return samples[:leading] + windows + samples[leading:-1] + plane
 
 
 def planned(
@@ -136,7 +144,7 @@ def planned(
     if some is None and groups:
         length = request.entries[0][-1]
         if any(signals) and request.events is None:
-            raise ValueError("no signal is long enough to give a plane")
+            raise ValueError(TOO_SHORT)
         some = (0, chain.shape(length), chain.gives_complex(length))
     _, usual, is_complex = some or (0, [], False)
     plane_shapes = [tuple(shape if count else usual) for count, shape, _ in groups]
@@ -147,8 +155,7 @@ def planned(
         request.entries, signals, groups, plane_shapes, strict=True
     ):
         windows = (group[0] // own if own else chain.count(entry[-1]),) * has_windows
-        leading = len(entry) - 1 - request.stacks_channels
-        shapes.append(entry[:leading] + windows + entry[leading:-1] + shape)
+        shapes.append(entry_shape(entry, request.stacks_channels, windows, shape))
 
     warnings: dict[str, int | None] = {}
     for text, signal in plan.warnings():

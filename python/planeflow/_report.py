@@ -45,7 +45,8 @@ class Report:
         return f"<pre>{html.escape(repr(self))}</pre>"
 
 
-def remember(report: _core.Report) -> None:
+def remember(report: _core.Report | None) -> None:
+    """None stands for a call that has only enqueued its kernels."""
     latest.report = report
 
 
@@ -53,4 +54,8 @@ def last_report() -> Report:
     """The report of the latest chain or `map` that this thread has run to its end."""
     if not hasattr(latest, "report"):
         raise RuntimeError("this thread has run no job yet")
+    if latest.report is None:
+        raise RuntimeError(
+            "the latest call only enqueued its kernels, and has no report; give it a pipeline="
+        )
     return Report(latest.report.text(), latest.report.json())

@@ -60,4 +60,5 @@ NB_MODULE(_core, core) {
   add_files(core);
   add_jobs(core);
   add_runs(core);
+  add_streams(core);
 }

@@ -24,6 +24,7 @@ void add_files(nb::module_& core);
 void add_jobs(nb::module_& core);
 void add_plans(nb::module_& core);
 void add_runs(nb::module_& core);
+void add_streams(nb::module_& core);
 
 /// The axes of an array of real numbers that holds one of the chain's planes or signals.
 std::vector<std::size_t> array_shape(const Chain& chain, const Shape& shape);

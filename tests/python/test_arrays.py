@@ -185,7 +185,7 @@ class Tensors(Case):
             self.assertIs(plot(noise(4), out=out), out)
             self.assert_close(out, distances(noise(4)))
         with self.assertRaises(TypeError):
-            plot(noise(4), out=torch.empty(4, 4, dtype=torch.bfloat16))
+            plot(noise(4), out=torch.empty(4, 4, dtype=torch.float64))
         with self.assertRaisesRegex(ValueError, "one library"):
             plot([noise(4), torch.ones(4)])
 

@@ -14,6 +14,7 @@ needs_gpu = unittest.skipUnless(
     os.environ.get("PLANEFLOW_REQUIRE_GPU") or pf.Pipeline().backend == "cuda", "needs a GPU"
 )
 HOST = pf.Pipeline(pf.Config(backend="host"))
+GPU = pf.Pipeline(pf.Config(backend="cuda"))
 plot = pf.Recurrence()
 
 
@@ -45,10 +46,10 @@ class DeviceCases:
 
     def test_device_data_stays_on_the_device(self):
         signals = self.up(noise(3, 64))
-        planes = plot(signals)
+        for planes in (plot(signals), plot(signals, pipeline=GPU)):
+            self.assertIs(type(planes), type(signals))
+            self.assert_close(self.down(planes), distances(noise(3, 64)))
         self.assertEqual(pf.last_report().modes, ["in-place", "in-place"])
-        self.assertIs(type(planes), type(signals))
-        self.assert_close(self.down(planes), distances(noise(3, 64)))
 
     def test_any_type_stride_and_list(self):
         whole = (noise(9, 4) * 99).astype(np.int32)
@@ -106,7 +107,7 @@ class DeviceCases:
                     self.assertTrue(np.isnan(planes[1, :, 1]).all())
                     self.assert_close(planes[::2], expected[::2], 1e-3)
                     with self.assertRaisesRegex(pf.SignalError, "signal 1"):
-                        chain(self.up(signals), dtype="uint8")
+                        chain(self.up(signals), dtype="uint8", pipeline=GPU)
 
     def test_batches(self):
         signals = noise(40, 32)
@@ -137,12 +138,12 @@ class TorchOnGpu(DeviceCases, Case):
         with self.assertRaisesRegex(RuntimeError, "cannot be traced"):
             self.xp.jit.trace(lambda x: plot(x), self.up(noise(8)))
 
-    def test_a_call_waits_for_the_current_stream(self):
+    def test_a_job_waits_for_the_current_stream(self):
         wanted, signals = self.up(noise(64)), self.up(noise(64, seed=1))
         out = plot(signals)
         with self.xp.cuda.stream(self.xp.cuda.Stream()):
             self.xp.cuda._sleep(200_000_000)
-            plot(signals.copy_(wanted), out=out)
+            plot(signals.copy_(wanted), out=out, pipeline=GPU)
         self.assert_close(self.down(out), distances(noise(64)))
 
 

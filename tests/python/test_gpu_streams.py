@@ -8,7 +8,7 @@ import warnings
 import numpy as np
 import planeflow as pf
 from common import Case, distances, needs, noise
-from test_gpu import needs_gpu
+from test_gpu import GPU, needs_gpu
 
 plot = pf.Recurrence()
 # About 20 ms, in which several batches are made.
@@ -58,11 +58,11 @@ class TorchStreamsOnGpu(Case):
                 copies.append(planes.clone())
             self.assert_close(torch.cat(copies).cpu(), distances(signals))
 
-    def test_a_capture_is_refused_and_the_pipeline_goes_on(self):
+    def test_the_capture_of_a_job_is_refused_and_the_pipeline_goes_on(self):
         torch = self.torch
         signals = torch.from_numpy(noise(3, 64)).cuda()
         for call in (
-            lambda: plot(signals),
+            lambda: plot(signals, pipeline=GPU),
             lambda: pf.map(abs, signals, out=torch.empty_like(signals)),
         ):
             call()
@@ -70,7 +70,7 @@ class TorchStreamsOnGpu(Case):
                 warnings.simplefilter("ignore")
                 with torch.cuda.graph(torch.cuda.CUDAGraph()):
                     call()
-            self.assert_close(plot(signals).cpu(), distances(noise(3, 64)))
+            self.assert_close(plot(signals, pipeline=GPU).cpu(), distances(noise(3, 64)))
 
     def test_a_capture_that_python_cannot_see_leaves_the_pipeline_working(self):
         program = """
@@ -186,14 +186,14 @@ class CuPyStreamsOnGpu(Case):
         self.assert_close(planes, distances(signals))
         self.assertEqual(labels.tolist(), list(range(96)))
 
-    def test_a_capture_is_refused_and_the_pipeline_goes_on(self):
+    def test_the_capture_of_a_job_is_refused_and_the_pipeline_goes_on(self):
         import cupy
 
         signals = cupy.asarray(noise(3, 64))
         with cupy.cuda.Stream(non_blocking=True) as stream:
             stream.begin_capture()
             try:
-                self.assertRaisesRegex(RuntimeError, "cannot capture", plot, signals)
+                self.assertRaisesRegex(RuntimeError, "cannot capture", plot, signals, pipeline=GPU)
             finally:
                 stream.end_capture()
-        self.assert_close(plot(signals).get(), distances(noise(3, 64)))
+        self.assert_close(plot(signals, pipeline=GPU).get(), distances(noise(3, 64)))
