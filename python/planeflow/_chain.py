@@ -1,6 +1,7 @@
 """Chains, and the base of the transforms and steps."""
 
 import numbers
+import operator
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -14,6 +15,7 @@ from . import _core
 from ._dask import is_dask, lazy_planes, stand_in
 from ._files import Signal
 from ._generator import Generator, stacked
+from ._padded_call import padded_planes
 from ._pipeline import Pipeline
 from ._rates import MixedRates, call_for_each_rate
 from ._recordings import as_list_if_column
@@ -139,6 +141,7 @@ class Chain:
         like: Any = None,
         device: Any = None,
         stack: bool = False,
+        pad: bool | int = False,
         stack_channels: bool | None = None,
         events: Any = None,
         pcm: bool | None = None,
@@ -162,6 +165,8 @@ class Chain:
                 `DataArray` with coordinates, and heeds those of a `DataArray` that comes in.
             device: The result's device: "cpu", "cuda" or "cuda:N".
             stack: Give one array for a list of signals, and not a list.
+            pad: Give `(planes, lengths)`: one array in which zeros follow each signal's own
+                columns, and how many those are. A number rounds the columns up to a multiple.
             stack_channels: Put the axis of windows before that of the channels, which is the one
                 before time.
             events: Where the `Window` starts, each a sample's number or a time such as "2.5s".
@@ -193,13 +198,16 @@ class Chain:
                 "events": events,
                 "pipeline": pipeline,
             }
-            if all(other is None for other in others.values()):
+            if not pad and all(other is None for other in others.values()):
                 if (planes := call_in_graph(self, signals, **own)) is not None:
                     return planes
             if torch.compiler.is_dynamo_compiling():
-                return call_outside_graph(self, signals, stack=stack, **own, **others)
+                return call_outside_graph(self, signals, stack=stack, pad=pad, **own, **others)
         given = signals = as_list_if_column(signals)
         labelled = None
+        if pad and (out is not None or (like is not None and wants_xarray(like))):
+            raise TypeError('pad gives two new arrays, so out and like="xarray" do not apply')
+        multiple = checked_count("pad", operator.index(pad))
         if like is not None and wants_xarray(like):
             if out is not None or str(device) not in ("None", "cpu"):
                 raise TypeError(
@@ -208,7 +216,7 @@ class Chain:
             labelled = Labelled(signals, axis, sample_rate, self._native)
             signals, axis, sample_rate = labelled.signals, labelled.axis, labelled.sample_rate
         axis = numbered_axis(axis)
-        is_lazy = is_dask(signals) and bool(labelled or (like is device is out is None))
+        is_lazy = not pad and is_dask(signals) and bool(labelled or (like is device is out is None))
         try:
             generator, recordings = self._generator.for_call(
                 stand_in(signals) if is_lazy else signals, axis, sample_rate, pcm
@@ -216,6 +224,7 @@ class Chain:
         except MixedRates as error:
             if (
                 stack
+                or pad
                 or out is not None
                 or events is not None
                 or are_together(self, signals, stack_channels)
@@ -224,6 +233,10 @@ class Chain:
             rates = error.rates
         else:
             found = generator.plan(recordings, stack_channels, events)
+            if pad:
+                return padded_planes(
+                    generator, recordings, found, multiple, dtype, like, device, pipeline
+                )
             if is_lazy:
                 on_block = partial(
                     self,

@@ -6,6 +6,7 @@ import weakref
 from typing import Any
 
 from . import _core
+from ._clips import Clips, are_clips
 from ._enqueue import Enqueuer
 from ._errors import SignalError, warn
 from ._forks import no_fork
@@ -40,6 +41,15 @@ def output_place(origin: Place, out: Array, dtype: Any, like: Any, device: Any) 
     if not (dtype is None and like is None and device is None):
         raise TypeError("out has its own type and device, so dtype, like and device do not apply")
     return place_of(out)
+
+
+def element_type(dtype: Any, found: Planned, place: Place) -> tuple[str, bool]:
+    """The type in which the planes are made, and whether PyTorch then rounds them to bfloat16."""
+    if not is_bfloat16(dtype):
+        return plane_type(dtype, found.is_complex), False
+    if place.library is not TORCH:
+        raise TypeError('planes of bfloat16 are tensors of PyTorch; give like="torch"')
+    return "float32", True
 
 
 class Generator:
@@ -84,6 +94,8 @@ class Generator:
         if isinstance(given, list) and len(set(given)) == 1:
             given = given[0]
         generator, rates = (self, given) if isinstance(given, list) else (self.at(given), None)
+        if axis is None and rates is None and are_clips(parts):
+            return generator, Clips(parts, generator.chain, pcm)
         recordings = Recordings(parts, is_list, generator.chain, axis, rates, pcm)
         return generator.for_samples(recordings.is_complex), recordings
 
@@ -147,7 +159,7 @@ class Generator:
             known = self._enqueuer = Enqueuer(found, recordings.dtype, dtype)
         return None if known.wants_tiles and not recordings.place.library.is_capturing() else known
 
-    def _packed(
+    def packed(
         self,
         recordings: Recordings,
         found: Planned,
@@ -199,11 +211,7 @@ class Generator:
         pipeline: Pipeline | None,
     ) -> Any:
         place = output_place(recordings.place, out, dtype, like, device)
-        dtype = dtype if out is None else out.dtype
-        rounds = is_bfloat16(dtype)
-        if rounds and place.library is not TORCH:
-            raise TypeError('planes of bfloat16 are tensors of PyTorch; give like="torch"')
-        dtype = "float32" if rounds else plane_type(dtype, found.is_complex)
+        dtype, rounds = element_type(dtype if out is None else out.dtype, found, place)
         shapes = [in_elements(shape, dtype) for shape in found.shapes]
         sizes = [math.prod(shape) for shape in shapes]
         gives_list = recordings.is_list and not stack and out is None
@@ -215,7 +223,7 @@ class Generator:
         if out is not None and tuple(out.shape) != shape:
             raise ValueError(f"the planes have the shape {shape}, but out has {tuple(out.shape)}")
 
-        result = self._packed(
+        result = self.packed(
             recordings, found, None if rounds else out, shape, dtype, place, pipeline
         )
         if rounds:

@@ -57,6 +57,16 @@ class DeviceCases:
         for length, plane in zip((5, 8), plot([self.up(noise(5)), self.up(noise(8))]), strict=True):
             self.assert_close(self.down(plane), distances(noise(length)))
 
+    def test_a_list_is_padded_as_on_the_host(self):
+        chain, clips = pf.Spectrogram(64, hop=16), [noise(n, seed=n) for n in (99, 700, 16, 333)]
+        expected = chain(clips, pad=8, pipeline=HOST)
+        for padded in (
+            chain(list(map(self.up, clips)), pad=8),
+            chain(clips, pad=8, like=self.like, device="cuda"),
+        ):
+            self.assert_close(self.down(padded.planes), expected.planes, 1e-4)
+            self.assertEqual(self.down(padded.lengths).tolist(), expected.lengths.tolist())
+
     def test_like_and_device_move_the_result(self):
         planes = plot(noise(3, 64), like=self.like, device="cuda")
         self.assert_close(self.down(planes), distances(noise(3, 64)))

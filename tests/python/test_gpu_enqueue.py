@@ -26,7 +26,7 @@ def chains(variant):
             pf.Spectrogram(65536, hop=2000, win_length=3000 + variant),
             pf.Spectrogram(64 + variant, coefficients="complex"),
             pf.Cwt(rows) | pf.Decibels() | pf.Resize(8, 16),
-            pf.Scalogram([2 + variant, 9, 5000], precision=12),
+            pf.Scalogram([2 + variant, 9, 5000], precision=22),
             pf.Highpass(1 + variant / 8) | pf.Reference("median") | pf.Resample(8000 + variant),
             pf.Window(200, 150) | pf.Standardize() | pf.Gaf(20),
             pf.Window(100) | pf.Wigner(),
@@ -56,10 +56,10 @@ class EnqueueCases:
             signals[:] = wanted
             results = [chain(signals) for chain in chains(0)]
             self.assertFalse(is_done())
+            self.assertRaisesRegex(RuntimeError, "only enqueued", pf.last_report)
         for chain, planes in zip(chains(0), results, strict=True):
             with self.subTest(chain):
                 self.assert_planes(planes, chain, noise(3, 6000))
-        self.assertRaisesRegex(RuntimeError, "only enqueued", pf.last_report)
 
     def test_a_graph_holds_a_call_with_or_without_one_before(self):
         for variant, is_warm in ((1, True), (2, False)):
@@ -72,6 +72,16 @@ class EnqueueCases:
                     signals[:] = self.up(noise(3, 6000))
                     replay()
                     self.assert_planes(planes, chain, noise(3, 6000))
+
+    def test_a_graph_holds_the_padding_of_a_list(self):
+        chain, clips = chains(0)[0], [noise(length, seed=length) for length in (900, 5000, 161)]
+        inputs = [self.up(clip * 0) for clip in clips]
+        replay, (planes, lengths) = self.captured(lambda: chain(inputs, pad=True))
+        for own, clip in zip(inputs, clips, strict=True):
+            own[:] = self.up(clip)
+        replay()
+        self.assert_close(self.down(planes), chain(clips, pad=True, pipeline=HOST).planes, 2e-3)
+        self.assertEqual(self.down(lengths).tolist(), [6, 32, 2])
 
     def test_a_graph_keeps_its_tables_while_others_come_and_go(self):
         chain, signals = pf.Spectrogram(90, hop=7), self.up(noise(2, 500))
@@ -110,9 +120,10 @@ class EnqueueCases:
             self.assertEqual(np.isnan(planes).any(axis=(1, 2)).tolist(), [False, True])
 
     def test_a_plane_that_would_take_gibibytes_of_scratch_is_made_in_tiles(self):
-        planes = (plot | pf.Resize(2, 2))(self.up(np.repeat(np.float32([0, 1]), 20_000)))
+        chain = plot | pf.Resize(2, 2)
+        planes = chain(self.up(np.repeat(np.float32([0, 1]), 20_000)))
         self.assertEqual(pf.last_report().backend, "cuda")
-        self.assert_close(self.down(planes), [[0, 1], [1, 0]], 1e-3)
+        self.assert_close(self.down(planes), chain(np.repeat([0, 1], 200)), 1e-3)
 
     def test_threads_on_streams_of_their_own_share_a_chain(self):
         results = {}
@@ -166,6 +177,10 @@ class TorchEnqueuesOnGpu(EnqueueCases, Case):
         size = chain(signals).nbytes
         self.assertGreater(cuda.max_memory_allocated() - before, 2 * size)
         self.assertEqual(cuda.memory_allocated(), before)
+
+    def test_a_gradient_late_in_a_list_is_refused(self):
+        clips = [self.up(noise(99)), self.up(noise(50)).requires_grad_()]
+        self.assertRaisesRegex(ValueError, "gradient", plot, clips)
 
     def test_batches_come_while_the_default_stream_is_busy(self):
         signals = noise(96, 64)
