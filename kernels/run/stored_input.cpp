@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 #include <map>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -34,35 +35,54 @@ std::pair<Interval, Interval> read_by(const JobPlan& plan, std::size_t item) {
   return {plan.items()[item].span.channels, plan.items()[item].span.stored};
 }
 
+/// Adds the blocks of a span's samples from `done` on, as far as one file of each signal has them.
+/// Returns false if some are not stored in a form that the back end takes.
+bool add_blocks(const Storage& storage, const JobPlan& plan, Backend backend, Interval signals,
+                Interval samples, std::size_t done, std::vector<StoredInput::Block>& blocks) {
+  const std::size_t parts = parts_of(plan.stored_type());
+  const std::size_t sample = samples.first + done;
+  std::vector<StoredSignal> together;
+  StoredPart part;
+  const auto add_block = [&](std::size_t end) {
+    const std::size_t count = std::min(part.held.end(), samples.end()) - sample;
+    const StoredBlock stored(storage, together, part.length,
+                             {(sample - part.held.first) * parts, count * parts},
+                             number_type(plan.stored_type()));
+    blocks.push_back(
+        {stored, {end - together.size(), together.size()}, {done, count}, part.length});
+    together.clear();
+  };
+  for (std::size_t row = 0; row < signals.count; ++row) {
+    const std::size_t signal = signals.first + row;
+    const auto next = storage.part(signal, plan.index().signals()[signal], sample, backend);
+    if (!next || (next->signal.flac == nullptr && !can_unpack(next->signal.format.dtype)))
+      return false;
+    if (row > 0 && !(are_interleaved(together[0], next->signal) &&
+                     are_interleaved(together.back(), next->signal))) {
+      add_block(row);
+    }
+    part = *next;
+    together.push_back(part.signal);
+  }
+  add_block(signals.count);
+  return true;
+}
+
 std::optional<StoredInput::Blocks> find_blocks(const Storage& storage, const JobPlan& plan,
                                                Backend backend) {
-  const std::size_t parts = parts_of(plan.stored_type());
   StoredInput::Blocks blocks;
   std::vector<std::size_t> counts;
   std::vector<std::size_t> lengths;
-  std::vector<StoredSignal> together;
   for (std::size_t item = 0, all_bytes = 0, following = 0; item < plan.count(); ++item) {
     const auto [signals, samples] = read_by(plan, item);
     const std::size_t before = blocks.all.size();
     std::size_t at = 0;
-    const auto add_block = [&, &signals = signals, &samples = samples](std::size_t end) {
-      const StoredBlock stored(storage, together, plan.index().signals()[signals.first],
-                               {samples.first * parts, samples.count * parts},
-                               number_type(plan.stored_type()));
-      blocks.all.push_back({stored, {end - together.size(), together.size()}, at});
-      at += round_up(stored.bytes(), element_bytes);
-      together.clear();
-    };
-    for (std::size_t row = 0; row < signals.count && samples.count > 0; ++row) {
-      const std::optional<StoredSignal> next = storage.of(signals.first + row, backend);
-      if (!next || (next->flac == nullptr && !can_unpack(next->format.dtype))) return std::nullopt;
-      if (row > 0 &&
-          !(are_interleaved(together[0], *next) && are_interleaved(together.back(), *next))) {
-        add_block(row);
-      }
-      together.push_back(*next);
+    for (std::size_t done = 0; done < samples.count; done = blocks.all.back().columns.end()) {
+      if (!add_blocks(storage, plan, backend, signals, samples, done, blocks.all))
+        return std::nullopt;
     }
-    if (!together.empty()) add_block(signals.count);
+    for (StoredInput::Block& block : std::span(blocks.all).subspan(before))
+      block.at = std::exchange(at, at + round_up(block.stored.bytes(), element_bytes));
     counts.push_back(blocks.all.size() - before);
     lengths.push_back(at / element_bytes);
     all_bytes += at;
@@ -78,7 +98,7 @@ std::optional<StoredInput::Blocks> find_blocks(const Storage& storage, const Job
 
 /// Whether blocks that hold few of their files' channels make this job, or those that will follow
 /// it, pass over the files again and again. A source separates the channels once for all of them.
-bool repeats_passes(const StoredInput::Blocks& blocks, const JobPlan& plan) {
+bool repeats_passes(const StoredInput::Blocks& blocks) {
   struct OfFile {
     Interval bytes{};
     std::size_t cost = 0;
@@ -86,13 +106,12 @@ bool repeats_passes(const StoredInput::Blocks& blocks, const JobPlan& plan) {
     std::size_t length = 0;
   };
   std::map<std::size_t, OfFile> files;
-  for (std::size_t i = 0; i < blocks.all.size(); ++i) {
-    const StoredBlock& block = blocks.all[i].stored;
+  for (const StoredInput::Block& each : blocks.all) {
+    const StoredBlock& block = each.stored;
     if (block.read_cost() <= 4 * block.bytes()) continue;
-    const auto [signals, samples] = read_by(plan, blocks.of_span.item_at(i));
     OfFile& file = files[block.file()];
     file = {hull(file.bytes, block.in_file({0, block.bytes()})), file.cost + block.read_cost(),
-            file.samples + samples.count, plan.index().signals()[signals.first]};
+            file.samples + each.columns.count, each.length};
   }
   return std::ranges::any_of(files, [](const auto& entry) {
     const OfFile& file = entry.second;
@@ -145,7 +164,7 @@ std::shared_ptr<StoredInput> StoredInput::of(std::shared_ptr<Source> signals, co
                                              const TilingContext& context, SampleCheck& check) {
   if (plan.splits_interleaved()) return nullptr;
   std::optional<Blocks> blocks = find_blocks(*signals->storage(), plan, context.backend);
-  if (!blocks || repeats_passes(*blocks, plan)) return nullptr;
+  if (!blocks || repeats_passes(*blocks)) return nullptr;
   auto input = std::make_shared<StoredInput>(std::move(signals), plan, context.backend, check,
                                              std::move(*blocks));
   for (std::size_t item = 0; context.backend == Backend::cuda && item < plan.count(); ++item) {
@@ -193,7 +212,10 @@ std::size_t StoredInput::sample_bytes(std::size_t item) const {
 std::size_t StoredInput::scratch_bytes(std::size_t item) const {
   std::size_t sum = is_unpacked(item) ? 0 : carved_bytes<std::byte>(sample_bytes(item));
   for (const Block& block : blocks_of(item)) {
-    if (block.stored.flac()) sum += flac_scratch_bytes(*block.stored.flac());
+    if (!block.stored.flac()) continue;
+    // As `decode` takes the rows.
+    const bool is_narrow = block.columns.count < read_by(*plan_, item).second.count;
+    sum += (is_narrow ? block.rows.count : 1) * flac_scratch_bytes(*block.stored.flac());
   }
   return sum;
 }
@@ -248,6 +270,7 @@ void StoredInput::inspect(std::size_t item, const Block& block, Interval own,
   constexpr std::size_t at_once = 8192;
   const DType number = number_type(plan_->stored_type());
   const std::size_t parts = parts_of(plan_->stored_type());
+  const std::size_t width = read_by(*plan_, item).second.count;
   std::vector<double> buffer;
   for (std::size_t next_row = block.rows.first; PackedRows rows : block.stored.rows()) {
     for (std::size_t row = 0; row < rows.rows; ++row, ++next_row) {
@@ -263,21 +286,22 @@ void StoredInput::inspect(std::size_t item, const Block& block, Interval own,
           unpack_row(data, at_hand, row, first, number, unpacked);
           numbers = unpacked;
         }
-        check_->inspect(item, (next_row * rows.count + first) / parts, numbers);
+        check_->inspect(item, next_row * width + block.columns.first + first / parts, numbers);
       }
     }
   }
 }
 
-std::vector<std::byte> StoredInput::read_samples(std::size_t item, const Block& block) const {
+std::vector<std::byte> StoredInput::read_samples(std::size_t item, const Block& block,
+                                                 Interval rows) const {
   const auto [signals, samples] = read_by(*plan_, item);
-  const std::size_t width = samples.count * plan_->stored_type().bytes;
-  std::vector<std::byte> rows(block.rows.count * width);
-  for (std::size_t row = 0; row < block.rows.count; ++row) {
-    signals_->read(signals.first + block.rows.first + row, samples.first,
-                   std::span(rows).subspan(row * width, width));
+  const std::size_t width = block.columns.count * plan_->stored_type().bytes;
+  std::vector<std::byte> all(rows.count * width);
+  for (std::size_t row = 0; row < rows.count; ++row) {
+    signals_->read(signals.first + block.rows.first + rows.first + row,
+                   samples.first + block.columns.first, std::span(all).subspan(row * width, width));
   }
-  return rows;
+  return all;
 }
 
 void StoredInput::shape_chunks(JobOptions& options, std::size_t room) {
@@ -313,7 +337,7 @@ std::vector<const std::byte*> StoredInput::decode(const ChunkType& chunk,
   std::vector<const std::byte*> spans;
   std::vector<UnpackWork> plain;
   std::vector<FlacWork> frames;
-  std::vector<std::pair<std::size_t, const Block*>> origins;
+  std::vector<std::tuple<std::size_t, const Block*, Interval>> origins;
   const auto* from = static_cast<const std::byte*>(bytes.data());
   for (std::size_t item = chunk.first; item < chunk.first + chunk.count; ++item) {
     const std::byte* own = std::exchange(from, from + lengths()[item] * element_bytes);
@@ -321,26 +345,40 @@ std::vector<const std::byte*> StoredInput::decode(const ChunkType& chunk,
       spans.push_back(own);
       continue;
     }
-    auto* to = carve<std::byte>(scratch, sample_bytes(item));
-    spans.push_back(to);
+    auto* span = carve<std::byte>(scratch, sample_bytes(item));
+    spans.push_back(span);
+    const std::size_t width = read_by(*plan_, item).second.count;
     for (const Block& block : blocks_of(item)) {
-      if (const std::optional<FlacWork>& flac = block.stored.flac()) {
-        frames.push_back(*flac);
-        frames.back().bytes = own + block.at;
-        frames.back().out = std::exchange(to, to + flac->rows * flac->samples.count * number.bytes);
-        origins.emplace_back(item, &block);
+      const std::size_t pitch = width * plan_->stored_type().bytes;
+      std::byte* to =
+          span + block.rows.first * pitch + block.columns.first * plan_->stored_type().bytes;
+      // A work's rows are packed, so each row of a block that is narrower than its span is a work.
+      const std::size_t at_once = block.columns.count < width ? 1 : block.rows.count;
+      const std::optional<FlacWork>& flac = block.stored.flac();
+      for (std::size_t row = 0; flac && row < flac->rows; row += at_once) {
+        FlacWork& work = frames.emplace_back(*flac);
+        work.bytes = own + block.at;
+        work.rows = static_cast<std::uint32_t>(at_once);
+        work.channel_of_row[0] = flac->channel_of_row[row];
+        work.out = to + row * pitch;
+        origins.emplace_back(item, &block, Interval{row, at_once});
       }
       for (const PackedRows& rows : block.stored.rows()) {
-        plain.push_back({own + block.at, rows, to});
-        to += rows.rows * rows.count * number.bytes;
+        for (std::size_t row = 0; row < rows.rows; row += at_once) {
+          PackedRows some = rows;
+          some.rows = std::min(at_once, rows.rows);
+          some.offset += row * rows.row_step;
+          plain.push_back({own + block.at, some, std::exchange(to, to + some.rows * pitch)});
+        }
       }
     }
   }
   unpack(chunk, plain, number);
   if (!frames.empty()) {
-    for (const std::size_t failed : decode_frames(chunk, frames, number, scratch))
-      put_samples(chunk, read_samples(origins[failed].first, *origins[failed].second),
-                  frames[failed].out);
+    for (const std::size_t failed : decode_frames(chunk, frames, number, scratch)) {
+      const auto [item, block, rows] = origins[failed];
+      put_samples(chunk, read_samples(item, *block, rows), frames[failed].out);
+    }
   }
   if (needed > 0) ChunkAccess::end_decoding(chunk);
   if constexpr (std::is_same_v<ChunkType, HostChunk>) {

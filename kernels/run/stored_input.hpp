@@ -23,8 +23,11 @@ class StoredInput final : public Source {
   /// A block among its span's bytes.
   struct Block {
     StoredBlock stored;
-    /// Of its span, from 0.
+    /// Of its span, from 0. It has only some columns if the span runs through several files.
     Interval rows{};
+    Interval columns{};
+    /// Of its file's signals.
+    std::size_t length = 0;
     std::size_t at = 0;
   };
 
@@ -63,8 +66,9 @@ class StoredInput final : public Source {
   void for_each_block(std::size_t item, Interval bytes, const Visit& visit) const;
   void ask_ahead(Interval bytes) const;
   void inspect(std::size_t item, const Block& block, Interval own, const std::byte* data) const;
-  /// Through the signals' own `read`, which names any damage.
-  [[nodiscard]] std::vector<std::byte> read_samples(std::size_t item, const Block& block) const;
+  /// Some rows of a block, through the signals' own `read`, which names any damage.
+  [[nodiscard]] std::vector<std::byte> read_samples(std::size_t item, const Block& block,
+                                                    Interval rows) const;
 
   std::shared_ptr<Source> signals_;
   const JobPlan* plan_;

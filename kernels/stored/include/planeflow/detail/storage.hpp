@@ -41,6 +41,15 @@ struct StoredSignal {
   [[nodiscard]] std::size_t run_bytes() const { return run * format.dtype.bytes; }
 };
 
+/// What one file has of an item, which may run through several.
+struct StoredPart {
+  StoredSignal signal;
+  /// The item's samples that it has. The first is the signal's sample 0.
+  Interval held;
+  /// Of the file's signal, which may go on beyond those.
+  std::size_t length = 0;
+};
+
 /// Any number of threads may use it at once.
 class Storage {
  public:
@@ -48,6 +57,13 @@ class Storage {
 
   /// Empty if only the source's `read` is to give this item to such a back end.
   [[nodiscard]] virtual std::optional<StoredSignal> of(std::size_t item, Backend backend) const = 0;
+  /// The same for the file that has this sample of an item of this length. `of` tells of the first.
+  [[nodiscard]] virtual std::optional<StoredPart> part(std::size_t item, std::size_t length,
+                                                       std::size_t /*sample*/,
+                                                       Backend backend) const {
+    const std::optional<StoredSignal> all = of(item, backend);
+    return all ? std::optional(StoredPart{*all, {0, length}, length}) : std::nullopt;
+  }
   /// Calls `read` with the open file. Throws if the file has changed.
   virtual void with_file(std::size_t file, const std::function<void(const Bytes&)>& read) const = 0;
 };
