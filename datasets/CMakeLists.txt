@@ -10,7 +10,7 @@ endif()
 find_path(PLANEFLOW_DATE_HEADERS date/date.h REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  *.cpp events/*.cpp readers/*.cpp readers/*/*.cpp resume/*.cpp writers/*.cpp writers/*/*.cpp)
+  *.cpp events/*.cpp readers/*.cpp readers/*/*.cpp resume/*.cpp timeline/*.cpp writers/*.cpp writers/*/*.cpp)
 add_library(planeflow_datasets STATIC)
 add_library(planeflow::datasets ALIAS planeflow_datasets)
 planeflow_configure(planeflow_datasets)
@@ -58,6 +58,11 @@ list(REMOVE_ITEM sources ${per_sample})
 planeflow_batch(planeflow_datasets per_sample.cpp SOURCES ${per_sample}
   OPTIONS $<$<CONFIG:Release>:-O2> -ftree-vectorize
           $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+set(timeline ${sources})
+list(FILTER timeline INCLUDE REGEX "^timeline/")
+list(REMOVE_ITEM sources ${timeline})
+planeflow_batch(planeflow_datasets timeline.cpp SOURCES ${timeline}
+  OPTIONS $<$<CONFIG:Release>:-O2> $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 set(zarr ${sources})
 list(FILTER zarr INCLUDE REGEX "zarr")
 list(REMOVE_ITEM sources ${zarr})

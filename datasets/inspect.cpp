@@ -11,6 +11,8 @@
 #include "metadata_fields.hpp"
 #include "readers/catalog.hpp"
 #include "refuse.hpp"
+#include "timeline/start_times.hpp"
+#include "timeline/timeline.hpp"
 #include "writers/paths.hpp"
 #include "writers/zarr/status.hpp"
 
@@ -72,6 +74,22 @@ std::size_t add_signals(std::string& text, const Catalog& catalog, std::size_t f
   return end;
 }
 
+/// Returns whether the files make one.
+bool add_timeline(std::string& text, const Catalog& catalog) {
+  const auto out = std::back_inserter(text);
+  try {
+    const Timeline timeline(std::make_shared<const Catalog>(catalog), Chain());
+    for (std::size_t stretch = 1; stretch < timeline.stretches().size(); ++stretch)
+      fmt::format_to(out, "gap: {}\n", printable(timeline.describe_gap(stretch)));
+    fmt::format_to(out, "a timeline of {} {}\n", counted(timeline.channels(), "channel"),
+                   timeline.describe());
+    return true;
+  } catch (const Error& error) {
+    fmt::format_to(out, "no timeline: {}\n", printable(error.what()));
+    return false;
+  }
+}
+
 }  // namespace
 
 Inspection inspect(const Inputs& inputs, const Config& config) {
@@ -105,7 +123,9 @@ Inspection inspect(const Inputs& inputs, const Config& config) {
       fmt::format("{} in {}; {} passed over, {} bad", counted(catalog.signals().size(), "signal"),
                   counted(catalog.files().size(), "file"), catalog.passed_over().size(),
                   catalog.skipped().size()));
-  return {text, !catalog.files().empty() && (inputs.skip_bad || catalog.skipped().empty())};
+  const bool has_signals =
+      !catalog.files().empty() && (!asks_for_timeline(inputs) || add_timeline(text, catalog));
+  return {text, has_signals && (inputs.skip_bad || catalog.skipped().empty())};
 }
 
 }  // namespace planeflow::datasets

@@ -86,11 +86,13 @@ Planes::Planes(Chain chain, std::shared_ptr<const Catalog> catalog, const Output
       options_(std::move(options)),
       rates_(checked_rates()),
       events_(checked_events(chain_, *catalog_, rates_)),
+      columns_(checked_columns()),
       plan_(plan_of(chain_, *catalog_, rates_, events())),
       channels_(channels_of_examples(plan_, *catalog_)),
       // A run checks its files once, before it gives the output its name.
-      samples_(source_of(catalog_, catalog_->all_signals(),
-                         {.takes_pcm = chain_.takes_pcm(), .checks_files = false})),
+      samples_(columns_ ? nullptr
+                        : source_of(catalog_, catalog_->all_signals(),
+                                    {.takes_pcm = chain_.takes_pcm(), .checks_files = false})),
       count_by_file_(catalog_->files().size()),
       has_windows_(chain_.has(Effect::makes_windows) ||
                    plan_.count() > catalog_->signals().size()) {
@@ -144,6 +146,11 @@ Rates Planes::checked_rates() {
     mixes_.push_back({fmt::format("a new run would stop: {}", error.what())});
   }
   return rates;
+}
+
+std::optional<TimelineColumns> Planes::checked_columns() const {
+  if (!catalog_->timeline()) return std::nullopt;
+  return TimelineColumns(chain_, *catalog_, catalog_->all_signals(), number_type(), false);
 }
 
 std::vector<double> Planes::rows_of_job() const {

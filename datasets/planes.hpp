@@ -13,6 +13,7 @@
 
 #include "events/events.hpp"
 #include "readers/rules.hpp"
+#include "timeline/columns.hpp"
 
 namespace planeflow::datasets {
 
@@ -62,6 +63,9 @@ class Planes {
   [[nodiscard]] const std::string& group_by() const { return group_by_; }
   /// Null without any. Else plane `i` is the window of event `i`.
   [[nodiscard]] const Events* events() const { return events_ ? &*events_ : nullptr; }
+  /// Null without a timeline. Else there is a plane for each of its channels, which a `BlockMaker`
+  /// makes in place of `samples` and `job_for`.
+  [[nodiscard]] const TimelineColumns* columns() const { return columns_ ? &*columns_ : nullptr; }
 
   [[nodiscard]] std::size_t count() const { return channels_.count(); }
   [[nodiscard]] std::size_t total_bytes() const { return total_bytes_; }
@@ -102,11 +106,13 @@ class Planes {
     return {length(plane), catalog_->metadata(signal(plane)).center_frequency.value_or(0)};
   }
   [[nodiscard]] Axes axes(const AxesKey& key) const {
-    return plane_chain().axes(key.first, key.second);
+    return columns_ ? columns_->axes() : plane_chain().axes(key.first, key.second);
   }
   [[nodiscard]] bool have_one_length() const { return !plan_.lengths().ragged(); }
   /// Of each of its channels.
-  [[nodiscard]] Shape shape(std::size_t plane) const { return plan_.shape(channels_.start(plane)); }
+  [[nodiscard]] Shape shape(std::size_t plane) const {
+    return columns_ ? columns_->shape() : plan_.shape(channels_.start(plane));
+  }
   [[nodiscard]] std::size_t bytes(std::size_t plane) const {
     return channels(plane) * shape(plane).size() * number_type().bytes;
   }
@@ -142,6 +148,7 @@ class Planes {
   [[nodiscard]] std::string describe(const Plan::Origin& from) const;
   void check_outputs(const Outputs& outputs);
   Rates checked_rates();
+  [[nodiscard]] std::optional<TimelineColumns> checked_columns() const;
   void name_groups();
 
   Chain chain_;
@@ -154,6 +161,7 @@ class Planes {
   std::vector<Notice> mixes_;
   Rates rates_;
   std::optional<Events> events_;
+  std::optional<TimelineColumns> columns_;
   Plan plan_;
   /// How many of the plan's planes each of these has.
   Lengths channels_;

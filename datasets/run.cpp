@@ -44,9 +44,13 @@ class Run {
     prepare(chain, inputs);
     on_all_ranks(*ranks_, [&] { tell_progress(*options_, 0); });
     Runs done = open([&] { return output_->open(); });
-    for (const auto& [first, end] : done) summary_.resumed += end - first;
-    for (BadFiles bad; !(bad = make_planes(done)).empty();) done = go_on_without(bad, done);
-    if (ranks_->size() > 1) write_shared_pages();
+    if (planes_->columns() != nullptr) {
+      make_timeline(done);
+    } else {
+      for (const auto& [first, end] : done) summary_.resumed += end - first;
+      for (BadFiles bad; !(bad = make_planes(done)).empty();) done = go_on_without(bad, done);
+      if (ranks_->size() > 1) write_shared_pages();
+    }
     on_all_ranks(*ranks_, [&] {
       summarize(*planes_, *ranks_, summary_);
       if (!output_) return;
@@ -66,7 +70,7 @@ class Run {
       for (const auto& [file, cause] : bad) {
         if (output_) output_->note_bad_file(file);
       }
-      kept = output_ && output_->abandon();
+      kept = output_ && output_->abandon(has_blocks(*workspace_));
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first failure is told
     }
     return !ranks_->gather(kept ? "kept" : "").front().empty();
@@ -187,6 +191,22 @@ class Run {
     if (maker_->report().items >= summary_.report.items) summary_.report = maker_->report();
     tell_warnings_of_ranks(*ranks_, *options_, maker_->warnings(), summary_);
     return gather_bad_files();
+  }
+
+  /// Its planes count as done only once the output is whole.
+  void make_timeline(const Runs& done) {
+    if (!done.empty()) {
+      summary_.resumed = planes_->columns()->count();
+      return;
+    }
+    // With a list, however empty, a later run finds the workspace worth keeping.
+    on_all_ranks(*ranks_, [&] {
+      if (output_) workspace_->write_done({});
+    });
+    make_blocks(*planes_, *workspace_, !outputs_->trace.empty(), *options_, *pipeline_, summary_);
+    on_all_ranks(*ranks_, [&] {
+      if (output_) copy_blocks(*planes_, *workspace_, *writer_);
+    });
   }
 
   /// Planes that are useless must not stay recorded, or `resume` would give them their name.

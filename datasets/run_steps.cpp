@@ -97,6 +97,8 @@ void summarize(const Planes& planes, const Ranks& ranks, Summary& summary) {
   summary.skipped = planes.catalog().skipped();
   if (const Events* events = planes.events()) summary.events_beyond_end = events->beyond_end;
   summary.share_left_out = planes.share_left_out();
+  if (const TimelineColumns* columns = planes.columns())
+    summary.timeline = columns->timeline().describe();
 }
 
 }  // namespace planeflow::datasets

@@ -8,12 +8,26 @@
 #include "readers/rules.hpp"
 #include "readers/sources.hpp"
 #include "refuse.hpp"
+#include "timeline/stretch_source.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
 void require_signal(std::size_t signal, std::size_t count) {
   if (signal >= count) refuse_usage("there is no signal {} among {}", signal, count);
+}
+
+std::shared_ptr<Source> samples_of(const std::shared_ptr<const Catalog>& catalog,
+                                   std::vector<std::size_t> chosen, const SourceOptions& options) {
+  const std::shared_ptr<const Timeline>& timeline = catalog->timeline();
+  if (!timeline) return source_of(catalog, std::move(chosen), options);
+  if (timeline->stretches().size() != 1) {
+    refuse_data("the timeline is no unbroken signal, since it has {}",
+                timeline->rate() ? "a gap of " + timeline->describe_gap(1) : "no sample rate");
+  }
+  const std::shared_ptr<const Catalog>& files = timeline->files();
+  return stretch_source(timeline, source_of(files, files->all_signals(), options), {0},
+                        std::move(chosen));
 }
 
 }  // namespace
@@ -79,7 +93,7 @@ const std::vector<LeftOut>& Signals::skipped() const { return catalog_->skipped(
 std::vector<std::string> Signals::warnings() const { return grouped(catalog_->all_warnings()); }
 
 std::shared_ptr<Source> Signals::source() const {
-  return source_of(catalog_, catalog_->all_signals(), {.keeps_type = false});
+  return samples_of(catalog_, catalog_->all_signals(), {.keeps_type = false});
 }
 
 std::vector<std::optional<double>> Signals::sample_rates(
@@ -95,7 +109,7 @@ std::shared_ptr<Source> Signals::source(const Chain& chain, std::vector<std::siz
   for (const std::size_t signal : chosen) require_signal(signal, size());
   require_real_or_complex(*catalog_, chosen);
   require_one_full_scale(chain, *catalog_, chosen);
-  return source_of(catalog_, std::move(chosen), {.takes_pcm = chain.takes_pcm()});
+  return samples_of(catalog_, std::move(chosen), {.takes_pcm = chain.takes_pcm()});
 }
 
 }  // namespace planeflow::datasets

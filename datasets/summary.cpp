@@ -17,6 +17,11 @@ std::string percentage(double share) {
 
 }  // namespace
 
+std::size_t Summary::made() const {
+  return (timeline.empty() ? planes : shape.value_or(Shape()).columns) - planes_of_other_shards -
+         resumed;
+}
+
 std::string Summary::text() const {
   std::string size = stacked_channels > 0 ? counted(stacked_channels, "channel") + " x " : "";
   if (!shape) {
@@ -32,8 +37,11 @@ std::string Summary::text() const {
   std::string line = fmt::format("{}: {} of {} {}, {}", path.string(),
                                  counted(planes, stacked_channels > 0 ? "example" : noun), size,
                                  dtype.name(), detail::rounded_size(bytes));
-  const std::size_t own = planes - planes_of_other_shards;
-  if (own < planes) line += fmt::format("; this shard has {}", own);
+  const auto of_work = [&](std::size_t count) {
+    return timeline.empty() ? fmt::to_string(count) : counted(count, "column");
+  };
+  const std::size_t own = made() + resumed;
+  if (planes_of_other_shards > 0) line += "; this shard has " + of_work(own);
   if (resumed == own) {
     if (own > 0) line += ", all made already";
   } else {
@@ -43,12 +51,13 @@ std::string Summary::text() const {
                             : fmt::format("the host ({})", report.backend_reason));
     if (ranks > 1) line += fmt::format(" and {}", counted(ranks - 1, "more rank"));
   }
-  if (resumed > 0) line += fmt::format("; {} resumed", resumed);
+  if (resumed > 0) line += fmt::format("; {} resumed", of_work(resumed));
   if (missing_chunks > 0) {
     line += "; the store still lacks " + counted(missing_chunks, "chunk");
-  } else if (own < planes) {
+  } else if (planes_of_other_shards > 0) {
     line += "; the store is whole";
   }
+  if (!timeline.empty()) line += "; the timeline runs " + timeline;
   if (share_left_out > 0) {
     line += fmt::format("; the windows leave out {} of the samples", percentage(share_left_out));
   }

@@ -119,9 +119,14 @@ std::string tuned_settings(const Config& config) {
 Config tune(const Chain& chain, const Inputs& inputs, const Outputs& outputs,
             const TuneOptions& options) {
   const auto deadline = std::chrono::steady_clock::now() + options.time_limit;
+  // A timeline's speed is that of its files.
+  Inputs of_files = inputs;
+  of_files.time_from_name.clear();
+  of_files.time_zone.clear();
+  of_files.join = false;
   const Planes planes(
       chain,
-      std::make_shared<const Catalog>(inputs, options.config, CatalogUse{{outputs.path}, chain}),
+      std::make_shared<const Catalog>(of_files, options.config, CatalogUse{{outputs.path}, chain}),
       {.dtype = outputs.dtype});
   std::vector<std::filesystem::path> tables = files_of_events(inputs, planes.catalog().files());
   tables.push_back(inputs.labels);

@@ -6,78 +6,43 @@
 #include <algorithm>
 #include <chrono>
 
-#include <planeflow/generate.hpp>
-
 #include "ranks/collective.hpp"
 #include "refuse.hpp"
 #include "run_steps.hpp"
-#include "writers/zarr/chunks.hpp"
+#include "writers/zarr/chunk_maker.hpp"
 #include "writers/zarr/compression.hpp"
 #include "writers/zarr/output.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
-/// One rank's job. What it is given must outlive it.
-class ChunkMaker {
- public:
-  ChunkMaker(const Planes& planes, const ZarrStore& store, Pipeline& pipeline,
-             std::vector<std::size_t> chosen, bool traces)
-      : planes_(&planes),
-        chosen_(std::move(chosen)),
-        items_(planes.job_for(chosen_)),
-        sink_(store, planes, items_, chosen_),
-        job_(generate_async(pipeline, {.trace = traces}, items_.plan, input(planes.samples()),
-                            output(sink_), &warnings_)) {}
-  ChunkMaker(const ChunkMaker&) = delete;
-  ChunkMaker& operator=(const ChunkMaker&) = delete;
-  ~ChunkMaker() { job_.cancel(); }
-
-  /// As `WorkUntil`.
-  std::optional<double> work_until(std::chrono::steady_clock::time_point deadline) {
-    if (has_ended_) return std::nullopt;
-    if (!job_.wait_for(std::chrono::ceil<std::chrono::milliseconds>(
-            deadline - std::chrono::steady_clock::now())))
-      return job_.progress();
-    has_ended_ = true;
-    try {
-      report = job_.wait();
-    } catch (const SignalError& error) {
-      refuse_data("{}", planes_->cause_of(error, items_));
-    } catch (const detail::AllPlanesError& error) {
-      fault_of_all_planes = error.what();
-    }
-    sink_.flush();
-    return std::nullopt;
-  }
-
-  /// After the work.
-  [[nodiscard]] std::vector<Notice> warnings() const { return planes_->notices(items_, warnings_); }
-  [[nodiscard]] bool has_sound_planes() const {
-    return !chosen_.empty() && fault_of_all_planes.empty();
-  }
-
-  Report report;
-  /// As that of `PlaneMaker`.
-  std::string fault_of_all_planes;
-
- private:
-  const Planes* planes_;
-  std::vector<std::size_t> chosen_;
-  PlaneJob items_;
-  ChunkSink sink_;
-  std::vector<Warning> warnings_;
-  bool has_ended_ = false;
-  Job job_;
-};
+std::filesystem::path store_of_blocks(const Workspace& workspace) {
+  return workspace.folder() / "blocks.zarr";
+}
 
 class ZarrRun {
  public:
-  ZarrRun(const Outputs& outputs, const RunOptions& options)
+  ZarrRun(const Outputs& outputs, const RunOptions& options, bool traces = false)
       : outputs_(&outputs),
         options_(&options),
         ranks_(options.ranks != nullptr ? options.ranks : &alone_),
+        traces_(traces || !outputs.trace.empty()),
         summary_{.path = outputs.path} {}
+
+  /// As the function of this name.
+  void make_blocks(const Planes& planes, const std::filesystem::path& workspace, Pipeline& pipeline,
+                   Summary& summary) {
+    planes_ = &planes;
+    summary_ = summary;
+    on_all_ranks(*ranks_, [&] {
+      require_zstd(summary.path);
+      if (ranks_->rank() == 0)
+        output_.emplace(planes, *outputs_, options_->protected_files, workspace);
+    });
+    open_store();
+    make_chunks(pipeline);
+    summary = summary_;
+  }
 
   /// Runs `steps`, and after a failure says whether a later run can go on.
   template <class Steps>
@@ -103,8 +68,8 @@ class ZarrRun {
       require_zstd(outputs_->path);
       auto catalog =
           std::make_shared<const Catalog>(inputs, config, CatalogUse{paths.existing, chain});
-      planes_.emplace(chain, std::move(catalog), *outputs_,
-                      PlanesOptions{.spell = options_->spell});
+      planes_ = &own_planes_.emplace(chain, std::move(catalog), *outputs_,
+                                     PlanesOptions{.spell = options_->spell});
       if (ranks_->rank() == 0) {
         output_.emplace(*planes_, *outputs_, options_->protected_files);
         tell(planes_->warnings());
@@ -115,13 +80,11 @@ class ZarrRun {
       pipeline_.emplace(config);
       tell_progress(*options_, 0);
     });
-    on_all_ranks(*ranks_, [&] {
-      if (!output_) return;
-      if (const std::string warning = output_->open(); !warning.empty()) tell({{warning}});
-    });
+    open_store();
   }
 
-  /// The planes of each of this shard's slabs that lack a chunk. All ranks get the same.
+  /// The planes, or the columns of a timeline, of each of this shard's slabs that lack a chunk. All
+  /// ranks get the same.
   Runs take_slabs() {
     const Shard shard = outputs_->shard.value_or(Shard());
     Runs slabs = parse_runs(on_first_rank(*ranks_, [&] {
@@ -132,44 +95,23 @@ class ZarrRun {
       };
       Runs absent;
       for (const std::size_t slab : store.missing_slabs()) {
-        if (is_own(slab)) absent.push_back(grid.planes_of(slab));
+        if (is_own(slab)) absent.push_back(grid.run_of(slab));
       }
       if (!absent.empty()) store.begin_writing(shard.count);
       for (std::size_t slab = 0; slab < grid.slabs(); ++slab) {
-        const auto [first, end] = grid.planes_of(slab);
+        const auto [first, end] = grid.run_of(slab);
         if (!is_own(slab)) summary_.planes_of_other_shards += end - first;
       }
       return runs_text(absent);
     }));
     summary_.planes_of_other_shards = std::stoul(
         on_first_rank(*ranks_, [&] { return fmt::to_string(summary_.planes_of_other_shards); }));
-    summary_.resumed = planes_->count() - summary_.planes_of_other_shards;
+    summary_.resumed = extent() - summary_.planes_of_other_shards;
     for (const auto& [first, end] : slabs) summary_.resumed -= end - first;
     return slabs;
   }
 
-  void make_chunks() {
-    const Runs slabs = take_slabs();
-    // Ranks take runs of slabs, as shards do.
-    std::vector<std::size_t> own;
-    for (std::size_t slab = 0; slab < slabs.size(); ++slab) {
-      if (slab * ranks_->size() / slabs.size() != ranks_->rank()) continue;
-      for (std::size_t plane = slabs[slab].first; plane < slabs[slab].second; ++plane)
-        own.push_back(plane);
-    }
-    std::optional<ZarrStore> store;
-    std::optional<ChunkMaker> maker;
-    on_all_ranks(*ranks_, [&] {
-      store = output_ ? output_->store()
-                      : ZarrStore::find(store_files(outputs_->path, outputs_->objects));
-      if (!store) refuse_output("cannot see {}", outputs_->path.string());
-      maker.emplace(*planes_, *store, *pipeline_, std::move(own), !outputs_->trace.empty());
-    });
-    watch_ranks(*ranks_, *options_, [&](auto deadline) { return maker->work_until(deadline); });
-    summary_.report = maker->report;
-    tell_warnings_of_ranks(*ranks_, *options_, maker->warnings(), summary_);
-    require_sound_planes(*maker);
-  }
+  void make_chunks() { make_chunks(*pipeline_); }
 
   void finish() {
     summary_.missing_chunks = std::stoul(
@@ -185,21 +127,55 @@ class ZarrRun {
     return summary_;
   }
 
+  void open_store() {
+    on_all_ranks(*ranks_, [&] {
+      if (!output_) return;
+      if (const std::string warning = output_->open(); !warning.empty()) tell({{warning}});
+    });
+  }
+
+  void make_chunks(Pipeline& pipeline) {
+    const Runs slabs = take_slabs();
+    // Ranks take runs of slabs, as shards do.
+    Runs own;
+    for (std::size_t slab = 0; slab < slabs.size(); ++slab) {
+      if (slab * ranks_->size() / slabs.size() == ranks_->rank()) own.push_back(slabs[slab]);
+    }
+    std::optional<ZarrStore> store;
+    std::unique_ptr<ChunkMaker> maker;
+    on_all_ranks(*ranks_, [&] {
+      store = output_ ? output_->store()
+                      : ZarrStore::find(store_files(outputs_->path, outputs_->objects));
+      if (!store) refuse_output("cannot see {}", outputs_->path.string());
+      maker = chunk_maker(*planes_, *store, pipeline, own, traces_);
+    });
+    watch_ranks(*ranks_, *options_, [&](auto deadline) { return maker->work_until(deadline); });
+    const ChunkMaker::Outcome outcome = maker->outcome();
+    summary_.report = outcome.report;
+    tell_warnings_of_ranks(*ranks_, *options_, outcome.warnings, summary_);
+    require_sound_planes(outcome);
+  }
+
+  /// As that of the store's grid, which only the first rank has.
+  [[nodiscard]] std::size_t extent() const {
+    return planes_->columns() != nullptr ? planes_->columns()->count() : planes_->count();
+  }
+
   /// On the first rank.
   void tell(const std::vector<Notice>& notices) { tell_warnings(*options_, notices, summary_); }
 
   /// Planes that are all useless must not stay, or `resume` would publish them. A run that has made
   /// only some may have met a silent stretch of a sound job, so it only warns.
-  void require_sound_planes(const ChunkMaker& maker) {
-    const std::vector<std::string> states = ranks_->gather(maker.has_sound_planes() ? "sound" : "");
-    const std::vector<std::string> faults = ranks_->gather(maker.fault_of_all_planes);
+  void require_sound_planes(const ChunkMaker::Outcome& own) {
+    const std::vector<std::string> states = ranks_->gather(own.has_sound_planes ? "sound" : "");
+    const std::vector<std::string> faults = ranks_->gather(own.fault_of_all_planes);
     const std::string fault = std::ranges::max(faults);
     if (fault.empty() || !std::ranges::all_of(states, &std::string::empty)) return;
     on_all_ranks(*ranks_, [&] {
       if (!output_) return;
       if (summary_.resumed + summary_.planes_of_other_shards > 0)
         return tell({{"of the planes that this run has made, " + fault}});
-      output_->store().remove_planes({{0, planes_->count()}});
+      output_->store().remove_planes({{0, extent()}});
       refuse_data("{}", fault);
     });
   }
@@ -218,8 +194,10 @@ class ZarrRun {
   const RunOptions* options_;
   Ranks alone_;
   Ranks* ranks_;
+  bool traces_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
-  std::optional<Planes> planes_;
+  std::optional<Planes> own_planes_;
+  const Planes* planes_ = nullptr;
   /// On the first rank only.
   std::optional<ZarrOutput> output_;
   std::optional<Pipeline> pipeline_;
@@ -236,6 +214,39 @@ Summary run_into_zarr(const Chain& chain, const Inputs& inputs, const Outputs& o
     run.make_chunks();
     run.finish();
   });
+}
+
+void make_blocks(const Planes& planes, const Workspace& workspace, bool traces,
+                 const RunOptions& options, Pipeline& pipeline, Summary& summary) {
+  const Outputs outputs{.path = store_of_blocks(workspace), .resume = true};
+  ZarrRun(outputs, options, traces).make_blocks(planes, workspace.folder(), pipeline, summary);
+}
+
+bool has_blocks(const Workspace& workspace) {
+  const std::optional<ZarrStore> store = ZarrStore::find(store_files(store_of_blocks(workspace)));
+  return store && store->missing_chunks().size() < store->grid().chunks();
+}
+
+void copy_blocks(const Planes& planes, const Workspace& workspace, Writer& writer) {
+  const std::optional<ZarrStore> store = ZarrStore::find(store_files(store_of_blocks(workspace)));
+  if (!store) refuse_output("cannot see {}", store_of_blocks(workspace).string());
+  const ChunkReader reader(*store, planes);
+  const auto [rows, columns, channels] = planes.shape(0);
+  const std::size_t cell = planes.columns()->cell_bytes();
+  const std::size_t width = strip_width(planes, 0);
+  std::vector<std::size_t> all;
+  std::vector<std::byte> values;
+  writer.claim(0, planes.count(), false);
+  for (std::size_t plane = 0; plane < planes.count(); all.push_back(plane++)) {
+    for (std::size_t first = 0; first < columns; first += width) {
+      values.resize(std::min(width, columns - first) * cell);
+      for (std::size_t row = 0; row < planes.channels(plane) * rows; ++row) {
+        reader.read(plane, (row * columns + first) * cell, values);
+        writer.write(plane, (row * columns + first) * cell, values);
+      }
+    }
+  }
+  writer.sync(all);
 }
 
 Summary begin_store(const Chain& chain, const Inputs& inputs, const Outputs& outputs,

@@ -72,6 +72,11 @@ void add_input_flags(CLI::App& command, datasets::Inputs& inputs) {
       ->group(group);
   add_switch("--labelled-only", inputs.labelled_only, "Take only the files that it names");
   add_switch("--trim-nan", inputs.trim_nan, "Drop the NaN at the end of each signal");
+  add_text("--time-from-name", inputs.time_from_name, "FORMAT",
+           "Put all files on one timeline, by the date in their names, such as '%Y%m%d_%H%M%S'");
+  add_switch("--join", inputs.join, "The same, by the start that each file states");
+  add_text("--time-zone", inputs.time_zone, "ZONE",
+           "Of those dates, such as Europe/Berlin or +02:00 [UTC]");
   add_switch("--fill-gaps", inputs.fill_gaps, "Put a straight line through missing values");
 }
 

@@ -16,6 +16,8 @@
 #include "readers/mixed_kinds.hpp"
 #include "readers/rules.hpp"
 #include "refuse.hpp"
+#include "timeline/start_times.hpp"
+#include "timeline/timeline.hpp"
 
 namespace planeflow::datasets {
 namespace {
@@ -35,6 +37,11 @@ void check_request(const Inputs& inputs) {
   if (inputs.events.empty() && (inputs.onsets_only || !inputs.select.empty()))
     refuse_usage("{} needs `events`", inputs.onsets_only ? "`onsets_only`" : "`select`");
   if (inputs.labelled_only && inputs.labels.empty()) refuse_usage("`labelled_only` needs `labels`");
+  if (!inputs.time_zone.empty() && !asks_for_timeline(inputs))
+    refuse_usage("`time_zone` needs `time_from_name` or `join`");
+  if (asks_for_timeline(inputs) && !(inputs.events.empty() && inputs.labels.empty()))
+    refuse_usage("a timeline gives one long plane, so it takes no {}",
+                 inputs.events.empty() ? "`labels`" : "`events`");
   if (inputs.raw_channels != 1 && inputs.raw.empty()) refuse_usage("`raw_channels` needs `raw`");
   if (const int axis = inputs.time_axis.value_or(0); axis < -3 || axis > 2)
     refuse_usage("`time_axis` is {}; allowed: 0 to 2, or -1 for the last", axis);
@@ -132,6 +139,7 @@ void require_suited(const InputFile& file, const Chain& chain, const Inputs& inp
 Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
     : inputs_(std::move(inputs)) {
   check_request(inputs_);
+  if (asks_for_timeline(inputs_)) start_times_ = std::make_shared<const StartTimes>(inputs_);
   std::vector<InputFile> found = find_inputs(inputs_, use.written, passed_over_);
   if (!inputs_.labels.empty() && !found.empty()) {
     label_table_ =
@@ -156,6 +164,25 @@ Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
   }
   warnings_ = check_kinds(files_, passed_over_, inputs_, use.inspects);
   if (label_table_) std::ranges::copy(label_table_->warnings(), std::back_inserter(warnings_));
+  if (start_times_ && !use.inspects) join_files(use.chain.value_or(Chain()));
+}
+
+void Catalog::join_files(const Chain& chain) {
+  timeline_ = std::make_shared<const Timeline>(std::make_shared<const Catalog>(*this), chain);
+  timeline_length_ = timeline_->length();
+  const auto first = std::span(timeline_->files()->signals())
+                         .subspan(timeline_->recordings()[0].signal, timeline_->channels());
+  signals_.assign(first.begin(), first.end());
+  std::ranges::move(timeline_->warnings(), std::back_inserter(warnings_));
+}
+
+Metadata Catalog::metadata(std::size_t signal) const {
+  Metadata stated = file_of(signal).reader->metadata(signals_[signal].row);
+  if (!timeline_) return stated;
+  stated.recording = 0;
+  stated.start_seconds = 0;
+  stated.start_time = timeline_->recordings()[0].start;
+  return stated;
 }
 
 Catalog Catalog::without(const std::map<std::size_t, std::string>& bad) const {
@@ -187,7 +214,9 @@ void Catalog::open(InputFile& file, const CatalogUse& use) const {
       file.open(inputs_);
     }
     if (label_table_) label_table_->of(file);
-    if (inputs_.skip_bad && use.chain) require_suited(file, *use.chain, inputs_);
+    if (start_times_) static_cast<void>(start_times_->of(file, file.picked[0]));
+    // On a timeline, a file need not give a plane by itself.
+    if (inputs_.skip_bad && use.chain && !start_times_) require_suited(file, *use.chain, inputs_);
     if (inputs_.skip_bad) file.check_samples();
   } catch (const Error&) {
     file.reader.reset();

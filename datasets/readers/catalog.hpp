@@ -16,6 +16,9 @@
 
 namespace planeflow::datasets {
 
+class StartTimes;
+class Timeline;
+
 /// What a catalog is made for.
 struct CatalogUse {
   /// For `find_inputs`.
@@ -23,11 +26,12 @@ struct CatalogUse {
   /// If there is one, `skip_bad` also leaves out the files that do not suit it.
   std::optional<Chain> chain{};
   /// Nothing is refused. Bad files count as skipped, and one that lacks a flag is read with the
-  /// likeliest, which its warning names.
+  /// likeliest, which its warning names. The files are not joined into a timeline.
   bool inspects = false;
 };
 
-/// All signals of some inputs, numbered file by file.
+/// All signals of some inputs, numbered file by file. Those of a timeline are its channels. Their
+/// entries are those of its first recording, but their lengths and starts are the timeline's.
 class Catalog {
  public:
   struct Entry {
@@ -47,6 +51,8 @@ class Catalog {
   [[nodiscard]] const std::vector<InputFile>& files() const { return files_; }
   /// Null without `Inputs::labels`.
   [[nodiscard]] const LabelTable* label_table() const { return label_table_.get(); }
+  /// Null unless the inputs ask for one.
+  [[nodiscard]] const std::shared_ptr<const Timeline>& timeline() const { return timeline_; }
   [[nodiscard]] const std::vector<Entry>& signals() const { return signals_; }
   [[nodiscard]] const std::vector<LeftOut>& passed_over() const { return passed_over_; }
   [[nodiscard]] std::vector<std::filesystem::path> passed_over_paths() const;
@@ -59,7 +65,7 @@ class Catalog {
     return files_[signals_[signal].file];
   }
   [[nodiscard]] std::size_t length(std::size_t signal) const {
-    return file_of(signal).reader->lengths[signals_[signal].row];
+    return timeline_ ? timeline_length_ : file_of(signal).reader->lengths[signals_[signal].row];
   }
   /// The numbers of all signals.
   [[nodiscard]] std::vector<std::size_t> all_signals() const;
@@ -74,9 +80,7 @@ class Catalog {
   [[nodiscard]] bool is_complex(std::size_t signal) const {
     return file_of(signal).reader->is_complex(signals_[signal].row);
   }
-  [[nodiscard]] Metadata metadata(std::size_t signal) const {
-    return file_of(signal).reader->metadata(signals_[signal].row);
-  }
+  [[nodiscard]] Metadata metadata(std::size_t signal) const;
   /// As `SignalInfo::channel` and `SignalInfo::name`.
   [[nodiscard]] std::string channel_name(std::size_t signal) const {
     return file_of(signal).reader->name(signals_[signal].row);
@@ -94,9 +98,14 @@ class Catalog {
   /// Adds the file to one of the lists.
   void take(InputFile& file, const CatalogUse& use, bool has_others);
   void require_signals() const;
+  void join_files(const Chain& chain);
 
   Inputs inputs_;
   std::shared_ptr<const LabelTable> label_table_;
+  /// Both are null without a timeline.
+  std::shared_ptr<const StartTimes> start_times_;
+  std::shared_ptr<const Timeline> timeline_;
+  std::size_t timeline_length_ = 0;
   std::vector<LeftOut> passed_over_;
   std::vector<LeftOut> skipped_;
   std::vector<std::string> warnings_;

@@ -1,5 +1,7 @@
 #include "readers/date_time.hpp"
 
+#include <fmt/format.h>
+
 #include <planeflow/detail/text.hpp>
 
 #include "readers/tables/time_stamps.hpp"
@@ -19,6 +21,23 @@ std::optional<DateTime> seconds_after(DateTime time, double seconds) {
   const double since_1970 = seconds_between(DateTime(), time) + seconds;
   if (!(since_1970 >= earliest && since_1970 <= latest)) return std::nullopt;
   return time + std::chrono::round<DateTime::duration>(std::chrono::duration<double>(seconds));
+}
+
+std::string iso_text(DateTime time) {
+  const auto day = std::chrono::floor<std::chrono::days>(time);
+  const std::chrono::year_month_day date(day);
+  const std::chrono::hh_mm_ss clock(time - day);
+  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}", int{date.year()},
+                     unsigned{date.month()}, unsigned{date.day()}, clock.hours().count(),
+                     clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
+}
+
+std::string short_text(DateTime time) {
+  std::string text = iso_text(time);
+  text[text.find('T')] = ' ';
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
 }
 
 }  // namespace planeflow::datasets

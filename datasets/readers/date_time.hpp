@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace planeflow::datasets {
@@ -19,5 +20,10 @@ inline double seconds_between(DateTime from, DateTime to) {
 
 /// Empty if that is no date of the years 1 to 9999.
 std::optional<DateTime> seconds_after(DateTime time, double seconds);
+
+/// As ISO 8601 has it, without a zone: "2024-01-02T10:00:00.500000".
+std::string iso_text(DateTime time);
+/// For a message: "2024-01-02 10:00:00.5".
+std::string short_text(DateTime time);
 
 }  // namespace planeflow::datasets

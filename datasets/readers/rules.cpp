@@ -104,6 +104,10 @@ Rates rates_under(const Chain& chain, const Catalog& catalog, Chosen chosen) {
   return rates;
 }
 
+bool is_same_rate(double rate, double other, bool is_measured) {
+  return is_within(is_measured ? measured_rate_tolerance : stated_rate_tolerance, rate, other);
+}
+
 Rates agreed_rates(Rates rates, const Chain& chain, const Catalog& catalog, Chosen chosen,
                    bool in_one_array) {
   if (chain.has(Declaration::Effect::resamples)) return rates;
@@ -120,7 +124,7 @@ Rates agreed_rates(Rates rates, const Chain& chain, const Catalog& catalog, Chos
   const double common = rates[*first].value_or(0);
   for (std::size_t i = 0; i < rates.size(); ++i) {
     const double rate = rates[i].value_or(common);
-    if (is_within(is_measured(i) ? measured_rate_tolerance : stated_rate_tolerance, rate, common)) {
+    if (is_same_rate(rate, common, is_measured(i))) {
       if (rates[i]) rates[i] = common;
     } else if (in_one_array || lists_frequencies(chain)) {
       const bool is_near = is_measured(i) && is_within(given_rate_tolerance, rate, common);

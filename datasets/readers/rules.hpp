@@ -27,6 +27,9 @@ std::string lacks_rate(const InputFile& file, std::size_t row);
 std::optional<double> rate_under(const Chain& chain, const InputFile& file, std::size_t row);
 Rates rates_under(const Chain& chain, const Catalog& catalog, Chosen chosen);
 
+/// Whether they differ only by rounding, or by measurement if `rate` was measured.
+bool is_same_rate(double rate, double other, bool is_measured);
+
 /// `rates`, in which those that differ only by rounding or by measurement have become one. Throws
 /// if others remain, unless the chain resamples or each plane is right in a file of its own.
 Rates agreed_rates(Rates rates, const Chain& chain, const Catalog& catalog, Chosen chosen,

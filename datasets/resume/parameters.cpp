@@ -71,8 +71,7 @@ Parameters with_earlier_defaults(const Parameters& stored, const Chain& chain) {
     });
     std::vector<Link> links;
     for (const Link& link : chain.links()) links.emplace_back(link.declaration(), values[&link]);
-    Parameters all =
-        parameters_of_chain(detail::with_defaults_of_format_1(Chain(links, chain.sample_rate())));
+    Parameters all = parameters_of_chain(detail::chain_of_format_1(links, chain.sample_rate()));
     all.merge(others);
     return all;
   } catch (const Error&) {
@@ -114,6 +113,9 @@ void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
   if (!inputs.time_column.empty()) parameters["--time-column"] += inputs.time_column;
   if (!inputs.time_unit.empty()) parameters["--time-unit"] += inputs.time_unit;
   if (!inputs.unit.empty()) parameters["--unit"] += inputs.unit;
+  if (inputs.join) parameters["--join"];
+  if (!inputs.time_from_name.empty()) parameters["--time-from-name"] += inputs.time_from_name;
+  if (!inputs.time_zone.empty()) parameters["--time-zone"] += inputs.time_zone;
   const auto add_list = [&](const std::string& flag, const std::vector<std::string>& list) {
     if (!list.empty()) parameters[flag] += fmt::format("{:?}", fmt::join(list, ", "));
   };
@@ -134,7 +136,8 @@ void add_reading_flags(Parameters& parameters, const Catalog& catalog) {
 
 /// What would show it if a later version read an unchanged file in another way.
 void add_readings(Record& record, const Planes& planes) {
-  const Catalog& catalog = planes.catalog();
+  const Timeline* timeline = planes.catalog().timeline().get();
+  const Catalog& catalog = timeline != nullptr ? *timeline->files() : planes.catalog();
   const std::string rows = detail::digest(fmt::format("{}", planes.rows_of_job()));
   for (Record::Input& input : record.inputs) input.reading = rows;
   for (std::size_t signal = 0; signal < catalog.signals().size(); ++signal) {
@@ -142,10 +145,20 @@ void add_readings(Record& record, const Planes& planes) {
     const Metadata metadata = catalog.metadata(signal);
     Record::Input& input = record.inputs[file];
     ++input.signals;
+    // A file that is mended may get another length, but must keep its place on a timeline.
+    if (timeline != nullptr) continue;
     input.reading = detail::digest(fmt::format(
         "{} {} {} {} {} {} {} {} {} {}", input.reading, row, catalog.length(signal),
         planes.sample_rate(signal).value_or(0), catalog.is_complex(signal), metadata.scale,
         metadata.offset, metadata.start_seconds, metadata.recording, metadata.unit));
+  }
+  if (timeline == nullptr) return;
+  for (const Timeline::Recording& each : timeline->recordings()) {
+    Record::Input& input = record.inputs[catalog.signals()[each.signal].file];
+    const Metadata metadata = catalog.metadata(each.signal);
+    input.reading = detail::digest(fmt::format(
+        "{} {} {} {} {} {}", input.reading, iso_text(each.start), planes.sample_rate(0).value_or(0),
+        metadata.scale, metadata.offset, metadata.unit));
   }
 }
 
@@ -210,6 +223,8 @@ std::string changed_parameter(const Record& earlier, const Record& now, const Pl
 std::vector<Record> records_of_version_2(const Record& now, const Planes& planes) {
   static const std::set<std::string> newer{"cwt.hop",
                                            "length.refuse_longer",
+                                           "length.repeat",
+                                           "spectrogram.power_add",
                                            "mfcc.floor",
                                            "mtf.tolerance",
                                            "spectrogram.coefficients",

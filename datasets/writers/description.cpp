@@ -55,6 +55,11 @@ std::string make_axes(const Planes& planes) {
                    {"rows", axis_json(axes.rows, planes.shape(plane).rows)},
                    {"columns", axis_json(axes.columns, planes.shape(plane).columns)}});
     if (key->second != 0) all.back()["center_frequency"] = key->second;
+    if (const TimelineColumns* columns = planes.columns()) {
+      all.back()["start_time"] = iso_text(columns->timeline().recordings()[0].start);
+      if (columns->count() <= most_listed_columns)
+        all.back()["effort"] = columns->effort({0, columns->count()});
+    }
   }
   const std::optional<double> rate = chain.sample_rate();
   const ordered_json file{{"format_version", 1},

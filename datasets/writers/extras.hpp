@@ -21,7 +21,7 @@ std::string make_recipe(const Planes& planes);
 std::string make_axes(const Planes& planes);
 
 /// A PNG contact sheet of up to 16 planes, picked evenly, each with its source, axes and colour
-/// bar.
+/// bar. A timeline's planes lie one below the other, with dates and gaps.
 std::string make_preview(const Planes& planes, const PlaneReader& reader);
 
 }  // namespace planeflow::datasets

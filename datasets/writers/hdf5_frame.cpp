@@ -227,6 +227,8 @@ void add_axes(const NewHdf5File& file, const Planes& planes) {
   };
   add("axes/rows", &Axes::rows, planes.shape(0).rows);
   add("axes/columns", &Axes::columns, planes.shape(0).columns);
+  if (const TimelineColumns* columns = planes.columns())
+    file.add("axes/effort", columns->effort({0, columns->count()}));
   file.set("axes", "first_row_at_bottom", std::int64_t{chain.rows_rise()});
   if (const std::optional<double> rate = chain.sample_rate()) file.set("/", "sample_rate", *rate);
 }

@@ -221,9 +221,9 @@ bool Output::has_useful_planes() const {
   return false;
 }
 
-bool Output::abandon() {
+bool Output::abandon(bool has_blocks) {
   const bool keeps = workspace_->is_locked() && workspace_->has_progress() &&
-                     (!owns_workspace_ || has_useful_planes());
+                     (!owns_workspace_ || has_blocks || has_useful_planes());
   // The failure that led here is the one to report.
   // NOLINTNEXTLINE(bugprone-unused-return-value)
   if (workspace_->is_locked() && !keeps) workspace_->remove();

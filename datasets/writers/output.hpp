@@ -32,8 +32,8 @@ class Output {
   /// the parameters do. Either change makes its planes useless.
   void note_bad_file(std::size_t file) { bad_files_.insert(file); }
   /// After a failure. Removes the workspace only if no later run could use a plane in it. Returns
-  /// whether planes of this run are kept.
-  bool abandon();
+  /// whether planes of this run are kept. A timeline's blocks count as such planes.
+  bool abandon(bool has_blocks);
 
   /// Those that have come up since the last call.
   std::vector<Notice> take_warnings() { return std::exchange(warnings_, {}); }

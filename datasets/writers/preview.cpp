@@ -10,6 +10,7 @@
 #include <planeflow/ticks.hpp>
 
 #include "writers/canvas.hpp"
+#include "writers/date_ticks.hpp"
 #include "writers/extras.hpp"
 #include "writers/thumbnail.hpp"
 
@@ -27,6 +28,14 @@ constexpr std::size_t margin_below = 36;
 constexpr std::size_t tick_length = 3;
 /// The least room for a number along an axis.
 constexpr std::size_t tick_spacing = 40;
+constexpr std::size_t date_spacing = 96;
+/// A timeline's channels lie one below the other, each as wide as the sheet.
+constexpr std::size_t most_timelines = 8;
+constexpr std::size_t timeline_height = 480;
+constexpr std::size_t least_timeline_height = 160;
+constexpr std::size_t margin_for_dates = 14;
+/// No colour of the bar is grey.
+constexpr Colour gap_colour{200, 200, 200};
 
 /// From dark violet over teal to yellow, in even steps of Oklab's lightness: equal differences look
 /// equal, in grey too.
@@ -84,6 +93,17 @@ Scale scale_of(const Chain& chain) {
   return scale;
 }
 
+/// Of the pixels that are no gaps. A timeline's colours leave out the last thousandth at either
+/// end, since a dropout or a click in months of data would else take most of them.
+std::pair<double, double> range_of(std::vector<double> values, bool is_timeline) {
+  std::erase_if(values, [](double value) { return std::isnan(value); });
+  if (values.empty()) return {0, 0};
+  if (!is_timeline) return {std::ranges::min(values), std::ranges::max(values)};
+  std::ranges::sort(values);
+  const std::size_t rare = values.size() / 1000;
+  return {values[rare], values[values.size() - 1 - rare]};
+}
+
 std::string title_of(const Axis& axis) {
   return axis.unit.empty() ? axis.name : fmt::format("{} ({})", axis.name, axis.unit);
 }
@@ -114,7 +134,7 @@ class Sheet {
     const std::vector<double> values =
         thumbnail(*planes_, *reader_, plane, {box.height, box.width});
     const bool is_painted = planes_->shape(plane).channels == 3;
-    auto [least, greatest] = std::ranges::minmax(values);
+    auto [least, greatest] = range_of(values, planes_->columns() != nullptr);
     if (scale_.span) least = scale_.span->least;
     if (scale_.span) greatest = scale_.span->greatest;
     const auto level = [](double value) {
@@ -124,10 +144,14 @@ class Sheet {
     const bool rises = chain_->rows_rise();
     for (std::size_t i = 0; i < box.width * box.height; ++i) {
       const std::size_t y = rises ? box.height - 1 - i / box.width : i / box.width;
-      canvas_.fill({box.left + i % box.width, box.top + y, 1, 1},
-                   is_painted ? Colour{level(values[3 * i]), level(values[3 * i + 1]),
-                                       level(values[3 * i + 2])}
-                              : scale_.colours.at(level((values[i] - least) * factor)));
+      const Box pixel{box.left + i % box.width, box.top + y, 1, 1};
+      if (std::isnan(values[is_painted ? 3 * i : i])) {
+        canvas_.fill(pixel, gap_colour);
+        continue;
+      }
+      canvas_.fill(pixel, is_painted ? Colour{level(values[3 * i]), level(values[3 * i + 1]),
+                                              level(values[3 * i + 2])}
+                                     : scale_.colours.at(level((values[i] - least) * factor)));
     }
     const bool has_levels = !scale_.span && planes_->dtype() == dtype_of<std::uint8_t>;
     if (is_painted && !scale_.span) {
@@ -148,6 +172,11 @@ class Sheet {
   /// A name that is too long keeps its end.
   void draw_name(std::size_t plane, const Box& box) {
     std::string name = planes_->describe(plane);
+    if (const TimelineColumns* columns = planes_->columns()) {
+      const std::size_t files = planes_->catalog().files().size();
+      if (files > 1) name += fmt::format(" and {} more", files - 1);
+      name += ", " + columns->timeline().describe();
+    }
     const std::size_t most = (box.width + margin_left + margin_right) / Canvas::letter_width - 3;
     if (name.size() > most) name = "..." + name.substr(name.size() - most + 3);
     canvas_.write(box.left - margin_left + Canvas::letter_width, box.top - 27, name);
@@ -162,6 +191,7 @@ class Sheet {
       canvas_.fill({box.left - tick_length, y, tick_length, 1}, Canvas::ink);
       canvas_.write(box.left - std::min(width_of(text) + 5, margin_left), y - 3, text);
     });
+    if (planes_->columns() != nullptr) return draw_dates(*planes_->columns(), box);
     for_each_tick(axes.columns, shape.columns, box.width,
                   [&](std::size_t at, const std::string& text) {
                     canvas_.fill({box.left + at, box.bottom(), 1, tick_length}, Canvas::ink);
@@ -170,6 +200,26 @@ class Sheet {
     const std::string title = title_of(axes.columns);
     canvas_.write(box.left + (box.width - std::min(width_of(title), box.width)) / 2,
                   box.bottom() + 18, title);
+  }
+
+  /// A column's pixels run from its own time to the next one's.
+  void draw_dates(const TimelineColumns& columns, const Box& box) {
+    const auto first = std::chrono::round<DateTime::duration>(columns.time(0));
+    const auto last = std::chrono::round<DateTime::duration>(columns.time(columns.count()));
+    const auto centred = [&](std::size_t x, std::size_t below, const std::string& text) {
+      canvas_.write(x - width_of(text) / 2, box.bottom() + below, text);
+    };
+    for (const auto& [time, text, date] : date_ticks(first, last, box.width / date_spacing)) {
+      const double share =
+          last > first ? seconds_between(first, time) / seconds_between(first, last) : 0;
+      const std::size_t x =
+          box.left +
+          std::min(static_cast<std::size_t>(share * static_cast<double>(box.width)), box.width - 1);
+      canvas_.fill({x, box.bottom(), 1, tick_length}, Canvas::ink);
+      centred(x, 6, text);
+      centred(x, 18, date);
+    }
+    centred(box.left + box.width / 2, 18 + margin_for_dates, "time (UTC); gaps are grey");
   }
 
   /// The ticks count its colours from the bottom.
@@ -196,9 +246,22 @@ class Sheet {
   Canvas canvas_;
 };
 
+std::string preview_of_timeline(const Planes& planes, const PlaneReader& reader) {
+  const std::size_t tiles = std::min(planes.count(), most_timelines);
+  const std::size_t height = std::max(timeline_height / tiles, least_timeline_height);
+  const std::size_t cell_height = margin_above + height + margin_below + margin_for_dates;
+  Sheet sheet(planes, reader, sheet_width, tiles * cell_height);
+  for (std::size_t index = 0; index < tiles; ++index) {
+    sheet.draw(index * planes.count() / tiles, {margin_left, index * cell_height + margin_above,
+                                                sheet_width - margin_left - margin_right, height});
+  }
+  return sheet.png();
+}
+
 }  // namespace
 
 std::string make_preview(const Planes& planes, const PlaneReader& reader) {
+  if (planes.columns() != nullptr) return preview_of_timeline(planes, reader);
   const std::size_t tiles = std::min(planes.count(), most_tiles);
   const auto across = static_cast<std::size_t>(std::ceil(std::sqrt(tiles)));
   const std::size_t width =

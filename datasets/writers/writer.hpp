@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <filesystem>
 #include <memory>
@@ -30,6 +31,16 @@ class PlaneReader {
   virtual ~PlaneReader() = default;
   virtual void read(std::size_t plane, std::size_t offset, std::span<std::byte> to) const = 0;
 };
+
+/// A timeline's chunks hold all rows of a few columns. So its plane is read so many columns at a
+/// time, each row in turn. Any other plane is one strip.
+inline std::size_t strip_width(const Planes& planes, std::size_t plane) {
+  constexpr std::size_t strip_bytes = std::size_t{32} << 20U;
+  const TimelineColumns* columns = planes.columns();
+  if (columns == nullptr) return planes.shape(plane).columns;
+  const std::size_t block = columns->block_width();
+  return std::max<std::size_t>(strip_bytes / columns->column_bytes() / block, 1) * block;
+}
 
 /// How planes are stored: in one array, or each in a file of its own.
 class Writer : public PlaneReader {

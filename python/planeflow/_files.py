@@ -149,6 +149,7 @@ class Signals(Sequence[Signal]):
         # C++ only borrows the objects among these.
         self._options = options
         self._stacks_channels: bool = options.get("stack_channels", False)
+        self._is_timeline = bool(options.get("time_from_name") or options.get("join"))
         self._has_events = "events" in options
         self._known_windows: tuple[_core.Chain, dict[int, list[EventWindow]]] | None = None
         with no_fork:
@@ -234,6 +235,8 @@ class Signals(Sequence[Signal]):
     def __repr__(self) -> str:
         counts = {"skipped": len(self.skipped), "passed over": len(self.passed_over)}
         others = "".join(f", {count} {what}" for what, count in counts.items() if count)
+        if self._is_timeline:
+            return f"<{len(self)} signals of a timeline from {self[0].start_time} UTC{others}>"
         return f"<{len(self)} signals in {len({signal.file for signal in self})} files{others}>"
 
 
@@ -269,6 +272,9 @@ def read(
     events: PathName | None = None,
     select: str | int | Sequence[str | int] = (),
     onsets_only: bool = False,
+    time_from_name: str = "",
+    join: bool = False,
+    time_zone: str = "",
     audio_column: str = "",
     storage_options: Mapping[str, Any] | None = None,
 ) -> Signals:
@@ -276,6 +282,8 @@ def read(
 
     Each argument is a path, an fsspec URL, bytes, a binary file object, a dict from names to
     bytes or file objects, or a list or a column of those. Only the headers are read now.
+
+    With `time_from_name` or `join`, all files are one timeline, with a signal for each channel.
 
     `audio_column` names a column of Parquet files whose cells are audio files, and
     `storage_options` go to fsspec. Each other keyword means what the command's flag of its name
@@ -310,6 +318,9 @@ def read(
         "stack_channels": stack_channels,
         "select": texts(select),
         "onsets_only": onsets_only,
+        "time_from_name": time_from_name,
+        "join": join,
+        "time_zone": str(time_zone),
     }
     if labels is not None:
         options["labels"] = os.path.abspath(labels)

@@ -1,6 +1,7 @@
 """From files to files, as the command does it."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -37,7 +38,8 @@ class Summary:
     planes: int
     #: Of the whole output, before compression.
     bytes: int
-    #: How many planes this call has made, and how many of its own an earlier one had.
+    #: How many planes this call has made, and how many of its own an earlier one had. Of a
+    #: timeline, they count columns.
     made: int
     resumed: int
     #: False after a shard that has left chunks to others.
@@ -99,7 +101,7 @@ class Job:
             output=self.outputs["path"],
             planes=done.planes,
             bytes=done.bytes,
-            made=done.planes - done.planes_of_other_shards - done.resumed,
+            made=done.made(),
             resumed=done.resumed,
             is_whole=done.missing_chunks == 0,
             seconds=time.monotonic() - began,
@@ -151,12 +153,13 @@ def run_on_executor(job: Job, executor: Any, count: int, progress: Progress, tel
     if not shards:
         return replace(whole, seconds=seconds, report=None)
     # To that last run, the workers' planes look like those of an earlier call.
-    text = whole._text.replace(
-        f", all made already; {whole.planes} resumed",
+    text = re.sub(
+        r", all made already; \d+( columns?)? resumed",
         f" in {seconds:.2f} s, by {len(shards)} of {count} shards"
-        + (f"; {resumed} resumed" if resumed else ""),
+        + (rf"; {resumed}\1 resumed" if resumed else ""),
+        whole._text,
     )
-    made = whole.planes - resumed
+    made = whole.resumed - resumed
     return replace(whole, made=made, resumed=resumed, seconds=seconds, report=None, _text=text)
 
 

@@ -55,6 +55,11 @@ def labels_of_signals(signals: Sequence[Signal], stacks_channels: bool) -> Label
     return Labels([], coords, Clock(start), center)
 
 
+def last_dimension(size: int) -> tuple[str, Any]:
+    """The name and the coordinate of an axis for the values at each position of a plane."""
+    return ("part", ["real", "imag"]) if size == 2 else ("color", ["red", "green", "blue"])
+
+
 class Labelled:
     """The signals of a call whose result is to be a `DataArray`, parted from their labels."""
 
@@ -139,9 +144,8 @@ class Labelled:
             is_twice = side == "row" and name == columns[0]
             add(len(dims), f"row_{name}" if is_twice else name, unit, values)
         if len(dims) < data.ndim:
-            is_pair = data.shape[-1] == 2
-            last = ("part", ["real", "imag"]) if is_pair else ("color", ["red", "green", "blue"])
-            add(len(dims), last[0], "", last[1])
+            name, values = last_dimension(data.shape[-1])
+            add(len(dims), name, "", values)
         attrs = {"recipe": self._chain.recipe()}
         return self._xarray.DataArray(data, coords, dims, name="planes", attrs=attrs)
 

@@ -177,6 +177,9 @@ void add_files(nb::module_& core) {
       .def_rw("stack_channels", &Inputs::stack_channels)
       .def_rw("events", &Inputs::events)
       .def_rw("select", &Inputs::select)
+      .def_rw("time_from_name", &Inputs::time_from_name)
+      .def_rw("join", &Inputs::join)
+      .def_rw("time_zone", &Inputs::time_zone)
       .def_rw("onsets_only", &Inputs::onsets_only);
 
   nb::class_<Signals>(core, "Signals")

@@ -1,5 +1,6 @@
-// From files to files.
+// From files to files, and from a timeline to its planes.
 
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -7,6 +8,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <planeflow/datasets.hpp>
+#include <planeflow/timeline.hpp>
 
 #include "parts.hpp"
 
@@ -115,15 +117,67 @@ void add_outputs(nb::module_& core) {
       });
 }
 
+template <class Value>
+auto as_numpy(std::vector<Value> values) {
+  return nb::ndarray<nb::numpy, Value>(values.data(), {values.size()}).cast();
+}
+
+/// Returns the report and the warnings.
+nb::tuple generate_timeline(const datasets::TimelinePlan& plan, Pipeline& pipeline,
+                            const nb::ndarray<nb::c_contig, nb::device::cpu>& planes,
+                            nb::handle progress) {
+  const auto tell = options_of({}, progress, {}).progress;
+  datasets::TimelinePlan::Result result;
+  {
+    const WithoutGil working;
+    result =
+        plan.generate(pipeline, {static_cast<std::byte*>(planes.data()), planes.nbytes()}, tell);
+  }
+  nb::list warnings;
+  for (const std::string& text : result.warnings) warnings.append(lenient(text));
+  return nb::make_tuple(std::move(result.report), warnings);
+}
+
+void add_timelines(nb::module_& core) {
+  using datasets::TimelinePlan;
+  nb::class_<TimelinePlan>(core, "TimelinePlan")
+      .def(
+          "__init__",
+          [](TimelinePlan* self, const Chain& chain, const datasets::Signals& signals,
+             const std::string& dtype, std::vector<std::size_t> channels) {
+            new (self) TimelinePlan(chain, signals, DType::parse(dtype), std::move(channels));
+          },
+          ReleaseGil())
+      .def("shape", [](const TimelinePlan& self,
+                       const Chain& chain) { return array_shape(chain, self.shape()); })
+      .def("is_complex", [](const TimelinePlan& self) { return self.shape().channels == 2; })
+      .def("rows",
+           [](const TimelinePlan& self) {
+             const Axis axis = self.axes().rows;
+             std::vector<double> positions(self.shape().rows);
+             for (std::size_t row = 0; row < positions.size(); ++row) positions[row] = axis.at(row);
+             return nb::make_tuple(axis.name, axis.unit, as_numpy(std::move(positions)));
+           })
+      .def("nanoseconds",
+           [](const TimelinePlan& self) {
+             std::vector<std::int64_t> counts;
+             for (const auto time : self.times()) counts.push_back(time.time_since_epoch().count());
+             return as_numpy(std::move(counts));
+           })
+      .def("effort", [](const TimelinePlan& self) { return as_numpy(self.effort()); })
+      .def("generate", generate_timeline, nb::arg(), nb::arg().noconvert(), nb::arg());
+}
+
 }  // namespace
 
 void add_runs(nb::module_& core) {
   add_outputs(core);
+  add_timelines(core);
   nb::class_<Summary>(core, "Summary")
       .def_ro("planes", &Summary::planes)
       .def_ro("bytes", &Summary::bytes)
       .def_ro("resumed", &Summary::resumed)
-      .def_ro("planes_of_other_shards", &Summary::planes_of_other_shards)
+      .def("made", &Summary::made)
       .def_ro("missing_chunks", &Summary::missing_chunks)
       .def_ro("report", &Summary::report)
       .def("text", [](const Summary& self) { return lenient(self.text()); })

@@ -1,7 +1,9 @@
 """What the tests of Zarr outputs share."""
 
 import os
+import shutil
 import subprocess
+import unittest
 import warnings
 from pathlib import Path
 
@@ -10,6 +12,24 @@ from common import COMMAND, Case, noise, write_wav
 
 WORDS = "spectrogram clips --window 512 --n-fft 64 --hop 32 --db"
 CHAIN = pf.Window(512) | pf.Spectrogram(n_fft=64, hop=32) | pf.Decibels()
+FAULTS = COMMAND.parent / "libtest_faults.so"
+
+needs_faults = unittest.skipUnless(FAULTS.exists(), "needs the tests' build")
+needs_mpi = unittest.skipUnless(
+    shutil.which("mpirun") and list(COMMAND.parent.parent.glob("*/libplaneflow-mpi.so")),
+    "needs MPI",
+)
+
+
+def killed_at(step):
+    """The environment of a process that has no locks, and dies before this rename or removal."""
+    faults = {"LD_PRELOAD": str(FAULTS), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    return os.environ | faults | {"FAULT_FLOCK": "1", "FAULT_KILL_AT": str(step)}
+
+
+def mpirun(ranks):
+    options = "--oversubscribe --allow-run-as-root --mca pml ob1"
+    return f"mpirun -n {ranks} {options} --mca btl self,vader --mca oob_tcp_if_include lo".split()
 
 
 def contents(folder):

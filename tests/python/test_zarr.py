@@ -5,13 +5,22 @@ import os
 import random
 import shutil
 import subprocess
-import unittest
 from pathlib import Path
 
 import numpy as np
 import planeflow as pf
 from common import COMMAND, needs, noise, write_wav
-from stores import CHAIN, WORDS, StoreCase, contents, opened
+from stores import (
+    CHAIN,
+    WORDS,
+    StoreCase,
+    contents,
+    killed_at,
+    mpirun,
+    needs_faults,
+    needs_mpi,
+    opened,
+)
 
 
 @needs("xarray", "zarr")
@@ -128,7 +137,12 @@ class ZarrOutputs(StoreCase):
             self.assertEqual(metadata, json.loads(Path(f"out.zarr/{name}/zarr.json").read_text()))
         manifest = json.loads(Path("out.zarr/planes/planeflow.json").read_text())
         self.assertEqual(len(manifest.pop("record")["inputs"]), 4)
-        grid = {"shape": [12, 33, 17], "chunk_shape": [1, 33, 17], "element_bytes": 4}
+        grid = {
+            "shape": [12, 33, 17],
+            "chunk_shape": [1, 33, 17],
+            "element_bytes": 4,
+            "slab_axis": 0,
+        }
         self.assertEqual(manifest, {"format_version": 1, **grid})
 
     def test_a_store_keeps_the_chunks_with_which_it_was_begun(self):
@@ -195,14 +209,9 @@ class ZarrOutputs(StoreCase):
         write_wav(Path("clips/1.wav"), noise(1536), 8000)
         self.refused(f"{WORDS} -o out.zarr --resume", "1.wav has changed", "--force")
 
-    @unittest.skipUnless(
-        shutil.which("mpirun") and list(COMMAND.parent.parent.glob("*/libplaneflow-mpi.so")),
-        "needs MPI",
-    )
+    @needs_mpi
     def test_ranks_share_a_store(self):
-        launcher = "mpirun -n 2 --oversubscribe --allow-run-as-root --mca pml ob1".split()
-        launcher += "--mca btl self,vader --mca oob_tcp_if_include lo".split()
-        self.assertIn("1 more rank", self.call(f"{WORDS} -o out.zarr", launcher=launcher).stderr)
+        self.assertIn("1 more rank", self.call(f"{WORDS} -o out.zarr", launcher=mpirun(2)).stderr)
         self.assert_as_one_run("out.zarr")
 
 
@@ -235,17 +244,12 @@ class ZarrShards(StoreCase):
                 self.assertEqual(process.returncode, 0, message)
             self.assert_as_one_run("out.zarr")
 
-    @unittest.skipUnless((COMMAND.parent / "libtest_faults.so").exists(), "needs the tests' build")
+    @needs_faults
     def test_shards_in_any_order_with_kills_give_the_store_of_one_run(self):
-        faults = os.environ | {
-            "LD_PRELOAD": str(COMMAND.parent / "libtest_faults.so"),
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
-            "FAULT_FLOCK": "1",
-        }
         chance, waiting, kills = random.Random(0), [0, 1, 2], 0
         while waiting:
             shard = chance.choice(waiting)
-            killer = faults | {"FAULT_KILL_AT": str(1 + kills)}
+            killer = killed_at(1 + kills)
             done = self.call(f"{WORDS} -o out.zarr --shard {shard}/3", None, env=killer)
             self.assertIn(done.returncode, (0, -9), done.stderr)
             if Path("out.zarr/zarr.json").exists():

@@ -97,6 +97,14 @@ struct Inputs {
   std::filesystem::path labels{};
   /// Pass over the files that it does not name. They are otherwise an error.
   bool labelled_only = false;
+
+  /// Put all files on one timeline, each at the date that its name has in this format, such as
+  /// "%Y%m%d_%H%M%S". There is then one signal, and one long plane, for each channel.
+  std::string time_from_name{};
+  /// The same with the start that each file states.
+  bool join = false;
+  /// Of those dates, such as "Europe/Berlin" or "+02:00". Empty: UTC. Outputs are in UTC.
+  std::string time_zone{};
 };
 
 /// What a file states about a signal, beside its name and rate. Nothing here is guessed.
@@ -209,10 +217,12 @@ class Signals {
   /// are float64 where float32 would lose digits, and int16 where all are 16-bit PCM. Plain
   /// integers are scaled if `chain.takes_pcm()`. Throws an `Error` for PCM beside unscaled
   /// integers, for complex signals beside real ones, and as `source()` does for a changed file.
+  /// Both throw for a timeline with gaps, which only timeline.hpp and `run` take.
   [[nodiscard]] std::shared_ptr<Source> source(const Chain& chain,
                                                std::vector<std::size_t> chosen) const;
 
  private:
+  friend class TimelinePlan;
   std::shared_ptr<const Catalog> catalog_;
 };
 
@@ -322,7 +332,12 @@ struct Summary {
   /// store lacked at its end. With none missing, the store is whole.
   std::size_t planes_of_other_shards = 0;
   std::size_t missing_chunks = 0;
+  /// For a timeline: its dates and gaps, for people. `resumed` and `planes_of_other_shards` then
+  /// count the columns that all planes share.
+  std::string timeline{};
 
+  /// How many planes, or columns of a timeline, this run has made.
+  [[nodiscard]] std::size_t made() const;
   /// One line for people, without the warnings and the skipped files' causes.
   [[nodiscard]] std::string text() const;
 };

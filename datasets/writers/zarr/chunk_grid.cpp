@@ -12,28 +12,32 @@
 namespace planeflow::datasets {
 
 ChunkGrid::ChunkGrid(std::vector<std::size_t> shape, std::vector<std::size_t> chunk_shape,
-                     std::size_t element_bytes)
+                     std::size_t element_bytes, std::size_t slab_axis)
     : shape_(std::move(shape)),
       chunk_shape_(std::move(chunk_shape)),
       element_bytes_(element_bytes),
+      slab_axis_(slab_axis),
       chunk_bytes_(element_bytes),
       step_bytes_(element_bytes) {
   const auto fits = [](std::size_t part, std::size_t whole) { return part > 0 && part <= whole; };
-  if (shape_.empty() || element_bytes == 0 || !std::ranges::equal(chunk_shape_, shape_, fits))
+  if (slab_axis >= shape_.size() || element_bytes == 0 ||
+      !std::ranges::equal(chunk_shape_, shape_, fits))
     throw std::invalid_argument("its chunks do not fit its shape");
   std::size_t total_bytes = element_bytes;
   for (std::size_t axis = 0; axis < shape_.size(); ++axis) {
     total_bytes = detail::checked_product(total_bytes, shape_[axis]);
     counts_.push_back(detail::divide_up(shape_[axis], chunk_shape_[axis]));
     chunk_bytes_ *= chunk_shape_[axis];
-    if (axis > 0) chunks_per_slab_ *= counts_.back();
+    if (axis != slab_axis) chunks_per_slab_ *= counts_.back();
+    if (axis > slab_axis) slab_stride_ *= counts_.back();
     if (counts_.back() > 1) cut_axis_ = axis;
   }
   for (std::size_t axis = cut_axis_ + 1; axis < shape_.size(); ++axis) step_bytes_ *= shape_[axis];
 }
 
-Runs::value_type ChunkGrid::planes_of(std::size_t slab) const {
-  return {slab * chunk_shape_[0], std::min((slab + 1) * chunk_shape_[0], shape_[0])};
+Runs::value_type ChunkGrid::run_of(std::size_t slab) const {
+  const std::size_t width = chunk_shape_[slab_axis_];
+  return {slab * width, std::min((slab + 1) * width, extent())};
 }
 
 std::size_t ChunkGrid::shard_of(std::size_t slab, std::size_t shards) const {

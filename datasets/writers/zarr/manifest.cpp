@@ -50,19 +50,33 @@ std::vector<std::size_t> chunk_shape_for(const Planes& planes, std::vector<std::
   return chunk;
 }
 
+/// A chunk has some rows of one channel, and a block's columns.
+ChunkGrid grid_of_timeline(const Planes& planes, const std::vector<std::size_t>& shape) {
+  const TimelineColumns& columns = *planes.columns();
+  const std::size_t rows_axis = planes.catalog().inputs().stack_channels ? 2 : 1;
+  const std::size_t time_axis = rows_axis + (planes.chain().has_transform() ? 1 : 0);
+  std::vector<std::size_t> chunk = shape;
+  std::fill_n(chunk.begin(), rows_axis, 1);
+  const std::size_t width = columns.block_width();
+  chunk[rows_axis] =
+      even_part(columns.shape().rows, most_chunk_bytes / width / columns.cell_bytes());
+  chunk[time_axis] = width;
+  return {shape, chunk, planes.dtype().bytes, time_axis};
+}
+
 }  // namespace
 
 Manifest Manifest::of(const Planes& planes) {
   const std::vector<std::size_t> shape = stacked_shape(planes);
+  if (planes.columns() != nullptr) return {record_of(planes), grid_of_timeline(planes, shape)};
   return {record_of(planes), {shape, chunk_shape_for(planes, shape), planes.dtype().bytes}};
 }
 
 std::string Manifest::text() const {
-  const nlohmann::json all{{"format_version", zarr_layout_version},
-                           {"shape", grid.shape()},
-                           {"chunk_shape", grid.chunk_shape()},
-                           {"element_bytes", grid.element_bytes()},
-                           {"record", nlohmann::json::parse(record.text())}};
+  const nlohmann::json all{
+      {"format_version", zarr_layout_version}, {"shape", grid.shape()},
+      {"chunk_shape", grid.chunk_shape()},     {"element_bytes", grid.element_bytes()},
+      {"slab_axis", grid.slab_axis()},         {"record", nlohmann::json::parse(record.text())}};
   return all.dump(1) + '\n';
 }
 
@@ -74,7 +88,7 @@ Manifest Manifest::parse(std::string_view text) {
           "its layout has version {}, and this planeflow knows {}", version, zarr_layout_version));
     }
     return {Record::parse(all.at("record").dump()),
-            {all.at("shape"), all.at("chunk_shape"), all.at("element_bytes")}};
+            {all.at("shape"), all.at("chunk_shape"), all.at("element_bytes"), all.at("slab_axis")}};
   } catch (const nlohmann::json::exception&) {
     throw std::invalid_argument("it is damaged");
   }

@@ -276,6 +276,32 @@ class ZarrGroup {
                   first.unit.empty() ? Json() : Json{{"units", first.unit}});
   }
 
+  /// In the coarsest unit that holds them, since not every reader of NetCDF knows nanoseconds.
+  void add_dates(const TimelineColumns& columns) {
+    const std::string& name = dimensions_.back();
+    if (columns.count() > most_listed_columns) {
+      plane_attributes_[name + "_first"] =
+          iso_text(std::chrono::round<DateTime::duration>(columns.time(0)));
+      plane_attributes_[name + "_step"] = columns.axes().columns.step;
+      plane_attributes_[name + "_units"] = "s";
+      return;
+    }
+    std::vector<std::int64_t> times(columns.count());
+    for (std::size_t column = 0; column < times.size(); ++column)
+      times[column] = columns.time(column).time_since_epoch().count();
+    std::string unit = "nanoseconds";
+    for (const char* coarser : {"microseconds", "milliseconds", "seconds"}) {
+      if (std::ranges::any_of(times, [](std::int64_t time) { return time % 1000 != 0; })) break;
+      for (std::int64_t& time : times) time /= 1000;
+      unit = coarser;
+    }
+    add(name, {name}, times,
+        {{"units", unit + " since 1970-01-01"}, {"calendar", "proleptic_gregorian"}});
+    add("effort", {name}, columns.effort({0, columns.count()}),
+        {{"units", "s"}, {"long_name", "time for which there are samples"}});
+    coordinates_.emplace_back("effort");
+  }
+
   void add_axes() {
     std::map<Planes::AxesKey, Axes> by_key;
     for (std::size_t plane = 0; plane < planes_->count(); ++plane) {
@@ -290,7 +316,11 @@ class ZarrGroup {
       add_axis(dimensions_.back(), by_key, &Axes::rows);
     }
     add_dimension(free_name(columns.name, "x"), shape.columns);
-    add_axis(dimensions_.back(), by_key, &Axes::columns);
+    if (planes_->columns() != nullptr) {
+      add_dates(*planes_->columns());
+    } else {
+      add_axis(dimensions_.back(), by_key, &Axes::columns);
+    }
     if (dimensions_.size() == store_->grid().shape().size()) return;
     const bool has_parts = shape.channels == 2;
     add_dimension(free_name("", has_parts ? "part" : "color"), shape.channels);

@@ -17,13 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void refuse_other_job(const fs::path& store, const std::string& difference) {
-  refuse_output(
-      "{} is the store of another job: {}; not even `force` replaces it, so remove it or choose "
-      "another output",
-      store.string(), difference);
-}
-
 /// Empty if both have the same paths in the same order.
 std::string changed_path(const Record& earlier, const Record& now) {
   if (std::ranges::equal(earlier.inputs, now.inputs, {}, &Record::Input::path,
@@ -46,8 +39,11 @@ bool file_has_text(const fs::path& path, const std::string& text) {
 }  // namespace
 
 ZarrOutput::ZarrOutput(const Planes& planes, const Outputs& outputs,
-                       const std::vector<fs::path>& protected_files)
-    : planes_(&planes), outputs_(&outputs), manifest_(Manifest::of(planes)) {
+                       const std::vector<fs::path>& protected_files, fs::path workspace)
+    : planes_(&planes),
+      outputs_(&outputs),
+      workspace_(std::move(workspace)),
+      manifest_(Manifest::of(planes)) {
   ReadFiles(planes.catalog(), protected_files).refuse_overlaps_with_store(outputs);
 }
 
@@ -66,9 +62,17 @@ std::string ZarrOutput::open() {
   }
   check_extras();
   std::string warning = changed.empty() ? "" : take_changed_files(changed);
-  if (!is_new && !resumes()) store_->remove_planes({{0, planes_->count()}});
+  if (!is_new && !resumes()) store_->remove_planes({{0, store_->grid().extent()}});
   is_open_ = true;
   return warning;
+}
+
+void ZarrOutput::refuse_other_job(const std::string& difference) const {
+  if (!workspace_.empty()) refuse_resume(workspace_, difference);
+  refuse_output(
+      "{} is the store of another job: {}; not even `force` replaces it, so remove it or choose "
+      "another output",
+      outputs_->path.string(), difference);
 }
 
 void ZarrOutput::check_extras() const {
@@ -85,22 +89,41 @@ std::vector<std::size_t> ZarrOutput::changed_files() const {
   const Record& now = manifest_.record;
   for (const std::string& difference :
        {changed_parameter(stored.record, now, *planes_), changed_path(stored.record, now)}) {
-    if (!difference.empty()) refuse_other_job(outputs_->path, difference);
+    if (!difference.empty()) refuse_other_job(difference);
   }
   std::vector<std::size_t> changed;
   for (std::size_t file = 0; file < now.inputs.size(); ++file) {
     const Record::Input& earlier = stored.record.inputs[file];
     if (earlier == now.inputs[file]) continue;
     if (earlier.planes != now.inputs[file].planes)
-      refuse_other_job(outputs_->path, earlier.path + " gave another number of planes");
+      refuse_other_job(earlier.path + " gave another number of planes");
     if (earlier.version == now.inputs[file].version)
-      refuse_other_job(outputs_->path, earlier.path + " was read in another way");
+      refuse_other_job(earlier.path + " was read in another way");
+    if (planes_->columns() != nullptr && earlier.reading != now.inputs[file].reading)
+      refuse_other_job(earlier.path + " had another start, rate or scale");
     changed.push_back(file);
   }
   if (stored.grid.shape() != manifest_.grid.shape() ||
       stored.grid.element_bytes() != manifest_.grid.element_bytes())
-    refuse_other_job(outputs_->path, "its planes have another shape");
+    refuse_other_job("its planes have another shape");
   return changed;
+}
+
+/// The planes, or the columns of a timeline, in which these files have a part.
+Runs ZarrOutput::made_of(const std::vector<std::size_t>& files) const {
+  const std::vector<std::size_t>& counts = planes_->count_by_file();
+  std::vector<std::size_t> ends(counts.size());
+  std::partial_sum(counts.begin(), counts.end(), ends.begin());
+  Runs runs;
+  if (const TimelineColumns* columns = planes_->columns()) {
+    for (const Interval& near : columns->columns_near(files))
+      runs.emplace_back(near.first, near.end());
+    return merged(std::move(runs));
+  }
+  for (const std::size_t file : files) {
+    if (counts[file] > 0) runs.emplace_back(ends[file] - counts[file], ends[file]);
+  }
+  return runs;
 }
 
 std::string ZarrOutput::take_changed_files(const std::vector<std::size_t>& changed) {
@@ -112,16 +135,10 @@ std::string ZarrOutput::take_changed_files(const std::vector<std::size_t>& chang
                 store_->is_published() ? "a run with `resume` and `force`, and without `shard`,"
                                        : "a run with `resume` and without `shard`");
   }
-  const std::vector<std::size_t>& counts = planes_->count_by_file();
-  std::vector<std::size_t> ends(counts.size());
-  std::partial_sum(counts.begin(), counts.end(), ends.begin());
-  Runs stale;
-  for (const std::size_t file : changed) {
-    if (counts[file] > 0) stale.emplace_back(ends[file] - counts[file], ends[file]);
-  }
-  store_->remove_planes(stale);
+  store_->remove_planes(made_of(changed));
   store_->replace_manifest({manifest_.record, store_->grid()});
-  return fmt::format("the planes of {} are made again, such as those of {}",
+  return fmt::format("the {} of {} are made again, such as those of {}",
+                     planes_->columns() != nullptr ? "columns" : "planes",
                      counted(changed.size(), "changed input"), first);
 }
 

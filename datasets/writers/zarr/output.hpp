@@ -14,9 +14,11 @@ namespace planeflow::datasets {
 /// has one. What it is given must outlive it.
 class ZarrOutput {
  public:
-  /// Throws if an output is where the run reads.
+  /// Throws if an output is where the run reads. The store may lie in the `workspace` of another
+  /// output, for which it keeps a timeline's blocks.
   ZarrOutput(const Planes& planes, const Outputs& outputs,
-             const std::vector<std::filesystem::path>& protected_files);
+             const std::vector<std::filesystem::path>& protected_files,
+             std::filesystem::path workspace = {});
 
   /// Begins the store, or joins the one that is there if it is this job's. Returns a warning, or an
   /// empty string.
@@ -32,14 +34,17 @@ class ZarrOutput {
 
  private:
   void check_extras() const;
+  [[noreturn]] void refuse_other_job(const std::string& difference) const;
   /// The files that have changed since the store was begun. Throws if anything else has.
   [[nodiscard]] std::vector<std::size_t> changed_files() const;
+  [[nodiscard]] Runs made_of(const std::vector<std::size_t>& files) const;
   std::string take_changed_files(const std::vector<std::size_t>& changed);
   void write_extra(const std::filesystem::path& path, const std::string& text) const;
   [[nodiscard]] bool resumes() const { return outputs_->resume || outputs_->shard; }
 
   const Planes* planes_;
   const Outputs* outputs_;
+  std::filesystem::path workspace_;
   Manifest manifest_;
   std::optional<ZarrStore> store_;
   /// Whether `store_` has proved to be this job's.

@@ -36,8 +36,9 @@ Inspection inspect_store(const ZarrStore& store) {
   if (missing == 0)
     return {text + "missing: the metadata; any shard writes it, and so does `resume`\n", false};
   Runs planes;
-  for (const std::size_t slab : store.missing_slabs()) planes.push_back(grid.planes_of(slab));
-  text += fmt::format("missing: {}, with the planes {}\n", counted(missing, "chunk"),
+  for (const std::size_t slab : store.missing_slabs()) planes.push_back(grid.run_of(slab));
+  text += fmt::format("missing: {}, with the {} {}\n", counted(missing, "chunk"),
+                      grid.slab_axis() == 0 ? "planes" : "columns",
                       listed_runs(merged(planes), most_plane_runs_shown));
   for (const std::size_t count : store.shard_counts()) {
     Runs shards;

@@ -168,7 +168,7 @@ void ZarrStore::remove_planes(const Runs& planes) const {
   for (const std::string& name : files_->list("planes")) {
     const std::optional<std::size_t> chunk = grid().chunk_named(name);
     if (!chunk) continue;
-    const auto [first, end] = grid().planes_of(grid().slab_of(*chunk));
+    const auto [first, end] = grid().run_of(grid().slab_of(*chunk));
     const auto run = std::ranges::upper_bound(planes, first, {}, &Runs::value_type::second);
     if (run != planes.end() && run->first < end) files_->remove(chunk_key(*chunk));
   }

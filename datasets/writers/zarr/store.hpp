@@ -57,7 +57,8 @@ class ZarrStore {
   /// Of a whole store. What another process is still writing there is no longer needed.
   void remove_scratch() const;
 
-  /// Makes the store unfinished, and removes the chunks that hold one of these planes.
+  /// Makes the store unfinished, and removes the chunks that hold one of these planes, or one of
+  /// these columns of a timeline. The runs ascend.
   void remove_planes(const Runs& planes) const;
   /// `manifest` must be true of all chunks that are there.
   void replace_manifest(const Manifest& manifest);
