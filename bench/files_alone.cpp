@@ -6,14 +6,17 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <barrier>
 #include <chrono>
 #include <cmath>
 #include <filesystem>
 #include <functional>
+#include <span>
 #include <string_view>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include <planeflow/machine.hpp>
@@ -80,7 +83,7 @@ double seconds_on(std::size_t threads, std::size_t count, std::size_t rounds,
 }
 
 /// Each thread reads into one of its two pinned slots while the other one is uploaded.
-double upload_alone(const Files& files, std::size_t threads, std::size_t slot) {
+double upload_alone(const Files& files, std::size_t threads, std::size_t slot, std::size_t rounds) {
   const std::vector<Piece> pieces = pieces_of(files, slot);
   planeflow::HostArray<std::byte> slots(2 * threads * slot);
   std::ranges::fill(slots, std::byte{});
@@ -88,7 +91,7 @@ double upload_alone(const Files& files, std::size_t threads, std::size_t slot) {
   const auto device = device_array<std::byte>(slots.size());
   std::vector<Stream> streams(2 * threads);
   std::ranges::generate(streams, new_stream);
-  return seconds_on(threads, pieces.size(), 5, [&](std::size_t thread, const NextTask& next) {
+  return seconds_on(threads, pieces.size(), rounds, [&](std::size_t thread, const NextTask& next) {
     for (std::size_t own = 2 * thread, piece = next(); piece < pieces.size(); piece = next()) {
       own ^= 1U;
       wait_for(streams[own]);
@@ -133,11 +136,17 @@ double best_seconds(std::string_view kind, const Files& files) {
   if (kind == "flac") return decoding_alone(files, cores);
   if (kind == "direct")
     return std::min(direct_reads(files, 4, 8 * mebibyte), direct_reads(files, 16, 8 * mebibyte));
-  double best = INFINITY;
+  // A quarter of the files shows which two forms are the quickest, and only those read all.
+  const Files some(files.begin(), files.begin() + (std::ssize(files) + 3) / 4);
+  std::vector<std::tuple<double, std::size_t, std::size_t>> forms;
   for (const std::size_t threads : {cores, cores - cores / 4}) {
     for (const std::size_t slot : {mebibyte / 2, mebibyte, 4 * mebibyte})
-      best = std::min(best, upload_alone(files, threads, slot));
+      forms.emplace_back(upload_alone(some, threads, slot, 3), threads, slot);
   }
+  std::ranges::sort(forms);
+  double best = INFINITY;
+  for (const auto& [trial, threads, slot] : std::span(forms).first(2))
+    best = std::min(best, upload_alone(files, threads, slot, 3));
   return best;
 }
 
