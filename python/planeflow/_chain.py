@@ -20,6 +20,7 @@ from ._pipeline import Pipeline
 from ._rates import MixedRates, call_for_each_rate
 from ._recordings import as_list_if_column
 from ._spelling import with_keywords
+from ._timeline import is_timeline, timeline_planes
 from ._xarray import Labelled, numbered_axis, wants_xarray
 
 if TYPE_CHECKING:
@@ -204,6 +205,22 @@ class Chain:
             if torch.compiler.is_dynamo_compiling():
                 return call_outside_graph(self, signals, stack=stack, pad=pad, **own, **others)
         given = signals = as_list_if_column(signals)
+        if is_timeline(signals):
+            return timeline_planes(
+                self._native,
+                signals,
+                sample_rate=sample_rate,
+                dtype=dtype,
+                like=like,
+                device=device,
+                stack=stack,
+                pcm=pcm,
+                pipeline=pipeline,
+                axis=axis,
+                out=out,
+                events=events,
+                stack_channels=stack_channels,
+            )
         labelled = None
         if pad and (out is not None or (like is not None and wants_xarray(like))):
             raise TypeError('pad gives two new arrays, so out and like="xarray" do not apply')

@@ -223,7 +223,6 @@ class Summary:
     planes: int
     bytes: int
     resumed: int
-    planes_of_other_shards: int
     missing_chunks: int
     report: Report
     def text(self) -> str: ...
