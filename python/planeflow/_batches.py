@@ -14,9 +14,10 @@ from ._errors import warn
 from ._examples import Examples, keeps_channels
 from ._feeder import Batch, Feeder, Warnings
 from ._files import read
+from ._generator import element_type
 from ._inputs import is_path
 from ._links import FixLength, Window
-from ._outputs import in_elements, plane_type
+from ._outputs import in_elements
 from ._pipeline import Pipeline, pipeline_for
 from ._places import choose_place
 from ._plans import planned, request_for
@@ -145,7 +146,7 @@ class batches:
         found = planned(recordings, generator.chain, request, self._crop)
         warn(found.warnings)
         examples = Examples(recordings, found, int(pad))
-        dtype = plane_type(dtype, found.is_complex)
+        dtype, rounds = element_type(dtype, found, place)
         self.shape = in_elements(examples.shape, dtype)
         self.epoch = 0
         values, self.classes = examples.labels(labels, classes)
@@ -161,7 +162,7 @@ class batches:
         )
         self._latest_starts = None if crop is None else examples.latest_crop_starts()
         held = min(ahead + 2, len(self) + 1) * (2 if pad else 1) * min(size, len(examples))
-        self._feeder = Feeder(recordings, examples, values, dtype, place, pipeline, held)
+        self._feeder = Feeder(recordings, examples, values, dtype, rounds, place, pipeline, held)
         #: The latest epoch to begin, and how many of its batches the loop has got.
         self._position = Position(-1, len(self))
         #: Where a loaded state goes on.

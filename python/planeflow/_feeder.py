@@ -45,13 +45,15 @@ class Feeder:
         examples: Examples,
         labels: NDArray[Any] | None,
         dtype: str,
+        rounds: bool,
         place: Place,
         pipeline: Pipeline,
         most_examples: int,
     ) -> None:
-        """`most_examples` may be in memory at a time."""
+        """If it `rounds`, the planes become bfloat16. `most_examples` are in memory at a time."""
         self._recordings, self._examples, self._labels = recordings, examples, labels
         self._dtype, self._place, self._pipeline = dtype, place, pipeline
+        self._rounds = rounds
         self._binding = recordings.on_host()
         self._side_stream = place.library.side_stream(place.gpu)
         # It pins nothing. A copy from pinned memory, as under `non_blocking=True`, would go on
@@ -76,6 +78,10 @@ class Feeder:
         labels = None if self._labels is None else library.from_numpy(self._labels[chosen], gpu)
         lengths = library.from_numpy(examples.lengths[chosen], gpu)
         planes, warnings = self._planes(plan, *examples.layout_of(chosen), stream, cancellation)
+        if self._rounds:
+            planes = planes.bfloat16()
+            if gpu is not None:
+                self._side_stream.synchronize()
         batch = Batch(planes, labels)
         batch.lengths, batch.index, batch.crop_starts = lengths, examples.index[chosen], crop_starts
         return batch, warnings
@@ -88,7 +94,8 @@ class Feeder:
                     self._place.library.take_over(array)
 
     def _new(self, shape: Shape, stream: int) -> NewArray:
-        return NewArray(shape, self._dtype, self._place, stream, self._pool)
+        other = None if self._place.library.has_streams else stream
+        return NewArray(shape, self._dtype, self._place, other, self._pool)
 
     def _planes(
         self,

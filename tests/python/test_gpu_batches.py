@@ -31,6 +31,13 @@ class BatchesOnGpu(Case):
             clips(40), pf.Spectrogram(64, hop=16, coefficients="complex"), 8, pad=True
         )
 
+    def test_bfloat16_is_complete_when_the_loop_gets_it(self):
+        options = {"pad": True, "like": "torch", "device": "cuda"}
+        exact = pf.batches(clips(40), STFT, 8, **options)
+        rounded = pf.batches(clips(40), STFT, 8, dtype="bfloat16", **options)
+        for own, other in zip(rounded, exact, strict=True):
+            self.assertTrue(own.planes.equal(other.planes.bfloat16()))
+
     @needs("soundfile")
     def test_files_are_cropped(self):
         import soundfile

@@ -69,6 +69,15 @@ class Padding(Case):
         with self.assertRaisesRegex(ValueError, "pad=True"):
             pf.batches(clips(3), MELS, 2)
 
+    @needs("torch")
+    def test_bfloat16_is_rounded_from_float32(self):
+        (exact,), (rounded,) = (
+            pf.batches(clips(3), MELS, 3, pad=True, like="torch", dtype=dtype)
+            for dtype in ("float32", "bfloat16")
+        )
+        self.assertTrue(rounded.planes.equal(exact.planes.bfloat16()))
+        self.assertEqual(rounded.planes.element_size(), 2)
+
     def test_a_batch_is_still_a_pair(self):
         (batch,) = pf.batches(clips(3), MELS, 3, labels=[5, 6, 7], pad=True)
         planes, labels = copy = pickle.loads(pickle.dumps(batch))
