@@ -64,6 +64,20 @@ class RepeatStep final : public detail::FillingStep<SignalStep, detail::Repeated
     return {in, out.rows, within.end() <= in.columns ? within : Interval{0, in.columns}};
   }
 
+  // A run at a time, since a division for each sample would cost more than a spectrogram.
+  void on_host(const StepWork& work) const override {
+    const auto& [in, out, extremes, scratch] = work;
+    const std::size_t period = in.plane.columns;
+    const std::size_t repeated = std::max(out.plane.columns / period, std::size_t{1}) * period;
+    std::ranges::fill(out.values(), 0.0F);
+    for (std::size_t at = out.columns.first; at < std::min(out.columns.end(), repeated);) {
+      const std::size_t count = std::min(period - at % period, out.columns.end() - at);
+      for (std::size_t row = out.rows.first; row < out.rows.end(); ++row)
+        std::copy_n(&in(row, at % period), count * out.plane.channels, &out(row, at));
+      at += count;
+    }
+  }
+
   [[nodiscard]] std::vector<std::string> warnings(std::size_t length) const override {
     return cut_->warnings(length);
   }

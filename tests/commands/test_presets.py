@@ -37,6 +37,32 @@ class Presets(CommandTest):
             np.array_equal(self.planes(f"{kaldi} --remove-dc=false"), self.planes(kaldi))
         )
 
+    def test_ast_and_clap_stop_at_a_long_clip_which_flags_cut_or_use_whole(self):
+        x = self.write_wav("long.wav", noise(176000), 16000)[0]
+        self.write_wav("end.wav", x[160000:] * 32768 / 32767, 16000)
+        ast = "spectrogram long.wav --preset ast"
+        self.refused(f"{ast} -o o.npy", "long.wav", "--columns 1024", "--window", "--pad-last")
+        cut, parts = (
+            self.planes(f"{ast} --columns 1024"),
+            self.planes(f"{ast} --window 10s --pad-last"),
+        )
+        np.testing.assert_allclose(parts[0, :, :998], cut[0, :, :998], rtol=0, atol=1e-4)
+        np.testing.assert_allclose(
+            parts[1:], self.planes("spectrogram end.wav --preset ast"), rtol=0, atol=1e-4
+        )
+        clap = "spectrogram long.wav --preset clap --resample none --fmax 8000"
+        self.refused(f"{clap} -o o.npy", "long.wav", "--length 10s", "--window 10s")
+        self.assertIn("only the first", self.call(f"{clap} --length 10s -o o.npy").stderr)
+        # The hop goes 20 times into each of the windows, which are repeated.
+        windows = self.planes(f"{clap} --window 9600")
+        np.testing.assert_allclose(windows[:, :, 5:25], windows[:, :, 25:45], rtol=0, atol=1e-3)
+
+    def test_flags_that_would_have_no_effect_or_leave_nothing_are_refused(self):
+        self.write_wav("a.wav", noise(3000))
+        self.refused("cwt a.wav --cycles 6 -o o.npy", "cycles", "--wavelet morlet", status=2)
+        words = "filter a.wav --sample-rate 8000 --highpass 400 --lowpass 300 -o o.npy"
+        self.refused(words, "highpass", "lowpass", "--notch", status=2)
+
     def test_an_unknown_preset_and_a_flag_without_its_step_are_refused(self):
         self.write_wav("a.wav", noise(3000))
         self.refused("spectrogram a.wav --preset wisper -o o.npy", "whisper-v3", status=2)

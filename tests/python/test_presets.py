@@ -107,6 +107,17 @@ class References(Case):
             self.assert_same_levels(ours, hifigan_log_mel(signal), DB_IN_NATS / 2)
 
 
+class Lengths(Case):
+    def test_a_batch_counts_the_columns_that_each_clip_alone_gives(self):
+        signals = [noise(16000), noise(5555)]
+        for chain, lengths in [
+            (preset("ast", sample_rate=16000, mels=40), [98, 33]),
+            (preset("parakeet", sample_rate=16000, length="2s"), [100, 34]),
+        ]:
+            (batch,) = pf.batches(signals, chain, 2, shuffle=False, like="numpy")
+            self.assertEqual(batch.lengths.tolist(), lengths)
+
+
 class Overrides(Case):
     def test_they_give_the_recipe_and_the_planes_of_the_same_flags(self):
         folder = self.folder()

@@ -54,7 +54,7 @@ class FillingStep : public Base {
 
   [[nodiscard]] bool runs_on(Backend /*backend*/) const final { return true; }
 
-  void on_host(const StepWork& work) const final {
+  void on_host(const StepWork& work) const override {
     const TileView<const float> in = work.in;
     const TileView<float> out = work.out;
     const ValueAt value_at = value_at_;

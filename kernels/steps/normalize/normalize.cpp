@@ -59,10 +59,17 @@ class NormalizeStep final : public PlaneStep {
  private:
   void normalize(const StepWork& work, Interval measured, Interval written) const {
     detail::NormalizedRows rows(work.in, measured);
+    // Two sets of sums do not wait for each other.
     detail::DistanceSums sums;
+    detail::DistanceSums of_odd;
     for (std::size_t row = 0; row < measured.count; ++row) {
-      for (std::size_t column = 0; column < rows.own(); ++column) rows.add_to(sums, row, column);
+      for (std::size_t column = 0; column < rows.own(); column += 2) {
+        rows.add_to(sums, row, column);
+        if (column + 1 < rows.own()) rows.add_to(of_odd, row, column + 1);
+      }
     }
+    sums = {sums.count + of_odd.count, sums.distances + of_odd.distances,
+            sums.squares + of_odd.squares};
     rows.settle(sums, how_.ddof, how_.epsilon);
     const Interval columns = work.out.columns;
     for (std::size_t row = written.first; row < written.end(); ++row) {
