@@ -19,6 +19,9 @@ from numpy.typing import ArrayLike
 
 from ._chain import Chain, Link
 '''
+# As `ruff format` lays out a keyword of `__init__`.
+INDENT = " " * 8
+LINE_LENGTH = 100
 # The structs whose names are not those of their flags.
 CLASS_NAMES = {"db": "Decibels", "length": "FixLength", "columns": "FixColumns"}
 PRESET_HELP = (
@@ -49,9 +52,11 @@ class Parameter(NamedTuple):
         annotation += f" | Literal[{literal(self.unset)}]" if self.has_own_word() else ""
         annotation += ' | Literal["auto"]' if self.type == 3 and self.default == "auto" else ""
         annotation += " | None" if self.optional else ""
-        return f"{self.name}: {annotation}" + (
-            "" if self.required else f" = {literal(self.default)}"
-        )
+        default = "" if self.required else f" = {literal(self.default)}"
+        line = f"{self.name}: {annotation}{default}"
+        if len(line) + len(INDENT) < LINE_LENGTH:
+            return line
+        return line.replace(f"[{choices}]", f"[\n{INDENT}    {choices}\n{INDENT}]")
 
     def description(self) -> str:
         unset = f'None stands for "{self.unset}"' if self.has_own_word() else ""
@@ -97,7 +102,7 @@ def class_lines(
         keywords.insert(positional, "*")
     lines = ["", "", f'class {class_name(name)}(Link, name="{name}"):']
     lines += [*docstring(help, "Args", entries, " " * 4), "", "    def __init__("]
-    lines += [f"        {keyword}," for keyword in ("self", *keywords)] + ["    ) -> None:"]
+    lines += [f"{INDENT}{keyword}," for keyword in ("self", *keywords)] + ["    ) -> None:"]
     values = [f'            "{each.name}": {each.name},' for each in parameters]
     lines += ["        values = {", *values, "        }"] if values else []
     lines.append(

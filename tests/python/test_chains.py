@@ -18,6 +18,8 @@ CHAINS = [
     pf.Synchrosqueeze("50:400:6", sample_rate=1000) | pf.Mfcc(5),
     pf.Welch(64, average=200, sample_rate=1000) | pf.Bands("octave") | pf.Gain([1, 9], [20, 400]),
     pf.Spectrogram(32, hop=8) | pf.Average(100) | pf.Decibels() | pf.Gain(-3),
+    pf.Preemphasis(0.9) | pf.FixLength(900, repeat=True) | pf.Spectrogram(32, hop=8) | pf.Log(0.1),
+    pf.Cwt([100, 200], sample_rate=1000) | pf.FixColumns(500) | pf.Normalize("rows", ddof=1),
     pf.Wigner(16, lag_window=9),
     pf.Ambiguity(16, max_delay=5),
     pf.Mtf(8, bins=4, strategy="uniform"),
