@@ -43,17 +43,11 @@ Batch<StepWork> CudaSignalExecutor::batch_of(std::span<const StepWork> tiles) {
   return stride ? Batch(tiles.size(), tiles[0], *stride) : table_->upload(tiles);
 }
 
-const Moments* CudaSignalExecutor::moments_on_device(DType stored,
-                                                     std::span<const LoadWork> loads) {
-  find_moments(stored, batch_of(loads), moments_, chunk_->stream);
-  return moments_;
-}
-
 std::vector<Moments> CudaSignalExecutor::moments(DType stored, std::span<const LoadWork> loads) {
   std::vector<Moments> all(loads.size());
   for (std::size_t first = 0; first < loads.size(); first += most_) {
-    download_now(moments_on_device(stored, up_to(loads, first, most_)),
-                 up_to(std::span(all), first, most_), chunk_->stream);
+    find_moments(stored, batch_of(up_to(loads, first, most_)), moments_, chunk_->stream);
+    download_now(moments_, up_to(std::span(all), first, most_), chunk_->stream);
   }
   return all;
 }
@@ -68,6 +62,9 @@ void CudaSignalExecutor::load(DType stored, std::span<const LoadWork> loads,
       find_moments(stored, batch, moments_, chunk_->stream);
     }
     round_samples(stored, batch, rounding, moments_, chunk_->stream);
+    if (!are_checked_ && number_type(stored) == dtype_of<double> &&
+        rounding.centering == Centering::none)
+      note_drowned(batch, parts_of(stored), {}, chunk_->stream);
   }
 }
 

@@ -33,9 +33,11 @@ class WorkTable {
 
 class CudaSignalExecutor final : public SignalExecutor {
  public:
-  /// The table and the array of moments have room for `most` tiles.
-  CudaSignalExecutor(const CudaChunk& chunk, WorkTable& table, Moments* moments, std::size_t most)
-      : chunk_(&chunk), table_(&table), moments_(moments), most_(most) {}
+  /// The table and the array of moments have room for `most` tiles. Unless the host has checked the
+  /// samples, a load that loses them beside their offset gives NaN.
+  CudaSignalExecutor(const CudaChunk& chunk, WorkTable& table, Moments* moments, std::size_t most,
+                     bool are_checked)
+      : chunk_(&chunk), table_(&table), moments_(moments), most_(most), are_checked_(are_checked) {}
 
   [[nodiscard]] Backend backend() const override { return Backend::cuda; }
   std::vector<Moments> moments(DType stored, std::span<const LoadWork> loads) override;
@@ -43,17 +45,17 @@ class CudaSignalExecutor final : public SignalExecutor {
             std::span<const Moments> known) override;
   void apply(const SignalStep& step, std::span<const StepWork> tiles) override;
 
-  /// Leaves the moments of up to `most` loads in the GPU's memory.
-  const Moments* moments_on_device(DType stored, std::span<const LoadWork> loads);
+  /// Of up to `most` loads.
+  Batch<LoadWork> batch_of(std::span<const LoadWork> loads);
 
  private:
-  Batch<LoadWork> batch_of(std::span<const LoadWork> loads);
   Batch<StepWork> batch_of(std::span<const StepWork> tiles);
 
   const CudaChunk* chunk_;
   WorkTable* table_;
   Moments* moments_;
   std::size_t most_;
+  bool are_checked_;
 };
 
 }  // namespace planeflow::detail

@@ -51,7 +51,8 @@ class CudaTileExecutor final : public TileExecutor {
       : TileExecutor(scratch, work.plan.scratch(), work.statistics, work.out),
         chunk_(chunk),
         table_(carve<StepWork>(scratch, sizes_->tiles), chunk.stream),
-        signals_(chunk, table_, carve<Moments>(scratch, sizes_->tiles), sizes_->tiles),
+        signals_(chunk, table_, carve<Moments>(scratch, sizes_->tiles), sizes_->tiles,
+                 work.are_checked),
         keys_(carve<ExtremeKeys>(scratch, sizes_->tiles)),
         extremes_(carve<Extremes>(scratch, sizes_->tiles)) {}
 
@@ -70,8 +71,7 @@ class CudaTileExecutor final : public TileExecutor {
     const TileTask& task = *tile().task;
     if (statistics_ != nullptr && is_unchecked() && chain().signals() == dtype_of<double> &&
         !chain().rounding().needs_moments() && task.samples.count == task.length) {
-      note_drowned(signals_.moments_on_device(chain().signals(), loads), loads.size(), notes(0, {}),
-                   chunk_.stream);
+      note_drowned(signals_.batch_of(loads), parts(), notes(0, {}), chunk_.stream);
     }
   }
 

@@ -72,17 +72,6 @@ __global__ void find_too_large(Batch<TransformWork> batch, std::size_t parts, fl
   if (is_bad) notes.statistics->note(notes.planes[blockIdx.x], Fault::too_large);
 }
 
-/// One block. A signal spans about four standard deviations.
-__global__ void find_drowned(const Moments* moments, std::size_t count, Notes notes) {
-  for (std::size_t i = threadIdx.x; i < count; i += blockDim.x) {
-    const double span = 4 * moments[i].deviation();
-    const double magnitude = fabs(moments[i].mean[0]);
-    if (is_narrow_beside(span, magnitude) && !is_flat_beside(span, magnitude)) {
-      notes.statistics->note(notes.planes[i], Fault::drowned);
-    }
-  }
-}
-
 /// For each thread of a block: whether a signal is too small to be squared, and not all zeros. An
 /// ordinary one is known by its first samples.
 __device__ bool is_small(const Samples& in, std::size_t parts) {
@@ -228,11 +217,6 @@ void round_samples(DType dtype, const Batch<LoadWork>& batch, const Rounding& ro
   with_sample_type(dtype, [&](auto type) {
     launch_rounding<SampleParts<decltype(type)>>(batch, rounding, moments, stream);
   });
-}
-
-void note_drowned(const Moments* moments, std::size_t count, const Notes& notes,
-                  cudaStream_t stream) {
-  find_drowned<<<1, block_threads, 0, stream>>>(moments, count, notes);
 }
 
 void note_vanished(const Batch<TransformWork>& batch, std::size_t parts, const Extremes* extremes,

@@ -31,8 +31,9 @@ struct Notes {
   PlaneNumbers planes{};
 };
 
-/// Notes a signal of float64 that float32 cannot tell from its offset.
-void note_drowned(const Moments* moments, std::size_t count, const Notes& notes,
+/// Of loads of float64 whose samples float32 loses beside their offset. Without statistics to note
+/// that in, it turns their rounded samples into NaN.
+void note_drowned(const Batch<LoadWork>& batch, std::size_t parts, const Notes& notes,
                   cudaStream_t stream);
 /// Notes a plane of powers that is all zeros, as its `extremes` say, because its samples are small.
 void note_vanished(const Batch<TransformWork>& batch, std::size_t parts, const Extremes* extremes,

@@ -109,7 +109,8 @@ struct ChainJob {
                    false,
                    static_cast<std::byte*>(items[1].data()),
                    &statistics,
-                   classify};
+                   classify,
+                   !is_unseen};
     if (stored)
       work.samples = [spans = stored->decode(chunk, items[0])](std::size_t i) { return spans[i]; };
     run_stage(chunk, work);

@@ -31,6 +31,8 @@ struct StageWork {
   /// Says what is known of a tile's samples, and may give the tile another chain. The item is null
   /// in a uniform job.
   std::function<void(ReadyTile&, const JobItem*)> classify{};
+  /// Whether the host has looked at the stored samples.
+  bool are_checked = false;
 };
 
 /// The plan of an `enqueue`, which makes whole planes of whole signals. `planes` may be complex.
