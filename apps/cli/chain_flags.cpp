@@ -114,11 +114,10 @@ ChainFlags::ChainFlags(CLI::App& command, const Declaration* transform) : comman
 
 void ChainFlags::add_links(const Declaration& transform) {
   transform_ = transform;
-  declarations_ = ChainOptions(transform).declarations();
   add_presets(transform);
   for (const Parameter& parameter : transform.parameters)
     add_parameter(parameter)->required(parameter.rules.required);
-  for (const Declaration& each : declarations_) {
+  for (const ChainOptions known(transform); const Declaration& each : known.declarations()) {
     if (is_step(each)) add_step(each);
   }
 }
@@ -163,24 +162,25 @@ CLI::Option* ChainFlags::add_parameter(const Parameter& parameter) {
 }
 
 Chain ChainFlags::read_links() const {
+  const CLI::Option* preset = command_->get_option_no_throw("--preset");
+  const ChainOptions known = preset != nullptr && *preset
+                                 ? ChainOptions(transform_, preset->as<std::string>())
+                                 : ChainOptions(transform_);
   Values options;
-  for (const Declaration& link : declarations_) {
+  for (const Declaration& link : known.declarations()) {
     if (const std::string own = "--" + link.name; is_step(link) && command_->count(own) > 0) {
       options.merge(parse_flag(*command_->get_option(own), [&](const std::string& text) {
         return options_of_step(link, text);
       }));
     }
-    for (const Parameter& parameter : link.parameters) {
-      if (!ChainOptions::has_option(link, parameter) || command_->count(parameter.flag()) == 0)
-        continue;
-      options[ChainOptions::option_of(parameter)] =
-          parse_flag(*command_->get_option(parameter.flag()),
-                     [&](const std::string& text) { return parameter.parse(text); });
+    for (const Parameter* parameter : known.parameters_of(link)) {
+      if (command_->count(parameter->flag()) == 0) continue;
+      options[ChainOptions::option_of(*parameter)] =
+          parse_flag(*command_->get_option(parameter->flag()),
+                     [&](const std::string& text) { return parameter->parse(text); });
     }
   }
-  const CLI::Option* preset = command_->get_option_no_throw("--preset");
-  if (preset == nullptr || !*preset) return ChainOptions(transform_).chain(options);
-  return ChainOptions(transform_, preset->as<std::string>()).chain(options);
+  return known.chain(options);
 }
 
 Chain ChainFlags::read() const {

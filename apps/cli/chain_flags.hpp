@@ -1,7 +1,6 @@
 #pragma once
 
 #include <CLI/CLI.hpp>
-#include <vector>
 
 #include <planeflow/chain.hpp>
 
@@ -27,8 +26,6 @@ class ChainFlags {
 
   CLI::App* command_;
   Declaration transform_;
-  /// In the order of a chain.
-  std::vector<Declaration> declarations_;
 };
 
 }  // namespace planeflow::cli

@@ -145,7 +145,7 @@ Declaration FixLength::declaration() {
         "The length of every signal",
         {.least = 0, .most = 0x1p32, .required = true}},
        {"warn_if_cut", &FixLength::warn_if_cut, "Name each signal that --length cuts"},
-       {"refuse_longer", &FixLength::refuse_longer, "Stop at such a signal"},
+       {"refuse_longer", &FixLength::refuse_longer, "Stop at a signal that would be cut"},
        {"repeat", &FixLength::repeat,
         "Before padding a signal, repeat it as often as it fits whole"}});
   declared.make = [make_cut = declared.make](

@@ -176,7 +176,7 @@ class FixLength(Link, name="length"):
     Args:
         length: The length of every signal. Samples, or a time such as "25ms" or "2.5s".
         warn_if_cut: Name each signal that length cuts.
-        refuse_longer: Stop at such a signal.
+        refuse_longer: Stop at a signal that would be cut.
         repeat: Before padding a signal, repeat it as often as it fits whole.
     """
 

@@ -1,6 +1,7 @@
 """--preset, and the warnings of the transforms."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 from common import ROOT, CommandTest, noise
@@ -36,6 +37,14 @@ class Presets(CommandTest):
         self.assertFalse(
             np.array_equal(self.planes(f"{kaldi} --remove-dc=false"), self.planes(kaldi))
         )
+
+    def test_preemphasis_is_the_step_of_a_preset_that_has_one(self):
+        self.write_wav("a.wav", noise(3000), 16000)
+        words = "spectrogram a.wav --preset parakeet"
+        plain = self.planes(f"{words} --preemphasis none --save-recipe a.toml")
+        self.assertNotIn('"preemphasis"', Path("a.toml").read_text())
+        self.assert_same(self.planes(f"{words} --preemphasis 0"), plain)
+        self.assertFalse(np.allclose(self.planes(words), plain, atol=0.01))
 
     def test_ast_and_clap_stop_at_a_long_clip_which_flags_cut_or_use_whole(self):
         x = self.write_wav("long.wav", noise(176000), 16000)[0]

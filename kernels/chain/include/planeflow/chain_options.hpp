@@ -24,6 +24,8 @@ class ChainOptions {
 
   /// The transform and the steps that it can have, in the order of a chain.
   [[nodiscard]] const std::vector<Declaration>& declarations() const { return declarations_; }
+  /// Those of a link's parameters that options set.
+  [[nodiscard]] std::vector<const Parameter*> parameters_of(const Declaration& link) const;
   /// Whether a parameter has an option of its own. A step's required ones share the step's.
   static bool has_option(const Declaration& link, const Parameter& parameter);
   static std::string option_of(const Parameter& parameter);
@@ -32,8 +34,6 @@ class ChainOptions {
   [[nodiscard]] Chain chain(const Values& options) const;
 
  private:
-  /// Those of a link's parameters that options set.
-  [[nodiscard]] std::vector<const Parameter*> parameters_of(const Declaration& link) const;
   void require_known(const std::string& option) const;
   void require_link_for(const std::string& option, const std::vector<Link>& links) const;
   /// Empty for a step that neither an option nor the preset asks for.
