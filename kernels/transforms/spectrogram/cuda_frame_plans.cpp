@@ -165,6 +165,22 @@ FrameLayout FrameLayout::for_launch(std::size_t all_frames, bool has_mels) const
   return layout;
 }
 
+FrameLayout FrameLayout::for_latency(const Framing& framing, std::size_t all_frames,
+                                     bool has_mels) const {
+  // A large GPU runs so many such blocks at once, and every GPU lets a block have so many bytes.
+  constexpr std::size_t blocks = 256;
+  constexpr std::size_t least_threads = 256;
+  constexpr std::size_t common_bytes = 48 * KiB;
+  const std::size_t few = std::bit_ceil(divide_up(all_frames, blocks));
+  if (few >= frames) return for_launch(all_frames, has_mels);
+  for (std::size_t together = few;; together /= 2) {
+    FrameLayout layout(framing, std::max<std::size_t>(threads, least_threads), few, together,
+                       (entries_at - ffts_at) / at_once);
+    layout.groups = 1;
+    if (together <= at_once || layout.bytes() <= common_bytes) return layout;
+  }
+}
+
 PaddedBands::PaddedBands(const MelBands& mels) {
   for (const Band& band : mels.bands) {
     const std::size_t lead = band.first_bin % 4;

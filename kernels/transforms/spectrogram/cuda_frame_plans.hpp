@@ -135,6 +135,10 @@ struct FrameLayout {
   }
   /// For a launch of so many frames, which have to be spread over the whole GPU.
   [[nodiscard]] FrameLayout for_launch(std::size_t all_frames, bool has_mels) const;
+  /// The same for mixed radices, where the time to the launch's end counts. Too few frames to fill
+  /// the GPU then go in smaller groups, whose mel bands round differently.
+  [[nodiscard]] FrameLayout for_latency(const Framing& framing, std::size_t all_frames,
+                                        bool has_mels) const;
 
   unsigned threads;
   /// Powers of two: the frames that are stored together, and those that are transformed together.

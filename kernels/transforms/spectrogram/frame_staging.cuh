@@ -21,7 +21,7 @@ class FrameStaging {
     const bool filters = job_->framing.filters();
     if (filters) filter(first, end, memory);
     // Warps take short frames side by side.
-    const bool by_warps = end <= 1024;
+    const bool by_warps = end <= 1024 && job_->layout.at_once > 2;
     const Worker worker = by_warps ? Worker{threadIdx.x % 32, 32} : Worker{threadIdx.x, blockDim.x};
 #pragma unroll 1
     for (unsigned frame = by_warps ? threadIdx.x / 32 : 0; frame < job_->layout.at_once;

@@ -124,8 +124,11 @@ FusedFrameTables make_frame_tables(const FrameJob& job) {
 void launch_frames(const FrameJob& job, const FusedFrameTables& own) {
   const std::size_t all = job.batch.count() * job.widest;
   const bool has_mels = !job.tables.mels.bands.empty();
-  const FrameLayout layout = own.layout.for_launch(all, has_mels);
   const auto* chirp = std::get_if<ChirpPlan>(&own.plan);
+  // Lanes overlap their launches, and a job's values must not depend on its chunks.
+  const FrameLayout layout = job.chunk.lanes == 0 && chirp == nullptr
+                                 ? own.layout.for_latency(job.tables.framing, all, has_mels)
+                                 : own.layout.for_launch(all, has_mels);
   const std::size_t staged =
       chirp != nullptr ? chirp_samples(job.tables.framing) : job.tables.framing.size;
   const Interval rows = job.batch[0].out.rows;
