@@ -82,11 +82,15 @@ def behind_a_kernel(share: float) -> str:
     FRONT(x)
     for _ in range(9):
         torch.cuda._sleep(int(cycles * 0.1 / taken))
-        began = time.perf_counter()
-        FRONT(x)
-        times.append(time.perf_counter() - began)
+        for _ in range(5):
+            began = time.perf_counter()
+            FRONT(x)
+            times.append(time.perf_counter() - began)
         torch.cuda.synchronize()
-    return f"the call returns after {statistics.median(times) * 1e3:.3f} ms"
+    first, usual = (statistics.median(some) * 1e3 for some in (times[::5], times))
+    return (
+        f"a call returns after {usual:.3f} ms, and the first after a long wait after {first:.3f} ms"
+    )
 
 
 def training_step() -> Callable[[Any], None]:

@@ -17,6 +17,7 @@ from ._files import Signal
 from ._generator import Generator, stacked
 from ._padded_call import padded_planes
 from ._pipeline import Pipeline
+from ._plain_tensors import padded_clips, prepared_call
 from ._rates import MixedRates, call_for_each_rate
 from ._recordings import as_list_if_column
 from ._spelling import with_keywords
@@ -204,6 +205,17 @@ class Chain:
                     return planes
             if torch.compiler.is_dynamo_compiling():
                 return call_outside_graph(self, signals, stack=stack, pad=pad, **own, **others)
+        elif torch is not None and axis is out is like is device is events is pipeline is None:
+            if not pad:
+                planes = prepared_call(
+                    self._generator, signals, sample_rate, dtype, stack_channels, pcm
+                )
+            elif stack_channels is pcm is None:
+                planes = padded_clips(self._generator, signals, sample_rate, dtype, pad)
+            else:
+                planes = None
+            if planes is not None:
+                return planes
         given = signals = as_list_if_column(signals)
         if is_timeline(signals):
             return timeline_planes(

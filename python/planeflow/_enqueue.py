@@ -1,9 +1,11 @@
 """A call from GPU arrays to a GPU array of the same library, which only enqueues its kernels."""
 
 import math
+from collections.abc import Sequence
 
 from . import _core
 from ._libraries import Array
+from ._places import Place
 from ._plans import Planned
 from ._recordings import Recordings
 from ._report import remember
@@ -17,27 +19,21 @@ SAMPLE_BYTES = {"int16": 2, "float32": 4, "float64": 8, "complex64": 8, "complex
 class Enqueuer:
     """A plan for one type of samples and one of planes."""
 
-    def __init__(self, found: Planned, samples: str, planes: str) -> None:
-        self._made_for = (found, samples, planes)
-        self._plan = _core.StreamPlan(found.plan, samples, planes)
-        lengths = [shape[-1] for shape in found.request.entries]
-        largest = max(*lengths, *map(math.prod, found.plane_shapes))
+    def __init__(self, plan: _core.Plan, samples: str, planes: str, largest: int) -> None:
+        """No signal and no plane has more values than `largest`."""
+        self._plan = _core.StreamPlan(plan, samples, planes)
+        self._sample_bytes = SAMPLE_BYTES[samples]
         self.wants_tiles = (
             largest > MOST_VALUES_IN_A_ROW_OR_PLANE
             or self._plan.scratch_bytes() > MOST_SCRATCH_BYTES
         )
 
-    def is_for(self, found: Planned, samples: str, planes: str) -> bool:
-        own = self._made_for
-        return own[0] is found and own[1:] == (samples, planes)
+    def __call__(self, place: Place, parts: Sequence[Array], planes: int) -> None:
+        """Fills the planes at this address, from one packed array or one for each signal.
 
-    def __call__(self, recordings: Recordings, planes: int) -> None:
-        """Fills the planes at this address. The GPU is current."""
-        library, gpu = recordings.place
-        parts = [recordings._converted(array) for array in recordings.arrays]
-        is_one_each = max(map(len, recordings.shapes)) == 1
-        if len(parts) > 1 and (not is_one_each or self._made_for[0].request.channels):
-            parts = [library.xp.concatenate([part.reshape(-1) for part in parts])]
+        The GPU is current.
+        """
+        library, gpu = place
         # The library may hand it out again on return, but only for later work of this stream.
         scratch: list[Array] = []
 
@@ -46,6 +42,19 @@ class Enqueuer:
             return library.address(scratch[-1])
 
         signals = list(map(library.address, parts))
-        sample_bytes = SAMPLE_BYTES[recordings.dtype]
-        self._plan.enqueue(library.any_stream(gpu), signals, sample_bytes, planes, allocate)
+        self._plan.enqueue(library.any_stream(gpu), signals, self._sample_bytes, planes, allocate)
         remember(None)
+
+
+def enqueuer_for(recordings: Recordings, found: Planned, dtype: str) -> Enqueuer:
+    lengths = [shape[-1] for shape in recordings.shapes]
+    largest = max(*lengths, *map(math.prod, found.plane_shapes))
+    return Enqueuer(found.plan, recordings.dtype, dtype, largest)
+
+
+def parts_to_enqueue(recordings: Recordings, found: Planned) -> list[Array]:
+    parts = [recordings._converted(array) for array in recordings.arrays]
+    is_one_each = max(map(len, recordings.shapes)) == 1
+    if len(parts) == 1 or (is_one_each and not found.request.channels):
+        return parts
+    return [recordings.place.library.xp.concatenate([part.reshape(-1) for part in parts])]

@@ -6,8 +6,7 @@ import weakref
 from typing import Any
 
 from . import _core
-from ._clips import Clips, are_clips
-from ._enqueue import Enqueuer
+from ._enqueue import Enqueuer, enqueuer_for, parts_to_enqueue
 from ._errors import SignalError, warn
 from ._forks import no_fork
 from ._libraries import TORCH, Array, Shape
@@ -61,7 +60,9 @@ class Generator:
         self._by_rate: dict[float, Generator] = {}
         self._for_complex: Generator | None = None
         self._quick: tuple[weakref.ref[Pipeline], int, int] | None = None
-        self._enqueuer: Enqueuer | None = None
+        self._enqueuer: tuple[Planned, str, str, Enqueuer] | None = None
+        #: For `_plain_tensors.py`.
+        self.prepared_calls: dict[tuple[Any, ...], Any] = {}
 
     def at(self, rate: float | None) -> "Generator":
         if rate is None:
@@ -94,8 +95,6 @@ class Generator:
         if isinstance(given, list) and len(set(given)) == 1:
             given = given[0]
         generator, rates = (self, given) if isinstance(given, list) else (self.at(given), None)
-        if axis is None and rates is None and are_clips(parts):
-            return generator, Clips(parts, generator.chain, pcm)
         recordings = Recordings(parts, is_list, generator.chain, axis, rates, pcm)
         return generator.for_samples(recordings.is_complex), recordings
 
@@ -155,9 +154,11 @@ class Generator:
     def _enqueuer_for(self, recordings: Recordings, found: Planned, dtype: str) -> Enqueuer | None:
         """None if the planes are better made in tiles."""
         known = self._enqueuer
-        if known is None or not known.is_for(found, recordings.dtype, dtype):
-            known = self._enqueuer = Enqueuer(found, recordings.dtype, dtype)
-        return None if known.wants_tiles and not recordings.place.library.is_capturing() else known
+        if known is None or known[0] is not found or known[1:3] != (recordings.dtype, dtype):
+            made = enqueuer_for(recordings, found, dtype)
+            known = self._enqueuer = (found, recordings.dtype, dtype, made)
+        enqueues = not known[3].wants_tiles or recordings.place.library.is_capturing()
+        return known[3] if enqueues else None
 
     def packed(
         self,
@@ -186,7 +187,7 @@ class Generator:
                     return output_for(None).finish()
                 if enqueue := self._enqueuer_for(recordings, found, dtype):
                     output = output_for(None)
-                    enqueue(recordings, output.address)
+                    enqueue(place, parts_to_enqueue(recordings, found), output.address)
                     return output.finish()
 
         leader = leading_place(recordings.place, place)

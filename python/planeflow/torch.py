@@ -10,6 +10,7 @@ from ._chain import Chain
 from ._growth import Growth, growth_of, valid_lengths
 from ._libraries import NO_GRADIENT, Shape
 from ._outputs import PLANE_TYPES, in_elements, is_bfloat16, plane_type
+from ._plain_tensors import prepared_call
 from ._plans import NO_RATE, TOO_SHORT, entry_shape
 
 __all__ = ["ChainModule"]
@@ -40,6 +41,10 @@ def make_planes(
     pcm: bool | None,
 ) -> Any:
     generator = chain_of(recipe, sample_rate)._generator
+    if axis is None:
+        planes = prepared_call(generator, signals, None, dtype, stack_channels, pcm)
+        if planes is not None:
+            return planes
     generator, recordings = generator.for_call(signals, axis, None, pcm)
     found = generator.plan(recordings, stack_channels, None)
     return generator(recordings, found, None, dtype, None, None, False, None)
@@ -187,6 +192,13 @@ class ChainModule(torch.nn.Module):  # type: ignore[misc]
                 f"the module takes one tensor, and no {type(signals).__name__}; call its `chain` "
                 "for anything else"
             )
+        if self.axis is None and not torch.compiler.is_compiling():
+            generator = self.chain._generator
+            planes = prepared_call(
+                generator, signals, None, self.dtype, self.stack_channels, self.pcm
+            )
+            if planes is not None:
+                return planes
         options = (self.dtype, self.axis, self.stack_channels, self.pcm)
         return call_operator(signals, self.recipe, self.sample_rate, *options)
 

@@ -14,6 +14,7 @@ from test_gpu_streams import STALL
 # About half a second, which no call that only enqueues takes.
 LONG_STALL = 1_000_000_000
 plot = pf.Recurrence()
+LOW_PRECISION = pf.Scalogram([2, 500], precision=12)
 
 
 def chains(variant):
@@ -82,6 +83,22 @@ class EnqueueCases:
         replay()
         self.assert_close(self.down(planes), chain(clips, pad=True, pipeline=HOST).planes, 2e-3)
         self.assertEqual(self.down(lengths).tolist(), [6, 32, 2])
+
+    def test_any_list_is_padded_as_on_the_host(self):
+        frames, clips = pf.Spectrogram(64, hop=16), [noise(n, seed=n) for n in (99, 700, 64)]
+        for chain, options in (
+            (frames, {"dtype": "float16"}),
+            (pf.Spectrogram(64, coefficients="complex"), {}),
+            (pf.Window(64, pad_last=True) | frames, {}),
+            (pf.Resample(8000), {"sample_rate": 16000}),
+            (pf.Spectrogram.preset("whisper"), {"sample_rate": 16000}),
+        ):
+            with self.subTest(chain):
+                planes, lengths = chain(list(map(self.up, clips)), pad=True, **options)
+                expected = chain(clips, pad=True, pipeline=HOST, **options)
+                self.assert_close(self.down(planes), expected.planes, 2e-3)
+                self.assertEqual(self.down(lengths).tolist(), expected.lengths.tolist())
+        self.assertRaisesRegex(ValueError, "rows", plot, list(map(self.up, clips)), pad=True)
 
     def test_a_graph_keeps_its_tables_while_others_come_and_go(self):
         chain, signals = pf.Spectrogram(90, hop=7), self.up(noise(2, 500))
@@ -178,9 +195,37 @@ class TorchEnqueuesOnGpu(EnqueueCases, Case):
         self.assertGreater(cuda.max_memory_allocated() - before, 2 * size)
         self.assertEqual(cuda.memory_allocated(), before)
 
+    def test_a_repeated_call_still_sees_what_differs_in_its_tensor(self):
+        chain, signals = pf.Spectrogram(64), self.up(noise(2, 200))
+        for own in (signals, signals, self.up(noise(200, 2)).T, signals.half(), signals.double()):
+            self.assert_planes(chain(own), chain, self.down(own))
+        rounded = chain(signals).bfloat16()
+        self.assertTrue(self.xp.equal(chain(signals, dtype="bfloat16"), rounded))
+        self.assertRaisesRegex(ValueError, "gradient", chain, signals.clone().requires_grad_())
+        with self.assertRaisesRegex(RuntimeError, "cannot be traced"):
+            self.xp.jit.trace(lambda x: chain(x), signals)
+        for _ in range(2):
+            with self.assertWarns(pf.PlaneWarning):
+                LOW_PRECISION(signals)
+
+    def test_few_frames_give_the_planes_of_many(self):
+        signals = self.up(noise(600, 3000) + 0.2)
+        for chain in (
+            pf.Spectrogram(400, hop=160, mels=80, edge="reflect", sample_rate=16000),
+            pf.Spectrogram(34, hop=20),
+            pf.Spectrogram(2048, hop=100, mels=128, sample_rate=16000) | pf.Decibels(),
+            pf.Spectrogram(19 * 23, hop=100),
+            pf.Spectrogram.preset("kaldi").with_sample_rate(16000),
+        ):
+            expected = self.down(chain(signals, pipeline=GPU))
+            for count in (1, 20, 40, 80, 160, 320, 600):
+                with self.subTest(chain, count=count):
+                    self.assert_close(self.down(chain(signals[:count])), expected[:count])
+
     def test_a_gradient_late_in_a_list_is_refused(self):
         clips = [self.up(noise(99)), self.up(noise(50)).requires_grad_()]
         self.assertRaisesRegex(ValueError, "gradient", plot, clips)
+        self.assertRaisesRegex(ValueError, "gradient", pf.Spectrogram(8), clips, pad=True)
 
     def test_batches_come_while_the_default_stream_is_busy(self):
         signals = noise(96, 64)

@@ -31,12 +31,12 @@ struct StreamCall {
   /// A `cudaStream_t` of the current GPU. Null is the default stream.
   CUstream_st* stream = nullptr;
   /// The address of each signal. The channels of a `Reference` follow one another without gaps.
-  std::function<const void*(std::size_t signal)> signals;
+  std::function<const void*(std::size_t signal)> signals{};
   /// The planes follow one another without gaps.
   void* planes = nullptr;
   /// Gives scratch, 256-byte aligned, that has to last until the enqueued work has ended. It is
   /// called for `scratch_bytes()`, and again only for some long FFTs.
-  std::function<void*(std::size_t bytes)> allocate;
+  std::function<void*(std::size_t bytes)> allocate{};
 };
 
 /// Makes whole planes without a `Pipeline`. Samples are not checked: NaN gives NaN, and a value too
