@@ -59,8 +59,8 @@ TEST(After, AJobThatDoesNotFollowTheDefaultStreamEndsWhileThatIsBusy) {
   std::atomic<bool> released = false;
   rig.device().launch_on(nullptr, [&] { released.wait(false); });
   Job copies = rig->submit(options, on_device, inout(data));
-  Job on_host =
-      rig->submit(options, elementwise([](char x) -> char { return 2 * x; }), inout(data));
+  Job on_host = rig->submit(options, elementwise([](char x) { return static_cast<char>(2 * x); }),
+                            inout(data));
   EXPECT_TRUE(copies.wait_for(10s));
   EXPECT_TRUE(on_host.wait_for(10s));
   released = true;

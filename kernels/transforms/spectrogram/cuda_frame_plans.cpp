@@ -1,6 +1,7 @@
 #include "transforms/spectrogram/cuda_frame_plans.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include <planeflow/detail/sizes.hpp>
 
