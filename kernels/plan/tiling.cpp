@@ -87,11 +87,13 @@ class LevelCutter {
 
   /// Halves a tile that is beyond the limit, for as long as that helps.
   [[nodiscard]] Shape shrunk(Shape size, const Workload& limit) const {
+    // Tiles of whole rows each read the whole signal, and may each repeat all FFTs.
+    const double share = cuts_columns_ ? 0.95 : 0.6;
     const auto helps = [&](std::size_t rows, std::size_t columns) {
       const Workload now = workload(size.rows, size.columns);
       const Workload then = workload(rows, columns);
-      return (now.bytes > limit.bytes && then.bytes < 0.95 * now.bytes) ||
-             (now.cost > limit.cost && then.cost < 0.95 * now.cost);
+      return (now.bytes > limit.bytes && then.bytes < share * now.bytes) ||
+             (now.cost > limit.cost && then.cost < share * now.cost);
     };
     while (true) {
       if (cuts_columns_ && helps(size.rows, divide_up(size.columns, 2))) {

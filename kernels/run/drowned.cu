@@ -9,8 +9,8 @@ namespace {
 /// `SampleSpread::is_drowned`, for each thread of a block. An ordinary signal is known by its first
 /// samples.
 __device__ bool are_drowned(const double* numbers, std::size_t count) {
-  double negated_least = -INFINITY;
-  double greatest = -INFINITY;
+  double negated_least = -HUGE_VAL;
+  double greatest = -HUGE_VAL;
   bool loses_digits = false;
   for (std::size_t first = 0, step = blockDim.x; first < count; first += step, step *= 2) {
     for (std::size_t i = first + threadIdx.x; i < min(first + step, count); i += blockDim.x) {

@@ -148,6 +148,22 @@ TEST_P(ModelSteps, NormalizeDoesNotCountPaddingWhereverItComesFrom) {
   }
 }
 
+TEST(Normalize, ALongSignalIsReadOnceForItsMelsAndItsWaveletsAreCutIntoRows) {
+  Rig rig(Machine::host, {.chunk_size = 64 * KiB});
+  const Normalize step{Normalize::Over::rows};
+  constexpr std::size_t length = 200'000;
+  for (const auto& [chain, is_cut] :
+       {std::pair{Spectrogram{.n_fft = 512, .hop = 160, .mels = 80, .sample_rate = 16'000} | step,
+                  false},
+        {Cwt{.frequencies = geometric(0.01, 0.3, 12)} | step, true}}) {
+    WatchedSignal<float> signal(signal_of(length));
+    std::vector<float> plane(chain.shape(length).size());
+    generate(*rig, chain, input(signal), plane);
+    EXPECT_EQ(signal.total_read > length, is_cut);
+    EXPECT_EQ(signal.total_read % length, 0U);
+  }
+}
+
 TEST_P(ModelSteps, FixColumnsCutsOrPadsWithZeros) {
   const auto expected = [&](const Floats& signal) {
     return with_columns(on_host(frames_, signal), rows, 700);
