@@ -209,8 +209,8 @@ TEST_F(Datasets, AWrongRequestIsRefusedAndWritesNothing) {
 }
 
 TEST_F(Datasets, RanksOfOnesOwnAllFailOrAllReturn) {
-  const auto run = [&](Ranks& ranks, std::size_t delay) {
-    datasets::run(Recurrence{.delay = delay}, inputs, outputs,
+  const auto run = [&](Ranks& ranks, std::size_t dimension) {
+    datasets::run(Recurrence{.dimension = dimension}, inputs, outputs,
                   {.config = {.backend = Backend::host}, .ranks = &ranks});
   };
   for (const std::string& failure :
