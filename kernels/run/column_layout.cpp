@@ -40,6 +40,12 @@ const Duration* averaged_time(const Chain& chain) {
   return nullptr;
 }
 
+[[noreturn]] void refuse_whole_signals(const Chain& chain) {
+  refuse_parameter(chain.name() +
+                   " needs a whole signal, so it takes no timeline, as welch, spectrogram, cwt and "
+                   "scalogram do");
+}
+
 void require_only_filters(const BuiltChain& built) {
   if (built.standardize)
     refuse_parameter("`Standardize` needs a whole signal, and a timeline is made in parts");
@@ -65,12 +71,7 @@ ColumnLayout::ColumnLayout(const Chain& chain, DType number) : number_(number) {
   const Chain bare = first_links(chain, filters + (chain.has_transform() ? 1 : 0));
   const bool has_grid = BuiltChain::of(bare).time_grid.has_value();
   const Duration* average = averaged_time(chain);
-  if (!has_grid && built.transform->averager() == nullptr) {
-    refuse_parameter(
-        chain.name() +
-        " needs a whole signal, so it takes no timeline, as welch, spectrogram and the "
-        "wavelets do");
-  }
+  if (!has_grid && built.transform->averager() == nullptr) refuse_whole_signals(chain);
   if (!has_grid && average == nullptr)
     refuse_parameter("on a timeline, welch needs the time of a column, such as `average=1min`");
   find_terms(bare);
@@ -122,6 +123,7 @@ void ColumnLayout::find_terms(const Chain& bare) {
   hop = built.time_grid->hop;
   const std::size_t middle = plane.columns / 2;
   const Interval read = transform.samples(probed_length, {plane, {0, plane.rows}, {middle, 1}});
+  if (read.count == probed_length) refuse_whole_signals(bare);
   before = middle * hop - std::min(read.first, middle * hop);
   after = std::max(read.end(), middle * hop + 1) - middle * hop;
   // A column more takes a hop more, so the shortest signal with all these columns tells.

@@ -309,6 +309,7 @@ class TimelineInputs(TimelineCase):
             (pf.Spectrogram() | pf.Decibels(), r"Decibels\(range=None\)"),
             (WELCH | pf.Resize(64, 64), "resize"),
             (pf.Cwt(), "frequencies"),
+            (pf.Synchrosqueeze(frequencies=[10, 20, 40]), "whole signal"),
             (pf.Gaf(), "whole signal"),
             (pf.Welch("1min", average="1min"), "every column would be a gap"),
         ):
