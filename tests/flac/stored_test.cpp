@@ -20,7 +20,7 @@ using detail::StoredSignal;
 
 PLANEFLOW_TEST_ON(StoredFiles, Machine::host, Machine::gpu);
 
-/// Signals in one file, whose right values it knows.
+/// Signals in one file, whose right values it knows. With `repeat_start`, they run through several.
 class OneFile final : public Source, public detail::Storage {
  public:
   OneFile(std::filesystem::path path, std::vector<StoredSignal> signals,
@@ -38,8 +38,20 @@ class OneFile final : public Source, public detail::Storage {
   [[nodiscard]] std::optional<StoredSignal> of(std::size_t item, Backend) const override {
     return signals_[item];
   }
+  [[nodiscard]] std::optional<detail::StoredPart> part(std::size_t item, std::size_t length,
+                                                       std::size_t sample, Backend) const override {
+    return detail::StoredPart{signals_[item], {sample / period_ * period_, period_}, length};
+  }
   void with_file(std::size_t, const std::function<void(const Bytes&)>& read) const override {
     read(detail::File(path_));
+  }
+
+  /// Each signal then is the file's first so many samples, again and again.
+  void repeat_start(std::size_t period) {
+    period_ = period;
+    for (std::vector<float>& own : values_) {
+      for (std::size_t i = period; i < own.size(); ++i) own[i] = own[i - period];
+    }
   }
 
   /// Whether a job gives each window of each signal exactly.
@@ -59,6 +71,7 @@ class OneFile final : public Source, public detail::Storage {
   std::filesystem::path path_;
   std::vector<StoredSignal> signals_;
   std::vector<std::vector<float>> values_;
+  std::size_t period_ = lengths()[0];
 };
 
 std::size_t drawn(std::mt19937& random, std::size_t least, std::size_t most) {
@@ -101,6 +114,7 @@ TEST_P(StoredFiles, GiveTheirSamplesWhateverTheRecordsAndTheChunks) {
     for (int round = 0; round < 20; ++round) {
       const std::size_t length = drawn(random, 1, 4000);
       OneFile file = random_records(random, folder, length);
+      if (round % 2 == 1) file.repeat_start(drawn(random, length / 5 + 1, length));
       ASSERT_TRUE(file.gives_its_values(*rig, drawn(random, 1, length)));
       taken_as_stored += file.decoded_reads == 0 ? 1 : 0;
     }
@@ -158,6 +172,7 @@ TEST_P(StoredFiles, DecodeFlacAndLeaveOnlyDamagedFramesToTheSource) {
         values.back().push_back(std::ldexp(float(sample), 1 - int(flac.stream.bits)));
     }
     OneFile file(folder.write("a.flac", bytes), signals, values);
+    if (round % 2 == 1) file.repeat_start(flac.length() - drawn(random, 1, flac.length() / 8));
     ASSERT_TRUE(file.gives_its_values(*rig, flac.length() / 4));
     EXPECT_EQ(file.decoded_reads > 0, is_damaged);
   }
