@@ -44,7 +44,7 @@ def archive(count: float, suffix: str) -> Iterator[list[Path]]:
 
 
 def level_by_scipy(files: list[Path], column: int) -> Any:
-    """In float32, which is quicker than SciPy's usual float64."""
+    """In float32, and as the mean of `spectrogram`, which is quicker than SciPy's `welch`."""
     start = column * MINUTE - START.second * RATE
     first, end = max(start, 0), min(start + MINUTE, len(files) * FILE)
     parts = [
@@ -53,9 +53,8 @@ def level_by_scipy(files: list[Path], column: int) -> Any:
         )[0]
         for at in range(first // FILE, (end - 1) // FILE + 1)
     ]
-    _, density = signal.welch(
-        parts[0] if len(parts) == 1 else np.concatenate(parts), RATE, nperseg=RATE
-    )
+    samples = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    density = signal.spectrogram(samples, RATE, "hann", RATE, RATE // 2)[2].mean(1)
     steps = 10 ** (np.arange(2638, 1000 * np.log10(RATE / 2)) / 1000)
     edges = np.r_[np.arange(435) - 0.5, steps, RATE / 2]
     areas = np.interp(
