@@ -81,8 +81,9 @@ void BlockBatch::write_shared(std::size_t item, std::size_t first,
   const std::size_t channels = columns_->channels();
   const std::size_t size = columns_->layout().mean_shape.size();
   const std::span means(reinterpret_cast<const float*>(from.data()), from.size() / sizeof(float));
-  const auto terms = static_cast<double>(shared_[item / channels].terms);
-  SharedColumn& column = *column_of_shared_[item / channels];
+  const std::size_t piece = item / channels;
+  const auto terms = static_cast<double>(shared_[piece].terms);
+  SharedColumn& column = *column_of_shared_[piece];
   const std::scoped_lock lock(column.mutex);
   column.sums.resize(channels * size);
   for (double* sum = &column.sums[item % channels * size + first]; const float mean : means)
@@ -100,7 +101,7 @@ void BlockBatch::write_shared(std::size_t item, std::size_t first,
     try {
       columns_->layout().finish(mean, std::span(column.finished).subspan(channel * bytes, bytes));
     } catch (const SignalError& error) {
-      throw SignalError(error.kind(), item / channels * channels + channel, error.problem());
+      throw SignalError(error.kind(), piece * channels + channel, error.problem());
     }
   }
 }
@@ -120,7 +121,7 @@ void BlockBatch::write_own(std::size_t item, std::size_t first, std::span<const 
     std::memcpy(corner + row++ * pitch + skipped, &from[done], size);
     done += size;
   }
-  if (!from.empty() && (block.absent_bytes -= from.size()) == 0) deliver(block);
+  if (!from.empty() && block.absent_bytes.fetch_sub(from.size()) == from.size()) deliver(block);
 }
 
 std::byte* BlockBatch::values_of(Block& block) const {

@@ -27,7 +27,7 @@ DateTime StartTimes::of(const InputFile& file, std::size_t row) const {
                           stated.start_seconds - first.start_seconds);
   } else {
     const DateTime shown = first.start_time.value_or(*stated.start_time);
-    start = in_utc(shown, file) + (*stated.start_time - shown);
+    start = (stated.has_zone ? shown : in_utc(shown, file)) + (*stated.start_time - shown);
   }
   // Such are the dates that nanoseconds since 1970 hold, with room for the recording.
   using std::chrono::sys_days, std::chrono::year;

@@ -1,5 +1,6 @@
 """The planes of many files on one timeline. With PLANEFLOW_REQUIRE_GPU they are made on a GPU."""
 
+import json
 import pickle
 import struct
 from datetime import UTC, datetime, timedelta
@@ -274,6 +275,19 @@ class TimelineInputs(TimelineCase):
         joined = pf.read(self.path, join=True, time_zone="Europe/Paris", include="*.bwf.wav")
         self.assertEqual(joined[0].start_time, MIDNIGHT + timedelta(seconds=7))
         np.testing.assert_array_equal(self.planes(WELCH, joined), self.planes(WELCH, by_name))
+
+    def test_a_zone_that_a_file_states_comes_first(self):
+        folder = self.folder()
+        for name, hour, zone in (("a", 2, ""), ("b", 0, "Z"), ("c", 5, "+05:00")):
+            rows = [f"2021-06-10T0{hour}:00:0{second}{zone},{second}.5" for second in range(9)]
+            (folder / f"{name}.csv").write_text("\n".join(["time,x", *rows]))
+        noise(64).tofile(folder / "d.sigmf-data")
+        stated = {"core:datatype": "cf32_le", "core:sample_rate": 400, "core:version": "1.0.0"}
+        captures = [{"core:sample_start": 0, "core:datetime": "2021-06-10T00:00:00Z"}]
+        (folder / "d.sigmf-meta").write_text(json.dumps({"global": stated, "captures": captures}))
+        for name in ("a.csv", "b.csv", "c.csv", "d.sigmf-meta"):
+            [signal] = pf.read(folder / name, join=True, time_zone="+02:00")
+            self.assertEqual(signal.start_time, MIDNIGHT, name)
 
     def test_files_that_overlap_or_differ_are_refused_by_name(self):
         self.archive(files=[(0, 11.999), (10, 5)])

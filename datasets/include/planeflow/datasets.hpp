@@ -103,7 +103,8 @@ struct Inputs {
   std::string time_from_name{};
   /// The same with the start that each file states.
   bool join = false;
-  /// Of those dates, such as "Europe/Berlin" or "+02:00". Empty: UTC. Outputs are in UTC.
+  /// Of those dates, such as "Europe/Berlin" or "+02:00". Empty: UTC. A zone that a file or its
+  /// name states comes first. Outputs are in UTC.
   std::string time_zone{};
 };
 
@@ -129,6 +130,8 @@ struct Metadata {
   double offset = 0;
   /// In Hz, for a radio's samples.
   std::optional<double> center_frequency{};
+  /// Whether the file states the zone of `start_time`, or its format does.
+  bool has_zone = false;
 
   friend bool operator==(const Metadata&, const Metadata&) = default;
 };

@@ -211,6 +211,7 @@ class SigmfRecordings {
       own.start_seconds += duration + std::max(gap, 0.0);
       if (before.start_time) own.start_time = seconds_after(*before.start_time, duration + gap);
     }
+    own.has_zone = true;
     if (next.time && all.back().first == next.first) own.start_time = next.time;
     if (next.time && !own.start_time && rate_)
       own.start_time = seconds_after(*next.time, -duration);

@@ -195,6 +195,7 @@ class ColumnsReader final : public Reader {
       if (time.origin && time.origin->has_date) {
         const long rest = std::lround((time.origin->fraction + time.times[run.first]) * 1e6);
         own.start_time.emplace(std::chrono::microseconds(time.origin->seconds * 1'000'000 + rest));
+        own.has_zone = time.origin->has_zone;
       }
       runs_.push_back({run.first, time.rate(run), own});
       lengths.insert(lengths.end(), columns_.size(), run.rows);

@@ -113,6 +113,7 @@ std::optional<TimeStamp> StampReader::read(std::string_view cell) {
   if (rest != zone_text_) zone_ = parse_zone(zone_text_ = rest);
   if (!zone_) return std::nullopt;
   stamp.seconds += *zone_;
+  stamp.has_zone = !rest.empty();
   return stamp;
 }
 

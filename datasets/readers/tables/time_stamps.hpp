@@ -16,6 +16,7 @@ struct TimeStamp {
   bool has_date = false;
   /// Whether it is only "01:02", which is read as hours and minutes but may be minutes and seconds.
   bool is_ambiguous = false;
+  bool has_zone = false;
 };
 
 /// Reads a date, a time of day, or both: "2024-01-02T10:00:00.5+01:00", "2.1.2024 10:00",
