@@ -67,7 +67,10 @@ def round_ticks(positions: list[float], most: int, /) -> list[tuple[float, str]]
 class Chain:
     @staticmethod
     def make(
-        links: Sequence[tuple[str, dict[str, str | None]]], sample_rate: float | None, drops_unused: bool = False, /
+        links: Sequence[tuple[str, dict[str, str | None]]],
+        sample_rate: float | None,
+        drops_unused: bool = False,
+        /,
     ) -> Chain: ...
     @staticmethod
     def preset(link: str, name: str, overrides: dict[str, str | None], /) -> Chain: ...

@@ -13,6 +13,8 @@ namespace {
 std::vector<ArrayRecording> recordings_along(std::size_t axis, const StoredArray& array,
                                              const Inputs& inputs) {
   Metadata stated = array.metadata;
+  // NWB's dates have a zone, and those of CF are in UTC without one.
+  stated.has_zone = true;
   if (std::ranges::any_of(array.axes, [](const ArrayAxis& each) { return !each.name.empty(); })) {
     for (const ArrayAxis& each : array.axes) stated.axes.push_back(each.name);
   }
