@@ -198,6 +198,19 @@ class Launcher {
   CudaFft fft_;
 };
 
+/// `find_factors` for signals so short that a block for each would mostly wait to start.
+__global__ void find_short_factors(Batch<TransformWork> batch, float* factors) {
+  const std::size_t tile =
+      min((std::size_t{blockIdx.x} * block_threads + threadIdx.x) / 8, batch.count() - 1);
+  const Span<const float> samples = batch[tile].in.values();
+  float peak = 0;
+#pragma unroll 8
+  for (std::size_t i = threadIdx.x % 8; i < samples.size(); i += 8)
+    peak = fmaxf(peak, fabsf(samples[i]));
+  for (int step = 4; step > 0; step /= 2) peak = fmaxf(peak, __shfl_xor_sync(~0U, peak, step));
+  if (threadIdx.x % 8 == 0) factors[tile] = normalising_factor(peak);
+}
+
 }  // namespace
 
 void filter_on_cuda(const FilterBank& bank, Coefficients kind, const Epilogue& epilogue,
@@ -206,7 +219,10 @@ void filter_on_cuda(const FilterBank& bank, Coefficients kind, const Epilogue& e
   auto* factors = carve<float>(scratch, batch.count());
   const std::size_t longest = longest_signal(batch);
   // A second pass finds them where the first left them.
-  if (epilogue.extremes == nullptr) {
+  if (epilogue.extremes == nullptr && longest <= 256) {
+    const auto blocks = static_cast<unsigned>(divide_up(8 * batch.count(), block_threads));
+    find_short_factors<<<blocks, block_threads, 0, chunk.stream>>>(batch, factors);
+  } else if (epilogue.extremes == nullptr) {
     const std::size_t threads = std::min<std::size_t>(round_up(divide_up(longest, 16), 32), 1024);
     find_factors<<<static_cast<unsigned>(batch.count()), static_cast<unsigned>(threads), 0,
                    chunk.stream>>>(batch, factors);

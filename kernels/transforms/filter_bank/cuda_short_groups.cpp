@@ -8,6 +8,7 @@
 #include <planeflow/detail/sizes.hpp>
 
 #include "fft/block_points.hpp"
+#include "transforms/filter_bank/cuda_direct_taps.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -25,6 +26,21 @@ double short_row_cost(std::size_t size, std::size_t margin, std::size_t columns)
       static_cast<double>(round_up(working, 32)) / static_cast<double>(working);
   const double per_point = has_two_passes ? 0.7 : 0.3 + 0.7 * with_idle;
   return per_point * static_cast<double>(size * divide_up(columns, size - 2 * margin));
+}
+
+double direct_row_cost(std::size_t reach, std::size_t columns) {
+  if (reach > DirectTaps::longest_reach) return INFINITY;
+  return (0.16 + 0.016 * static_cast<double>(reach)) * static_cast<double>(columns);
+}
+
+std::size_t best_short_size(std::size_t margin, std::size_t columns) {
+  static const std::vector<std::size_t> sizes = [] {
+    std::vector<std::size_t> all = TeamPlan::sizes();
+    std::erase_if(all, [](std::size_t size) { return size > fused_points; });
+    return all;
+  }();
+  return std::ranges::min(sizes, {},
+                          [&](std::size_t size) { return short_row_cost(size, margin, columns); });
 }
 
 unsigned live_points(std::span<const Complex> filter) {
@@ -49,15 +65,29 @@ std::size_t short_teams(std::size_t size) {
   return std::max<std::size_t>(std::size_t{128} * TeamPlan::points / size, 1);
 }
 
+// The rows that are left also pay for a forward FFT and their samples, as much as for two more.
+std::size_t direct_rows(std::span<const std::size_t> reaches, std::size_t columns) {
+  std::size_t best = 0;
+  double saved = 0;
+  double most_saved = 0;
+  for (std::size_t count = 1; count <= reaches.size() && std::isfinite(saved); ++count) {
+    const std::size_t reach = reaches[count - 1];
+    const double by_fft = short_row_cost(best_short_size(reach, columns), reach, columns);
+    saved += by_fft * (count == reaches.size() ? 3 : 1) - direct_row_cost(reach, columns);
+    if (saved <= most_saved) continue;
+    best = count;
+    most_saved = saved;
+  }
+  return best;
+}
+
 std::vector<ShortGroup> short_groups(std::span<const std::size_t> reaches, std::size_t columns) {
-  std::vector<std::size_t> sizes = TeamPlan::sizes();
-  std::erase_if(sizes, [](std::size_t size) { return size > fused_points; });
   std::vector<ShortGroup> groups;
   double current = INFINITY;
   for (std::size_t member = reaches.size(); member-- > 0;) {
     const std::size_t margin = reaches[member];
     const auto cost = [&](std::size_t size) { return short_row_cost(size, margin, columns); };
-    const std::size_t size = std::ranges::min(sizes, {}, cost);
+    const std::size_t size = best_short_size(margin, columns);
     const double saved = (current - cost(size)) * static_cast<double>(member + 1);
     if (cost(size) < (1 - worthwhile_saving) * current && saved > 2 * cost(size)) {
       groups.push_back({{size, margin, size - 2 * margin}, {}});

@@ -26,6 +26,9 @@ std::vector<std::size_t> rows_by_reach(const FilterBank& bank);
 /// How many teams a block of threads has, for lines of this size.
 std::size_t short_teams(std::size_t size);
 
+/// How many rows, from the first on, are quicker to convolve directly on tensor cores.
+std::size_t direct_rows(std::span<const std::size_t> reaches, std::size_t columns);
+
 /// For tiles of so many columns. The reaches ascend, and are below half of `fused_points`.
 std::vector<ShortGroup> short_groups(std::span<const std::size_t> reaches, std::size_t columns);
 

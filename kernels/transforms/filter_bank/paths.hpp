@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <span>
 
 #include <planeflow/transform.hpp>
 
@@ -46,6 +47,11 @@ struct FilterJob {
 void filter_fused(const FilterJob& job, const FusedGroups& groups, const Epilogue& epilogue);
 void filter_short_on_cuda(const FilterJob& job, const FusedGroups& groups,
                           const Epilogue& epilogue);
+bool has_quick_tensor_cores(int device);
+/// For some `members` of the bank's rows `by_reach`, and tiles of up to `widest` columns.
+void filter_directly_on_cuda(const FilterJob& job, const Epilogue& epilogue,
+                             std::span<const std::size_t> by_reach, Interval members,
+                             std::size_t widest);
 
 inline std::size_t longest_signal(const Batch<TransformWork>& batch) {
   std::size_t longest = 0;

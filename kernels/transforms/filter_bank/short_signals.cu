@@ -9,6 +9,7 @@
 #include "transforms/filter_bank/cuda_short_groups.hpp"
 #include "transforms/filter_bank/paths.hpp"
 #include "transforms/filter_bank/row_sinks.cuh"
+#include "transforms/filter_bank/short_source.cuh"
 
 namespace planeflow::detail {
 namespace {
@@ -131,13 +132,6 @@ class ShortSink {
   float peak_ = 0;
 };
 
-/// `extended`, for the few thousand indices of a short signal's block. -1 stands for a zero.
-__device__ __forceinline__ int short_source(int index, int last, Edge edge) {
-  if (edge == Edge::zeros) return index > last ? -1 : index;
-  if (edge == Edge::nearest || last == 0) return min(max(index, 0), last);
-  return abs(index - 2 * last * __float2int_rn(__fdividef(float(index), float(2 * last))));
-}
-
 __device__ __forceinline__ void load_short_block(const ShortSlice& slice, const TeamFft& fft,
                                                  const ShortSink& sink, TeamPoints& v) {
   const TransformWork work = slice.batch[sink.tile()];
@@ -223,9 +217,13 @@ class ShortTables {
     DeviceArray<Complex> filters;
   };
 
-  explicit ShortTables(const FilterBank& bank)
-      : rows_(rows_by_reach(bank)), write_(bank.filters().make_writer()) {}
+  ShortTables(const FilterBank& bank, int device)
+      : rows_(rows_by_reach(bank)),
+        write_(bank.filters().make_writer()),
+        has_direct_rows_(bank.filters().form == Filters::Form::spectrum &&
+                         has_quick_tensor_cores(device)) {}
 
+  [[nodiscard]] bool has_direct_rows() const { return has_direct_rows_; }
   /// From the shortest filter to the longest.
   [[nodiscard]] const std::vector<std::size_t>& rows() const { return rows_; }
 
@@ -258,6 +256,7 @@ class ShortTables {
  private:
   std::vector<std::size_t> rows_;
   FilterWriter write_;
+  bool has_direct_rows_;
   std::map<std::size_t, OfSize> by_size_;
 };
 
@@ -270,7 +269,7 @@ void filter_short_on_cuda(const FilterJob& job, const FusedGroups& groups,
   const cudaStream_t stream = job.chunk.stream;
   auto& tables = job.chunk.state<ShortTables>(bank.key(0), [&] {
     allow_shared_bytes(filter_short_signals, least_shared_bytes);
-    return ShortTables(bank);
+    return ShortTables(bank, job.chunk.device);
   });
   const std::size_t longest = longest_signal(job.batch);
   std::vector<std::size_t> reaches;
@@ -280,10 +279,18 @@ void filter_short_on_cuda(const FilterJob& job, const FusedGroups& groups,
   }
   const std::size_t widest =
       largest_in(job.batch, [](const TransformWork& work) { return work.out.columns.count; });
+  const Interval wanted = trimmed({0, reaches.size()}, tables.rows(), job.rows());
+  reaches.resize(wanted.end());
+  const std::size_t direct = tables.has_direct_rows() ? direct_rows(reaches, widest) : 0;
+  if (direct > wanted.first && widest > 0) {
+    filter_directly_on_cuda(job, epilogue, tables.rows(), {wanted.first, direct - wanted.first},
+                            widest);
+  }
   ShortSlice slice{
       job.batch, job.factors, job.kind, bank.filters().edge, static_cast<unsigned>(bank.rows()),
       epilogue};
-  for (ShortGroup group : short_groups(reaches, widest)) {
+  for (ShortGroup group : short_groups(std::span(reaches).subspan(direct), widest)) {
+    group.members.first += direct;
     group.members = trimmed(group.members, tables.rows(), job.rows());
     if (group.members.count == 0) continue;
     const ShortTables::OfSize& own = tables.of(bank, group, stream);
