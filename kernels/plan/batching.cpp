@@ -5,21 +5,12 @@
 namespace planeflow::detail {
 namespace {
 
-/// How many tiles, from the first on, differ only in their planes, which follow one another, and in
-/// their samples, which lie evenly apart.
-std::size_t count_even(std::span<const ReadyTile> tiles) {
-  const ReadyTile& first = tiles[0];
-  const std::ptrdiff_t distance =
-      tiles.size() > 1 ? tiles[1].samples.data - first.samples.data : -1;
-  std::size_t count = 1;
-  for (; distance >= 0 && count < tiles.size(); ++count) {
-    const ReadyTile& next = tiles[count];
-    if (next.task != first.task || next.size != first.size || next.plane != first.plane + count ||
-        next.samples.data - tiles[count - 1].samples.data != distance) {
-      break;
-    }
-  }
-  return count;
+std::size_t most_that_fit(const TileFootprint& each, const TileFootprint& room) {
+  const auto within = [](std::size_t own, std::size_t all) {
+    return own > 0 ? all / own : SIZE_MAX;
+  };
+  return std::min(within(each.buffers[0], room.buffers[0]),
+                  within(each.buffers[1], room.buffers[1]));
 }
 
 }  // namespace
@@ -54,21 +45,12 @@ TileBatch next_tile_batch(std::span<const ReadyTile> tiles, const ScratchSizes& 
   TileFootprint each = chain.footprint(*task);
   TileFootprint all = each;
   TileBatch batch{.longest = task->length, .stride = chain.floats(*task), .planes = {first.plane}};
-  std::size_t total = task->length;
-  // A GPU makes a tiny plane in less time than a turn of the loop below takes.
-  if (const std::size_t even = count_even(tiles.first(std::min(room.tiles, tiles.size())));
-      even > 1) {
-    TileFootprint many;
-    many.add(each, even);
-    if (many.fits(room.floats)) {
-      all = many;
-      total *= even;
-      batch.count = even;
-      if (!chain.rounds())
-        batch.stride =
-            static_cast<std::size_t>(tiles[1].samples.data - first.samples.data) / sizeof(float);
-    }
+  if (first.copies > 1) {
+    batch.count = std::min({first.copies, room.tiles, most_that_fit(each, room.floats)});
+    batch.stride = first.stride;
+    return batch;
   }
+  std::size_t total = task->length;
   for (; batch.count < std::min(room.tiles, tiles.size()); ++batch.count) {
     const ReadyTile& next = tiles[batch.count];
     if (next.task != task) each = chain.footprint(*(task = next.task));

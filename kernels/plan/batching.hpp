@@ -19,6 +19,10 @@ struct ReadyTile {
   /// The job's chain, or for small samples its amplified one.
   const TypedChain* chain = nullptr;
   SampleSize size = SampleSize::ordinary;
+  /// It may stand alone for so many whole tiles of a chain that does not round. Their planes follow
+  /// one another, and their samples lie `stride` floats apart.
+  std::size_t copies = 1;
+  std::size_t stride = 0;
 };
 
 /// How many of these items, from the first on, go through the steps on the signal together.

@@ -184,7 +184,7 @@ class CudaTileExecutor final : public TileExecutor {
   /// `work_of` is called for the tiles in their order.
   template <class Work, class WorkOf>
   Batch<Work> list(std::vector<Work>& on_host, std::size_t in_stride, const WorkOf& work_of) {
-    if (batch_.is_alike) return {tiles_.size(), work_of(tile()), in_stride};
+    if (batch_.is_alike) return {batch_.count, work_of(tile()), in_stride};
     on_host.clear();
     for (const ReadyTile& each : tiles_) on_host.push_back(work_of(each));
     return table_.upload<Work>(on_host);

@@ -110,7 +110,8 @@ struct ChainJob {
                    static_cast<std::byte*>(items[1].data()),
                    &statistics,
                    classify,
-                   !is_unseen};
+                   !is_unseen,
+                   is_unseen};
     if (stored)
       work.samples = [spans = stored->decode(chunk, items[0])](std::size_t i) { return spans[i]; };
     run_stage(chunk, work);

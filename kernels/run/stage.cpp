@@ -45,8 +45,24 @@ void TileExecutor::make(const Chunk& chunk, const StageWork& work) {
       first += count;
       continue;
     }
-    first += make_uniform(chunk, work, first);
+    const bool is_even =
+        work.are_even && signals().backend() == Backend::cuda && !plan.chain().rounds();
+    first += is_even ? make_even(chunk, work, first) : make_uniform(chunk, work, first);
   }
+}
+
+std::size_t TileExecutor::make_even(const Chunk& chunk, const StageWork& work, std::size_t first) {
+  const std::size_t done = first - work.items.first;
+  const TileTask& task = work.plan.whole_task(work.plan.plan().lengths().longest());
+  ReadyTile all{
+      &task, first, {work.samples(done), SampleWindow::all(task.length)}, &work.plan.chain()};
+  if (work.classify) work.classify(all, nullptr);
+  all.copies = work.items.count - done;
+  if (all.copies > 1)
+    all.stride =
+        static_cast<std::size_t>(work.samples(done + 1) - all.samples.data) / sizeof(float);
+  make(chunk, {&all, 1});
+  return batch_.count;
 }
 
 std::size_t TileExecutor::make_uniform(const Chunk& chunk, const StageWork& work,
@@ -104,13 +120,14 @@ void TileExecutor::make_spans(const Chunk& chunk, const StageWork& work, Interva
 }
 
 void TileExecutor::make(const Chunk& chunk, std::span<const ReadyTile> tiles) {
-  for (; !tiles.empty() && !chunk.cancelled(); tiles = tiles.subspan(batch_.count)) {
+  for (; !tiles.empty() && !chunk.cancelled(); tiles = tiles.subspan(tiles_.size())) {
     begin_batch(tiles);
-    tiles_ = tiles.first(batch_.count);
+    tiles_ = tiles.first(std::min(batch_.count, tiles.size()));
     make_batch();
     for (const ReadyTile& each : tiles_) {
       if (each.task->purpose == Purpose::output)
-        out_ += each.task->tiles.back().size() * chain().planes().bytes;
+        out_ +=
+            batch_.count / tiles_.size() * each.task->tiles.back().size() * chain().planes().bytes;
     }
   }
 }

@@ -33,6 +33,8 @@ struct StageWork {
   std::function<void(ReadyTile&, const JobItem*)> classify{};
   /// Whether the host has looked at the stored samples.
   bool are_checked = false;
+  /// Whether the signals of a uniform job lie evenly apart, and `classify` says the same of all.
+  bool are_even = false;
 };
 
 /// The plan of an `enqueue`, which makes whole planes of whole signals. `planes` may be complex.
@@ -64,6 +66,7 @@ class TileExecutor {
 
   const ScratchSizes* sizes_;
   JobStatistics* statistics_;
+  /// Those of the batch, or one that stands for all.
   std::span<const ReadyTile> tiles_;
   TileBatch batch_;
   /// Of the batch's first tile.
@@ -94,6 +97,8 @@ class TileExecutor {
 
   /// Makes some items of a uniform job from `first` on, and returns how many.
   std::size_t make_uniform(const Chunk& chunk, const StageWork& work, std::size_t first);
+  /// The same without a list, since a GPU makes a tiny plane in less time than listing it takes.
+  std::size_t make_even(const Chunk& chunk, const StageWork& work, std::size_t first);
   void make_spans(const Chunk& chunk, const StageWork& work, Interval items);
   void make_batch();
   void load_samples();

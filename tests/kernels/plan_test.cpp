@@ -106,6 +106,13 @@ TEST(GpuPlans, BatchUnequalLengthsOnlyWhileThatWastesLittle) {
   EXPECT_EQ(std::tuple(alike.count, alike.is_alike, alike.stride), std::tuple(3U, true, 100U));
   const auto mixed = detail::next_tile_batch(tiles, job.scratch());
   EXPECT_EQ(std::tuple(mixed.count, mixed.is_alike, mixed.longest), std::tuple(4U, false, 120U));
+  tiles[0].stride = 128;
+  for (const std::size_t copies : {3U, 1000U}) {
+    tiles[0].copies = copies;
+    const auto even = detail::next_tile_batch(std::span(tiles).first(1), job.scratch());
+    EXPECT_EQ(std::tuple(even.count, even.is_alike, even.stride),
+              std::tuple(std::min(copies, job.scratch().tiles), true, 128U));
+  }
 }
 
 #if PLANEFLOW_HAS_CUDA
