@@ -105,8 +105,11 @@ class CallServices final : public LaneServices {
     chunk.count = chunk.max_count = job_->plan().signals().count();
     chunk.stream = call_->stream;
     chunk.device = device;
-    const auto samples = [this](std::size_t signal) {
-      return static_cast<const std::byte*>(call_->signals(signal));
+    const bool is_packed = call_->signals.size() == 1;
+    const auto samples = [this, is_packed](std::size_t signal) {
+      const std::size_t before = is_packed ? job_->plan().signals().start(signal) : 0;
+      return static_cast<const std::byte*>(call_->signals[is_packed ? 0 : signal]) +
+             before * job_->stored_type().bytes;
     };
     const auto classify = [this](ReadyTile& tile, const JobItem* /*item*/) {
       if (job_->stored_type() != dtype_of<std::int16_t>) tile.size = SampleSize::unknown;
@@ -119,7 +122,9 @@ class CallServices final : public LaneServices {
                       true,
                       static_cast<std::byte*>(call_->planes),
                       nullptr,
-                      classify});
+                      classify,
+                      false,
+                      is_packed});
     check_cuda(cudaGetLastError(), "a kernel's launch");
   }
 
@@ -169,13 +174,13 @@ class WarmUp {
   void run(const JobPlan& job, int device, GpuTables& tables) {
     const Lengths& lengths = job.plan().signals();
     const std::size_t sample_bytes = job.stored_type().bytes;
-    auto* zeros = static_cast<std::byte*>(allocate(lengths.total() * sample_bytes));
+    void* zeros = allocate(lengths.total() * sample_bytes);
     check_cuda(cudaMemsetAsync(zeros, 0, lengths.total() * sample_bytes, stream_),
                "cudaMemsetAsync");
-    const StreamCall call{
-        stream_, [&](std::size_t signal) { return zeros + lengths.start(signal) * sample_bytes; },
-        allocate(job.planes().total() * job.chain().planes().bytes),
-        [this](std::size_t bytes) { return allocate(bytes); }};
+    const StreamCall call{stream_,
+                          {zeros},
+                          allocate(job.planes().total() * job.chain().planes().bytes),
+                          [this](std::size_t bytes) { return allocate(bytes); }};
     CallServices(job, call, false).enqueue(device, tables);
   }
 

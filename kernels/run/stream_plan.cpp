@@ -17,10 +17,16 @@ void check_addresses(const JobPlan& job, const StreamCall& call) {
   const std::uintptr_t end = planes + job.planes().total() * job.chain().planes().bytes;
   if (planes == 0) refuse_parameter("the planes have no memory");
   const Lengths& lengths = job.plan().signals();
-  for (std::size_t signal = 0; signal < lengths.count(); ++signal) {
-    const auto first = reinterpret_cast<std::uintptr_t>(call.signals(signal));
+  const bool is_packed = call.signals.size() == 1;
+  if (!is_packed && call.signals.size() != lengths.count()) {
+    refuse_parameter(fmt::format("the plan has {} signals, but there are {} addresses",
+                                 lengths.count(), call.signals.size()));
+  }
+  for (std::size_t signal = 0; signal < call.signals.size(); ++signal) {
+    const auto first = reinterpret_cast<std::uintptr_t>(call.signals[signal]);
+    const std::size_t samples = is_packed ? lengths.total() : lengths[signal];
     if (first == 0) refuse_parameter(fmt::format("signal {} has no memory", signal));
-    if (first < end && planes < first + lengths[signal] * job.stored_type().bytes)
+    if (first < end && planes < first + samples * job.stored_type().bytes)
       refuse_parameter("the output overlaps an input");
   }
 }

@@ -13,7 +13,6 @@ from ._report import remember
 #: Beyond these, a pipeline's job makes the planes in tiles, and so needs far less memory.
 MOST_SCRATCH_BYTES = 2 << 30
 MOST_VALUES_IN_A_ROW_OR_PLANE = 1 << 28
-SAMPLE_BYTES = {"int16": 2, "float32": 4, "float64": 8, "complex64": 8, "complex128": 16}
 
 
 class Enqueuer:
@@ -22,7 +21,6 @@ class Enqueuer:
     def __init__(self, plan: _core.Plan, samples: str, planes: str, largest: int) -> None:
         """No signal and no plane has more values than `largest`."""
         self._plan = _core.StreamPlan(plan, samples, planes)
-        self._sample_bytes = SAMPLE_BYTES[samples]
         self.wants_tiles = (
             largest > MOST_VALUES_IN_A_ROW_OR_PLANE
             or self._plan.scratch_bytes() > MOST_SCRATCH_BYTES
@@ -42,7 +40,7 @@ class Enqueuer:
             return library.address(scratch[-1])
 
         signals = list(map(library.address, parts))
-        self._plan.enqueue(library.any_stream(gpu), signals, self._sample_bytes, planes, allocate)
+        self._plan.enqueue(library.any_stream(gpu), signals, planes, allocate)
         remember(None)
 
 

@@ -154,10 +154,7 @@ class Signals(Sequence[Signal]):
         self._known_windows: tuple[_core.Chain, dict[int, list[EventWindow]]] | None = None
         with no_fork:
             self._native = _core.Signals(inputs)
-        self._all = []
-        for number, (length, rate) in enumerate(self._native.lengths_and_rates()):
-            self._all.append(signal := object.__new__(Signal))
-            signal.__dict__.update(length=length, sample_rate=rate, _signals=self, _number=number)
+        self._lengths, self._rates = self._native.lengths_and_rates()
         self.skipped = {file: with_keywords(cause) for file, cause in self._native.skipped()}
         skips = [f"{file} is skipped: {cause}" for file, cause in self.skipped.items()]
         warn((text, None) for text in self._native.warnings() + skips)
@@ -217,17 +214,27 @@ class Signals(Sequence[Signal]):
         return found
 
     def __len__(self) -> int:
-        return len(self._all)
+        return len(self._lengths)
+
+    def _signal(self, number: int) -> Signal:
+        """Made when it is asked for, since a job on all of them needs none."""
+        signal = object.__new__(Signal)
+        length, rate = self._lengths[number], self._rates[number]
+        signal.__dict__.update(length=length, sample_rate=rate, _signals=self, _number=number)
+        return signal
 
     def __iter__(self) -> Iterator[Signal]:
-        return iter(self._all)
+        return map(self._signal, range(len(self)))
 
     @overload
     def __getitem__(self, index: int) -> Signal: ...
     @overload
     def __getitem__(self, index: slice) -> list[Signal]: ...
     def __getitem__(self, index: int | slice) -> Signal | list[Signal]:
-        return self._all[index]
+        numbers = range(len(self))[index]
+        return (
+            self._signal(numbers) if isinstance(numbers, int) else list(map(self._signal, numbers))
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Signals, (self._options,)

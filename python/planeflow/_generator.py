@@ -28,9 +28,9 @@ def stacked(shapes: list[Shape], has_windows: bool) -> Shape:
         raise ValueError("an empty list cannot be stacked")
     if has_windows and all(shape[1:] == shapes[0][1:] for shape in shapes):
         return (sum(shape[0] for shape in shapes), *shapes[0][1:])
-    for shape in shapes:
-        if shape != shapes[0]:
-            raise ValueError(f"planes of {shapes[0]} and of {shape} do not go into one array")
+    if shapes.count(shapes[0]) < len(shapes):
+        other = next(shape for shape in shapes if shape != shapes[0])
+        raise ValueError(f"planes of {shapes[0]} and of {other} do not go into one array")
     return (len(shapes), *shapes[0])
 
 
@@ -213,8 +213,12 @@ class Generator:
     ) -> Any:
         place = output_place(recordings.place, out, dtype, like, device)
         dtype, rounds = element_type(dtype if out is None else out.dtype, found, place)
-        shapes = [in_elements(shape, dtype) for shape in found.shapes]
-        sizes = [math.prod(shape) for shape in shapes]
+        shapes = (
+            [in_elements(shape, dtype) for shape in found.shapes]
+            if found.is_complex
+            else found.shapes
+        )
+        sizes = list(map(math.prod, shapes))
         gives_list = recordings.is_list and not stack and out is None
         if gives_list:
             shape: Shape = (sum(sizes),)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from . import _core
@@ -57,20 +58,17 @@ def recordings_among(parts: Recordings) -> list[range]:
 
 def reads_stack_channels(parts: Recordings, asked: bool | None) -> bool:
     """Files say so when they are read, since their events depend on it."""
-    stated = {part._signals._stacks_channels for part in parts.parts if isinstance(part, Signal)}
+    stated = {signal._signals._stacks_channels for signal in parts.signals}
     if len(stated | ({asked} - {None})) > 1:
         raise ValueError("for files, give stack_channels to pf.read, and alike for all of a call")
     return bool(asked) or True in stated
 
 
 def events_of_files(
-    firsts: list[Any], chain: _core.Chain, stacks: bool
-) -> list[list[EventWindow]] | None:
+    firsts: Sequence[Any], chain: _core.Chain, stacks: bool
+) -> list[list[EventWindow]]:
     """For entries with these first parts."""
-    have_events = {isinstance(part, Signal) and part._signals._has_events for part in firsts}
-    if True not in have_events:
-        return None
-    if False in have_events:
+    if not all(isinstance(part, Signal) and part._signals._has_events for part in firsts):
         raise ValueError("some of these signals were read with events, and some without")
     return [
         part._signals._windows(chain).get(
@@ -84,7 +82,7 @@ def request_for(
     parts: Recordings, chain: _core.Chain, stack_channels: bool | None, events: Any
 ) -> Request:
     stacks = reads_stack_channels(parts, stack_channels)
-    entries, firsts, channels = parts.shapes, list(parts.parts), []
+    entries, firsts, channels = parts.shapes, parts.parts, []
     if stacks or chain.has(_core.Effect.mixes_channels):
         runs = recordings_among(parts)
         together = [
@@ -93,7 +91,8 @@ def request_for(
         channels = [shape[-2] for shape in together for _ in range(math.prod(shape[:-2]))]
         if stacks:
             entries, firsts = together, [firsts[run[0]] for run in runs]
-    windows = events_of_files(firsts, chain, stacks)
+    has_events = any(signal._signals._has_events for signal in parts.signals)
+    windows = events_of_files(firsts, chain, stacks) if has_events else None
     if events is not None:
         if windows is not None:
             raise TypeError("these signals were read with events, so the call cannot have any")

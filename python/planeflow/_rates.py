@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _core
 from ._errors import SignalError
-from ._files import Signal
+from ._files import Signal, Signals
 
 Rates = list[float | None]
 
@@ -37,12 +37,11 @@ def given_rates(sample_rate: Any) -> float | list[float] | None:
     return [float(rate) for rate in values] if listed is values else float(values)
 
 
-def rates_of_files(signals: Sequence[Signal], chain: _core.Chain) -> Rates:
-    """For signals of one `read`."""
+def rates_of_files(files: Signals, chosen: list[int], chain: _core.Chain) -> Rates:
     try:
-        return signals[0]._signals._native.sample_rates(chain, [each._number for each in signals])
+        return files._native.sample_rates(chain, chosen)
     except ValueError as error:
-        stated = [signal.sample_rate for signal in signals]
+        stated = [files._rates[number] for number in chosen]
         if chain.sample_rate() or None in stated or len(set(stated)) == 1:
             raise
         raise MixedRates(str(error), stated) from None
@@ -56,7 +55,11 @@ def rates_of_parts(parts: Sequence[Any], chain: _core.Chain, given: list[float] 
     rates: Rates = []
     for number, part in enumerate(parts):
         own = chain if given is None else chain_at(given[number])
-        rates += rates_of_files([part], own) if isinstance(part, Signal) else [own.sample_rate()]
+        rates += (
+            rates_of_files(part._signals, [part._number], own)
+            if isinstance(part, Signal)
+            else [own.sample_rate()]
+        )
     known = sorted({rate for rate in rates if rate is not None})
     if known and None in rates and any(values.get("frequencies") for _, values in chain.links()):
         raise ValueError(

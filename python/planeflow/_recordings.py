@@ -84,6 +84,16 @@ def require_one_full_scale(parts: Sequence[Any], dtypes: list[str], pcm: bool | 
     takes_pcm(of_arrays | {dtype}, pcm, False, False)
 
 
+def of_one_read(parts: Sequence[Any]) -> tuple[Signals | None, list[int]]:
+    """The `Signals` that all parts are of, if there is one, and their numbers in it."""
+    if isinstance(parts, Signals):
+        return parts, list(range(len(parts)))
+    files = parts[0]._signals if len(parts) > 0 and isinstance(parts[0], Signal) else None
+    if files is None or not all(isinstance(x, Signal) and x._signals is files for x in parts):
+        return None, []
+    return files, [part._number for part in parts]
+
+
 class Recordings:
     """One array, or a list of them, or files. The last axis of each part is time.
 
@@ -100,27 +110,30 @@ class Recordings:
         pcm: bool | None = None,
     ) -> None:
         self.parts, self.is_list = parts, is_list
-        signals = [part for part in parts if isinstance(part, Signal)]
-        if signals and pcm is not None and pcm != chain.takes_pcm():
-            chain = chain.with_pcm(pcm)
-        if signals and axis not in (None, -1):
-            raise TypeError("axis is for arrays; for files, give pf.read(..., time_axis=)")
-        reads = {id(signal._signals) for signal in signals}
+        files, chosen = of_one_read(parts)
         #: Whether the parts are of one `read`, and so are decoded while the job runs.
-        self.are_files = len(reads) == 1 and len(signals) == len(parts)
+        self.are_files = files is not None
+        #: The signals among the parts. Of one `read`, the first stands for all.
+        self.signals: list[Signal] = (
+            [parts[0]] if files else [part for part in parts if isinstance(part, Signal)]
+        )
+        if self.signals and pcm is not None and pcm != chain.takes_pcm():
+            chain = chain.with_pcm(pcm)
+        if self.signals and axis not in (None, -1):
+            raise TypeError("axis is for arrays; for files, give pf.read(..., time_axis=)")
         self.arrays: list[Array] = []
         self.place, self._is_pcm = Place(), False
-        if self.are_files:
-            chosen = [signal._number for signal in signals]
-            self._source = signals[0]._signals._native.source(chain, chosen)
-            self.shapes: list[Shape] = [(signal.length,) for signal in signals]
+        if files:
+            self._source = files._native.source(chain, chosen)
+            self.shapes: list[Shape] = [(files._lengths[number],) for number in chosen]
             self.dtype = self._source.dtype()
         else:
+            reads = {id(signal._signals) for signal in self.signals}
             if len(reads) > 1 and not chain.has(_core.Effect.standardizes):
-                require_one_unit(signals)
-            self._take_arrays(chain, axis, pcm, bool(signals))
-        if self.are_files and rates is None:
-            self.rates = rates_of_files(signals, chain)
+                require_one_unit(self.signals)
+            self._take_arrays(chain, axis, pcm, bool(self.signals))
+        if files and rates is None:
+            self.rates = rates_of_files(files, chosen, chain)
         else:
             self.rates = rates_of_parts(parts, chain, rates)
         self.is_complex = self.dtype.startswith("complex")
@@ -171,6 +184,8 @@ class Recordings:
         """For each signal, or none at all if no rate is known."""
         if not any(self.rates):
             return []
+        if self.are_files:
+            return self.rates
         pairs = zip(self.rates, self.shapes, strict=True)
         return [rate for rate, shape in pairs for _ in range(math.prod(shape[:-1]))]
 

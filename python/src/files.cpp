@@ -100,11 +100,14 @@ nb::tuple describe(const Signals& signals, std::size_t number) {
                         stated.scale, stated.offset, stated.center_frequency, start_time);
 }
 
-nb::list lengths_and_rates(const Signals& signals) {
-  nb::list all;
-  for (std::size_t signal = 0; signal < signals.size(); ++signal)
-    all.append(nb::make_tuple(signals.length(signal), signals.sample_rate(signal)));
-  return all;
+nb::tuple lengths_and_rates(const Signals& signals) {
+  nb::list lengths;
+  nb::list rates;
+  for (std::size_t signal = 0; signal < signals.size(); ++signal) {
+    lengths.append(signals.length(signal));
+    rates.append(signals.sample_rate(signal));
+  }
+  return nb::make_tuple(lengths, rates);
 }
 
 nb::list labels_of(const Signals& signals) {

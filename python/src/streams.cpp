@@ -3,6 +3,7 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <cstdint>
 
 #include <planeflow/stream_plan.hpp>
@@ -25,20 +26,16 @@ T* pointer_to(std::uintptr_t address) {
 
 /// `signals` has the address of each signal, or one address for all of them without gaps.
 void enqueue_plan(const StreamPlan& plan, std::uintptr_t stream,
-                  const std::vector<std::uintptr_t>& signals, std::size_t sample_bytes,
-                  std::uintptr_t planes, nb::handle allocate) {
-  const Lengths& lengths = plan.plan().signals();
-  const auto address_of = [&](std::size_t signal) {
-    return pointer_to<const void>(signals.size() == 1
-                                      ? signals[0] + lengths.start(signal) * sample_bytes
-                                      : signals.at(signal));
-  };
+                  const std::vector<std::uintptr_t>& signals, std::uintptr_t planes,
+                  nb::handle allocate) {
+  std::vector<const void*> addresses(signals.size());
+  std::ranges::transform(signals, addresses.begin(), pointer_to<const void>);
   const auto allocate_in_python = [allocate](std::size_t bytes) {
     const WithGil gil;
     const nb::object address = call_or_sleep_at_exit([&] { return allocate(bytes); });
     return pointer_to<void>(nb::cast<std::uintptr_t>(address));
   };
-  plan.enqueue(process_tables(), {pointer_to<CUstream_st>(stream), std::cref(address_of),
+  plan.enqueue(process_tables(), {pointer_to<CUstream_st>(stream), std::move(addresses),
                                   pointer_to<void>(planes), allocate_in_python});
 }
 

@@ -18,11 +18,13 @@ TEST(StreamPlans, RefuseWrongTypesAndMemoryBeforeAnyCudaCall) {
   const StreamPlan streamed(plan, dtype_of<float>, dtype_of<float>);
   StreamTables tables;
   std::vector<float> memory(1000);
-  StreamCall call{.signals = [&](std::size_t signal) { return &memory[100 * signal]; }};
+  StreamCall call{.signals = {memory.data()}};
   const auto enqueue = [&] { streamed.enqueue(tables, call); };
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"no memory"}, enqueue));
   call.planes = &memory[199];
   EXPECT_TRUE(refuses(Kind::invalid_argument, {"overlaps"}, enqueue));
+  call.signals.resize(3);
+  EXPECT_TRUE(refuses(Kind::invalid_argument, {"2 signals", "3 addresses"}, enqueue));
 }
 
 class StreamPlansOnGpu : public GpuTest {};
@@ -46,13 +48,12 @@ TEST_F(StreamPlansOnGpu, SignalsAnywhereGiveTheHostsPlanesInTheStatedScratch) {
   StreamTables tables;
   std::vector<std::size_t> asked;
   plan.enqueue(tables, {.stream = stream->handle(),
-                        .signals = [&](std::size_t signal) { return signals[signal].data(); },
+                        .signals = {signals[0].data(), signals[1].data()},
                         .planes = planes.data(),
-                        .allocate =
-                            [&](std::size_t bytes) {
-                              asked.push_back(bytes);
-                              return scratch.data();
-                            }});
+                        .allocate = [&](std::size_t bytes) {
+                          asked.push_back(bytes);
+                          return scratch.data();
+                        }});
   stream->synchronize();
   EXPECT_EQ(asked, std::vector{plan.scratch_bytes()});
   EXPECT_LE(error_of(planes.values(), expected), 1e-3);

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include <planeflow/dtype.hpp>
 #include <planeflow/plan.hpp>
@@ -30,8 +31,9 @@ class StreamTables {
 struct StreamCall {
   /// A `cudaStream_t` of the current GPU. Null is the default stream.
   CUstream_st* stream = nullptr;
-  /// The address of each signal. The channels of a `Reference` follow one another without gaps.
-  std::function<const void*(std::size_t signal)> signals{};
+  /// The address of each signal, or only of the first if all follow one another without gaps. The
+  /// channels of a `Reference` always have to.
+  std::vector<const void*> signals{};
   /// The planes follow one another without gaps.
   void* planes = nullptr;
   /// Gives scratch, 256-byte aligned, that has to last until the enqueued work has ended. It is
