@@ -49,6 +49,17 @@ class JoinedChannels : public DerivedReader {
   [[nodiscard]] std::size_t origin(std::size_t signal) const override {
     return groups_[signal].front();
   }
+  /// The first channel, if the others follow it in each record or frame and are stored alike.
+  [[nodiscard]] std::optional<detail::StoredSignal> stored_side_by_side(std::size_t signal) const {
+    const std::vector<std::size_t>& group = groups_[signal];
+    const std::optional<detail::StoredSignal> first = inner().stored(group[0]);
+    if (!first || (first->flac == nullptr && group.size() * first->run_bytes() > first->pitch))
+      return std::nullopt;
+    for (std::size_t i = 1; i < group.size(); ++i) {
+      if (inner().stored(group[i]) != first->term(i)) return std::nullopt;
+    }
+    return first;
+  }
 
  private:
   void require_alike(std::size_t first, std::size_t next, const char* flag) const {
@@ -100,14 +111,19 @@ class ChannelPairs final : public JoinedChannels {
     }
   }
 
+  [[nodiscard]] std::optional<detail::StoredSignal> stored(std::size_t signal) const override {
+    std::optional<detail::StoredSignal> pairs = stored_side_by_side(signal);
+    if (!pairs || pairs->flac != nullptr || pairs->run != 1) return std::nullopt;
+    pairs->run = 2;
+    return pairs;
+  }
+
   [[nodiscard]] bool is_complex(std::size_t /*signal*/) const override { return true; }
   [[nodiscard]] std::string place(std::size_t signal) const override {
     return lengths.size() > 1 ? "the pair from " + DerivedReader::place(signal) : "";
   }
 };
 
-/// A mean with less than this share of its channels' power, 30 dB below them, has cancelled.
-constexpr double least_power_of_mean = 1e-3;
 /// So much of a file's first mean is tried when the file is opened.
 constexpr std::size_t tried_samples = 1024;
 
@@ -135,6 +151,13 @@ class ChannelMeans final : public JoinedChannels {
   void read(std::span<const SignalPart> parts) const override { read_parts(parts); }
   void read_wide(std::span<const WidePart> parts) const override { read_parts(parts); }
 
+  [[nodiscard]] std::optional<detail::StoredSignal> stored(std::size_t signal) const override {
+    std::optional<detail::StoredSignal> mean = stored_side_by_side(signal);
+    if (!mean || mean->run != 1) return std::nullopt;
+    mean->terms = channels_of(signal).size();
+    return mean;
+  }
+
   [[nodiscard]] std::string place(std::size_t signal) const override {
     return lengths.size() > 1 ? "the mean from " + DerivedReader::place(signal) : "";
   }
@@ -145,7 +168,9 @@ class ChannelMeans final : public JoinedChannels {
     /// The channels' average.
     double of_channels = 0;
 
-    [[nodiscard]] bool cancel() const { return of_mean < least_power_of_mean * of_channels; }
+    [[nodiscard]] bool cancel() const {
+      return of_mean < detail::least_power_of_mean * of_channels;
+    }
   };
 
   /// If a whole mean cancels then some part of it does, so only such a part costs a further pass.

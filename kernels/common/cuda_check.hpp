@@ -25,7 +25,15 @@ inline void check_cuda(cudaError_t status, const char* call) {
           cudaGetErrorString(status));
 }
 
-/// Waits for the stream.
+/// These two wait for the stream.
+template <class T>
+void upload_now(std::span<const T> from, T* on_device, cudaStream_t stream) {
+  check_cuda(
+      cudaMemcpyAsync(on_device, from.data(), from.size_bytes(), cudaMemcpyHostToDevice, stream),
+      "uploading to a stage");
+  check_cuda(cudaStreamSynchronize(stream), "work on the GPU");
+}
+
 template <class T>
 void download_now(const T* on_device, std::span<T> to, cudaStream_t stream) {
   check_cuda(cudaMemcpyAsync(to.data(), on_device, to.size_bytes(), cudaMemcpyDeviceToHost, stream),

@@ -182,10 +182,7 @@ class DeviceArray {
 
   /// Waits for the stream, since an asynchronous copy may read `values` at any time until then.
   void upload(std::size_t at, std::span<const T> values, cudaStream_t stream) {
-    check_cuda(cudaMemcpyAsync(data() + at, values.data(), values.size_bytes(),
-                               cudaMemcpyHostToDevice, stream),
-               "uploading a transform's table");
-    check_cuda(cudaStreamSynchronize(stream), "uploading a transform's table");
+    upload_now(values, data() + at, stream);
   }
 
   [[nodiscard]] T* data() const { return data_.get(); }

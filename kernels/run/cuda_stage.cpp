@@ -106,10 +106,7 @@ class CudaTileExecutor final : public TileExecutor {
   }
 
   void copy_values_from(std::span<const float> on_host) override {
-    check_cuda(cudaMemcpyAsync(values(0), on_host.data(), on_host.size_bytes(),
-                               cudaMemcpyHostToDevice, chunk_.stream),
-               "uploading a plane's sums");
-    check_cuda(cudaStreamSynchronize(chunk_.stream), "uploading a plane's sums");
+    upload_now(on_host, values(0), chunk_.stream);
   }
 
   std::vector<Extremes> extremes(std::size_t level) override {

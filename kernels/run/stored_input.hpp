@@ -13,38 +13,19 @@
 #include <planeflow/detail/job_spec.hpp>
 
 #include "run/sample_check.hpp"
-#include "stored/block.hpp"
+#include "run/stored_spans.hpp"
 #include "stored/read_ahead.hpp"
 
 namespace planeflow::detail {
 
 class StoredInput final : public Source {
  public:
-  /// A block among its span's bytes.
-  struct Block {
-    StoredBlock stored;
-    /// Of its span, from 0. It has only some columns if the span runs through several files.
-    Interval rows{};
-    Interval columns{};
-    /// Of its file's signals.
-    std::size_t length = 0;
-    std::size_t at = 0;
-  };
-
-  /// The blocks of all spans.
-  struct Blocks {
-    std::vector<Block> all;
-    Lengths of_span;
-    /// In elements of the source.
-    Lengths lengths;
-  };
-
   /// Of a fitted plan's spans. Null if reading `signals` suits them better. `check` must outlive
   /// the job's reads and stages.
   static std::shared_ptr<StoredInput> of(std::shared_ptr<Source> signals, const JobPlan& plan,
                                          const TilingContext& context, SampleCheck& check);
   StoredInput(std::shared_ptr<Source> signals, const JobPlan& plan, Backend backend,
-              SampleCheck& check, Blocks blocks);
+              SampleCheck* check, StoredSpans spans);
 
   void read(std::size_t item, std::size_t first, std::span<std::byte> to) override;
 
@@ -57,26 +38,18 @@ class StoredInput final : public Source {
   std::vector<const std::byte*> decode(const ChunkType& chunk, const AnyItems& bytes) const;
 
  private:
-  [[nodiscard]] std::span<const Block> blocks_of(std::size_t item) const;
-  [[nodiscard]] bool is_unpacked(std::size_t item) const;
-  [[nodiscard]] std::size_t sample_bytes(std::size_t item) const;
-  [[nodiscard]] std::size_t scratch_bytes(std::size_t item) const;
   /// Calls `visit(block, its own bytes)` for those that hold some of these bytes of an item.
   template <class Visit>
   void for_each_block(std::size_t item, Interval bytes, const Visit& visit) const;
   void ask_ahead(Interval bytes) const;
-  void inspect(std::size_t item, const Block& block, Interval own, const std::byte* data) const;
-  /// Some rows of a block, through the signals' own `read`, which names any damage.
-  [[nodiscard]] std::vector<std::byte> read_samples(std::size_t item, const Block& block,
-                                                    Interval rows) const;
+  void inspect(std::size_t item, const SpanBlock& block, Interval own, const std::byte* data) const;
 
   std::shared_ptr<Source> signals_;
   const JobPlan* plan_;
   Backend backend_;
   /// Null if the stored types rule out all that it looks for.
-  SampleCheck* check_ = nullptr;
-  Blocks blocks_;
-  bool has_flac_ = false;
+  SampleCheck* check_;
+  StoredSpans spans_;
   ReadAhead ahead_;
 };
 

@@ -23,7 +23,8 @@ bool has_short_runs(const StoredSignal& signal) {
 }  // namespace
 
 bool are_interleaved(const StoredSignal& first, const StoredSignal& later) {
-  if (first.file != later.file || first.flac != later.flac) return false;
+  if (first.file != later.file || first.flac != later.flac || first.terms > 1 || later.terms > 1)
+    return false;
   if (first.flac != nullptr) return later.channel > first.channel;
   return has_short_runs(first) && later.run == first.run && later.pitch == first.pitch &&
          later.format.dtype == first.format.dtype &&

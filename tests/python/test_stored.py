@@ -184,3 +184,49 @@ class StoredRecordings(StoredCase):
                 for start in (0, 900_000):
                     with self.assertRaisesRegex(ValueError, "a.flac holds several streams"):
                         window(pf.read(path)[0], events=[start], pipeline=pipeline)
+
+
+@needs("soundfile")
+class StoredJoinedChannels(StoredCase):
+    def write(self, name, values, subtype="PCM_16"):
+        import soundfile
+
+        path = self.folder() / name
+        soundfile.write(path, values, 8000, subtype)
+        return path, soundfile.read(path, dtype="float32")[0].T
+
+    def test_means_of_all_channels_or_of_some(self):
+        for name, subtype in [("a.wav", "PCM_16"), ("a.wav", "PCM_U8"), ("a.flac", "PCM_24")]:
+            for count, picked in [
+                (2, [0, 1]),
+                (7, [0, 1, 2, 3, 4, 5, 6]),
+                (7, [2, 3]),
+                (3, [0, 2]),
+            ]:
+                with self.subTest(name=name, subtype=subtype, picked=picked):
+                    path, rows = self.write(name, 0.2 * noise(20_011, count), subtype)
+                    is_stored = picked != [0, 2] and (ON_GPU or name == "a.wav")
+                    means = pf.read(path, path, mono=True, channels=picked)
+                    self.check(means, [rows[picked].mean(axis=0)] * 2, is_stored)
+
+    def test_a_mean_that_cancels_is_refused_unless_only_a_part_does(self):
+        for name in ("a.wav", "a.flac"):
+            left = 0.2 * noise(200_000)
+            left[:2000] *= 0.01
+            right = -left
+            right[:2000] = left[:2000]
+            path, _ = self.write(name, np.stack([left, right], 1))
+            for pipeline in PIPELINES:
+                with self.assertRaisesRegex(ValueError, f"{name}: the channels cancel"):
+                    CHAINS[1](pf.read(path, mono=True), pipeline=pipeline)
+            right[:9000] = left[:9000]
+            path, rows = self.write(name, np.stack([left, right], 1))
+            is_stored = ON_GPU or name == "a.wav"
+            self.check(pf.read(path, mono=True), [rows.mean(axis=0)], is_stored, CHAINS[1:2])
+
+    def test_pairs_of_channels_as_complex_samples(self):
+        for count, picked in [(2, [0, 1]), (3, [1, 2]), (9, [4, 5]), (3, [0, 2])]:
+            path, rows = self.write("a.wav", 0.2 * noise(20_011, count))
+            pairs = rows[picked[0]] + 1j * rows[picked[1]]
+            signals = pf.read(path, iq=True, channels=picked)
+            self.check(signals, [pairs], picked != [0, 2], CHAINS[1:2])

@@ -1,6 +1,7 @@
 // A filter bank for short signals, in one kernel. A team of threads keeps the spectrum of one block
 // in its registers, and takes it through the rows of a group.
 
+#include <list>
 #include <map>
 #include <vector>
 
@@ -233,31 +234,29 @@ class ShortTables {
     const std::size_t size = group.blocking.size;
     std::size_t first = round_down(group.members.first, rows_at_once);
     std::size_t end = std::min(round_up(group.members.end(), rows_at_once), rows_.size());
-    if (const auto known = by_size_.find(size); known != by_size_.end()) {
-      const Interval members = known->second.members;
-      if (members.first <= first && end <= members.end()) return known->second;
-      first = std::min(first, members.first);
-      end = std::max(end, members.end());
-      check_cuda(cudaStreamSynchronize(stream), "work on the GPU");
-      by_size_.erase(known);
+    std::list<OfSize>& known = by_size_[size];
+    if (!known.empty()) {
+      const Interval members = known.back().members;
+      if (members.first <= first && end <= members.end()) return known.back();
+      // Other streams and graphs may be using it, so it stays. Doubling bounds the sum of them.
+      first = std::min(first, members.first - std::min(members.first, members.count));
+      end = std::max(end, std::min(members.end() + members.count, rows_.size()));
     }
     FftTable table;
     const TeamPlan plan(size, table);
     const ShortFilters filters(bank.filters(), write_, {&rows_[first], end - first}, size);
-    return by_size_
-        .emplace(size, OfSize{plan,
-                              {table.values(), stream},
-                              {first, end - first},
-                              {filters.rows, stream},
-                              {filters.values, stream}})
-        .first->second;
+    return known.emplace_back(OfSize{plan,
+                                     {table.values(), stream},
+                                     {first, end - first},
+                                     {filters.rows, stream},
+                                     {filters.values, stream}});
   }
 
  private:
   std::vector<std::size_t> rows_;
   FilterWriter write_;
   bool has_direct_rows_;
-  std::map<std::size_t, OfSize> by_size_;
+  std::map<std::size_t, std::list<OfSize>> by_size_;
 };
 
 }  // namespace

@@ -23,6 +23,9 @@ struct FlacFrames {
   std::function<void()> before_search{};
 };
 
+/// A mean with less than this share of its channels' power, 30 dB below them, has cancelled.
+constexpr double least_power_of_mean = 1e-3;
+
 struct StoredSignal {
   /// Signals with one number share a file.
   std::size_t file = 0;
@@ -38,7 +41,20 @@ struct StoredSignal {
   const FlacFrames* flac = nullptr;
   std::size_t channel = 0;
 
+  /// The signal is the mean of so many channels that follow one another, from that one on.
+  std::size_t terms = 1;
+
   [[nodiscard]] std::size_t run_bytes() const { return run * format.dtype.bytes; }
+  /// The channel so many after the first.
+  [[nodiscard]] StoredSignal term(std::size_t number) const {
+    StoredSignal own = *this;
+    if (flac != nullptr) own.channel += number;
+    if (flac == nullptr) own.offset += number * run_bytes();
+    own.terms = 1;
+    return own;
+  }
+
+  friend bool operator==(const StoredSignal&, const StoredSignal&) = default;
 };
 
 /// What one file has of an item, which may run through several.
