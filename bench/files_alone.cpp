@@ -140,7 +140,7 @@ double best_seconds(std::string_view kind, const Files& files) {
   const Files some(files.begin(), files.begin() + (std::ssize(files) + 3) / 4);
   std::vector<std::tuple<double, std::size_t, std::size_t>> forms;
   for (const std::size_t threads : {cores, cores - cores / 4}) {
-    for (const std::size_t slot : {mebibyte / 2, mebibyte, 4 * mebibyte})
+    for (const std::size_t slot : {mebibyte, 2 * mebibyte, 4 * mebibyte})
       forms.emplace_back(upload_alone(some, threads, slot, 3), threads, slot);
   }
   std::ranges::sort(forms);
