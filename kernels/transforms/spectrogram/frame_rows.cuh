@@ -21,6 +21,10 @@ class FrameRows {
     __syncthreads();
     const unsigned end = done + job_->layout.at_once;
     if ((end & (job_->layout.frames - 1)) != 0) return end;
+    if (job_->bands != nullptr && job_->layout.frames == 64) {
+      store_narrow_bands(end - 64);
+      return block_->group_from(end);
+    }
 #pragma unroll 1
     for (unsigned first = end - job_->layout.frames; first < end; first += 32) {
       if (job_->bands != nullptr) {
@@ -158,6 +162,42 @@ class FrameRows {
 #pragma unroll
     for (unsigned i = 0; i < 4; ++i) {
       if (columns[i].rows > 0) raise_frame(first + lane + lanes * i, columns[i].peak);
+    }
+  }
+
+  /// 64 frames, which only tiny ones come in. Their few bands would not repay the sharing above, so
+  /// a warp has a band, and a thread two frames.
+  __device__ __forceinline__ void store_narrow_bands(unsigned first) const {
+    const unsigned frames[]{first + threadIdx.x % 32, first + threadIdx.x % 32 + 32};
+    const float* const bins[]{block_->strengths(frames[0]), block_->strengths(frames[1])};
+    const FrameEntry* entries = block_->entries();
+    float* const to[]{entries[frames[0]].to, entries[frames[1]].to};
+    const unsigned widths[]{entries[frames[0]].width, entries[frames[1]].width};
+    const PaddedBand* bands = job_->bands + job_->first_row;
+    const bool maps = job_->epilogue.map.changes();
+    float peaks[2]{};
+    unsigned row = job_->rows - 1 - threadIdx.x / 32;
+    PaddedBand band = load_band(bands, row);
+#pragma unroll 1
+    for (; row < job_->rows; row -= blockDim.x / 32) {
+      const PaddedBand next = load_band(bands, row - blockDim.x / 32);
+      float sums[2]{};
+      add_band(band, job_->weights, bins, {0, 1}, sums);
+      band = next;
+#pragma unroll
+      for (unsigned i = 0; i < 2; ++i) peaks[i] = fmaxf(peaks[i], sums[i]);
+      if (maps) {
+#pragma unroll
+        for (float& sum : sums) sum = job_->epilogue.map(sum);
+      }
+#pragma unroll
+      for (unsigned i = 0; i < 2; ++i) {
+        if (to[i] != nullptr) store_global(to[i] + std::size_t{row} * widths[i], sums[i]);
+      }
+    }
+#pragma unroll
+    for (unsigned i = 0; i < 2; ++i) {
+      if (to[i] != nullptr) raise_frame(frames[i], peaks[i]);
     }
   }
 

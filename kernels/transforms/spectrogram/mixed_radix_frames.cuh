@@ -173,6 +173,50 @@ class MixedRadixFrames {
     return plan().columns.divide(column < lines_->all_columns ? column : quad);
   }
 
+  /// `constants` are the column's window and twiddles, and `first` is the index of its row 0.
+  template <unsigned radix, unsigned count>
+  __device__ __forceinline__ void transform_column(float (&x)[radix],
+                                                   const Complex (&constants)[count],
+                                                   unsigned first) const {
+#pragma unroll
+    for (unsigned i = 0; i < radix; ++i)
+      x[i] *= i % 2 == 0 ? constants[i / 2].re : constants[i / 2].im;
+    Complex rows[radix / 2 + 1];
+    real_fft(x, rows);
+    shared_[first] = rows[0];
+#pragma unroll
+    for (unsigned row = 1; row <= radix / 2; ++row)
+      shared_[first + row * row_step()] = times(rows[row], constants[count / 2 + row - 1]);
+  }
+
+  /// A small radix has too few loads in flight. So it takes four whole frames at a time, for as
+  /// long as there are such. Returns the next frame.
+  template <unsigned radix, unsigned count>
+  __device__ __forceinline__ unsigned first_pass_in_fours(const FrameEntry* entries, unsigned frame,
+                                                          unsigned column,
+                                                          const Complex (&constants)[count]) const {
+    const unsigned sets = lines_->teams.sets;
+#pragma unroll 1
+    for (; frame + 3 * sets < lines_->frames; frame += 4 * sets) {
+      unsigned least = plan().size;
+#pragma unroll
+      for (unsigned j = 0; j < 4; ++j) least = min_of(least, entries[frame + j * sets].count);
+      if (least < plan().size) break;
+      float x[4][radix];
+#pragma unroll
+      for (unsigned j = 0; j < 4; ++j) {
+        const float* run = entries[frame + j * sets].run + column;
+#pragma unroll
+        for (std::size_t i = 0; i < radix; ++i)
+          x[j][i] = load_constant(run + i * plan().columns.value());
+      }
+#pragma unroll
+      for (unsigned j = 0; j < 4; ++j)
+        transform_column(x[j], constants, index_of(frame + j * sets) + column);
+    }
+    return frame;
+  }
+
   /// A thread keeps its column's window and twiddles in registers for all of its frames.
   template <unsigned radix>
   __device__ __forceinline__ void first_pass_of(const FrameEntry* entries) const {
@@ -190,8 +234,11 @@ class MixedRadixFrames {
         constants[2 * i] = pair.first;
         constants[2 * i + 1] = pair.second;
       }
+      unsigned frame = place.quotient;
+      if constexpr (radix <= 12)
+        frame = first_pass_in_fours<radix>(entries, frame, column, constants);
 #pragma unroll 1
-      for (unsigned frame = place.quotient; frame < lines_->frames; frame += lines_->teams.sets) {
+      for (; frame < lines_->frames; frame += lines_->teams.sets) {
         const unsigned first = index_of(frame) + column;
         float x[radix];
         if (const FrameEntry& entry = entries[frame]; entry.count == plan().size) {
@@ -210,15 +257,7 @@ class MixedRadixFrames {
             if (i + 1 < radix) x[i + 1] = pair.im;
           }
         }
-#pragma unroll
-        for (unsigned i = 0; i < radix; ++i)
-          x[i] *= i % 2 == 0 ? constants[i / 2].re : constants[i / 2].im;
-        Complex rows[radix / 2 + 1];
-        real_fft(x, rows);
-        shared_[first] = rows[0];
-#pragma unroll
-        for (unsigned row = 1; row <= radix / 2; ++row)
-          shared_[first + row * row_step()] = times(rows[row], constants[pairs + row - 1]);
+        transform_column(x, constants, first);
       }
     }
   }

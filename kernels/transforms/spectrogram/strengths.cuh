@@ -94,10 +94,11 @@ class UnpackedBin {
   ComplexPair factors_{};
 };
 
-/// Adds a worker's part of a band to the sums of four frames. All arrays are aligned to fours.
+/// Adds a worker's part of a band to the sums of some frames. All arrays are aligned to fours.
+template <unsigned count>
 __device__ __forceinline__ void add_band(PaddedBand band, const float* weights,
-                                         const float* const (&strengths)[4], Worker worker,
-                                         float (&sums)[4]) {
+                                         const float* const (&strengths)[count], Worker worker,
+                                         float (&sums)[count]) {
   const auto* from =
       reinterpret_cast<const Complex*>(weights + (band.first_weight + 4 * worker.index));
   ComplexPair w = load_constant_pair(from);
@@ -106,7 +107,7 @@ __device__ __forceinline__ void add_band(PaddedBand band, const float* weights,
     from += std::size_t{2} * worker.count;
     const ComplexPair next = load_constant_pair(from);
 #pragma unroll
-    for (unsigned i = 0; i < 4; ++i) {
+    for (unsigned i = 0; i < count; ++i) {
       const ComplexPair x = reinterpret_cast<const ComplexPair*>(strengths[i])[four];
       sums[i] = fmaf(w.first.im, x.first.im, fmaf(w.first.re, x.first.re, sums[i]));
       sums[i] = fmaf(w.second.im, x.second.im, fmaf(w.second.re, x.second.re, sums[i]));
