@@ -65,14 +65,21 @@ def against_limit_and_torch(files: list[Path], ours: Callable[[], Any], theirs: 
     )
 
 
-def clips(rate: int, share: float) -> str:
+def clips(rate: int, share: float, channels: int = 1) -> str:
+    """Several channels become their mean, and there are as many times fewer clips."""
     length = 30 * rate
-    with copies(1500 * share, ".wav", lambda to: soundfile.write(to, voice(length), rate)) as files:
+    samples = np.stack([np.roll(voice(length), 7 * each) for each in range(channels)], 1)
+    write = partial(soundfile.write, data=samples, samplerate=rate)
+
+    def as_rows(x: Any) -> Any:
+        return x.view(-1, length) if channels == 1 else x.view(-1, length, channels).mean(2)
+
+    with copies(1500 * share / channels, ".wav", write) as files:
         resample, features = kaiser_resampler(rate), whisper_by_hand()
-        reads = [(file, WAV_HEADER, length) for file in files]
+        reads = [(file, WAV_HEADER, samples.size) for file in files]
         batches = [reads[first : first + 64] for first in range(0, len(reads), 64)]
-        theirs = by_hand(batches, lambda x: features(resample(x.view(-1, length))))
-        ours = partial(planes, pf.Spectrogram.preset("whisper"), files)
+        theirs = by_hand(batches, lambda x: features(resample(as_rows(x))))
+        ours = partial(planes, pf.Spectrogram.preset("whisper"), files, mono=channels > 1)
         if not (ours()[-1] - theirs()[-1][-1])[:70].abs().mean() < 1e-3:
             sys.exit("the results differ")
         return against_limit_and_torch(files, ours, theirs)
@@ -162,6 +169,7 @@ def flac_recordings(share: float) -> str:
 
 CASES: dict[str, Callable[[float], str]] = {
     **{f"clips-{rate}": partial(clips, rate) for rate in (16_000, 44_100, 48_000)},
+    "stereo-clips": partial(clips, 44_100, channels=2),
     "channels": channels,
     "recordings": recordings,
     "cold-disk": partial(recordings, is_cold=True),
