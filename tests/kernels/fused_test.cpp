@@ -191,6 +191,21 @@ TEST_F(Fused, FramesHaveTheSameBitsHoweverTheJobIsCut) {
   }
 }
 
+TEST_F(Fused, LongFramesLoseAnOffsetAsOnTheHost) {
+  for (const std::size_t size : {96'000U, 7U * 11U * 1024U, 70'001U}) {
+    Signals signals = of_lengths({3 * size});
+    for (float& sample : signals[0]) sample += 100;
+    for (const std::size_t window : {size, size - 1000}) {
+      expect_as_on_host(Spectrogram{.n_fft = size,
+                                    .hop = size / 2,
+                                    .win_length = window,
+                                    .edge = Edge::reflect,
+                                    .remove_dc = true},
+                        signals);
+    }
+  }
+}
+
 TEST_F(Fused, WaveletsOfShortSignalsOfDrawnLengthsEqualTheHosts) {
   const Edge edges[] = {Edge::zeros, Edge::reflect, Edge::nearest};
   for (std::size_t least = 9; least <= 4096; least += 1 + least / 3) {

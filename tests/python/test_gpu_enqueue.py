@@ -108,6 +108,15 @@ class EnqueueCases:
         replay()
         self.assert_planes(planes, chain, noise(2, 500))
 
+    def test_a_graph_keeps_its_wavelets_while_other_lengths_ask_for_more(self):
+        chain, signals = pf.Cwt(pf.geometric(0.004, 0.4, 150)), self.up(noise(2, 3000))
+        replay, planes = self.captured(lambda: chain(signals))
+        for length in (4096, 2000, 1200, 700, 400, 200, 90, 30):
+            chain(self.up(noise(2, length)))
+        planes[:] = 0
+        replay()
+        self.assert_planes(planes, chain, noise(2, 3000))
+
     def test_lists_types_and_out(self):
         chain = chains(0)[0]
         clips = [noise(length, seed=length) for length in (900, 5000, 161, 5000, 40_000)]

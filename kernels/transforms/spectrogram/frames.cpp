@@ -3,8 +3,18 @@
 #include <fmt/format.h>
 
 #include <numbers>
+#include <vector>
+
+#include "common/memo.hpp"
 
 namespace planeflow::detail {
+
+struct WindowHeights {
+  std::vector<float> values;
+
+  [[nodiscard]] std::size_t bytes() const { return values.size() * sizeof(float); }
+};
+
 namespace {
 
 /// `phase` goes from 0 to 1 over the window.
@@ -57,11 +67,19 @@ Framing::Framing(const Spectrogram& parameters)
 FrameTables::FrameTables(const Spectrogram& parameters) : framing(parameters), mels(parameters) {
   const bool symmetric = parameters.framing == Spectrogram::Framing::kaldi ||
                          parameters.framing == Spectrogram::Framing::nemo;
-  const auto period = static_cast<double>(framing.window - (symmetric ? 1 : 0));
-  for (std::size_t i = 0; i < framing.window; ++i) {
-    window.push_back(
-        static_cast<float>(window_height(parameters.window_kind, static_cast<double>(i) / period)));
-  }
+  // A job builds its chain several times, and a long window takes milliseconds.
+  static Memo<WindowHeights> memo;
+  const Spectrogram::WindowKind kind = parameters.window_kind;
+  heights =
+      memo.get(fmt::format("{} {} {}", framing.window, symmetric, static_cast<int>(kind)), [&] {
+        const auto period = static_cast<double>(framing.window - (symmetric ? 1 : 0));
+        WindowHeights made;
+        for (std::size_t i = 0; i < framing.window; ++i)
+          made.values.push_back(
+              static_cast<float>(window_height(kind, static_cast<double>(i) / period)));
+        return made;
+      });
+  window = heights->values;
   key =
       fmt::format("{} {} {} {} {} {} {} {} {} {}", framing.size, framing.window, symmetric,
                   static_cast<int>(parameters.window_kind), mels.bands.size(),

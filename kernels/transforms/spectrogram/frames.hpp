@@ -4,8 +4,9 @@
 
 #include <cmath>
 #include <cstddef>
+#include <memory>
+#include <span>
 #include <string>
-#include <vector>
 
 #include <planeflow/complex.hpp>
 #include <planeflow/spectrogram.hpp>
@@ -85,12 +86,16 @@ struct Framing {
   }
 };
 
+struct WindowHeights;
+
 struct FrameTables {
   /// The parameters have been checked.
   explicit FrameTables(const Spectrogram& parameters);
 
   Framing framing;
-  std::vector<float> window;
+  std::shared_ptr<const WindowHeights> heights;
+  /// Those heights.
+  std::span<const float> window;
   MelBands mels;
   /// Names these tables in a lane's state.
   std::string key;

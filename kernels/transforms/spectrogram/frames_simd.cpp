@@ -28,6 +28,10 @@ void filter_window(const Framing framing, const float* __restrict samples, float
   out[0] = framing.filtered({count, {0, count}, samples}, 0, 0, sum);
   // As `filtered`, without its branches for a signal's ends.
   const double mean = framing.remove_dc ? sum / static_cast<double>(count) : 0;
+  if (framing.preemphasis == 0) {
+    for (std::size_t i = 1; i < count; ++i) out[i] = static_cast<float>(samples[i] - mean);
+    return;
+  }
   for (std::size_t i = 1; i < count; ++i) {
     out[i] = static_cast<float>(samples[i] - mean - framing.preemphasis * (samples[i - 1] - mean));
   }

@@ -19,7 +19,7 @@ bool bundles_frames(std::size_t points, std::size_t frames_of_signal) {
 
 /// The window for both parts of complex samples.
 struct DoubledWindow {
-  explicit DoubledWindow(const std::vector<float>& window) {
+  explicit DoubledWindow(std::span<const float> window) {
     for (const float height : window) heights.insert(heights.end(), 2, height);
   }
 
@@ -80,7 +80,7 @@ SingleFrames::SingleFrames(const FramePacking& frame_packing)
 void frames_on_host(const FrameTables& tables, bool is_complex, const HostChunk& chunk,
                     const TransformWork& work) {
   const auto doubled = [&] { return DoubledWindow(tables.window); };
-  const std::vector<float>& heights =
+  const std::span<const float> heights =
       is_complex ? chunk.state<DoubledWindow>(tables.key, doubled).heights : tables.window;
   const FrameSource source{tables.framing, work.in, {heights.data(), heights.size()}};
   const FramePacking packing(tables.framing.size, is_complex);

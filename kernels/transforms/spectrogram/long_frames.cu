@@ -54,7 +54,10 @@ struct FrameSlice {
   std::size_t pitch;
   /// Room for each frame's samples, and later for its strengths.
   float* spare;
-  const float** runs;
+  /// Where each frame's samples lie, and what the first pass has yet to take from them.
+  FilteredEntry* runs;
+  /// Whether the first pass can do that.
+  bool subtracts;
   std::size_t first_frame = 0;
   unsigned frames = 0;
 
@@ -70,18 +73,21 @@ struct FrameSlice {
   }
 };
 
-/// Filters a window that is held as it lies. A long one has only one block, so each thread keeps
-/// many loads in flight.
-__device__ void stage_held_window(const Framing& framing, const float* __restrict__ samples,
-                                  Worker worker, float* __restrict__ staged) {
-  const auto count = static_cast<unsigned>(framing.window);
+/// A long window has only one block, so each thread keeps many loads in flight, here and below.
+__device__ Complex mean_of_window(const Framing& framing, const float* __restrict__ samples,
+                                  Worker worker) {
+  if (!framing.remove_dc) return {};
   double sum = 0;
-  if (framing.remove_dc) {
-#pragma unroll 8
-    for (unsigned i = worker.index; i < count; i += worker.count) sum += samples[i];
-    sum = block_sum(sum);
-  }
-  const Complex mean = split_mean(framing.mean(sum));
+#pragma unroll 16
+  for (unsigned i = worker.index; i < static_cast<unsigned>(framing.window); i += worker.count)
+    sum += samples[i];
+  return split_mean(framing.mean(block_sum(sum)));
+}
+
+/// Filters a window that is held as it lies.
+__device__ void stage_held_window(const Framing& framing, const float* __restrict__ samples,
+                                  Complex mean, Worker worker, float* __restrict__ staged) {
+  const auto count = static_cast<unsigned>(framing.window);
   const float kept = kept_share(framing);
 #pragma unroll 8
   for (unsigned i = worker.index; i < count; i += worker.count)
@@ -89,18 +95,26 @@ __device__ void stage_held_window(const Framing& framing, const float* __restric
   for (unsigned i = count + worker.index; i < framing.size; i += worker.count) staged[i] = 0;
 }
 
+__device__ __forceinline__ float sample_of(const FilteredEntry& entry, unsigned index) {
+  return load_constant(entry.run + index) - entry.mean.re - entry.mean.im;
+}
+
 /// Finds where the samples of frame `blockIdx.x` lie, and stages them if they do not.
 __global__ void __launch_bounds__(1024) stage_frames(const __grid_constant__ FrameSlice slice) {
   const Framing& framing = slice.framing;
   const TransformWork work = slice.batch[slice.tile(blockIdx.x)];
   const std::size_t start = slice.start(work, blockIdx.x);
-  const float* run = framing.filters() ? nullptr : held_run(work.in, start, framing.size);
-  float* staged = slice.spare + blockIdx.x * framing.size;
   const Worker worker{blockIdx.y * blockDim.x + threadIdx.x, gridDim.y * blockDim.x};
-  if (worker.index == 0) slice.runs[blockIdx.x] = run != nullptr ? run : staged;
+  const float* held = held_run(work.in, start, framing.window);
+  const Complex mean = held != nullptr ? mean_of_window(framing, held, worker) : Complex{};
+  const bool is_plain = framing.preemphasis == 0 && (slice.subtracts || !framing.remove_dc);
+  const float* run = is_plain ? held_run(work.in, start, framing.size) : nullptr;
+  float* staged = slice.spare + blockIdx.x * framing.size;
+  if (worker.index == 0)
+    slice.runs[blockIdx.x] = run != nullptr ? FilteredEntry{run, mean} : FilteredEntry{staged, {}};
   if (run != nullptr) return;
-  const float* held = framing.filters() ? held_run(work.in, start, framing.window) : nullptr;
-  if (held != nullptr) return stage_held_window(framing, held, worker, staged);
+  if (held != nullptr && framing.filters())
+    return stage_held_window(framing, held, mean, worker, staged);
   const FrameSamples samples(framing, work.in, start);
   const double sum = framing.remove_dc ? block_sum(samples.sum(worker)) : 0;
   samples.visit(worker, static_cast<unsigned>(framing.size), sum,
@@ -120,7 +134,7 @@ __global__ void __launch_bounds__(direct_threads, 4)
   const unsigned row_step = 4 * width.value();
   const unsigned radix = slice.unpacking.radix.value();
   const bool works = own.quotient < plan.bands();
-  const float* samples[4];
+  FilteredEntry samples[4];
   Complex* columns[4];
 #pragma unroll
   for (unsigned i = 0; i < 4; ++i) {
@@ -135,8 +149,8 @@ __global__ void __launch_bounds__(direct_threads, 4)
     const Complex heights{window[sample], has_mirror ? window[mirror] : 0};
 #pragma unroll
     for (unsigned i = 0; i < 4; ++i) {
-      columns[i][std::size_t{term} * row_step] = {load_constant(samples[i] + sample) * heights.re,
-                                                  load_constant(samples[i] + mirror) * heights.im};
+      columns[i][std::size_t{term} * row_step] = {sample_of(samples[i], sample) * heights.re,
+                                                  sample_of(samples[i], mirror) * heights.im};
     }
   }
   __syncthreads();
@@ -156,14 +170,14 @@ __global__ void __launch_bounds__(block_threads, 2)
                      const __grid_constant__ DirectPlan plan, const float* __restrict__ window) {
   const unsigned column = blockIdx.y * block_threads + threadIdx.x;
   if (column >= plan.columns) return;
-  const float* samples = slice.runs[blockIdx.x];
+  const FilteredEntry samples = slice.runs[blockIdx.x];
   Complex* to = slice.spectra + blockIdx.x * slice.pitch;
   with_radix(CompiledBeforeCufft(), slice.unpacking.radix.value(), [&](auto constant) {
     constexpr unsigned radix = decltype(constant)::value;
     float x[radix];
 #pragma unroll
     for (unsigned i = 0, at = column; i < radix; ++i, at += plan.columns)
-      x[i] = load_constant(samples + at) * load_constant(window + at);
+      x[i] = sample_of(samples, at) * load_constant(window + at);
     Complex rows[radix / 2 + 1];
     real_fft(x, rows);
 #pragma unroll
@@ -181,7 +195,7 @@ __global__ void __launch_bounds__(block_threads, 2)
                    const __grid_constant__ ChirpPlan plan) {
   const unsigned column = blockIdx.y * block_threads + threadIdx.x;
   if (column >= plan.line.size()) return;
-  spread_column(plan, slice.table, column, slice.runs[blockIdx.x],
+  spread_column(plan, slice.table, column, slice.runs[blockIdx.x].run,
                 slice.spectra + blockIdx.x * slice.pitch);
 }
 
@@ -374,7 +388,7 @@ struct SliceRoom {
     return work_bytes > 0 ? CudaFft::padded(frames * lines) : frames * lines;
   }
   [[nodiscard]] std::size_t bytes(std::size_t frames) const {
-    return frames * (samples * sizeof(float) + sizeof(float*)) +
+    return frames * (samples * sizeof(float) + sizeof(FilteredEntry)) +
            all_lines(frames) * (line * sizeof(Complex) + work_bytes) + frame_alignment_slack;
   }
   /// As many as fit, which leaves few spare lines.
@@ -460,7 +474,8 @@ void frames_through_scratch(const FrameJob& job, Span<std::byte> scratch) {
                    carve<Complex>(scratch, room.all_lines(most) * room.line),
                    room.lines * room.line,
                    carve<float>(scratch, most * framing.size),
-                   carve<const float*>(scratch, most)};
+                   carve<FilteredEntry>(scratch, most),
+                   !own.chirp};
   CudaFft fft(job.chunk, scratch);
 
   for (const std::size_t end = job.batch.count() * job.widest; slice.first_frame < end;
