@@ -8,19 +8,21 @@ namespace {
 
 std::array<char, 2> contexts;
 thread_local CUcontext current = nullptr;
+thread_local CUstreamCaptureMode capture_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
 CUcontext context_of(int device) {
   return reinterpret_cast<CUcontext>(&contexts.at(static_cast<std::size_t>(device)));
 }
 
 detail::Driver two_gpus() {
-  return {.get_current = [](CUcontext* context) { return *context = current, CUDA_SUCCESS; },
-          .set_current = [](CUcontext context) { return current = context, CUDA_SUCCESS; },
-          .get_device = [](CUdevice* device, int number) { return *device = number, CUDA_SUCCESS; },
-          .retain_context =
-              [](CUcontext* context, CUdevice device) {
-                return *context = context_of(device), CUDA_SUCCESS;
-              }};
+  return {
+      .get_current = [](CUcontext* context) { return *context = current, CUDA_SUCCESS; },
+      .set_current = [](CUcontext context) { return current = context, CUDA_SUCCESS; },
+      .get_device = [](CUdevice* device, int number) { return *device = number, CUDA_SUCCESS; },
+      .retain_context = [](CUcontext* context,
+                           CUdevice device) { return *context = context_of(device), CUDA_SUCCESS; },
+      .exchange_capture_mode =
+          [](CUstreamCaptureMode* mode) { return std::swap(*mode, capture_mode), CUDA_SUCCESS; }};
 }
 
 TEST(Context, GivesTheThreadItsOwnDeviceBackOrNoneEvenIfAStageHasChangedIt) {
@@ -30,8 +32,10 @@ TEST(Context, GivesTheThreadItsOwnDeviceBackOrNoneEvenIfAStageHasChangedIt) {
     {
       const detail::Context::Current scope(second);
       EXPECT_EQ(current, context_of(1));
+      EXPECT_EQ(capture_mode, CU_STREAM_CAPTURE_MODE_RELAXED);
       current = context_of(0);
     }
+    EXPECT_EQ(capture_mode, CU_STREAM_CAPTURE_MODE_GLOBAL);
     EXPECT_EQ(current, own);
   }
 }
