@@ -219,6 +219,22 @@ TEST_F(Fused, WaveletsOfShortSignalsOfDrawnLengthsEqualTheHosts) {
   }
 }
 
+TEST_F(Fused, WaveletsThatPassAnOffsetEqualTheHosts) {
+  // Near half the rate, a wide spectrum folds back on 0.
+  Signals signals = of_lengths({72, 80, 160, 1000});
+  for (float& sample : signals[2]) sample += 3;
+  for (const bool derivative : {false, true}) {
+    for (const std::vector<float>& signal : signals) {
+      expect_as_on_host(Cwt{.frequencies = geometric(0.5, 0.05, 9),
+                            .wavelet = Cwt::Wavelet::morlet,
+                            .cycles = {2},
+                            .coefficients = Coefficients::complex,
+                            .derivative = derivative},
+                        {signal});
+    }
+  }
+}
+
 TEST_F(Fused, ManyTinySignalsInSeveralBatchesEqualTheHosts) {
   Rig host(Machine::host);
   Rig gpu(Machine::gpu);

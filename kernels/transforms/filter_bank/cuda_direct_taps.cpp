@@ -20,7 +20,7 @@ struct RowResponse {
     const std::size_t size = taps.size();
     std::vector<Complex> spectrum(size);
     write(row, {size, size / 2 - 1, 2}, spectrum);
-    sum = static_cast<float>(size) * spectrum[0].re;
+    sum = {static_cast<float>(size) * spectrum[0].re, static_cast<float>(size) * spectrum[0].im};
     for (std::size_t k = 0; k < size; ++k) taps[k] = {spectrum[k].re, spectrum[k].im};
     const TableFft fft(size);
     fft(taps);
@@ -39,7 +39,7 @@ struct RowResponse {
   /// Wrapped around index 0.
   std::vector<std::complex<double>> taps;
   std::size_t reach = 0;
-  float sum = 0;
+  Complex sum{};
 };
 
 }  // namespace

@@ -16,11 +16,11 @@ struct DirectGroup {
   /// The taps that one product of matrices takes.
   static constexpr unsigned step = 16;
 
-  struct alignas(8) Row {
+  struct alignas(16) Row {
     /// Beyond any bank, if the last group lacks it.
     unsigned row = ~0U;
     /// Its response to a signal of ones.
-    float sum = 0;
+    Complex sum{};
   };
 
   Row rows[size];

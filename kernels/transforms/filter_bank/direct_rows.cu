@@ -20,8 +20,8 @@ namespace {
 
 constexpr unsigned convolving_warps = 4;
 /// The eights of columns that a piece may have.
-using PieceOctets = Radices<2, 4, 5, 6, 7, 8>;
-constexpr unsigned most_octets = 8;
+using PieceOctets = Radices<2, 4, 5, 6, 7, 8, 10>;
+constexpr unsigned most_octets = 10;
 /// Takes samples and taps, which are a few at most, far from float16's smallest numbers.
 constexpr float half_gain = 2048;
 
@@ -125,7 +125,8 @@ class DirectTile {
     __builtin_assume(__isGlobal(to));
 #endif
     const auto coefficient = [&](unsigned i) -> Complex {
-      return {fmaf(sums[i][own].re, lost, offset_ * row.sum), sums[i][own].im * lost};
+      return {fmaf(sums[i][own].re, lost, offset_ * row.sum.re),
+              fmaf(sums[i][own].im, lost, offset_ * row.sum.im)};
     };
     const auto square = [](Complex z) { return fmaf(z.re, z.re, z.im * z.im); };
     const Coefficients kind = slice_->kind;
@@ -336,20 +337,25 @@ void filter_directly_on_cuda(const FilterJob& job, const Epilogue& epilogue,
   }
   const DirectTables& tables = known->second;
 
-  const std::size_t pieces = divide_up(widest, std::size_t{8} * most_octets);
-  const DirectSlice slice{
-      job.batch,
-      job.factors,
-      job.kind,
-      filters.edge,
-      static_cast<unsigned>(job.bank.rows()),
-      epilogue,
-      static_cast<unsigned>(pieces),
-      *std::ranges::lower_bound(PieceOctets::all, divide_up(widest, 8 * pieces)),
-      static_cast<unsigned>(tables.margin),
-      tables.groups.data(),
-      static_cast<unsigned>(divide_up(members.count, DirectGroup::size)),
-      tables.taps.data()};
+  const auto octets_of = [widest](std::size_t pieces) {
+    return *std::ranges::lower_bound(PieceOctets::all, divide_up(widest, 8 * pieces));
+  };
+  // To stage a piece and begin its groups takes as long as three octets do.
+  const std::size_t pieces =
+      std::ranges::min({divide_up(widest, 64), divide_up(widest, std::size_t{8} * most_octets)}, {},
+                       [&](std::size_t count) { return count * (octets_of(count) + 3); });
+  const DirectSlice slice{job.batch,
+                          job.factors,
+                          job.kind,
+                          filters.edge,
+                          static_cast<unsigned>(job.bank.rows()),
+                          epilogue,
+                          static_cast<unsigned>(pieces),
+                          octets_of(pieces),
+                          static_cast<unsigned>(tables.margin),
+                          tables.groups.data(),
+                          static_cast<unsigned>(divide_up(members.count, DirectGroup::size)),
+                          tables.taps.data()};
   const auto blocks =
       static_cast<unsigned>(divide_up(divide_up(job.batch.count(), 2) * pieces, convolving_warps));
   filter_directly<<<blocks, 32 * convolving_warps,
