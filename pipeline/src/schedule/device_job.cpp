@@ -11,7 +11,9 @@ Flight* DeviceJob::open_chunk() {
   Flight& flight = flights.emplace_back(*this, state, routing, sizes, *range);
   state.take(*range);
   // The rooms are estimates. However small a piece is, its ring must not stay empty.
-  if (flight.upload_slot_bytes > 0) sizes.upload_room = std::max<std::size_t>(sizes.upload_room, 1);
+  if (std::ranges::any_of(flight.uploads, &Piece::needs_slot)) {
+    sizes.upload_room = std::max<std::size_t>(sizes.upload_room, 1);
+  }
   if (std::ranges::any_of(flight.downloads, &Piece::needs_slot)) {
     sizes.download_room = std::max<std::size_t>(sizes.download_room, 1);
   }

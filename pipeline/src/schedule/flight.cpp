@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <ranges>
 #include <type_traits>
 
 #include "base/clock.hpp"
@@ -64,8 +65,8 @@ Flight::Flight(DeviceJob& owner, const JobState& job_state, const Routing& routi
     downloads.push_back({Way::count, nullptr, binding, sizeof(std::size_t), buffer});
     ++counts_awaited;
   }
-  for (const Piece& piece : uploads) {
-    if (piece.needs_slot()) upload_slot_bytes = std::max(upload_slot_bytes, piece.bytes);
+  for (std::size_t largest = 0; Piece& piece : std::views::reverse(uploads)) {
+    if (piece.needs_slot()) piece.slot_bytes = largest = std::max(largest, piece.bytes);
   }
 }
 
@@ -76,7 +77,7 @@ std::size_t Flight::add_buffer(std::size_t bytes) {
 
 template <class Pieces>
 void Flight::add_pieces(Pieces& pieces, Piece whole) const {
-  // A chunk's upload slots all have one size, so a short last piece would waste most of its own.
+  // A short last piece would leave most of a block to be wasted, since full ones follow it.
   const std::size_t rest = whole.bytes % piece_bytes_;
   const bool halves = std::is_same_v<Pieces, decltype(uploads)> && whole.bytes > piece_bytes_ &&
                       whole.bytes < 3 * piece_bytes_ && rest > 0 && rest <= piece_bytes_ / 2;

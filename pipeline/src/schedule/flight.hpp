@@ -34,6 +34,8 @@ struct Piece {
   std::size_t at = 0;
 
   std::byte* slot = nullptr;
+  /// Of an upload's slot, which has room for each later one of its chunk.
+  std::size_t slot_bytes = 0;
   /// The ring to which this piece has to give the slot back, if any.
   Ring* ring = nullptr;
   /// Fill or drain tasks that have not ended.
@@ -42,9 +44,9 @@ struct Piece {
   [[nodiscard]] bool needs_slot() const { return way == Way::staged || way == Way::count; }
 
   /// Returns whether the piece has what it needs now.
-  bool take_slot(Ring& from, std::size_t slot_bytes, std::size_t reach = SIZE_MAX) {
+  bool take_slot(Ring& from, std::size_t size, std::size_t reach = SIZE_MAX) {
     if (!needs_slot() || slot != nullptr) return true;
-    slot = from.take(slot_bytes, reach);
+    slot = from.take(size, reach);
     if (slot != nullptr) ring = &from;
     return slot != nullptr;
   }
@@ -104,8 +106,6 @@ struct Flight {
   std::vector<Piece> uploads;
   /// Tasks refer to them while more are added.
   std::deque<Piece> downloads;
-  /// The size of each of its upload slots; 0 if it needs none.
-  std::size_t upload_slot_bytes = 0;
 
   /// The pieces before these have had their slot, or need none.
   std::size_t uploads_granted = 0;

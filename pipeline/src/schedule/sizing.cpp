@@ -40,7 +40,7 @@ void size_rooms(const JobState& job, const Routing& routing, const Ring& ring, S
   const auto room_for = [&](std::size_t bytes) {
     return ring.room_for(std::min(bytes, sizes.piece_bytes));
   };
-  // A chunk's upload slots all have one size.
+  // Any of a chunk's upload slots may be as large as its largest.
   std::size_t upload_slots = 0;
   std::size_t largest_upload = 0;
   const auto upload = [&](std::size_t bytes) {

@@ -88,7 +88,8 @@ bool Staging::has_queued_upload(const DeviceJob& job) const {
 }
 
 void Staging::queue_uploads(Flight& flight) {
-  if (flight.upload_slot_bytes > 0) return upload_queue_.push_back(&flight);
+  if (std::ranges::any_of(flight.uploads, &Piece::needs_slot))
+    return upload_queue_.push_back(&flight);
   // A chunk that needs no slot does not queue behind those that do.
   upload_queue_.push_front(&flight);
   grant_uploads();
@@ -101,7 +102,7 @@ void Staging::grant_uploads() noexcept {
     Flight& flight = *upload_queue_.front();
     for (; flight.uploads_granted < flight.uploads.size(); ++flight.uploads_granted) {
       Piece& piece = flight.uploads[flight.uploads_granted];
-      if (!piece.take_slot(upload_ring_, flight.upload_slot_bytes)) return;
+      if (!piece.take_slot(upload_ring_, piece.slot_bytes)) return;
       if (piece.way != Way::direct) post_parts(flight, piece, flight.state->spec.input_step);
     }
   }
