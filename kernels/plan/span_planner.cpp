@@ -26,51 +26,73 @@ constexpr double host_operation_seconds = 1e-10;
 constexpr double largest_shared_host_span = 32 * MiB;
 constexpr double largest_shared_device_span = 1024 * MiB;
 
+/// Usually each channel has the same rising parts. Sorting is then a transposition, and far
+/// quicker.
+void sort_by_parts(std::span<PartAndPlane> planes) {
+  const auto part = [&](std::size_t i) { return planes[i].first; };
+  std::size_t parts = 1;
+  while (parts < planes.size() && part(parts) > part(parts - 1)) ++parts;
+  bool is_regular = planes.size() % parts == 0;
+  for (std::size_t i = parts; is_regular && i < planes.size(); ++i)
+    is_regular = part(i) == part(i - parts);
+  if (!is_regular) return std::sort(planes.begin(), planes.end());
+  const std::vector row(planes.begin(), planes.begin() + static_cast<std::ptrdiff_t>(parts));
+  auto to = planes.begin();
+  for (const auto& [own, plane] : row) {
+    for (std::size_t before = 0; before < planes.size(); before += parts)
+      *to++ = {own, plane + before};
+  }
+}
+
 }  // namespace
 
 void SpanPlanner::run() {
-  std::vector<Wanted> recording;
+  // The planes of one recording, which follow one another.
+  std::vector<PartAndPlane> planes;
+  PlaneSource first;
+  PlaneSource last;
   for (std::size_t plane = 0; plane < job_->plan().count(); ++plane) {
-    const Wanted next{plane, job_->source(plane)};
-    if (!recording.empty() && !belongs_to(recording, next.source)) {
-      add_recording(recording);
-      recording.clear();
+    const PlaneSource next = job_->source(plane);
+    if (!planes.empty() && !belongs_to(first, last, next)) {
+      add_recording(planes, hull(first.channels, last.channels));
+      planes.clear();
     }
-    recording.push_back(next);
+    if (planes.empty()) first = next;
+    last = next;
+    planes.emplace_back(next.part, plane);
   }
-  if (!recording.empty()) add_recording(recording);
+  if (!planes.empty()) add_recording(planes, hull(first.channels, last.channels));
   close_span();
 }
 
-bool SpanPlanner::belongs_to(std::span<const Wanted> recording, const PlaneSource& next) const {
-  const PlaneSource& last = recording.back().source;
+bool SpanPlanner::belongs_to(const PlaneSource& first, const PlaneSource& last,
+                             const PlaneSource& next) const {
   if (next.crop_start != last.crop_start) return false;
   if (next.channels.count > 1 || last.channels.count > 1) return next.channels == last.channels;
   if (!context_.are_interleaved) return false;
   return next.signal == last.signal ||
          (next.signal == last.signal + 1 && next.layout == last.layout &&
-          context_.are_interleaved(recording[0].source.signal, next.signal));
+          context_.are_interleaved(first.signal, next.signal));
 }
 
-void SpanPlanner::add_recording(std::span<Wanted> planes) {
-  const Interval signals = hull(planes.front().source.channels, planes.back().source.channels);
-  is_sharing_ = signals != planes[0].source.channels;
+void SpanPlanner::add_recording(std::span<PartAndPlane> planes, Interval signals) {
+  PlaneSource shared = job_->source(planes[0].second);
+  const Interval own = std::exchange(shared.channels, signals);
+  is_sharing_ = signals != own;
   if (is_sharing_) {
-    PlaneSource shared = planes[0].source;
-    shared.channels = signals;
     is_sharing_ = shared_sizing(shared).is_worth_sharing;
     job_->splits_interleaved_ |= !is_sharing_ && signals.count > 2;
-    for (Wanted& each : planes) each.source.channels = is_sharing_ ? signals : each.source.channels;
   }
-  const bool has_rows = planes[0].source.channels.count > 1;
+  const bool has_rows = (is_sharing_ ? signals : own).count > 1;
   if (has_rows && limits_ && (is_sharing_ || !job_->index().stacks_channels()))
-    std::ranges::stable_sort(planes, {}, [](const Wanted& each) { return each.source.part; });
-  for (auto first = planes.begin(); first != planes.end();) {
-    const auto end = std::find_if(first + 1, planes.end(), [&](const Wanted& each) {
-      return !has_rows || each.source.part != first->source.part;
-    });
-    add_window({first, end});
-    first = end;
+    sort_by_parts(planes);
+  for (std::size_t i = 0; i < planes.size(); ++i) {
+    const auto [part, plane] = planes[i];
+    window_.push_back({plane, job_->source(plane)});
+    if (is_sharing_) window_.back().source.channels = signals;
+    if (has_rows && i + 1 < planes.size() && planes[i + 1].first == part) continue;
+    add_window(window_);
+    window_.clear();
   }
 }
 

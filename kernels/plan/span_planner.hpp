@@ -14,6 +14,9 @@
 
 namespace planeflow::detail {
 
+/// `PlaneSource::part`, and the plane's number.
+using PartAndPlane = std::pair<std::size_t, std::size_t>;
+
 class SpanPlanner {
  public:
   /// Without limits, all planes stay whole, and each span holds all of its signals.
@@ -47,8 +50,9 @@ class SpanPlanner {
     std::size_t pass = 0;
   };
 
-  [[nodiscard]] bool belongs_to(std::span<const Wanted> recording, const PlaneSource& next) const;
-  void add_recording(std::span<Wanted> planes);
+  [[nodiscard]] bool belongs_to(const PlaneSource& first, const PlaneSource& last,
+                                const PlaneSource& next) const;
+  void add_recording(std::span<PartAndPlane> planes, Interval signals);
   void add_window(std::span<const Wanted> planes);
   void add_tiles(const TileTask& task, std::size_t pass, std::span<const Wanted> planes);
   [[nodiscard]] bool joins_open_span(const TileTask& task, std::size_t pass, Interval samples,
@@ -77,6 +81,7 @@ class SpanPlanner {
   /// Whether its channels are together only because they are interleaved.
   bool is_sharing_ = false;
   std::size_t plane_ = 0;
+  std::vector<Wanted> window_;
   std::vector<View> views_;
   std::vector<View> next_views_;
   const Sizing* sizing_ = nullptr;
