@@ -312,33 +312,35 @@ __global__ void __launch_bounds__(turned_bins)
   }
 }
 
-/// A frame for each `blockIdx.x`, and a band for each warp. The widest bands start first.
+/// A frame for each `blockIdx.x`, and a band for each `team`, which is a warp or the block. The
+/// widest bands start first.
 __global__ void __launch_bounds__(block_threads)
     sum_bands(const __grid_constant__ FrameSlice slice, const Band* bands,
-              const float* __restrict__ weights) {
+              const float* __restrict__ weights, unsigned team) {
   const std::size_t tile = slice.tile(blockIdx.x);
   const std::size_t column = slice.column(blockIdx.x);
   const TileView<float> out = slice.batch[tile].out;
   if (column >= out.columns.count) return;
-  const std::size_t row = out.rows.count - 1 - (blockIdx.y * block_threads + threadIdx.x) / 32;
+  const std::size_t row = out.rows.count - 1 - (blockIdx.y * block_threads + threadIdx.x) / team;
   const Band band = row < out.rows.count ? bands[out.rows.first + row] : Band{};
   const float* strengths = slice.spare + blockIdx.x * slice.framing.bins() + band.first_bin;
   weights += band.first_weight;
   // In stretches, so that a band of very many bins keeps float32's precision.
-  constexpr unsigned stretch = 8 * 32;
+  constexpr unsigned at_once = 8;
   double total = 0;
 #pragma unroll 1
-  for (unsigned first = threadIdx.x % 32; first < band.count; first += stretch) {
+  for (unsigned first = threadIdx.x % team; first < band.count; first += at_once * team) {
     float part = 0;
 #pragma unroll
-    for (unsigned i = 0; i < stretch; i += 32) {
+    for (unsigned j = 0, i = 0; j < at_once; ++j, i += team) {
       const bool is_in = first + i < band.count;
       part = fmaf(is_in ? weights[first + i] : 0, is_in ? strengths[first + i] : 0, part);
     }
     total += part;
   }
-  const float sum = warp_sum(static_cast<float>(total));
-  if (threadIdx.x % 32 == 0 && row < out.rows.count)
+  const float sum =
+      team > 32 ? block_sum(static_cast<float>(total)) : warp_sum(static_cast<float>(total));
+  if (threadIdx.x % team == 0 && row < out.rows.count)
     out.data[row * out.columns.count + column] = slice.epilogue.map(sum);
   raise_peaks_of_lanes(slice.epilogue.keys, tile, sum);
 }
@@ -451,9 +453,11 @@ void launch_stores(const FrameJob& job, const LongFrameTables& own, const FrameS
     return;
   }
   find_strengths<<<grid(strengths_together, strength_frames), turned_bins, 0, stream>>>(slice);
+  // A launch lasts as long as its widest band.
+  const unsigned team = job.tables.mels.bands.back().count > 3072 ? block_threads : 32;
   const dim3 bands(slice.frames, static_cast<unsigned>(
-                                     divide_up(job.batch[0].out.rows.count, block_threads / 32)));
-  sum_bands<<<bands, block_threads, 0, stream>>>(slice, own.bands.data(), own.weights.data());
+                                     divide_up(job.batch[0].out.rows.count, block_threads / team)));
+  sum_bands<<<bands, block_threads, 0, stream>>>(slice, own.bands.data(), own.weights.data(), team);
 }
 
 }  // namespace
