@@ -297,13 +297,14 @@ void enqueue_on(Backend backend, const ChunkType& chunk, const Plan& plan, const
 }  // namespace
 
 std::shared_ptr<const JobPlan> whole_planes(Backend backend, const Plan& plan, DType signals,
-                                            DType planes) {
+                                            DType planes, bool scales) {
   auto job = std::make_shared<JobPlan>(plan, signals, value_type(planes));
   const Chain& chain = job->index().chain();
   if (!chain.runs_on(backend))
     refuse_parameter(chain.name() + " and its steps cannot run on this back end");
   require_complex_values(*job, planes);
-  job->keep_whole(backend, enqueue_allowance);
+  const std::size_t own = scales ? plan.signals().total() * signals.bytes / 2 : 0;
+  job->keep_whole(backend, std::clamp(own, enqueue_allowance, 4 * enqueue_allowance));
   return job;
 }
 

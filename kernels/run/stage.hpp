@@ -38,8 +38,9 @@ struct StageWork {
 };
 
 /// The plan of an `enqueue`, which makes whole planes of whole signals. `planes` may be complex.
+/// If it `scales`, large signals get more scratch than `enqueue_scratch_bytes` says.
 std::shared_ptr<const JobPlan> whole_planes(Backend backend, const Plan& plan, DType signals,
-                                            DType planes);
+                                            DType planes, bool scales = false);
 
 /// These return early if the job has been cancelled.
 void run_stage(const HostChunk& chunk, const StageWork& work);

@@ -47,7 +47,7 @@ std::size_t enqueue_with(TableCache* /*cache*/, const JobPlan& /*job*/, const St
 StreamTables::StreamTables() : cache_(detail::make_table_cache()) {}
 
 StreamPlan::StreamPlan(const Plan& plan, DType signals, DType planes)
-    : job_(detail::whole_planes(Backend::cuda, plan, signals, planes)) {}
+    : job_(detail::whole_planes(Backend::cuda, plan, signals, planes, true)) {}
 
 const Plan& StreamPlan::plan() const { return job_->plan(); }
 std::size_t StreamPlan::scratch_bytes() const { return job_->scratch().bytes(Backend::cuda); }
