@@ -14,7 +14,8 @@ namespace planeflow::datasets {
 /// Reads "Z", "+2", "+0200" or "-03:30". East of Greenwich is positive.
 std::optional<std::chrono::minutes> parse_utc_offset(std::string_view text);
 
-/// The offsets from UTC that a clock has had.
+/// The offsets from UTC that a clock has had. GCC 12 has no `std::chrono::tzdb`, and the library
+/// `date` ignores the rule at the end of a zone's file, which may hold all recent changes.
 class TimeZone {
  public:
   /// Such as "Europe/Berlin", from the system's database, or a fixed offset such as "+02:00" or
