@@ -37,7 +37,7 @@ TEST(Options, AValueWithoutEffectIsRefusedButOpensInARecipeOfFormat1) {
            {"link = 'spectrogram', framing = 'kaldi'", "edge = 'reflect'", "`framing`"},
            {"link = 'mtf', strategy = 'uniform'", "tolerance = 0.1", "`strategy=quantile`"},
            {"link = 'recurrence'", "delay = 3", "`dimension`"}}) {
-    const std::string both = "{" + link + ", " + unused + "}";
+    const std::string both = std::string("{").append(link).append(", ").append(unused) + "}";
     EXPECT_TRUE(refuses(Kind::invalid_config,
                         {unused.substr(0, unused.find(' ')), "no effect", needed},
                         [&] { recipe_of(2, both); }));

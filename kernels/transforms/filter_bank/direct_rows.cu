@@ -50,9 +50,9 @@ struct DirectSlice {
 __host__ __device__ __forceinline__ uint2 split_in_halves(float first, float second) {
   const __half2 high = __floats2half2_rn(first, second);
   const __half2 low = __floats2half2_rn(first - __low2float(high), second - __high2float(high));
+  const __half2_raw parts[]{high, low};
   uint2 both;
-  memcpy(&both.x, &high, sizeof high);
-  memcpy(&both.y, &low, sizeof low);
+  memcpy(&both, parts, sizeof both);
   return both;
 }
 
@@ -136,7 +136,7 @@ class DirectTile {
       for (unsigned i = 0; i < most_octets; ++i) {
         if (i > 4 && i >= slice_->octets) break;
         const float value = quick_root(square(coefficient(i))) * gain_;
-        if (i < count) to[8 * i] = value;
+        if (i < count) to[8UL * i] = value;
       }
       return;
     }
@@ -145,7 +145,7 @@ class DirectTile {
       if (i >= count) break;
       const Complex z = coefficient(i);
       if (kind == Coefficients::complex) {
-        store_coefficient<Coefficients::complex>(z, gain_, to, 8 * i);
+        store_coefficient<Coefficients::complex>(z, gain_, to, 8UL * i);
         continue;
       }
       // The gain's own square may leave float32's range.
@@ -153,7 +153,7 @@ class DirectTile {
                                    : kind == Coefficients::power ? square(z) * gain_
                                                                  : quick_root(square(z)));
       peak_ = fmaxf(peak_, value);
-      to[8 * i] = epilogue.map.changes() ? epilogue.map(value) : value;
+      to[8UL * i] = epilogue.map.changes() ? epilogue.map(value) : value;
     }
   }
 
@@ -232,13 +232,13 @@ __device__ __forceinline__ void convolve_piece(const uint4* high, const uint4* l
   uint4 highs[octets];
   uint4 lows[octets];
   const auto load = [&](unsigned octet) {
-    highs[octet % octets] = high[8 * octet];
-    lows[octet % octets] = low[8 * octet];
+    highs[octet % octets] = high[8UL * octet];
+    lows[octet % octets] = low[8UL * octet];
   };
 #pragma unroll
   for (unsigned i = 0; i + 2 < octets; ++i) load(i);
 #pragma unroll 1
-  for (;; high += 16 * turn, low += 16 * turn) {
+  for (;; high += 16UL * turn, low += 16UL * turn) {
 #pragma unroll
     for (unsigned step = 0; step < turn; ++step) {
       const uint4 own = taps.take();
@@ -264,8 +264,8 @@ __global__ void __launch_bounds__(32 * convolving_warps, 3)
   if (first >= slice.batch.count()) return;
   const unsigned before = task % slice.pieces * 8 * slice.octets;
   DirectTile tiles[]{{slice, first, before}, {slice, first + 1, before}};
-  uint4* places =
-      reinterpret_cast<uint4*>(dynamic_shared_memory()) + threadIdx.x / 32 * 2 * slice.samples();
+  const unsigned first_place = threadIdx.x / 32 * 2 * slice.samples();
+  uint4* places = reinterpret_cast<uint4*>(dynamic_shared_memory()) + first_place;
   TapReader taps(slice.taps);
   stage_piece(tiles, slice.samples(), places);
 
