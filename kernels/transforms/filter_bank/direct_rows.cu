@@ -341,9 +341,10 @@ void filter_directly_on_cuda(const FilterJob& job, const Epilogue& epilogue,
     return *std::ranges::lower_bound(PieceOctets::all, divide_up(widest, 8 * pieces));
   };
   // To stage a piece and begin its groups takes as long as three octets do.
-  const std::size_t pieces =
-      std::ranges::min({divide_up(widest, 64), divide_up(widest, std::size_t{8} * most_octets)}, {},
-                       [&](std::size_t count) { return count * (octets_of(count) + 3); });
+  const auto cost = [&](std::size_t count) { return count * (octets_of(count) + 3); };
+  const std::size_t many = divide_up(widest, 64);
+  const std::size_t few = divide_up(widest, std::size_t{8} * most_octets);
+  const std::size_t pieces = cost(few) < cost(many) ? few : many;
   const DirectSlice slice{job.batch,
                           job.factors,
                           job.kind,
