@@ -230,6 +230,7 @@ class Chain:
                 pipeline=pipeline,
                 axis=axis,
                 out=out,
+                pad=pad or None,
                 events=events,
                 stack_channels=stack_channels,
             )

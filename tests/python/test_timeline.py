@@ -344,6 +344,11 @@ class TimelineInputs(TimelineCase):
         made = self.planes(WELCH, signals, sample_rate=RATE)
         self.assertEqual(np.isnan(made[0, 0]).tolist(), [False, False, True, True, False, False])
 
+    def test_pad_is_refused_since_two_channels_would_pass_for_planes_and_lengths(self):
+        _, signals = self.archive(channels=2)
+        with self.assertRaisesRegex(TypeError, "pad does not apply to a timeline"):
+            WELCH(signals, pad=True)
+
     def test_its_signals_are_its_channels(self):
         laid, signals = self.archive(files=[(5, 10.5), (15, 3)], channels=2)
         self.assertEqual([signal.length for signal in signals], [13_000] * 2)
