@@ -1,5 +1,5 @@
-#include "common/refuse.hpp"
 #include "steps/arithmetic.hpp"
+#include "steps/real_plane.hpp"
 
 namespace planeflow {
 namespace {
@@ -15,10 +15,7 @@ class ColormapStep final : public PlaneStep {
   [[nodiscard]] Traits traits() const override { return {.needs_extremes = !table_.is_fixed}; }
 
   [[nodiscard]] Shape shape(const Shape& in) const override {
-    if (in.channels > 1) {
-      detail::refuse_parameter(
-          "colormap needs a plane of real numbers, not of complex ones or colours");
-    }
+    detail::real_plane(in, "colormap");
     return {in.rows, in.columns, 3};
   }
 
