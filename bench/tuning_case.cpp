@@ -22,7 +22,7 @@ struct Subject {
 };
 
 std::string label(const pf::Config& config) {
-  return fmt::format("{} x {}, {} threads, {}", config.get("chunk_size"), config.streams,
+  return fmt::format("{} x {}, {} threads, {}", config.get("chunk_size"), config.get("streams"),
                      config.host_threads ? std::to_string(*config.host_threads) : "all",
                      config.get("transfer"));
 }

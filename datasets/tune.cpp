@@ -110,7 +110,7 @@ std::string tuned_settings(const Config& config) {
   std::string text;
   for (const std::string_view key :
        {"streams", "chunk_size", "host_threads", "transfer", "pinned_budget"})
-    text += fmt::format("{} {:<{}}  ", key, config.get(key), key == "streams" ? 1 : 10);
+    text += fmt::format("{} {:<{}}  ", key, config.get(key), key == "streams" ? 4 : 10);
   return text;
 }
 

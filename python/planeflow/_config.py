@@ -29,7 +29,7 @@ class Config:
 
     backend: Literal["auto", "cuda", "host"] = "auto"
     devices: Literal["auto", "all"] | Sequence[int] = "auto"
-    streams: int = 2
+    streams: int | Literal["auto"] = "auto"
     chunk_size: int | str = "auto"
     pinned_budget: int | str = "256 MiB"
     device_budget: int | str = "auto"

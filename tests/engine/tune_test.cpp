@@ -19,7 +19,7 @@ struct Landscape {
         return detail::Bench::Run{taken,
                                   {.backend = Backend::cuda,
                                    .chunks = 4 * GiB / chunk,
-                                   .lanes = config.streams,
+                                   .lanes = config.streams.value_or(2),
                                    .host_threads = config.host_threads.value_or(16),
                                    .chunk_bytes = chunk,
                                    .peak_pinned_bytes = config.pinned_budget / 2,
@@ -40,7 +40,7 @@ TEST(Tune, FindsTheBestOfEachSettingWithinItsTimeAndKeepsTheBudgets) {
   Landscape landscape{
       [](const Config& config) {
         const double chunk = std::log2(double(config.chunk_size.value_or(16 * MiB)) / MiB);
-        return 0.01 * (1 + 0.1 * std::abs(chunk)) * (config.streams == 3 ? 1 : 1.2) *
+        return 0.01 * (1 + 0.1 * std::abs(chunk)) * (config.streams == 3U ? 1 : 1.2) *
                (config.transfer == Transfer::registered ? 1 : 1.2) *
                (config.host_threads == 12U ? 1 : 1.2);
       },
@@ -84,8 +84,8 @@ TEST(Tune, RunsAJobThatIsSlowerThanItsLimitOnce) {
 
 TEST(Tune, PassesOverAConfigThatDoesNotFit) {
   Landscape landscape{[](const Config& config) {
-    if (config.streams > 3) throw Error(Kind::out_of_memory, "too many lanes");
-    return 0.1 / double(config.streams);
+    if (config.streams > 3U) throw Error(Kind::out_of_memory, "too many lanes");
+    return 0.1 / double(config.streams.value_or(2));
   }};
   EXPECT_EQ(landscape.tuned().streams, 3U);
 }

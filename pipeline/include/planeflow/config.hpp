@@ -51,8 +51,8 @@ struct Config {
   Backend backend = Backend::automatic;
   /// CUDA device numbers. Empty: the current device of the thread that makes the pipeline.
   std::vector<int> devices{};
-  /// Lanes on each device.
-  std::size_t streams = 2;
+  /// Lanes on each device. Automatically, a job has two, and a third where that pays.
+  std::optional<std::size_t> streams{};
   /// Input plus output of one chunk. A chunk always holds at least one item.
   std::optional<Bytes> chunk_size{};
   /// Bounds the staging ring. Memory registered on request is not counted.
@@ -62,7 +62,7 @@ struct Config {
   /// Threads that copy, or that compute on the host back end, the waiting one included.
   std::optional<std::size_t> host_threads{};
   Transfer transfer = Transfer::automatic;
-  /// Time the steps even of a job of one small chunk, where that costs some microseconds.
+  /// Time the steps even of a short job, which that slows by a few percent.
   bool profile = false;
 
   /// Reads a TOML file. Keys that it leaves out keep their defaults.

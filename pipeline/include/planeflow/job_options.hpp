@@ -38,7 +38,8 @@ struct JobOptions {
   /// Called before each write to a sink or a staged output, from many threads at once, and once
   /// more after the last chunk. It throws to stop the job, say because a kernel has set a flag.
   std::function<void()> check{};
-  /// False saves the CUDA events between steps, and leaves their times out of the report.
+  /// False saves the CUDA events between steps, and leaves their times out of the report. A short
+  /// job does that anyway; see `Config::profile`.
   bool time_steps = true;
   /// False runs the job on non-blocking streams: it waits only for `after`, if that is not null,
   /// and the default stream does not wait for it. The stage must then enqueue all on

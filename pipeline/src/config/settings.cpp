@@ -54,6 +54,11 @@ std::size_t size(Text text, std::size_t least) {
   return bytes;
 }
 
+Optional automatic_count(Text text, std::size_t most) {
+  return text == "auto" ? Optional() : number(text, 1, most);
+}
+std::string print_count(Optional count) { return count ? std::to_string(*count) : "auto"; }
+
 Optional automatic_size(Text text) { return text == "auto" ? Optional() : size(text, 1); }
 std::string print_size(Optional bytes) { return bytes ? exact_size(*bytes) : "auto"; }
 
@@ -92,9 +97,9 @@ constexpr std::array<Key, 9> table{{
     {{"devices", Type::list, "The GPUs", "auto, all, or a list of up to 64 device numbers"},
      [](Config& c, Text text) { c.devices = device_list(text); },
      print_devices},
-    {{"streams", Type::number, "Streams on each GPU", "a whole number from 1 to 32"},
-     [](Config& c, Text text) { c.streams = number(text, 1, 32); },
-     [](const Config& c) { return std::to_string(c.streams); }},
+    {{"streams", Type::number, "Streams on each GPU", "auto, or a whole number from 1 to 32"},
+     [](Config& c, Text text) { c.streams = automatic_count(text, 32); },
+     [](const Config& c) { return print_count(c.streams); }},
     {{"chunk_size", Type::size, "Input plus output of one chunk",
       "auto, or a size above 0 such as 16 MiB, 1.5 GB or 16777216"},
      [](Config& c, Text text) { c.chunk_size = automatic_size(text); },
@@ -109,15 +114,13 @@ constexpr std::array<Key, 9> table{{
      [](const Config& c) { return print_size(c.device_budget); }},
     {{"host_threads", Type::number, "Threads that copy or compute",
       "auto, or a whole number from 1 to 4096"},
-     [](Config& c, Text text) {
-       c.host_threads = text == "auto" ? Optional() : number(text, 1, 4096);
-     },
-     [](const Config& c) { return c.host_threads ? std::to_string(*c.host_threads) : "auto"; }},
+     [](Config& c, Text text) { c.host_threads = automatic_count(text, 4096); },
+     [](const Config& c) { return print_count(c.host_threads); }},
     {{"transfer", Type::word, "How memory reaches the GPU",
       "auto, staged, registered or zero-copy"},
      [](Config& c, Text text) { c.transfer = word<Transfer>(transfer_names, text); },
      [](const Config& c) { return std::string(name_of(c.transfer)); }},
-    {{"profile", Type::flag, "Time the steps even of a job of one small chunk", "true or false"},
+    {{"profile", Type::flag, "Time the steps even of a short job", "true or false"},
      [](Config& c, Text text) { c.profile = word<bool>(flag_names, text); },
      [](const Config& c) { return std::string(word_for(flag_names, c.profile)); }},
 }};

@@ -7,16 +7,6 @@
 #include <utility>
 
 namespace planeflow::detail {
-namespace {
-
-/// A chunk takes a lane only once it has an upload slot of its own. Without one it could hold up
-/// the very chunks that have them all.
-bool has_first_input(const Flight& flight) {
-  const auto first = std::ranges::find_if(flight.uploads, &Piece::needs_slot);
-  return first == flight.uploads.end() || (first->slot != nullptr && first->parts_left == 0);
-}
-
-}  // namespace
 
 /// A job as the dispatcher sees it.
 class DeviceBackend::Entry final : public Execution {
@@ -73,9 +63,10 @@ DeviceBackend::DeviceBackend(Dispatcher& dispatcher, const Config& config,
                }) {
   for (std::size_t device = 0; device < devices.size(); ++device) {
     DeviceBudget& budget =
-        budgets_.emplace_back(devices[device], config.device_budget, config.streams);
-    for (std::size_t stream = 0; stream < config.streams; ++stream) {
-      const LanePlace place{lanes_.size(), devices.size() * config.streams, device, stream};
+        budgets_.emplace_back(devices[device], config.device_budget, config.streams.value_or(2));
+    for (std::size_t stream = 0; stream < config.streams.value_or(2); ++stream) {
+      const LanePlace place{lanes_.size(), devices.size() * config.streams.value_or(2), device,
+                            stream};
       lanes_.emplace_back(dispatcher, staging_, *devices[device], budget, place, lost_);
     }
   }
@@ -127,7 +118,7 @@ void DeviceBackend::plan_within_memory(DeviceJob& job) {
   PlanLimits limits{
       .chunk_bytes = config_.chunk_size.value_or(std::max(
           automatic_chunk_bytes(state, job.routing, geometry_), state.spec.least_chunk_bytes)),
-      .lanes = config_.streams};
+      .lanes = config_.streams.value_or(2)};
   for (const Route& route : job.routing.routes)
     limits.in_place.push_back(route.in_place != nullptr);
   state.make_plan(limits);
@@ -166,7 +157,7 @@ std::size_t DeviceBackend::lane_capacity() {
     for (const DeviceBudget& budget : budgets_) least = std::min(least, budget.memory().limit());
   }
   const Lock lock = dispatcher_->lock();
-  return (least - std::min(least, budgets_.front().resident_bytes())) / config_.streams;
+  return (least - std::min(least, budgets_.front().resident_bytes())) / config_.streams.value_or(2);
 }
 
 void DeviceBackend::advance() noexcept {
@@ -259,7 +250,8 @@ bool DeviceBackend::assign_next() {
   for (auto turn = active_.begin(); turn != active_.end(); ++turn) {
     DeviceJob& job = **turn;
     Flight* flight = job.state.failure ? nullptr : job.unassigned();
-    Lane* lane = flight != nullptr && has_first_input(*flight) ? free_lane(job, *flight) : nullptr;
+    Lane* lane =
+        flight != nullptr && flight->is_ready_for_lane() ? free_lane(job, *flight) : nullptr;
     if (lane == nullptr) continue;
     job.state.guarded([&] {
       lane->take(*flight);
@@ -282,7 +274,7 @@ Lane* DeviceBackend::free_lane(const DeviceJob& job, const Flight& flight) {
     if (flight.carries_to && *flight.carries_to != device) continue;
     const std::optional<std::size_t> turn = job.on_devices[device].turn;
     for (std::size_t index = 0; index < job.state.plan->lanes(); ++index) {
-      Lane& lane = lanes_[device * config_.streams + index];
+      Lane& lane = lanes_[device * config_.streams.value_or(2) + index];
       if ((turn && *turn != index) || (lane.load() >= geometry_.lane_depth && !job.is_hurried))
         continue;
       if (best == nullptr || lane.load() < best->load()) best = &lane;

@@ -8,7 +8,7 @@ Flight* DeviceJob::open_chunk() {
   if (flights.size() >= sizes.window && !is_hurried) return nullptr;
   const std::optional<ChunkRange> range = state.next_chunk();
   if (!range) return nullptr;
-  Flight& flight = flights.emplace_back(*this, state, routing, sizes, *range);
+  Flight& flight = flights.emplace_back(*this, *range);
   state.take(*range);
   // The rooms are estimates. However small a piece is, its ring must not stay empty.
   if (std::ranges::any_of(flight.uploads, &Piece::needs_slot)) {
@@ -23,12 +23,9 @@ Flight* DeviceJob::open_chunk() {
 bool DeviceJob::retire(Dispatcher& dispatcher, Device& device) noexcept {
   for (; !flights.empty(); flights.pop_front()) {
     Flight& flight = flights.front();
-    const bool ended = flight.lane != nullptr ? flight.is_off_device() : bool(state.failure);
-    if (!ended || flight.tasks > 0) return false;
-    // Only a chunk that was abandoned still has slots.
-    for (Piece& piece : flight.uploads) piece.release_slot();
-    for (Piece& piece : flight.downloads) piece.release_slot();
-    if (flight.lane != nullptr) --assigned;
+    if (!flight.has_ended()) return false;
+    flight.release_slots();
+    if (flight.lane() != nullptr) --assigned;
     state.retire(flight.range, flight.opened);
   }
   if (!state.has_no_more_chunks()) return false;

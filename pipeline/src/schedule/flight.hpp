@@ -1,141 +1,124 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <deque>
+#include <memory>
 #include <optional>
-#include <utility>
-#include <vector>
 
-#include "schedule/ring.hpp"
-#include "schedule/routing.hpp"
-#include "schedule/sizing.hpp"
+#include "schedule/manifest.hpp"
 
 namespace planeflow::detail {
 
 class DeviceJob;
+class Flight;
 class Lane;
 
-/// One copy across the link: a slot's worth, or all of a slice that needs no slot.
-struct Piece {
-  enum class Way {
-    staged,     ///< Through a slot.
-    direct,     ///< Straight from or to the caller's pinned or device memory.
-    inspected,  ///< Not copied at all, but shown to an inspector.
-    count,      ///< The count of an `append`, through a slot, and into no store.
-  };
-
-  Way way = Way::staged;
-  Store* store = nullptr;
-  std::size_t offset = 0;
-  std::size_t bytes = 0;
-  /// Which of the flight's buffers it goes to or comes from, and where in that.
-  std::size_t buffer = 0;
-  std::size_t at = 0;
-
-  std::byte* slot = nullptr;
-  /// Of an upload's slot, which has room for each later one of its chunk.
-  std::size_t slot_bytes = 0;
-  /// The ring to which this piece has to give the slot back, if any.
-  Ring* ring = nullptr;
-  /// Fill or drain tasks that have not ended.
-  std::size_t parts_left = 0;
-
-  [[nodiscard]] bool needs_slot() const { return way == Way::staged || way == Way::count; }
-
-  /// Returns whether the piece has what it needs now.
-  bool take_slot(Ring& from, std::size_t size, std::size_t reach = SIZE_MAX) {
-    if (!needs_slot() || slot != nullptr) return true;
-    slot = from.take(size, reach);
-    if (slot != nullptr) ring = &from;
-    return slot != nullptr;
-  }
-
-  void release_slot() {
-    if (ring != nullptr) std::exchange(ring, nullptr)->release(slot);
-  }
+/// One upload, launch or download of a flight.
+struct Operation {
+  Flight* flight = nullptr;
+  Report::Step step = Report::Step::kernel;
+  /// Null for the launch.
+  Piece* piece = nullptr;
+  bool is_last_upload = false;
+  bool is_last = false;
+  /// Null unless the job is timed.
+  std::shared_ptr<Event> begin{};
+  /// Null if nobody needs to know of its end.
+  std::shared_ptr<Event> end{};
+  /// In a timed launch: where the stage has ended its decoding, if it has any.
+  std::shared_ptr<Event> decoded{};
 };
 
-/// A chunk on its way through a GPU, between its opening and its last drain: the buffers and copies
-/// that it needs, and how far it has come. Its operations are the uploads, the launch and the
-/// downloads, in that order. The dispatcher's lock guards it; the buffers belong to its `Issuer`.
-struct Flight {
-  /// An array on the device.
-  struct Buffer {
-    /// What it needs of the lane's memory; 0 if it lies elsewhere.
-    std::size_t bytes = 0;
-    std::byte* data = nullptr;
+/// A chunk on its way through a GPU, between its opening and its last drain. Its operations are the
+/// uploads, the launch and the downloads, in that order. `Staging` and its `Lane` tell it what has
+/// happened, and it says what can happen next. The dispatcher's lock guards it; the buffers belong
+/// to its `Issuer`.
+class Flight : public Manifest {
+ public:
+  /// It passes through them in this order. The chunk of a failed job may skip some.
+  enum class Phase {
+    opened,      ///< It has no lane.
+    queued,      ///< It waits on its lane.
+    issuing,     ///< Some of its operations are in the stream.
+    in_stream,   ///< All are, or all that will be, and their events are awaited.
+    off_device,  ///< Only copies on the host may be left.
   };
 
-  /// Buffer `i` holds binding `i`. These are its further ones.
-  struct Argument {
-    /// Of the first own element, and of that item's entry in the table.
-    std::size_t own_at = 0;
-    std::size_t table_at = 0;
-    std::optional<std::size_t> table{};
-    std::optional<std::size_t> samples{};
-    std::optional<std::size_t> count{};
-  };
+  Flight(DeviceJob& owner, const ChunkRange& chunk);
 
-  struct Zeros {
-    std::size_t buffer = 0;
-    std::size_t at = 0;
-    std::size_t bytes = 0;
-  };
+  [[nodiscard]] Phase phase() const { return phase_; }
+  /// Whether nothing runs or will run for it, so that it can retire.
+  [[nodiscard]] bool has_ended() const;
 
-  Flight(DeviceJob& owner, const JobState& job_state, const Routing& routing, const Sizes& sizes,
-         const ChunkRange& chunk);
+  // Slots.
 
-  /// Adds the downloads of an `append`, whose count has landed. Called in chunk order.
-  void add_appended(const Piece& count);
+  /// Offers each upload that has not been granted to `grant`, in order, until that returns false.
+  /// Returns whether all have been granted.
+  template <class Grant>
+  bool grant_uploads(const Grant& grant) {
+    while (uploads_granted_ < uploads.size() && grant(uploads[uploads_granted_]))
+      ++uploads_granted_;
+    return uploads_granted_ == uploads.size();
+  }
 
-  [[nodiscard]] std::size_t operations() const { return uploads.size() + 1 + downloads.size(); }
-  [[nodiscard]] bool is_issued() const { return issued == operations() && counts_awaited == 0; }
-  [[nodiscard]] bool is_off_device() const { return has_left_queue && markers == 0; }
+  /// The same for the downloads, of which more follow until the counts of its appends have landed.
+  template <class Grant>
+  bool grant_downloads(const Grant& grant) {
+    while (downloads_granted_ < downloads.size() && grant(downloads[downloads_granted_]))
+      ++downloads_granted_;
+    return downloads_granted_ == downloads.size() && counts_awaited_ == 0;
+  }
+
+  /// What is changed in place comes back in the slots in which it went, so that one core's two
+  /// copies of it stay in that core's cache. A chunk that still waits for slots cannot spare any.
+  void return_in_same_slots();
+  /// For a chunk that was abandoned: others have none left.
+  void release_slots();
+
+  // Copies on the host, each of a part of a piece.
+
+  void begin_part(Piece& piece);
+  /// Returns whether it was the piece's last.
+  bool end_part(Piece& piece);
+
+  // The lane.
+
+  /// A chunk takes a lane only once it has filled an upload slot of its own. Without one it could
+  /// hold up the very chunks that have them all.
+  [[nodiscard]] bool is_ready_for_lane() const;
+  void join(Lane& lane);
+  /// Null while it is `opened`.
+  [[nodiscard]] Lane* lane() const { return lane_; }
+
+  /// The next operation, if it can go into the stream now.
+  [[nodiscard]] std::optional<Operation> next_operation();
+  /// Says that the next operation is in the stream, or has failed on the way there.
+  void issued(bool has_event);
+  [[nodiscard]] bool is_issued() const;
+  /// Says that no more will be issued.
+  void leave_queue();
+  /// Says that an operation with an event has ended, and so have all before it.
+  void land(const Operation& operation);
 
   DeviceJob* const job;
-  const JobState* const state;
-  const ChunkRange range;
   const double opened;
-  /// The device to which it also carries the job's constants.
-  std::optional<std::size_t> carries_to;
-
-  std::vector<Buffer> buffers;
-  std::vector<Argument> arguments;
-  std::vector<Zeros> zeros;
-  std::vector<Piece> uploads;
-  /// Tasks refer to them while more are added.
-  std::deque<Piece> downloads;
-
-  /// The pieces before these have had their slot, or need none.
-  std::size_t uploads_granted = 0;
-  std::size_t downloads_granted = 0;
-  /// The uploads before this have ended.
-  std::size_t uploads_landed = 0;
-  std::size_t counts_awaited = 0;
-
-  Lane* lane = nullptr;
-  /// So many of its operations are in the stream.
-  std::size_t issued = 0;
-  /// Issued or abandoned.
-  bool has_left_queue = false;
-  std::size_t markers = 0;
-  std::size_t tasks = 0;
 
  private:
-  std::size_t add_buffer(std::size_t bytes);
-  template <class Pieces>
-  void add_pieces(Pieces& pieces, Piece whole) const;
-  void add_items(std::size_t binding);
-  void add_windows(std::size_t binding);
-  void add_edges(std::size_t binding, const Slice& slice);
-  void add_partial_result(std::size_t binding);
-  /// Where this slice of `store` lies packed on the job's own GPU; or else null, after its uploads
-  /// into `buffer` have been added.
-  std::byte* add_input(std::size_t binding, Store& store, const Slice& slice, std::size_t buffer);
+  [[nodiscard]] std::size_t operations() const { return uploads.size() + 1 + downloads.size(); }
+  [[nodiscard]] bool can_launch() const;
 
-  const Routing* routing_;
-  std::size_t piece_bytes_;
+  Phase phase_ = Phase::opened;
+  Lane* lane_ = nullptr;
+  /// The pieces before these have had their slot, or need none.
+  std::size_t uploads_granted_ = 0;
+  std::size_t downloads_granted_ = 0;
+  /// The operations before the first are in the stream, and the uploads before the second have
+  /// ended.
+  std::size_t issued_ = 0;
+  std::size_t uploads_landed_ = 0;
+  /// What it waits for.
+  std::size_t counts_awaited_;
+  std::size_t events_awaited_ = 0;
+  std::size_t parts_awaited_ = 0;
 };
 
 }  // namespace planeflow::detail

@@ -10,20 +10,6 @@
 
 namespace planeflow::detail {
 
-/// One upload, launch or download of a flight.
-struct Operation {
-  Flight* flight = nullptr;
-  Report::Step step = Report::Step::kernel;
-  /// Null for the launch.
-  Piece* piece = nullptr;
-  /// Null unless the job is timed.
-  std::shared_ptr<Event> begin{};
-  /// Null if nobody needs to know of its end.
-  std::shared_ptr<Event> end{};
-  /// In a timed launch: where the stage has ended its decoding, if it has any.
-  std::shared_ptr<Event> decoded{};
-};
-
 /// Where a lane is.
 struct LanePlace {
   /// Among the pipeline's lanes, and their number.

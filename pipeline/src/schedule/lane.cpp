@@ -15,26 +15,6 @@ using Step = Report::Step;
 /// A stage that takes longer waits for something, and must not hold up the other lanes.
 constexpr double longest_polled_stage_seconds = 200e-6;
 
-bool can_issue(const Flight& flight) {
-  if (flight.issued < flight.uploads.size()) {
-    return flight.issued < flight.uploads_granted && flight.uploads[flight.issued].parts_left == 0;
-  }
-  if (flight.issued > flight.uploads.size()) {
-    return flight.issued - flight.uploads.size() - 1 < flight.downloads_granted;
-  }
-  const DeviceJob& job = *flight.job;
-  if (job.in_order && job.stages_issued != flight.range.number) return false;
-  return job.routing.shared_bytes == 0 || flight.carries_to ||
-         job.on_devices[flight.lane->place().device].shared_has_landed;
-}
-
-Operation next_operation(Flight& flight) {
-  const std::size_t uploads = flight.uploads.size();
-  if (flight.issued < uploads) return {&flight, Step::upload, &flight.uploads[flight.issued]};
-  if (flight.issued == uploads) return {&flight};
-  return {&flight, Step::download, &flight.downloads[flight.issued - uploads - 1]};
-}
-
 }  // namespace
 
 Lane::Lane(Dispatcher& dispatcher, Staging& staging, Device& device, DeviceBudget& budget,
@@ -55,19 +35,20 @@ std::shared_ptr<Event> Lane::last_event_of(const DeviceJob& job) const {
 
 void Lane::take(Flight& flight) {
   queue_.push_back(&flight);
-  flight.lane = this;
+  flight.join(*this);
   load_ += flight.job->sizes.weight;
 }
 
 void Lane::leave_queue(Flight& flight) {
-  flight.has_left_queue = true;
-  if (flight.is_off_device()) load_ -= flight.job->sizes.weight;
+  flight.leave_queue();
+  if (flight.phase() == Flight::Phase::off_device) load_ -= flight.job->sizes.weight;
 }
 
 void Lane::drop_failed() noexcept {
   const Flight* busy = issuing_ ? queue_.front() : nullptr;
   std::erase_if(queue_, [&](Flight* flight) {
-    if (!flight->state->failure || flight->issued > 0 || flight == busy) return false;
+    if (!flight->state->failure || flight->phase() != Flight::Phase::queued || flight == busy)
+      return false;
     leave_queue(*flight);
     return true;
   });
@@ -75,9 +56,9 @@ void Lane::drop_failed() noexcept {
 
 void Lane::post_issue() noexcept {
   if (issuing_ || queue_.empty()) return;
-  const Flight& flight = *queue_.front();
+  Flight& flight = *queue_.front();
   JobState& state = flight.job->state;
-  if (!state.failure && !flight.is_issued() && !can_issue(flight)) return;
+  if (!state.failure && !flight.is_issued() && !flight.next_operation()) return;
   state.guarded([&] {
     dispatcher_->post_urgent(state, [this](Lock& lock) { issue(lock); });
     issuing_ = true;
@@ -88,11 +69,16 @@ void Lane::issue(Lock& lock) {
   Flight& flight = *queue_.front();
   JobState& state = flight.job->state;
   std::exception_ptr failure;
-  while (!state.failure && !failure && can_issue(flight)) failure = issue_next(flight, lock);
+  while (!state.failure && !failure) {
+    const std::optional<Operation> next = flight.next_operation();
+    if (!next) break;
+    failure = issue_one(*next, lock);
+  }
 
   // What a chunk that stops half way has enqueued may have no event, so it is waited for here.
   const bool stopped = failure || (state.failure && !flight.is_issued());
-  if (stopped && flight.issued > 0) recover(state, flight.range.number, failure, lock);
+  if (stopped && flight.phase() == Flight::Phase::issuing)
+    recover(state, flight.range.number, failure, lock);
   if (stopped || flight.is_issued()) {
     queue_.pop_front();
     leave_queue(flight);
@@ -101,14 +87,14 @@ void Lane::issue(Lock& lock) {
   issuing_ = false;
 }
 
-std::exception_ptr Lane::issue_next(Flight& flight, Lock& lock) {
+std::exception_ptr Lane::issue_one(Operation operation, Lock& lock) {
+  Flight& flight = *operation.flight;
   DeviceJob& job = *flight.job;
   JobState& state = job.state;
-  Operation operation = next_operation(flight);
   const Piece* piece = operation.piece;
-  const bool is_first = flight.issued == 0;
-  const bool is_last = flight.issued + 1 == flight.operations();
-  const bool ends_constants = flight.carries_to && flight.issued + 1 == flight.uploads.size();
+  const bool is_first = flight.phase() == Flight::Phase::queued;
+  const bool is_last = operation.is_last;
+  const bool ends_constants = flight.carries_to && operation.is_last_upload;
   // An upload slot that nobody waits for comes back with the chunk's next event.
   const bool frees_slot = piece != nullptr && piece->needs_slot() &&
                           (operation.step == Step::download ||
@@ -133,7 +119,7 @@ std::exception_ptr Lane::issue_next(Flight& flight, Lock& lock) {
     seconds = now() - began;
     if (calls_back) ask_for_callback(operation);
   });
-  ++flight.issued;
+  flight.issued(!failure && operation.end);
   if (failure) return failure;
   if (piece == nullptr) ++job.stages_issued;
   if (ends_stage) job.last_stage = operation.end;
@@ -143,7 +129,6 @@ std::exception_ptr Lane::issue_next(Flight& flight, Lock& lock) {
   if (!operation.end) return nullptr;
   entry.front() = std::move(operation);
   unfinished_.splice(unfinished_.end(), entry);
-  ++flight.markers;
   // Its callback may have come before it was there to be found.
   if (callbacks_ != callbacks) post_collect(state);
   return nullptr;
@@ -221,26 +206,12 @@ bool Lane::collect(Lock& lock) {
 
 void Lane::land(const Operation& operation) {
   Flight& flight = *operation.flight;
-  JobState& state = flight.job->state;
-  Piece* piece = operation.piece;
-  // All before it in the stream has ended too, uploads without an event included.
-  for (Piece& upload : flight.uploads | std::views::drop(flight.uploads_landed)) {
-    if (operation.step == Step::upload && &upload > piece) break;
-    upload.release_slot();
-    ++flight.uploads_landed;
+  if (operation.step == Step::download && operation.piece->way == Piece::Way::staged &&
+      !flight.state->failure) {
+    staging_->drain(flight, *operation.piece);
   }
-  if (flight.carries_to && flight.uploads_landed == flight.uploads.size()) {
-    flight.job->on_devices[*flight.carries_to].shared_has_landed = true;
-  }
-  if (operation.step == Step::download && !state.failure) {
-    if (piece->way == Piece::Way::staged) staging_->drain(flight, *piece);
-    if (piece->way == Piece::Way::count) {
-      state.guarded([&] { flight.add_appended(*piece); });
-      piece->release_slot();
-    }
-  }
-  --flight.markers;
-  if (flight.is_off_device()) load_ -= flight.job->sizes.weight;
+  flight.land(operation);
+  if (flight.phase() == Flight::Phase::off_device) load_ -= flight.job->sizes.weight;
 }
 
 void Lane::recover(JobState& state, std::optional<std::size_t> chunk,

@@ -47,7 +47,7 @@ class Lane {
 
  private:
   void issue(Lock& lock);
-  std::exception_ptr issue_next(Flight& flight, Lock& lock);
+  std::exception_ptr issue_one(Operation operation, Lock& lock);
   void leave_queue(Flight& flight);
   void ask_for_callback(const Operation& operation);
   void post_collect(JobState& state) noexcept;

@@ -145,8 +145,8 @@ Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& 
   if (is_small(job, routing, geometry) && job.submitted) sizes.part_bytes = huge_page_bytes;
   sizes.weight = std::clamp<std::size_t>(plan.max_payload() / geometry.smallest_chunk, 1,
                                          geometry.lane_depth / 2);
-  const std::size_t fewest =
-      divide_up(geometry.lane_depth, sizes.weight) * config.streams * routing.devices.size();
+  const std::size_t fewest = divide_up(geometry.lane_depth, sizes.weight) *
+                             config.streams.value_or(2) * routing.devices.size();
   sizes.window = std::max(
       fewest,
       std::min(config.pinned_budget / std::max<std::size_t>(plan.max_payload(), 1), widest_window));

@@ -12,20 +12,6 @@ namespace {
 using Step = Report::Step;
 using Way = Piece::Way;
 
-/// What is changed in place comes back in the slots in which it went, so that one core's two copies
-/// of it stay in that core's cache. A chunk that still waits for upload slots cannot spare any.
-void return_in_same_slots(Flight& flight) {
-  if (flight.uploads_granted < flight.uploads.size()) return;
-  for (Piece& down : flight.downloads) {
-    const auto up = std::ranges::find_if(flight.uploads, [&down](const Piece& piece) {
-      return piece.store == down.store && piece.offset == down.offset && piece.bytes == down.bytes;
-    });
-    if (up == flight.uploads.end()) continue;
-    down.slot = up->slot;
-    down.ring = std::exchange(up->ring, nullptr);
-  }
-}
-
 }  // namespace
 
 Staging::Staging(Dispatcher& dispatcher, Device& device, std::size_t budget,
@@ -100,20 +86,21 @@ void Staging::queue_uploads(Flight& flight) {
 void Staging::grant_uploads() noexcept {
   for (; !upload_queue_.empty(); upload_queue_.pop_front()) {
     Flight& flight = *upload_queue_.front();
-    for (; flight.uploads_granted < flight.uploads.size(); ++flight.uploads_granted) {
-      Piece& piece = flight.uploads[flight.uploads_granted];
-      if (!piece.take_slot(upload_ring_, piece.slot_bytes)) return;
+    const auto grant = [&](Piece& piece) {
+      if (!piece.take_slot(upload_ring_, piece.slot_bytes)) return false;
       if (piece.way != Way::direct) post_parts(flight, piece, flight.state->spec.input_step);
-    }
+      return true;
+    };
+    if (!flight.grant_uploads(grant)) return;
   }
 }
 
 void Staging::queue_downloads(Flight& flight) {
-  if (flight.state->polled) return_in_same_slots(flight);
+  if (flight.state->polled) flight.return_in_same_slots();
   if (std::ranges::any_of(flight.downloads, &Piece::needs_slot)) {
     download_queue_.push_back(&flight);
   } else {
-    flight.downloads_granted = flight.downloads.size();
+    flight.grant_downloads([](const Piece& /*piece*/) { return true; });
   }
 }
 
@@ -123,11 +110,10 @@ void Staging::queue_downloads(Flight& flight) {
 void Staging::grant_downloads() noexcept {
   for (; !download_queue_.empty(); download_queue_.pop_front()) {
     Flight& flight = *download_queue_.front();
-    for (; flight.downloads_granted < flight.downloads.size(); ++flight.downloads_granted) {
-      Piece& piece = flight.downloads[flight.downloads_granted];
-      if (!piece.take_slot(download_ring_, piece.bytes, flight.job->sizes.download_reach)) return;
-    }
-    if (flight.counts_awaited > 0) return;
+    const auto grant = [&](Piece& piece) {
+      return piece.take_slot(download_ring_, piece.bytes, flight.job->sizes.download_reach);
+    };
+    if (!flight.grant_downloads(grant)) return;
   }
 }
 
@@ -146,8 +132,7 @@ void Staging::post_parts(Flight& flight, Piece& piece, Step step) noexcept {
       dispatcher_->post(state, [=, this, &flight, &piece](Lock& lock) {
         copy_part(flight, piece, part, offset, lock);
       });
-      ++piece.parts_left;
-      ++flight.tasks;
+      flight.begin_part(piece);
     }
   });
 }
@@ -175,9 +160,9 @@ void Staging::copy_part(Flight& flight, Piece& piece, Report::Interval part, std
   if (!state.failure) state.fail(unlocked(lock, part.chunk, copy));
   if (state.timed && !state.failure) state.guarded([&] { state.timeline.add_here(part); });
   state.disk_use.add(disk_use);
-  if (--piece.parts_left == 0 && part.step == Step::drain) piece.release_slot();
-  state.skip_advance = piece.parts_left > 0;
-  --flight.tasks;
+  const bool was_last = flight.end_part(piece);
+  if (was_last && part.step == Step::drain) piece.release_slot();
+  state.skip_advance = !was_last;
 }
 
 }  // namespace planeflow::detail

@@ -146,8 +146,9 @@ class Search {
 
   [[nodiscard]] std::optional<Config> other_streams(bool up) const {
     Config config = best_.config;
-    config.streams = up ? config.streams + 1 : config.streams - 1;
-    const bool changes = up ? config.streams <= most_streams : config.streams > 0;
+    const std::size_t now = config.streams.value_or(2);
+    config.streams = up ? now + 1 : now - 1;
+    const bool changes = up ? now < most_streams : now > 1;
     return changes ? std::optional(config) : std::nullopt;
   }
 
