@@ -175,7 +175,7 @@ class SimulatedDevice::SimulatedStream final : public detail::Stream {
     EXPECT_TRUE(runs.rows == 1 || runs.pitch >= runs.width) << "CUDA refuses rows that overlap";
     return [=, device = device_.get()] {
       for (std::size_t row = 0; row < runs.rows; ++row) {
-        std::byte* here = packed + row * runs.width;
+        std::byte* here = packed + row * (runs.width + runs.gap);
         std::byte* there = runs.data + row * runs.pitch;
         device->check_copy(here, there, runs.width);
         std::memcpy(up ? here : there, up ? there : here, runs.width);

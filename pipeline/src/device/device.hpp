@@ -23,6 +23,8 @@ struct Runs {
   std::size_t width = 0;
   std::size_t rows = 1;
   std::size_t pitch = 0;
+  /// The bytes of the device's memory that an upload passes over after each run.
+  std::size_t gap = 0;
 
   [[nodiscard]] std::size_t bytes() const { return width * rows; }
 };
@@ -60,7 +62,8 @@ class Stream {
   /// handle.
   virtual void follow_default_stream(bool follows) = 0;
 
-  /// The runs are pinned or device memory. On this device they lie packed.
+  /// The runs are pinned or device memory. On this device they lie packed, but for an upload's
+  /// gaps.
   virtual void upload(std::byte* device, const Runs& from) = 0;
   virtual void download(const Runs& to, const std::byte* device) = 0;
   virtual void gather(const Gather& work) = 0;
