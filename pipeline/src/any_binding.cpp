@@ -66,8 +66,8 @@ bool covers_in_order(const std::vector<Region>& regions, const Lengths& whole) {
 /// `whole` has the items `of_whole`. Without `items`, each region is one.
 AnyBinding with_regions(BindingSpec whole, const Lengths& of_whole, std::vector<Region> regions,
                         const std::optional<Lengths>& items) {
-  if (whole.role > Role::inout || !whole.halo.empty()) {
-    refuse_argument("only an input, an output or an inout without a halo has regions");
+  if (whole.role > Role::inout || !whole.halo.empty() || whole.per != 1) {
+    refuse_argument("only an input, an output or an inout without a halo or per has regions");
   }
   check_regions(regions, of_whole, items.has_value());
   const Lengths sizes = sizes_of(regions);
@@ -86,10 +86,15 @@ AnyBinding with_regions(BindingSpec whole, const Lengths& of_whole, std::vector<
   const auto* range = whole.at<detail::place::Range>();
   if (items && range != nullptr && !whole.stride && !whole.inspect &&
       covers_in_order(regions, of_whole)) {
-    return packed(whole.role, range->base, whole.dtype, *items);
+    return AnyBinding(BindingSpec{.role = whole.role,
+                                  .dtype = whole.dtype,
+                                  .items = *items,
+                                  .place = detail::place::Range{range->base},
+                                  .resident = whole.resident});
   }
   if (auto* equal = std::get_if<detail::EqualItems>(&whole.items)) equal->count = of_whole.count();
   BindingSpec spec{whole.role, whole.dtype, items.value_or(sizes)};
+  spec.resident = whole.resident;
   spec.place = detail::place::Regions{
       std::make_shared<const BindingSpec>(std::move(whole)),
       std::make_shared<const std::vector<Region>>(std::move(regions)), sizes};
@@ -133,6 +138,13 @@ class BindingSource final : public Source {
 };
 
 }  // namespace
+
+void AnyItems::require(DType dtype, bool as_columns) const {
+  detail::require_dtype(dtype_, dtype);
+  if (as_columns == (raw_.pitch != 0)) return;
+  refuse_argument(as_columns ? "these items are no columns: take them with as<T>()"
+                             : "these items are columns: take them with columns<T>()");
+}
 
 AnyBinding AnyBinding::input(const void* data, DType dtype, const Lengths& lengths) {
   return packed(Role::input, data, dtype, lengths);
@@ -202,13 +214,24 @@ AnyBinding AnyBinding::halo(std::size_t before, std::size_t after, Edge edge) co
   return result;
 }
 
+AnyBinding AnyBinding::per(std::size_t items) const {
+  AnyBinding result = *this;
+  result.spec_.per = items;
+  return result;
+}
+
 std::shared_ptr<Source> AnyBinding::source() const {
-  if (!is_input()) refuse_argument(describe_binding({}, spec_) + " cannot be read as a source");
+  if (!is_input() || spec_.at<detail::place::Columns>() != nullptr) {
+    refuse_argument(describe_binding({}, spec_) + " cannot be read as a source");
+  }
   return std::make_shared<BindingSource>(detail::check_binding(spec_, {}));
 }
 
 void AnyBinding::require(DType dtype, bool is_const) const {
   detail::require_dtype(spec_.dtype, dtype);
+  if (spec_.at<detail::place::Columns>() != nullptr) {
+    refuse_argument(describe_binding({}, spec_) + " cannot be items: call as<T>() before columns");
+  }
   if (spec_.role > Role::inout || is_const != is_input()) {
     refuse_argument(describe_binding({}, spec_) +
                     " cannot be these items: those of an input are const, and no others");

@@ -28,7 +28,28 @@ double computing_seconds(const Report& report) {
   return report.kernel->total_seconds / static_cast<double>(std::min(report.lanes, report.chunks));
 }
 
+/// Moves a binding of a resident, and what it is cut from, to another copy of that.
+void rebase(BindingSpec& spec, std::byte* copy) {
+  const auto rebase_whole = [&](auto* where) {
+    if (where == nullptr) return;
+    BindingSpec whole = *where->whole;
+    rebase(whole, copy);
+    where->whole = std::make_shared<const BindingSpec>(std::move(whole));
+  };
+  if (auto* range = std::any_cast<place::Range>(&spec.place)) range->base = copy;
+  rebase_whole(std::any_cast<place::Regions>(&spec.place));
+  rebase_whole(std::any_cast<place::Windows>(&spec.place));
+  rebase_whole(std::any_cast<place::Columns>(&spec.place));
+}
+
 }  // namespace
+
+BindingSpec resident_items(BindingSpec resident, std::optional<std::size_t> item_length) {
+  resident.role = Role::input;
+  resident.items = EqualItems{std::nullopt, item_length.value_or(1)};
+  std::any_cast<place::Range&>(resident.place).flat = !item_length;
+  return resident;
+}
 
 Engine::Engine(const Config& config, const Devices& devices, const Geometry& geometry)
     : config_(config),
@@ -73,6 +94,7 @@ BindingSpec Engine::make_resident(BindingSpec whole) {
   const auto data = std::make_shared<ResidentData>();
   dispatcher_->refuse_forked_child();
   data->owner = dispatcher_;
+  data->bytes = lengths_of(whole, {}).total() * whole.dtype.bytes;
   if (device_backend() != nullptr) {
     // A chunk for each device, which carries the constant there and does nothing else.
     data->on_devices.resize(device_->devices().size());
@@ -83,15 +105,26 @@ BindingSpec Engine::make_resident(BindingSpec whole) {
     upload.cuda_stage = [](const CudaChunk& /*chunk*/, StageArguments /*arguments*/) {};
     upload.keep = data;
     run(std::move(upload));
+    rebase(whole, data->on_devices.front().get());
+  } else {
+    data->on_host = HostArray<std::byte>(data->bytes);
+    AnyBinding(BindingSpec{Role::input, whole.dtype, whole.items, whole.place})
+        .source()
+        ->read(0, 0, data->on_host);
+    rebase(whole, data->on_host.data());
   }
-  if (config_.backend != Backend::cuda) {
-    const std::shared_ptr<Source> source =
-        AnyBinding(BindingSpec{Role::input, whole.dtype, whole.items, whole.place}).source();
-    data->on_host = HostArray<std::byte>(source->lengths().total() * whole.dtype.bytes);
-    source->read(0, 0, data->on_host);
-  }
-  whole.place = place::Resident{data};
+  whole.resident = data;
   return whole;
+}
+
+std::byte* Engine::host_copy(ResidentData& resident) {
+  const std::scoped_lock lock(resident.downloading);
+  if (resident.on_host.size() < resident.bytes) {
+    HostArray<std::byte> copy(resident.bytes);
+    device_->devices().front()->copy(copy.data(), resident.on_devices.front().get(), copy.size());
+    resident.on_host = std::move(copy);
+  }
+  return resident.on_host.data();
 }
 
 Device* Engine::any_device() {
@@ -115,16 +148,17 @@ bool Engine::is_on_device(const BindingSpec& binding) {
 
 std::shared_ptr<JobState> Engine::start(JobSpec spec, bool submitted) {
   dispatcher_->refuse_nested_call();
+  // Before the job's clock runs, so that its report does not count the start of CUDA.
+  const bool on_cuda = spec.cuda_stage && device_backend() != nullptr;
   for (std::size_t index = 0; index < spec.bindings.size(); ++index) {
-    const BindingSpec& binding = spec.bindings[index];
-    const auto* resident = binding.at<place::Resident>();
-    if (resident != nullptr && resident->data->owner.lock() != dispatcher_) {
+    BindingSpec& binding = spec.bindings[index];
+    if (!binding.resident) continue;
+    if (binding.resident->owner.lock() != dispatcher_) {
       throw Error(Error::Kind::invalid_argument,
                   describe_binding(index, binding) + " belongs to another pipeline");
     }
+    if (!on_cuda && config_.backend != Backend::cuda) rebase(binding, host_copy(*binding.resident));
   }
-  // Before the job's clock runs, so that its report does not count the start of CUDA.
-  const bool on_cuda = spec.cuda_stage && device_backend() != nullptr;
   const auto job = std::make_shared<JobState>(std::move(spec), submitted);
   job->report.host_threads = threads_;
   job->observer = observer_;

@@ -45,6 +45,8 @@ class Engine {
   void take(const Devices& devices);
   /// Throws if the job cannot run there either.
   [[nodiscard]] std::string reason_for_host(const JobSpec& spec) const;
+  /// Downloads it at the first call.
+  std::byte* host_copy(ResidentData& resident);
   /// One of its own GPUs, or else one that the process has started; or null.
   Device* any_device();
 

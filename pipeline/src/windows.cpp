@@ -20,10 +20,11 @@ AnyBinding as_signals(const AnyBinding& signals, std::size_t length) {
 
 AnyBinding bind(const AnyBinding& whole, std::size_t count, std::size_t length,
                 std::function<std::size_t(std::size_t)> start, bool overlap) {
-  return AnyBinding(
-      BindingSpec{Role::input, whole.dtype(), EqualItems{count, length},
-                  place::Windows{std::make_shared<const BindingSpec>(BindingAccess::spec(whole)),
-                                 std::move(start), overlap}});
+  const auto signals = std::make_shared<const BindingSpec>(BindingAccess::spec(whole));
+  return AnyBinding(BindingSpec{.dtype = whole.dtype(),
+                                .items = EqualItems{count, length},
+                                .place = place::Windows{signals, std::move(start), overlap},
+                                .resident = signals->resident});
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <sys/resource.h>
 
+#include <complex>
 #include <csignal>
 #include <fstream>
 #include <numeric>
@@ -86,6 +87,43 @@ TEST_F(Npy, FortranOrderGivesTheSameItems) {
       stored.push_back(expected[i % rows * columns + i / rows]);
     const std::string shape = "(" + std::to_string(rows) + ", " + std::to_string(columns) + ")";
     EXPECT_EQ(read(npy(header("'<f8'", shape, true), bytes_of(stored)), rows, columns), expected);
+  }
+}
+
+TEST_F(Npy, ComplexNumbersOfEitherSizeAndByteOrderAreReadAndWritten) {
+  using Complex = std::complex<float>;
+  const auto pass = elementwise([](Complex z) { return z; });
+  const auto read_complex = [&](const std::filesystem::path& path) {
+    std::vector<Complex> values(3);
+    pipeline.run(pass, npy_input<Complex>(path), output(values, 3));
+    return values;
+  };
+  const std::vector<Complex> expected{{1, 2}, {3, 4}, {5, 6}};
+  const std::vector<double> wide(clean.begin(), clean.end());
+  for (const std::string& file : {npy(header("'<c8'", "(3,)"), bytes_of(clean)),
+                                  npy(header("'>c8'", "(3,)"), bytes_of(clean, true)),
+                                  npy(header("'>c16'", "(1, 3)"), bytes_of(wide, true))}) {
+    EXPECT_EQ(read_complex(folder.write("in.npy", file)), expected);
+  }
+  pipeline.run(pass, input(expected), npy_output<Complex>(folder / "out.npy", {3}));
+  EXPECT_NE(folder.read("out.npy").find("'<c8'"), std::string::npos);
+  EXPECT_EQ(read_complex(folder / "out.npy"), expected);
+
+  const auto real = folder.write("in.npy", npy(header("'<f4'", "(6,)"), bytes_of(clean)));
+  EXPECT_TRUE(refuses(Kind::invalid_data, {"float32", "complex64"}, [&] { read_complex(real); }));
+}
+
+TEST_F(Npy, AnItemLengthCutsAFileOfOneAxisIntoChunks) {
+  const auto path = folder.write("in.npy", npy(header("'<f4'", "(6,)"), bytes_of(clean)));
+  const auto out = folder / "out.npy";
+  EXPECT_EQ(pipeline.run(copy, npy_input<float>(path, 2), npy_output<float>(out, {6}, 2)).chunks,
+            3U);
+  std::vector<float> values(6);
+  EXPECT_EQ(pipeline.run(copy, npy_input<float>(out, 1), output(values)).chunks, 6U);
+  EXPECT_EQ(values, clean);
+  for (const std::size_t length : {0U, 4U}) {
+    EXPECT_TRUE(refuses(Kind::invalid_argument, {"in.npy", "6 elements", "item length"},
+                        [&] { npy_input<float>(path, length); }));
   }
 }
 

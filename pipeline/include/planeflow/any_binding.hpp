@@ -17,6 +17,9 @@
 
 namespace planeflow {
 
+template <class T>
+class Columns;
+
 /// What the stage gets for an `AnyBinding`. A constant, `accumulate` or `carry` is one item.
 class AnyItems {
  public:
@@ -38,8 +41,15 @@ class AnyItems {
   /// Throws unless `T` is the elements' type. It must be const for an input.
   template <class T>
   [[nodiscard]] Items<T> as() const {
-    detail::require_dtype(dtype_, dtype_of<T>);
+    require(dtype_of<T>, false);
     return Items<T>(raw_);
+  }
+
+  /// The same for `columns`.
+  template <class T>
+  [[nodiscard]] Columns<T> columns() const {
+    require(dtype_of<T>, true);
+    return Columns<T>(raw_);
   }
 
   /// The same for an `append`.
@@ -50,6 +60,8 @@ class AnyItems {
   }
 
  private:
+  void require(DType dtype, bool as_columns) const;
+
   DType dtype_;
   detail::RawItems raw_;
 };
@@ -105,6 +117,7 @@ class AnyBinding {
   [[nodiscard]] AnyBinding stride(std::size_t elements, std::size_t count) const;
   [[nodiscard]] AnyBinding halo(std::size_t before, std::size_t after,
                                 Edge edge = Edge::zeros) const;
+  [[nodiscard]] AnyBinding per(std::size_t items) const;
 
   /// This input as a source of which any part can be read, for one job. What it has read from a
   /// `produce` it keeps until `Source::forget_before`.

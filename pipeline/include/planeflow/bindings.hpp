@@ -20,11 +20,11 @@
 namespace planeflow {
 namespace detail {
 
-/// What `input`, `output`, `inout`, `produce` and `consume` return.
-template <class T>
+/// What `input`, `output`, `inout`, `produce`, `consume` and `columns` return.
+template <class T, class Seen = Items<T>>
 class ItemBinding {
  public:
-  using Argument = Items<T>;
+  using Argument = Seen;
 
   explicit ItemBinding(BindingSpec spec) : spec_(std::move(spec)) {
     static_assert(std::is_trivially_copyable_v<T>,
@@ -44,6 +44,14 @@ class ItemBinding {
                                  Edge edge = Edge::zeros) const {
     ItemBinding result = *this;
     result.spec_.halo = {before, after, edge};
+    return result;
+  }
+
+  /// This output has one item for every `items` of the job's, and no chunk splits such a group. A
+  /// last partial group has an item only if the output has room for it.
+  [[nodiscard]] ItemBinding per(std::size_t items) const {
+    ItemBinding result = *this;
+    result.spec_.per = items;
     return result;
   }
 
@@ -74,7 +82,23 @@ class BindingOf {
 
 /// What `constant` returns.
 template <class T>
-using WholeBinding = BindingOf<Span<const T>>;
+class WholeBinding {
+ public:
+  using Argument = Span<const T>;
+
+  explicit WholeBinding(BindingSpec spec) : spec_(std::move(spec)) {}
+
+  /// `count` items that start `elements` apart. The stage sees them packed.
+  [[nodiscard]] WholeBinding stride(std::size_t elements, std::size_t count) const {
+    WholeBinding result = *this;
+    result.spec_.set_stride(elements, count);
+    return result;
+  }
+
+ private:
+  friend struct BindingAccess;
+  BindingSpec spec_;
+};
 
 template <class B>
 concept Binding = requires { typename std::remove_cvref_t<B>::Argument; };
@@ -162,7 +186,7 @@ auto bind_function(const std::variant<EqualItems, Lengths>& items, Function func
 template <class T>
 BindingSpec whole_spec(std::span<T> memory) {
   return {Role::constant, dtype_of<T>, Lengths(1, memory.size()),
-          place::Range{as_bytes(memory.data())}};
+          place::Range{as_bytes(memory.data()), memory.size()}};
 }
 
 }  // namespace detail
@@ -222,6 +246,21 @@ template <detail::FlatRange R>
 auto constant(R&& range) {
   return detail::WholeBinding<std::remove_const_t<detail::ElementOf<R>>>(
       detail::whole_spec(detail::borrow(std::forward<R>(range))));
+}
+
+/// The other forms of `input`, which say how long the items are that `.stride` spaces.
+template <detail::FlatRange R>
+auto constant(R&& range, std::size_t item_length) {
+  detail::BindingSpec spec = detail::whole_spec(detail::borrow(std::forward<R>(range)));
+  spec.items = detail::EqualItems{std::nullopt, item_length};
+  return detail::WholeBinding<std::remove_const_t<detail::ElementOf<R>>>(std::move(spec));
+}
+
+template <class T>
+auto constant(const T* data, std::size_t count, std::size_t item_length) {
+  detail::BindingSpec spec = detail::BindingAccess::spec(input(data, count, item_length));
+  spec.role = detail::Role::constant;
+  return detail::WholeBinding<T>(std::move(spec));
 }
 
 /// An input that never exists whole: `function(first, Items<T>)` fills each item exactly once.

@@ -55,6 +55,8 @@ struct RawItems {
   const std::size_t* device_offsets = nullptr;
   /// Where the stage of an `append` leaves its count.
   std::size_t* appended = nullptr;
+  /// Of `columns`, the elements from one row to the next. Else 0.
+  std::size_t pitch = 0;
 };
 
 }  // namespace detail

@@ -29,6 +29,8 @@ class Engine;
 struct JobState;
 struct PipelineAccess;
 
+BindingSpec resident_items(BindingSpec resident, std::optional<std::size_t> item_length);
+
 template <class T>
 concept NotOptions = !std::same_as<std::remove_cvref_t<T>, JobOptions>;
 
@@ -75,13 +77,22 @@ class [[nodiscard]] Job {
   std::shared_ptr<detail::JobState> state_;
 };
 
-/// A copy of a range that stays on the devices: a binding like `constant`, for any number of jobs
-/// of the pipeline that made it. Copies of the handle share the memory.
+/// A copy of a range that stays on the devices, for any number of jobs of the pipeline that made
+/// it. It is a binding like `constant`, and `input` cuts it into items. Copies of the handle share
+/// the memory.
 template <class T>
 class Resident : public detail::WholeBinding<T> {
   friend class Pipeline;
   explicit Resident(detail::BindingSpec spec) : detail::WholeBinding<T>(std::move(spec)) {}
 };
+
+/// A resident's elements as items of `item_length`, or each as an item. They are used where they
+/// lie, on any of the pipeline's devices. The stage gets `Items<const T>`.
+template <class T>
+auto input(const Resident<T>& resident, std::optional<std::size_t> item_length = {}) {
+  return detail::ItemBinding<const T>(
+      detail::resident_items(detail::BindingAccess::spec(resident), item_length));
+}
 
 /// What a job that starts now can count on, for code that cuts large items into tiles itself.
 struct Capacity {
@@ -134,8 +145,8 @@ class Pipeline {
     return submit<per_thread>(JobOptions{}, std::move(stage), std::forward<Bindings>(bindings)...);
   }
 
-  /// Uploads `range` now. The caller may change or free it afterwards. Unless the back end is
-  /// `cuda`, a copy also stays on the host, for stages that run there.
+  /// Uploads `range` now. The caller may change or free it afterwards. The first job that binds it
+  /// on the host makes a copy there, which stays.
   template <detail::FlatRange R>
   Resident<std::remove_const_t<detail::ElementOf<R>>> resident(R&& range) {
     return Resident<std::remove_const_t<detail::ElementOf<R>>>(

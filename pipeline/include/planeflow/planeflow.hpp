@@ -6,6 +6,7 @@
 #include <planeflow/any_binding.hpp>
 #include <planeflow/bindings.hpp>
 #include <planeflow/chunk.hpp>
+#include <planeflow/columns.hpp>
 #include <planeflow/config.hpp>
 #include <planeflow/dtype.hpp>
 #include <planeflow/elementwise.hpp>

@@ -113,9 +113,9 @@ void HostBackend::prepare(JobState& job, Device* device) {
   job.open_stores(SIZE_MAX);
   job.polled = !job.submitted && job.plan->chunks() == 1 && job.expected_bytes <= smallest_chunk;
   job.report.lanes = lanes_.size();
-  for (const BoundData& binding : job.bindings) {
-    job.report.modes.push_back(binding.place<place::Resident>() ? Report::Mode::resident
-                                                                : Report::Mode::in_place);
+  for (std::size_t index = 0; index < job.bindings.size(); ++index) {
+    const auto mode = job.data[index].packed ? Report::Mode::staged : Report::Mode::in_place;
+    job.report.modes.push_back(job.bindings[index].spec.resident ? Report::Mode::resident : mode);
   }
   job.execution = std::make_unique<HostJob>(*this, job);
 }

@@ -6,7 +6,6 @@
 
 #include "base/clock.hpp"
 #include "base/isolate.hpp"
-#include "jobs/resident.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -49,7 +48,6 @@ void HostChunkRun::timed(Report::Step step, std::size_t bytes, const Work& work)
 
 std::byte* HostChunkRun::gather(std::size_t binding) {
   const BoundData& bound = job_->bindings[binding];
-  if (const auto* resident = bound.place<place::Resident>()) return resident->data->on_host.data();
   const BindingData& data = job_->data[binding];
   const Slice slice = job_->plan->slice(binding, range_);
   if (slice.buffer_bytes() == 0) return nullptr;
@@ -76,14 +74,44 @@ std::byte* HostChunkRun::gather(std::size_t binding) {
   return buffer + slice.own_at();
 }
 
+RawItems HostChunkRun::gather_columns(std::size_t binding) {
+  const BoundData& bound = job_->bindings[binding];
+  const BindingData& data = job_->data[binding];
+  const Slice slice = job_->plan->slice(binding, range_);
+  const ColumnRange columns = job_->plan->columns(binding, range_);
+  RawItems items = job_->plan->items(binding, range_, nullptr);
+  if (columns.count == 0) return items;
+  if (std::byte* in_place = data.is_on_device() ? nullptr : address_of(bound, columns)) {
+    items.data = in_place + slice.lead;
+    items.pitch = bound.row_pitch();
+    return items;
+  }
+
+  copied_.push_back(binding);
+  std::byte* buffer = memory_->arena().take(slice.buffer_bytes());
+  items.data = buffer + slice.own_at();
+  if (!bound.is_read()) return items;
+  timed(job_->spec.input_step, slice.bytes, [&] {
+    disk_use_.measure([&] {
+      column_store(bound, *data.store, columns)
+          ->read(0, {buffer + slice.padding(), slice.bytes_with_edges()});
+    });
+  });
+  return items;
+}
+
 void HostChunkRun::drain(std::size_t binding, const RawItems& items) {
   const BindingData& data = job_->data[binding];
   const Slice slice = job_->plan->slice(binding, range_);
   const auto* bytes = static_cast<const std::byte*>(items.data);
   if (job_->spec.options.check) job_->spec.options.check();
   if (items.appended == nullptr) {
-    timed(Report::Step::drain, slice.bytes,
-          [&] { data.store->write(slice.offset, {bytes, slice.bytes}); });
+    timed(Report::Step::drain, slice.bytes, [&] {
+      const BoundData& bound = job_->bindings[binding];
+      if (!bound.is_columns()) return data.store->write(slice.offset, {bytes, slice.bytes});
+      column_store(bound, *data.store, job_->plan->columns(binding, range_))
+          ->write(0, {bytes, slice.bytes});
+    });
     return;
   }
   timed(Report::Step::drain, *items.appended * job_->bindings[binding].spec.dtype.bytes,
@@ -95,7 +123,9 @@ void HostChunkRun::run(std::size_t lane, std::size_t lanes) {
   std::vector<RawItems> arguments;
   arguments.reserve(job_->bindings.size());
   for (std::size_t binding = 0; binding < job_->bindings.size(); ++binding) {
-    RawItems& items = arguments.emplace_back(job_->plan->items(binding, range_, gather(binding)));
+    RawItems& items = arguments.emplace_back(
+        job_->bindings[binding].is_columns() ? gather_columns(binding)
+                                             : job_->plan->items(binding, range_, gather(binding)));
     if (job_->bindings[binding].spec.role == Role::append) {
       items.appended = new (memory_->arena().take(sizeof(std::size_t))) std::size_t(0);
     }
@@ -125,7 +155,9 @@ void HostChunkRun::run(std::size_t lane, std::size_t lanes) {
 void HostChunkRun::report_to(JobState& job) const {
   for (const Report::Interval& interval : intervals_) job.timeline.add_here(interval);
   job.disk_use.add(disk_use_);
-  for (const std::size_t binding : copied_) job.report.modes[binding] = Report::Mode::staged;
+  for (const std::size_t binding : copied_) {
+    if (!job.bindings[binding].spec.resident) job.report.modes[binding] = Report::Mode::staged;
+  }
 }
 
 }  // namespace planeflow::detail

@@ -27,6 +27,8 @@ class HostChunkRun {
   void timed(Report::Step step, std::size_t bytes, const Work& work);
   /// The address of the binding's first own element, with an input's data in place.
   std::byte* gather(std::size_t binding);
+  /// The same for columns, with all that the stage gets.
+  RawItems gather_columns(std::size_t binding);
   void drain(std::size_t binding, const RawItems& items);
 
   const JobState* job_;

@@ -12,12 +12,32 @@
 namespace planeflow::detail {
 namespace {
 
-/// Each index of the first axis is an item.
-Lengths items_of(const std::vector<std::size_t>& shape) {
+/// Without an `item_length`, each index of the first axis is an item.
+Lengths items_of(const std::string& name, const std::vector<std::size_t>& shape,
+                 std::optional<std::size_t> item_length) {
   std::size_t length = 1;
   for (std::size_t axis = 1; axis < shape.size(); ++axis)
     length = checked_product(length, shape[axis]);
-  return {shape.front(), length};
+  if (!item_length) return {shape.front(), length};
+  const std::size_t size = checked_product(shape.front(), length);
+  if (*item_length == 0 || size % *item_length != 0) {
+    throw Error(Error::Kind::invalid_argument,
+                fmt::format("{} has {} elements, which is no multiple of the item length of {}",
+                            name, size, *item_length));
+  }
+  return {size / *item_length, *item_length};
+}
+
+void require_conversion(const std::string& name, DType held, DType wanted) {
+  const bool holds_complex = held.kind == DType::Kind::complex;
+  const bool converts = holds_complex ? wanted.kind == DType::Kind::complex
+                                      : wanted == dtype_of<float> || wanted == dtype_of<double>;
+  if (converts || held == wanted) return;
+  throw Error(
+      Error::Kind::invalid_data,
+      fmt::format("cannot read {}: it holds {}, not {}, and {}", name, held.name(), wanted.name(),
+                  holds_complex ? "complex numbers are read only as std::complex"
+                                : "only float and double are converted to"));
 }
 
 class NpySource final : public Source {
@@ -38,8 +58,9 @@ class NpySource final : public Source {
 
 class NpySink final : public Sink {
  public:
-  NpySink(const std::filesystem::path& path, DType dtype, const std::vector<std::size_t>& shape)
-      : Sink(dtype, items_of(shape)),
+  NpySink(const std::filesystem::path& path, DType dtype, const std::vector<std::size_t>& shape,
+          const Lengths& items)
+      : Sink(dtype, items),
         writer_(dtype, shape),
         pending_(path, IfExists::replace, writer_.file_bytes()) {
     writer_.write_header(pending_.file());
@@ -61,28 +82,25 @@ class NpySink final : public Sink {
 
 }  // namespace
 
-AnyBinding any_npy_input(const std::string& name, DType dtype) {
-  const std::filesystem::path path = name;
-  auto reader = std::make_unique<const NpyReader>(path);
-  const DType held = reader->header().type;
-  if (dtype != held && dtype != dtype_of<float> && dtype != dtype_of<double>) {
-    throw Error(Error::Kind::invalid_data,
-                fmt::format("cannot read {}: it holds {}, not {}, and only float and double are "
-                            "converted to",
-                            path.string(), held.name(), dtype.name()));
-  }
+AnyBinding any_npy_input(const std::string& name, DType dtype,
+                         std::optional<std::size_t> item_length) {
+  auto reader = std::make_unique<const NpyReader>(name);
+  require_conversion(name, reader->header().type, dtype);
   std::vector<std::size_t> shape = reader->header().shape;
   while (shape.size() < 2) shape.insert(shape.begin(), 1);
-  return input(std::make_shared<NpySource>(std::move(reader), dtype, items_of(shape)));
+  return input(
+      std::make_shared<NpySource>(std::move(reader), dtype, items_of(name, shape, item_length)));
 }
 
 AnyBinding any_npy_output(const std::string& name, DType dtype,
-                          const std::vector<std::size_t>& shape) {
+                          const std::vector<std::size_t>& shape,
+                          std::optional<std::size_t> item_length) {
   const std::filesystem::path path = name;
   make_npy_header(dtype, shape);
+  const Lengths items = items_of(name, shape, item_length);
   // Each job that gets the binding writes a file of its own.
-  const auto open = [=] { return std::make_shared<NpySink>(path, dtype, shape); };
-  return AnyBinding(BindingSpec{Role::output, dtype, items_of(shape), place::ToSink{open}});
+  const auto open = [=] { return std::make_shared<NpySink>(path, dtype, shape, items); };
+  return AnyBinding(BindingSpec{Role::output, dtype, items, place::ToSink{open}});
 }
 
 }  // namespace planeflow::detail

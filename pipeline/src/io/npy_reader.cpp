@@ -5,18 +5,12 @@
 #include <vector>
 
 #include <planeflow/detail/sizes.hpp>
-#include <planeflow/error.hpp>
 #include <planeflow/strided.hpp>
 
 namespace planeflow::detail {
 
 NpyReader::NpyReader(const std::filesystem::path& path)
     : file_(path), header_(read_npy_header(file_)) {
-  if (header_.type.kind == DType::Kind::complex) {
-    throw Error(Error::Kind::invalid_data,
-                "cannot read " + path.string() +
-                    ": it holds complex numbers; save the real part or the magnitude");
-  }
   const auto long_axes = std::ranges::count_if(header_.shape, [](auto axis) { return axis > 1; });
   if (long_axes <= 1) header_.fortran_order = false;
 }

@@ -41,10 +41,15 @@ void JobData::open(const ChunkPlan& plan, Backend backend, bool large, std::size
       feed_ = feed.get();
       data.store = std::move(feed);
       if (binding.spec.inspect) data.store = inspected_store(binding, std::move(data.store));
-    } else if (binding.place<place::Resident>() == nullptr) {
+    } else {
       data.store = open_store(binding, use);
     }
-    if (binding.spec.halo.edge != Edge::zeros) data.edges = edge_store(binding, *data.store, use);
+    data.packed = backend == Backend::host && role == Role::constant &&
+                  (binding.spec.stride || data.is_on_device());
+    if (data.packed) data.store = packed_store(std::move(data.store), binding.layout.total_bytes());
+    if (binding.spec.halo.edge != Edge::zeros && !binding.is_columns()) {
+      data.edges = edge_store(binding, *data.store, use);
+    }
   }
 }
 
@@ -59,10 +64,10 @@ void JobData::forget_before(const ChunkRange& chunk) const {
   for (std::size_t index = 0; index < data_.size(); ++index) {
     const BoundData& binding = (*bindings_)[index];
     const auto& [before, after, edge] = binding.spec.halo;
-    if (!binding.is_read() || edge == Edge::wrap) continue;
+    if (!binding.is_read() || edge == Edge::wrap || binding.is_columns()) continue;
     // The edge after the job is made of its last items, and the one before of its first.
     const std::size_t kept = edge == Edge::zeros ? before : before + after + 1;
-    const std::size_t first = chunk.first - std::min(chunk.first, kept);
+    const std::size_t first = binding.items_before(chunk.first - std::min(chunk.first, kept));
     if (first > 0) data_[index].store->forget_before(binding.layout.offset(first));
   }
 }
@@ -74,11 +79,12 @@ void JobData::commit(std::size_t items, Report& report) const {
     // Tiles are only a way to cut a job, so what is reported is what they were cut from.
     const bool is_tiled = binding.place<place::Regions>() != nullptr;
     if (is_tiled) report.items = binding.whole->layout.count();
+    const std::size_t bytes = binding.layout.offset(binding.items_before(items));
     if (binding.is_read()) {
-      report.input_bytes += std::min(binding.layout.offset(items),
-                                     is_tiled ? binding.whole->layout.total_bytes() : SIZE_MAX);
+      report.input_bytes +=
+          std::min(bytes, is_tiled ? binding.whole->layout.total_bytes() : SIZE_MAX);
     }
-    if (binding.is_written()) report.output_bytes += binding.layout.offset(items);
+    if (binding.is_written()) report.output_bytes += bytes;
     if (binding.spec.role == Role::append)
       report.output_bytes += data_[index].appended().claimed_bytes();
   }

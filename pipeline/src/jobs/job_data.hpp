@@ -18,9 +18,10 @@ struct BindingData {
   Location location{};
   /// Whether it is an output that has never been touched.
   bool fresh = false;
-  /// Null for a resident.
+  /// Whether it is a constant of which a job on the host makes one packed copy for all chunks.
+  bool packed = false;
   std::unique_ptr<Store> store{};
-  /// The halo beyond the job's ends. Null if that is zeros.
+  /// The halo beyond the job's ends. Null if that is zeros, and for columns.
   std::unique_ptr<Store> edges{};
 
   [[nodiscard]] bool is_on_device() const { return location.kind == Location::Kind::device; }

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <utility>
 
 #include <planeflow/detail/checked.hpp>
+#include <planeflow/detail/sizes.hpp>
 
 #include "base/engine_error.hpp"
 
@@ -48,10 +50,13 @@ void check_modifiers(const BindingSpec& spec, Index index) {
   }
   if (spec.halo.edge != Edge::zeros && is_at<place::Endless>(spec)) refuse("has only Edge::zeros");
   if (spec.inspect && spec.role != Role::input) refuse("is inspected, which only an input can be");
+  if (spec.inspect && is_at<place::Columns>(spec)) refuse("cannot be inspected");
   if (!spec.stride) return;
+  if (is_at<place::Columns>(spec)) refuse("has a stride, which belongs on the binding of its rows");
   if (equal == nullptr || !is_at<place::Range>(spec)) {
     refuse("has a stride, which only one range of memory with equal items can have");
-  } else if (*spec.stride < equal->length && spec.role != Role::input) {
+  } else if (*spec.stride < equal->length && spec.role != Role::input &&
+             spec.role != Role::constant) {
     refuse(fmt::format("has a stride of {} below its item length of {}, so its items overlap",
                        *spec.stride, equal->length));
   }
@@ -119,11 +124,49 @@ void check_options(const JobOptions& options) {
   }
 }
 
+/// Checks a binding with a `per` in a job of so many `items`, and makes chunks of whole groups.
+BoundData check_grouped(BindingSpec spec, std::size_t items, bool is_endless, std::size_t index,
+                        JobOptions& options) {
+  const auto refuse = [&](const std::string& fault) { refuse_binding(index, spec, fault); };
+  const std::size_t per = spec.per;
+  if (per == 0) refuse("has per(0)");
+  if (spec.role != Role::output && spec.role != Role::inout) {
+    refuse("has a per, which only an output or an inout can have");
+  }
+  options.multiple_of =
+      checked_product(options.multiple_of / std::gcd(options.multiple_of, per), per);
+  if (options.max_items && *options.max_items < options.multiple_of) {
+    refuse(fmt::format("has per({}), so a chunk needs at least {} items, but max_items is {}", per,
+                       options.multiple_of, *options.max_items));
+  }
+  for (const auto* breaks : {&options.breaks, &options.barriers}) {
+    for (const std::size_t item : *breaks) {
+      if (item >= items || item % per == 0) continue;
+      refuse(fmt::format("has per({}), but a break at item {} would split a group", per, item));
+    }
+  }
+  const std::size_t whole = items / per;
+  const std::optional<std::size_t> count = own_count(spec, index);
+  if (count && is_endless) refuse("has a fixed number of items, but produce_until has none");
+  if (count && *count != whole && *count != divide_up(items, per)) {
+    refuse(fmt::format("has {} items, but per({}) of the job's {} makes {}{}", *count, per, items,
+                       whole,
+                       items % per == 0 ? "" : fmt::format(", or {} with the rest", whole + 1)));
+  }
+  BoundData bound = check_binding(std::move(spec), whole, index);
+  bound.has_partial_group = bound.layout.count() > whole;
+  return bound;
+}
+
 void check_equal_lengths(const std::vector<BoundData>& bindings) {
   const Lengths* model = nullptr;
   for (std::size_t index = 0; index < bindings.size(); ++index) {
     const BoundData& binding = bindings[index];
     if (!binding.is_read() && !binding.is_written()) continue;
+    if (binding.spec.per != 1 || binding.is_columns()) {
+      refuse_binding(index, binding.spec,
+                     "does not suit elementwise, which takes neither columns nor a per");
+    }
     const Lengths& own = binding.layout.lengths();
     if (model == nullptr) model = &own;
     const bool ragged = own.ragged() || model->ragged();
@@ -142,7 +185,9 @@ void check_equal_lengths(const std::vector<BoundData>& bindings) {
 void BindingSpec::set_stride(std::size_t elements, std::size_t count) {
   stride = elements;
   if (const auto* lengths = std::get_if<Lengths>(&items)) {
-    if (!lengths->ragged()) items = EqualItems{count, lengths->longest()};
+    // A constant that was given no item length is plain values.
+    const std::size_t length = role == Role::constant ? 1 : lengths->longest();
+    if (!lengths->ragged()) items = EqualItems{count, length};
   } else {
     std::get<EqualItems>(items).count = count;
   }
@@ -154,8 +199,10 @@ std::string describe_binding(Index index, const BindingSpec& spec) {
   const char* role = roles.at(static_cast<std::size_t>(spec.role));
   if (is_at<place::Function>(spec)) role = spec.role == Role::input ? "produce" : "consume";
   if (is_at<place::Endless>(spec)) role = "produce_until";
-  if (is_at<place::Resident>(spec)) role = "resident";
-  return index ? fmt::format("binding {} ({})", *index + 1, role) : fmt::format("the {}", role);
+  if (spec.resident) role = "resident";
+  const char* cut = is_at<place::Columns>(spec) ? " in columns" : "";
+  return index ? fmt::format("binding {} ({}{})", *index + 1, role, cut)
+               : fmt::format("the {}{}", role, cut);
 }
 
 Lengths lengths_of(const BindingSpec& spec, std::optional<std::size_t> count, Index index) {
@@ -171,6 +218,7 @@ std::size_t count_items(const std::vector<BindingSpec>& bindings) {
   for (std::size_t index = 0; index < bindings.size(); ++index) {
     const Role role = bindings[index].role;
     if (role == Role::constant || role == Role::carry || role == Role::accumulate) continue;
+    if (bindings[index].per != 1) continue;
     const auto count = own_count(bindings[index], index);
     if (count && items && *count != *items) {
       refuse_binding(index, bindings[index],
@@ -191,7 +239,8 @@ std::size_t count_items(const std::vector<BindingSpec>& bindings) {
   }
   if (!items) {
     refuse_argument(
-        "no binding says how many items the job has: add an input or an output, or give the "
+        "no binding says how many items the job has: add an input, or an output without a per, or "
+        "give the "
         "count, as in consume<T>(count, item_length, fn)");
   }
   return *items;
@@ -206,10 +255,12 @@ BoundData check_binding(BindingSpec spec, std::optional<std::size_t> count, Inde
   const auto check_whole = [&](const auto* where) {
     if (where == nullptr) return;
     if (is_at<place::Endless>(*where->whole)) refuse_argument("produce_until cannot be cut up");
+    if (is_at<place::Columns>(*where->whole)) refuse_argument("columns cannot be cut up again");
     bound.whole = std::make_shared<const BoundData>(check_binding(*where->whole, {}, index));
   };
   check_whole(bound.place<place::Regions>());
   check_whole(bound.place<place::Windows>());
+  check_whole(bound.place<place::Columns>());
   check_whole(bound.place<place::Accumulated>());
   check_whole(bound.place<place::AppendedToRange>());
   return bound;
@@ -217,14 +268,17 @@ BoundData check_binding(BindingSpec spec, std::optional<std::size_t> count, Inde
 
 std::vector<BoundData> check_bindings(JobSpec& job, std::size_t items) {
   check_options(job.options);
-  if (std::ranges::any_of(job.bindings, is_at<place::Endless>) &&
-      !(job.options.breaks.empty() && job.options.barriers.empty())) {
+  const bool is_endless = std::ranges::any_of(job.bindings, is_at<place::Endless>);
+  if (is_endless && !(job.options.breaks.empty() && job.options.barriers.empty())) {
     refuse_argument("a job with produce_until can have no breaks or barriers");
   }
   std::vector<BoundData> bindings;
   bindings.reserve(job.bindings.size());
   for (BindingSpec& spec : job.bindings) {
-    bindings.push_back(check_binding(std::move(spec), items, bindings.size()));
+    const std::size_t index = bindings.size();
+    bindings.push_back(spec.per == 1
+                           ? check_binding(std::move(spec), items, index)
+                           : check_grouped(std::move(spec), items, is_endless, index, job.options));
   }
   job.bindings.clear();
   if (job.equal_lengths) check_equal_lengths(bindings);

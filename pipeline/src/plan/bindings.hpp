@@ -16,8 +16,10 @@ namespace planeflow::detail {
 struct BoundData {
   BindingSpec spec;
   Layout layout;
-  /// What its regions or windows are cut from, or the range that its results go to.
+  /// What its regions, windows or columns are cut from, or the range that its results go to.
   std::shared_ptr<const BoundData> whole{};
+  /// Under `per`, whether a last partial group of the job's items has an item.
+  bool has_partial_group = false;
 
   /// Null unless the data is in such a place.
   template <class Where>
@@ -29,7 +31,7 @@ struct BoundData {
   [[nodiscard]] bool is_shared() const {
     return spec.role == Role::constant || spec.role == Role::carry;
   }
-  /// Whether it has an item for each of the job's.
+  /// Whether it is cut into chunks.
   [[nodiscard]] bool has_items() const { return !is_shared() && spec.role != Role::accumulate; }
   /// Whether the job changes the caller's data.
   [[nodiscard]] bool is_changed() const {
@@ -60,6 +62,20 @@ struct BoundData {
            (!spec.inspect || memory() != nullptr);
   }
 
+  [[nodiscard]] bool is_columns() const { return whole && place<place::Columns>() != nullptr; }
+  /// Of columns: the elements from one row to the next in the caller's memory. It is 0 unless the
+  /// rows lie evenly spaced in one range, and do not overlap.
+  [[nodiscard]] std::size_t row_pitch() const {
+    const std::size_t pitch = whole->spec.stride.value_or(layout.count());
+    return whole->place<place::Range>() != nullptr && pitch >= layout.count() ? pitch : 0;
+  }
+
+  /// How many of its own items come before the job's item at which a chunk starts or ends.
+  [[nodiscard]] std::size_t items_before(std::size_t job_item) const {
+    if (spec.per == 1) return job_item;
+    return (job_item + (has_partial_group ? spec.per - 1 : 0)) / spec.per;
+  }
+
   /// Only for a `memory()`.
   [[nodiscard]] std::byte* item_address(std::size_t item) const {
     if (const auto* separate = place<place::Separate>()) return (*separate->items)[item];
@@ -84,7 +100,8 @@ std::size_t count_items(const std::vector<BindingSpec>& bindings);
 BoundData check_binding(BindingSpec spec, std::optional<std::size_t> count,
                         std::optional<std::size_t> index = {});
 
-/// Takes the bindings out of `job`. Throws on any misuse that shows before work starts.
+/// Takes the bindings out of `job`, and raises its `multiple_of` to suit each `per`. Throws on any
+/// misuse that shows before work starts.
 std::vector<BoundData> check_bindings(JobSpec& job, std::size_t items);
 
 }  // namespace planeflow::detail

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include <planeflow/detail/checked.hpp>
@@ -13,6 +14,10 @@ namespace {
 
 /// Each `scratch` call is aligned, so declared scratch gets room for this many of them.
 constexpr std::size_t scratch_calls = 8;
+/// What a copy would move in the time that it takes to start on another row.
+constexpr std::size_t row_cost_bytes = 256;
+/// Chunks of a multiple of so many columns keep their rows aligned to cache lines.
+constexpr std::size_t aligned_columns = 64;
 
 /// The largest n in [1, most] for which `fits(n)`, or 1.
 template <class Fits>
@@ -34,6 +39,13 @@ bool is_even(const BoundData& binding) {
   return !binding.layout.ragged() && !binding.is_cut_on_device();
 }
 
+/// The chunk in the binding's own items.
+ChunkRange own_items(const BoundData& binding, const ChunkRange& chunk) {
+  const std::size_t first = binding.items_before(chunk.first);
+  return {chunk.number, first, binding.items_before(chunk.first + chunk.count) - first,
+          binding.items_before(chunk.job_items)};
+}
+
 }  // namespace
 
 std::size_t overhead_bytes(const std::vector<BoundData>& bindings) {
@@ -45,6 +57,9 @@ std::size_t overhead_bytes(const std::vector<BoundData>& bindings) {
                                   ? 2
                                   : binding.spec.halo.before + binding.spec.halo.after;
     sum = checked_sum(sum, checked_product(items, mean));
+    if (binding.is_columns()) {
+      sum = checked_sum(sum, checked_product(layout.lengths().longest(), row_cost_bytes));
+    }
   }
   return sum;
 }
@@ -56,6 +71,9 @@ ChunkPlan::ChunkPlan(const JobOptions& options, const std::vector<BoundData>& bi
       limits_(std::move(limits)),
       even_(std::ranges::all_of(bindings, is_even)),
       equal_chunks_(even_ && options.breaks.empty() && options.barriers.empty()) {
+  if (std::ranges::any_of(bindings, &BoundData::is_columns)) {
+    preferred_units_ = aligned_columns / std::gcd(aligned_columns, options.multiple_of);
+  }
   // Without a limit there is no need to look at every item.
   const bool limited = limits_.memory_bytes != PlanLimits().memory_bytes;
   const std::size_t smallest = std::max<std::size_t>(limited ? smallest_chunk_memory(items) : 0, 1);
@@ -107,10 +125,11 @@ std::optional<ChunkRange> ChunkPlan::chunk_after(const ChunkRange& previous, std
   };
   std::size_t most = divide_up(left, unit);
   if (options_->max_items && *options_->max_items < left) most = *options_->max_items / unit;
-  return of_units(largest(most, [&](std::size_t units) {
-    return payload(of_units(units)) <= limits_.chunk_bytes &&
-           memory(of_units(units)) <= lane_limit_;
-  }));
+  const std::size_t units = largest(most, [&](std::size_t some) {
+    return payload(of_units(some)) <= limits_.chunk_bytes && memory(of_units(some)) <= lane_limit_;
+  });
+  const bool rounds = units > preferred_units_ && units * unit < left;
+  return of_units(rounds ? round_down(units, preferred_units_) : units);
 }
 
 bool ChunkPlan::is_at_barrier(const ChunkRange& chunk) const {
@@ -123,18 +142,20 @@ Slice ChunkPlan::slice(std::size_t binding, const ChunkRange& chunk) const {
   if (bound.is_shared()) return {.bytes = layout.total_bytes()};
   if (!bound.has_items()) return {chunk.number * layout.total_bytes(), layout.total_bytes()};
   const Halo& halo = bound.spec.halo;
-  const std::size_t end = chunk.first + chunk.count;
-  const std::size_t before = std::min(halo.before, chunk.first);
-  const std::size_t after = std::min(halo.after, chunk.job_items - end);
+  const ChunkRange own = own_items(bound, chunk);
+  const std::size_t end = own.first + own.count;
+  const std::size_t before = std::min(halo.before, own.first);
+  const std::size_t after = std::min(halo.after, own.job_items - end);
   // Item `i` is entry `i + halo.before` of the table.
   const auto between = [&](std::size_t entry, std::size_t entries) {
     return layout.offset_with_halo(entry + entries) - layout.offset_with_halo(entry);
   };
-  return {.offset = layout.offset(chunk.first - before),
-          .bytes = layout.offset(end + after) - layout.offset(chunk.first - before),
-          .edge_before = between(chunk.first, halo.before - before),
+  return {.offset = layout.offset(own.first - before),
+          .bytes = layout.offset(end + after) - layout.offset(own.first - before),
+          .edge_before = between(own.first, halo.before - before),
           .edge_after = between(halo.before + end + after, halo.after - after),
-          .lead = between(chunk.first, halo.before)};
+          .lead = bound.is_columns() ? halo.before * layout.element_bytes()
+                                     : between(own.first, halo.before)};
 }
 
 Slice ChunkPlan::table_slice(std::size_t binding, const ChunkRange& chunk) const {
@@ -142,8 +163,9 @@ Slice ChunkPlan::table_slice(std::size_t binding, const ChunkRange& chunk) const
   const Halo& halo = bound.spec.halo;
   constexpr std::size_t entry = sizeof(std::size_t);
   if (bound.is_cut_on_device()) return {chunk.first * entry, chunk.count * entry};
-  return {.offset = chunk.first * entry,
-          .bytes = (halo.before + chunk.count + 1 + halo.after) * entry,
+  const ChunkRange own = own_items(bound, chunk);
+  return {.offset = own.first * entry,
+          .bytes = (halo.before + own.count + 1 + halo.after) * entry,
           .lead = halo.before * entry};
 }
 
@@ -155,10 +177,24 @@ Slice ChunkPlan::sample_slice(std::size_t binding, const ChunkRange& chunk) cons
   return {begin, last + bound.layout.longest_bytes() - begin};
 }
 
+ColumnRange ChunkPlan::columns(std::size_t binding, const ChunkRange& chunk) const {
+  const BoundData& bound = (*bindings_)[binding];
+  const Halo& halo = bound.spec.halo;
+  const ChunkRange own = own_items(bound, chunk);
+  return {static_cast<std::ptrdiff_t>(own.first - halo.before),
+          halo.before + own.count + halo.after};
+}
+
 RawItems ChunkPlan::items(std::size_t binding, const ChunkRange& chunk, void* data) const {
   const BoundData& bound = (*bindings_)[binding];
-  if (!bound.has_items()) return bound.layout.items(0, 1, data);
-  return bound.layout.items(chunk.first, chunk.count, data);
+  if (!bound.has_items()) {
+    const std::size_t size = bound.layout.lengths().total();
+    return {.data = data, .count = 1, .element_count = size, .item_length = size};
+  }
+  const ChunkRange own = own_items(bound, chunk);
+  RawItems items = bound.layout.items(own.first, own.count, data);
+  if (bound.is_columns()) items.pitch = std::max<std::size_t>(columns(binding, chunk).count, 1);
+  return items;
 }
 
 std::size_t ChunkPlan::payload(const ChunkRange& chunk) const {
@@ -167,7 +203,8 @@ std::size_t ChunkPlan::payload(const ChunkRange& chunk) const {
     if (!binding.has_items()) continue;
     const Layout& layout = binding.layout;
     sum += (binding.spec.role == Role::inout ? 2U : 1U) *
-           (layout.offset(chunk.first + chunk.count) - layout.offset(chunk.first));
+           (layout.offset(binding.items_before(chunk.first + chunk.count)) -
+            layout.offset(binding.items_before(chunk.first)));
   }
   return sum;
 }

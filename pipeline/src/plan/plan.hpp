@@ -10,6 +10,7 @@
 #include <planeflow/detail/sizes.hpp>
 
 #include "plan/bindings.hpp"
+#include "plan/columns.hpp"
 
 namespace planeflow::detail {
 
@@ -23,7 +24,8 @@ struct ChunkRange {
 };
 
 /// What a chunk needs of one binding, in bytes. A buffer for it holds `padding()`, then
-/// `edge_before`, `bytes` from the store's `offset` on, and `edge_after`.
+/// `edge_before`, `bytes` from the store's `offset` on, and `edge_after`. Of columns it
+/// holds as many bytes, but row by row, and `lead` is that of one row.
 struct Slice {
   std::size_t offset = 0;
   std::size_t bytes = 0;
@@ -34,6 +36,7 @@ struct Slice {
   std::size_t lead = 0;
 
   [[nodiscard]] bool has_edge() const { return edge_before + edge_after > 0; }
+  [[nodiscard]] std::size_t bytes_with_edges() const { return edge_before + bytes + edge_after; }
   /// Puts the first own element on an aligned address.
   [[nodiscard]] std::size_t padding() const { return round_up(lead, buffer_alignment) - lead; }
   [[nodiscard]] std::size_t data_at() const { return padding() + edge_before; }
@@ -53,7 +56,8 @@ struct PlanLimits {
   std::vector<bool> in_place{};
 };
 
-/// The bytes that each chunk moves besides its own items: halos and partial results.
+/// The bytes that each chunk moves besides its own items: halos and partial results. Each row of
+/// columns also counts, for what a copy loses on it.
 std::size_t overhead_bytes(const std::vector<BoundData>& bindings);
 
 class ChunkPlan {
@@ -76,7 +80,9 @@ class ChunkPlan {
   [[nodiscard]] Slice table_slice(std::size_t binding, const ChunkRange& chunk) const;
   /// Of the samples from which a chunk's windows are cut.
   [[nodiscard]] Slice sample_slice(std::size_t binding, const ChunkRange& chunk) const;
-  /// What the stage sees of a binding whose first own element is at `data`.
+  /// The columns that a chunk needs, with their halo.
+  [[nodiscard]] ColumnRange columns(std::size_t binding, const ChunkRange& chunk) const;
+  /// What the stage sees of a binding whose first own element is at `data`. Columns are packed.
   [[nodiscard]] RawItems items(std::size_t binding, const ChunkRange& chunk, void* data) const;
   /// Input plus output, without halos.
   [[nodiscard]] std::size_t payload(const ChunkRange& chunk) const;
@@ -100,6 +106,8 @@ class ChunkPlan {
   bool even_;
   /// Whether all chunks but the last are alike.
   bool equal_chunks_;
+  /// A chunk holds a multiple of so many times `multiple_of`, where there is a choice.
+  std::size_t preferred_units_ = 1;
   std::size_t lanes_ = 1;
   std::size_t lane_limit_ = 0;
   std::size_t chunks_ = 0;

@@ -9,13 +9,11 @@
 namespace planeflow::detail {
 namespace {
 
-/// Where a constant, a carry or a resident is on a device.
+/// Where a constant or a carry is on a device.
 std::byte* shared_buffer(const DeviceJob& job, std::size_t binding, std::size_t device) {
   const Route& route = job.routing.routes[binding];
-  if (const auto* resident = job.state.bindings[binding].place<place::Resident>()) {
-    return resident->data->on_devices[device].get();
-  }
-  if (route.in_place != nullptr || job.routing.shared_bytes == 0) return route.in_place;
+  if (route.in_place != nullptr || job.routing.shared_bytes == 0)
+    return job.routing.on_device(route.in_place, device);
   return job.on_devices[device].shared + route.shared_at;
 }
 
@@ -42,7 +40,8 @@ void Issuer::begin(Flight& flight) {
   for (const auto& event : flight.job->after) wait_for(*event);
   if (flight.carries_to) place_shared(flight);
   for (Flight::Buffer& buffer : flight.buffers) {
-    if (buffer.bytes > 0) buffer.data = memory_.arena().take(buffer.bytes);
+    buffer.data = buffer.bytes > 0 ? memory_.arena().take(buffer.bytes)
+                                   : flight.job->routing.on_device(buffer.data, place_.device);
   }
   for (const auto& [buffer, at, bytes] : flight.zeros)
     stream_->zero(flight.buffers[buffer].data + at, bytes);
@@ -92,13 +91,14 @@ void Issuer::enqueue(Operation& operation, bool needs_end) {
 void Issuer::copy(const Operation& operation) {
   const Piece& piece = *operation.piece;
   std::byte* device = operation.flight->buffers[piece.buffer].data + piece.at;
-  const auto enqueue_runs = [&](const Runs& runs) {
+  const auto enqueue_runs = [&](Runs runs) {
     if (operation.step == Report::Step::upload) {
+      runs.data = operation.flight->job->routing.on_device(runs.data, place_.device);
       stream_->upload(device, runs);
     } else {
       stream_->download(runs, device);
     }
-    device += runs.bytes();
+    device += runs.rows * (runs.width + runs.gap);
   };
   if (piece.needs_slot()) {
     enqueue_runs({piece.slot, piece.bytes});
@@ -119,6 +119,7 @@ void Issuer::launch(Operation& operation) {
     std::byte* own = bound.is_shared() ? shared_buffer(*flight.job, binding, place_.device)
                                        : data_of(binding) + argument.own_at;
     RawItems& items = arguments.emplace_back(state.plan->items(binding, flight.range, own));
+    if (argument.pitch > 0) items.pitch = argument.pitch;
     if (argument.count) items.appended = reinterpret_cast<std::size_t*>(data_of(*argument.count));
     if (!argument.table) continue;
     const auto* table =

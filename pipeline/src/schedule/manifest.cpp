@@ -30,14 +30,15 @@ Manifest::Manifest(const JobState& job_state, const Routing& routing, std::size_
     const Route& route = routing.routes[binding];
     if (bound.is_shared()) {
       buffers[binding].data = route.in_place;
-      if (!carries_to || route.in_place != nullptr || route.mode == Report::Mode::resident)
-        continue;
+      if (!carries_to || route.in_place != nullptr) continue;
       add_pieces(uploads, {way_of(route), state->data[binding].store.get(), 0,
                            bound.layout.total_bytes(), binding});
     } else if (bound.spec.role == Role::accumulate) {
       add_partial_result(binding);
     } else if (bound.is_cut_on_device()) {
       add_windows(binding);
+    } else if (bound.is_columns()) {
+      add_columns(binding);
     } else {
       add_items(binding);
     }
@@ -151,6 +152,53 @@ void Manifest::add_windows(std::size_t binding) {
   }
   if (state->bindings[binding].spec.inspect && !routing_->routes[binding].is_device_memory()) {
     add_pieces(uploads, {Way::inspected, &windows, own.offset, own.bytes});
+  }
+}
+
+void Manifest::add_columns(std::size_t binding) {
+  const BoundData& bound = state->bindings[binding];
+  const Route& route = routing_->routes[binding];
+  const Slice slice = state->plan->slice(binding, range);
+  const ColumnRange columns = state->plan->columns(binding, range);
+  if (std::byte* in_place = route.is_local ? address_of(bound, columns) : nullptr) {
+    buffers[binding].data = in_place;
+    arguments[binding] = {.own_at = slice.lead, .pitch = bound.row_pitch()};
+    return;
+  }
+  buffers[binding].bytes = slice.buffer_bytes();
+  arguments[binding].own_at = slice.own_at();
+  Way way = way_of(route);
+  if (slice.has_edge() && way == Way::direct) {
+    // Any edge but zeros may be many separate columns, so from the host it is staged.
+    if (route.is_device_memory() || bound.spec.halo.edge == Edge::zeros) {
+      return add_columns_around_edges(binding, columns, slice);
+    }
+    way = Way::staged;
+  }
+  column_stores_.push_back(
+      column_store(bound, *state->data[binding].store, columns, {.largest_copy = piece_bytes_}));
+  const Piece all{
+      way, column_stores_.back().get(), 0, slice.bytes_with_edges(), binding, slice.padding()};
+  if (bound.is_read()) add_pieces(uploads, all);
+  if (bound.is_written()) add_pieces(downloads, all);
+}
+
+void Manifest::add_columns_around_edges(std::size_t binding, const ColumnRange& columns,
+                                        const Slice& slice) {
+  const BoundData& bound = state->bindings[binding];
+  const std::size_t element = bound.spec.dtype.bytes;
+  if (bound.spec.halo.edge == Edge::zeros) zeros.push_back({binding, 0, slice.buffer_bytes()});
+  for (std::size_t done = 0; done < columns.count;) {
+    const auto [first, count] = stored_columns(
+        bound, {columns.first + static_cast<std::ptrdiff_t>(done), columns.count - done});
+    if (first) {
+      column_stores_.push_back(column_store(bound, *state->data[binding].store,
+                                            {static_cast<std::ptrdiff_t>(*first), count}, {},
+                                            (columns.count - count) * element));
+      uploads.push_back({Way::direct, column_stores_.back().get(), 0, bound.layout.offset(count),
+                         binding, slice.padding() + done * element});
+    }
+    done += count;
   }
 }
 

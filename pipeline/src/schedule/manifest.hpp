@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -24,6 +25,8 @@ struct Manifest {
     /// Of the first own element, and of that item's entry in the table.
     std::size_t own_at = 0;
     std::size_t table_at = 0;
+    /// Of columns that are used where they lie, in elements. Else 0.
+    std::size_t pitch = 0;
     std::optional<std::size_t> table{};
     std::optional<std::size_t> samples{};
     std::optional<std::size_t> count{};
@@ -60,6 +63,10 @@ struct Manifest {
   void add_pieces(Pieces& pieces, Piece whole) const;
   void add_items(std::size_t binding);
   void add_windows(std::size_t binding);
+  void add_columns(std::size_t binding);
+  /// Copies the parts of `columns` that the matrix has, each straight into its place in the rows.
+  void add_columns_around_edges(std::size_t binding, const ColumnRange& columns,
+                                const Slice& slice);
   void add_edges(std::size_t binding, const Slice& slice);
   void add_partial_result(std::size_t binding);
   /// Where this slice of `store` lies packed on the job's own GPU; or else null, after its uploads
@@ -68,6 +75,8 @@ struct Manifest {
 
   const Routing* routing_;
   std::size_t piece_bytes_;
+  /// The stores that hold this chunk's columns alone.
+  std::vector<std::unique_ptr<Store>> column_stores_;
 };
 
 }  // namespace planeflow::detail

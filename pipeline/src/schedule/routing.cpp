@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "jobs/resident.hpp"
+
 namespace planeflow::detail {
 namespace {
 
@@ -43,6 +45,9 @@ class TableStore final : public Store {
 /// Whether a chunk of this memory takes only a few wide copies.
 bool takes_few_copies(const BoundData& binding) {
   const Layout& layout = binding.layout;
+  if (binding.is_columns()) {
+    return binding.row_pitch() > 0 && binding.whole->layout.longest_bytes() >= narrowest_direct_row;
+  }
   if (binding.whole) {
     const bool as_whole = binding.is_cut_on_device() || binding.spec.role == Role::append;
     const auto* regions = binding.place<place::Regions>();
@@ -57,7 +62,8 @@ bool takes_few_copies(const BoundData& binding) {
 std::vector<std::size_t> choose_devices(const JobState& job,
                                         const std::vector<std::shared_ptr<Device>>& devices) {
   for (std::size_t index = 0; index < job.bindings.size(); ++index) {
-    if (!job.data[index].is_on_device() || job.spec.keep) continue;
+    if (!job.data[index].is_on_device() || job.spec.keep || job.bindings[index].spec.resident)
+      continue;
     const auto owner = std::ranges::find(devices, job.data[index].location.device, &Device::number);
     if (owner != devices.end()) return {static_cast<std::size_t>(owner - devices.begin())};
   }
@@ -67,10 +73,12 @@ std::vector<std::size_t> choose_devices(const JobState& job,
 }
 
 Route route_on_device(const BoundData& binding, bool is_local) {
-  const bool in_place = is_local && binding.is_contiguous();
+  const bool in_place =
+      is_local && (binding.is_columns() ? binding.row_pitch() > 0 : binding.is_contiguous());
   return {.mode = in_place ? Mode::in_place : Mode::device_copy,
           .is_local = is_local && binding.spec.role != Role::append,
-          .in_place = in_place && binding.spec.halo.empty() ? binding.item_address(0) : nullptr};
+          .in_place =
+              in_place && binding.spec.halo.empty() ? binding.memory()->item_address(0) : nullptr};
 }
 
 Route route_on_host(const BoundData& binding, const Location& location, bool is_registered,
@@ -97,11 +105,12 @@ Routing::Routing(JobState& job, const std::vector<std::shared_ptr<Device>>& all_
     const BoundData* memory = binding.memory();
     const Location& location = job.data[index].location;
     Route& route = routes[index];
-    if (binding.place<place::Resident>() != nullptr) {
-      route.mode = Mode::resident;
-    } else if (memory == nullptr || memory->layout.total_bytes() == 0 ||
-               binding.spec.role == Role::accumulate) {
+    if (memory == nullptr || memory->layout.total_bytes() == 0 ||
+        binding.spec.role == Role::accumulate) {
       route.mode = Mode::staged;
+    } else if (binding.spec.resident) {
+      route = route_on_device(binding, true);
+      if (all_devices.size() > 1) residents_.push_back(binding.spec.resident.get());
     } else if (job.data[index].is_on_device()) {
       const bool is_local = devices.size() == 1 && location.device == device.number();
       route = route_on_device(binding, is_local && !job.spec.keep);
@@ -119,13 +128,13 @@ Routing::Routing(JobState& job, const std::vector<std::shared_ptr<Device>>& all_
       job.report.registered_bytes = job.report.registered_bytes.value_or(0) + (share ? bytes : 0);
       route = route_on_host(binding, found, share != nullptr, transfer);
     }
-    job.report.modes.push_back(route.mode);
+    job.report.modes.push_back(binding.spec.resident ? Mode::resident : route.mode);
 
     if (binding.layout.ragged() || binding.is_cut_on_device()) {
       route.table = std::make_unique<TableStore>(binding);
     }
     const std::size_t bytes = binding.layout.total_bytes();
-    if (binding.is_shared() && route.mode != Mode::resident && route.in_place == nullptr) {
+    if (binding.is_shared() && route.in_place == nullptr) {
       route.shared_at =
           std::exchange(shared_bytes, shared_bytes + round_up(bytes, buffer_alignment));
     }
@@ -136,6 +145,14 @@ Routing::Routing(JobState& job, const std::vector<std::shared_ptr<Device>>& all_
     const bool is_small_constant = binding.is_shared() && bytes <= largest_small_constant;
     is_direct = is_direct && !route.table && (!host_copies || is_small_constant);
   }
+}
+
+std::byte* Routing::on_device(std::byte* address, std::size_t device) const {
+  for (const ResidentData* resident : residents_) {
+    if (!resident->holds(address)) continue;
+    return resident->on_devices[device].get() + (address - resident->on_devices.front().get());
+  }
+  return address;
 }
 
 }  // namespace planeflow::detail

@@ -14,7 +14,7 @@ namespace planeflow::detail {
 /// How one binding's data reaches the stage.
 struct Route {
   Report::Mode mode = Report::Mode::staged;
-  /// Whether it lies on the job's own GPU, so that what is packed there needs no copy.
+  /// Whether it lies on each GPU of the job, so that what is packed there needs no copy.
   bool is_local = false;
   /// Where kernels reach all of it, if no chunk ever needs a copy.
   std::byte* in_place = nullptr;
@@ -35,6 +35,9 @@ struct Routing {
   Routing(JobState& job, const std::vector<std::shared_ptr<Device>>& all_devices, Transfer transfer,
           Pins& pins);
 
+  /// An address of the job's data as `device` reaches it, which has its own copy of a resident.
+  [[nodiscard]] std::byte* on_device(std::byte* address, std::size_t device) const;
+
   /// Indices into the pipeline's. A job stays on the GPU that has its memory, or its carry.
   std::vector<std::size_t> devices;
   std::vector<Route> routes;
@@ -49,6 +52,8 @@ struct Routing {
 
  private:
   std::vector<std::shared_ptr<void>> registrations_;
+  /// Empty unless the pipeline has several devices.
+  std::vector<const ResidentData*> residents_;
 };
 
 }  // namespace planeflow::detail

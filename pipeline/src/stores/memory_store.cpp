@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <cstdint>
+#include <mutex>
+#include <utility>
 
 #include <planeflow/detail/sizes.hpp>
+#include <planeflow/memory.hpp>
 
 #include "base/pages.hpp"
 #include "stores/copy.hpp"
@@ -89,7 +92,33 @@ class MemoryStore final : public Store {
   Destination memory_;
 };
 
+class PackedStore final : public Store {
+ public:
+  PackedStore(std::unique_ptr<Store> inner, std::size_t bytes)
+      : inner_(std::move(inner)), bytes_(bytes) {}
+
+  [[nodiscard]] std::byte* address(std::size_t offset, std::size_t /*bytes*/) const override {
+    const std::scoped_lock lock(mutex_);
+    if (copy_.empty()) {
+      HostArray<std::byte> copy(bytes_);
+      inner_->read(0, copy);
+      copy_ = std::move(copy);
+    }
+    return copy_.data() + offset;
+  }
+
+ private:
+  std::unique_ptr<Store> inner_;
+  std::size_t bytes_;
+  mutable std::mutex mutex_;
+  mutable HostArray<std::byte> copy_;
+};
+
 }  // namespace
+
+std::unique_ptr<Store> packed_store(std::unique_ptr<Store> inner, std::size_t bytes) {
+  return std::make_unique<PackedStore>(std::move(inner), bytes);
+}
 
 std::unique_ptr<Store> memory_store(const BoundData& binding, StoreUse use) {
   return std::make_unique<MemoryStore>(binding, use);

@@ -60,6 +60,11 @@ std::unique_ptr<Store> open_place(const BoundData& binding, StoreUse use) {
     return use.device != nullptr ? device_store(std::move(memory), *use.device) : std::move(memory);
   }
   use.each_item_once = false;
+  if (binding.is_columns()) {
+    // A page holds the columns of many chunks, so only the first of them finds it fresh.
+    use.fresh = false;
+    return open_store(*binding.whole, use);
+  }
   return region_store(binding, open_store(*binding.whole, use), use);
 }
 

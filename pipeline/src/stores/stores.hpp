@@ -10,6 +10,7 @@
 
 #include "device/device.hpp"
 #include "plan/bindings.hpp"
+#include "plan/columns.hpp"
 #include "stores/store.hpp"
 
 namespace planeflow::detail {
@@ -35,8 +36,8 @@ struct StoreUse {
   }
 };
 
-/// The store of an input, output, inout, constant or carry. It refers to `binding`, as all below do
-/// to their arguments.
+/// The store of an input, output, inout, constant or carry. That of columns is their matrix's. It
+/// refers to `binding`, as all below do to their arguments.
 std::unique_ptr<Store> open_store(const BoundData& binding, StoreUse use);
 
 /// The caller's memory: contiguous, strided or separate.
@@ -46,6 +47,13 @@ std::unique_ptr<Store> sink_store(std::shared_ptr<Sink> sink, StoreUse use);
 /// The regions or windows of `binding.whole`, whose store is `whole`.
 std::unique_ptr<Store> region_store(const BoundData& binding, std::shared_ptr<Store> whole,
                                     StoreUse use);
+/// Some `columns` of `binding`, whose store is `matrix`, packed row after row. Beyond the matrix's
+/// ends they can only be read. Its runs have this `gap`.
+std::unique_ptr<Store> column_store(const BoundData& binding, Store& matrix,
+                                    const ColumnRange& columns, const StoreUse& use = {},
+                                    std::size_t gap = 0);
+/// All `bytes` of `inner` in one piece of host memory, into which its first `address` reads them.
+std::unique_ptr<Store> packed_store(std::unique_ptr<Store> inner, std::size_t bytes);
 /// Shows what is read from `inner` to the binding's inspector.
 std::unique_ptr<Store> inspected_store(const BoundData& binding, std::unique_ptr<Store> inner);
 

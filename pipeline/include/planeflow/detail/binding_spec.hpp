@@ -82,11 +82,6 @@ struct Function {
   std::function<void(std::size_t first, const RawItems&)> call;
 };
 
-/// On the devices since before the job.
-struct Resident {
-  std::shared_ptr<ResidentData> data;
-};
-
 /// The elements are those of `list` in `whole`, one region after another.
 struct Regions {
   std::shared_ptr<const BindingSpec> whole;
@@ -101,6 +96,11 @@ struct Windows {
   std::function<std::size_t(std::size_t item)> start;
   /// Whether it is fewer bytes to send `whole` than the windows.
   bool overlap = false;
+};
+
+/// Item `i` is element `i` of each item of `whole`. A chunk holds them row by row.
+struct Columns {
+  std::shared_ptr<const BindingSpec> whole;
 };
 
 /// The function of `produce_until`.
@@ -151,6 +151,11 @@ struct BindingSpec {
   Halo halo{};
   bool in_order = false;
   Inspector inspect{};
+  /// The job's items for each of its own.
+  std::size_t per = 1;
+
+  /// Set if the memory is a resident's, which it keeps alive.
+  std::shared_ptr<ResidentData> resident{};
 
   /// Null if the data is elsewhere.
   template <class Where>

@@ -9,7 +9,7 @@
 
 namespace planeflow::detail {
 
-/// Reads any stretch of a .npy file of real numbers as if it were little-endian and in C order.
+/// Reads any stretch of a .npy file as if it were little-endian and in C order.
 /// Any number of threads may read at once.
 class NpyReader {
  public:
@@ -17,7 +17,7 @@ class NpyReader {
 
   [[nodiscard]] const NpyHeader& header() const { return header_; }
 
-  /// Reads elements from `first` on. `type` is float32, float64 or the file's own.
+  /// Reads elements from `first` on. `type` is one that `SampleConverter` makes of the file's.
   void read(std::size_t first, DType type, std::span<std::byte> to) const;
 
  private:
