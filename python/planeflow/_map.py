@@ -2,6 +2,7 @@
 
 import importlib.util
 import math
+import operator
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -28,6 +29,8 @@ REDUCED_TYPES = ("float32", "float64", "int64")
 class Layout(NamedTuple):
     shape: Shape
     dtype: str
+    # The inputs' items for each of its own.
+    per: int = 1
 
     @staticmethod
     def of(array: Array) -> "Layout":
@@ -38,6 +41,11 @@ class Layout(NamedTuple):
 
     def lengths(self) -> _core.Lengths:
         return _core.Lengths(self.shape[0], math.prod(self.shape[1:]))
+
+    def items_for(self, count: int, total: int) -> int:
+        """Its own items in a chunk that has `count` of the inputs' `total`."""
+        has_partial_group = self.shape[0] > total // self.per
+        return -(-count // self.per) if has_partial_group else count // self.per
 
     def item_bytes(self) -> int:
         return math.prod(self.shape[1:]) * np.dtype(self.dtype).itemsize
@@ -102,6 +110,15 @@ class Stage:
 
     def _run(self, count: int, addresses: list[int], gpu: int | None) -> None:
         library, (before, after) = self._library, self._halo
+        shapes = [layout.shape for layout in self._outputs]
+        if not self._reduces:
+            total = self._inputs[0].shape[0]
+            shapes = [(out.items_for(count, total), *out.shape[1:]) for out in self._outputs]
+            # The function does not see a last partial group that no out has room for.
+            used = (shape[0] * out.per for shape, out in zip(shapes, self._outputs, strict=True))
+            count = min(count, max(used))
+            if count == 0:
+                return
         chunks = []
         for layout, address in zip(self._inputs, addresses, strict=False):
             shape = (before + count + after, *layout.shape[1:])
@@ -114,16 +131,16 @@ class Stage:
             raise TypeError(
                 f"the function must return an array for each of {len(self._outputs)} out"
             )
-        for result, layout, address in zip(
-            results, self._outputs, addresses[len(chunks) :], strict=True
+        for result, layout, shape, address in zip(
+            results, self._outputs, shapes, addresses[len(chunks) :], strict=True
         ):
-            shape = layout.shape if self._reduces else (count, *layout.shape[1:])
             if tuple(np.shape(result)) != shape:
                 raise ValueError(
                     f"the function has returned the shape {tuple(np.shape(result))} for a chunk of "
                     f"{count} items, and out needs {shape}"
                 )
-            library.assign(library.view(address, shape, layout.dtype, gpu), result)
+            if 0 not in shape:
+                library.assign(library.view(address, shape, layout.dtype, gpu), result)
 
 
 def stage_place(places: Sequence[Place], like: str | None, device: Any) -> Place:
@@ -150,16 +167,34 @@ def check_layouts(inputs: list[Layout], outputs: list[Layout], reduce: str | Non
             raise ValueError(f"reduce is {reduce!r}; allowed: {', '.join(REDUCTIONS)}")
         if any(layout.dtype not in REDUCED_TYPES for layout in outputs):
             raise TypeError(f"the out of a reduction must be of {', '.join(REDUCED_TYPES)}")
-    cut = inputs if reduce else inputs + outputs
+        if any(layout.per != 1 for layout in outputs):
+            raise ValueError("a reduction has no per")
+    cut = inputs if reduce else inputs + [layout for layout in outputs if layout.per == 1]
     if any(not layout.shape or layout.shape[0] != cut[0].shape[0] for layout in cut):
         shapes = ", ".join(str(layout.shape) for layout in cut)
         raise ValueError(f"the arrays must share their first axis, and their shapes are {shapes}")
+    total = inputs[0].shape[0]
+    for layout in outputs:
+        allowed = sorted({total // layout.per, -(-total // layout.per)})
+        if layout.per != 1 and (not layout.shape or layout.shape[0] not in allowed):
+            raise ValueError(
+                f"per={layout.per} of {total} items makes {' or '.join(str(n) for n in allowed)}, "
+                f"and out has the shape {layout.shape}"
+            )
+
+
+def output_layouts(outs: Sequence[Array], per: int | Sequence[int]) -> list[Layout]:
+    groups = per if isinstance(per, Sequence) else [per] * len(outs)
+    if len(groups) != len(outs) or any(operator.index(items) < 1 for items in groups):
+        raise ValueError(f"per is {per!r}; it is a number from 1 up, or one for each out")
+    return [Layout.of(out)._replace(per=int(n)) for out, n in zip(outs, groups, strict=True)]
 
 
 def map(
     function: Callable[..., Any],
     *arrays: Any,
     out: Out,
+    per: int | Sequence[int] = 1,
     halo: int | tuple[int, int] = 0,
     edge: Literal["zeros", "nearest", "reflect", "wrap"] = "zeros",
     reduce: Literal["sum", "min", "max"] | None = None,
@@ -176,6 +211,8 @@ def map(
 
     Args:
         out: The array to fill and to return, or a tuple of them.
+        per: `out` has one item for every so many of the inputs, or a number for each out. A last
+            partial group has an item only if `out` has room for it.
         halo: Each input chunk also has so many items before and after its own, or (before, after).
         edge: What a halo holds beyond the arrays' ends. The last two are as in `numpy.pad`.
         reduce: `function` returns a partial result of the whole shape of `out`, and those are
@@ -193,7 +230,7 @@ def map(
         raise ValueError(f"edge is {edge!r}; allowed: {', '.join(EDGES)}")
     inputs = [as_array(array) for array in arrays]
     outs: tuple[Array, ...] = out if isinstance(out, tuple) else (out,)
-    read, written = [Layout.of(x) for x in inputs], [Layout.of(x) for x in outs]
+    read, written = [Layout.of(x) for x in inputs], output_layouts(outs, per)
     check_layouts(read, written, reduce)
     places = [place_of(array) for array in (*inputs, *outs)]
     place = stage_place(places, like, device)
@@ -213,12 +250,11 @@ def map(
             bindings.append(binding.halo(before, after, EDGES.index(edge)))
         outputs = [GivenArray(array, stream, inputs) for array in outs]
         for output, layout in zip(outputs, written, strict=True):
+            address, dtype = output.address, layout.dtype
             bindings.append(
-                _core.Binding.reduction(
-                    output.address, layout.dtype, math.prod(layout.shape), reduce
-                )
+                _core.Binding.reduction(address, dtype, math.prod(layout.shape), reduce)
                 if reduce
-                else _core.Binding.output(output.address, layout.dtype, layout.lengths())
+                else _core.Binding.output(address, dtype, layout.lengths()).per(layout.per)
             )
         native = pipeline_for(pipeline, place.gpu)._native()
         try:

@@ -138,6 +138,7 @@ void add_bindings(nb::module_& core) {
       .def("as_pcm", as_pcm)
       .def("halo", [](const AnyBinding& self, std::size_t before, std::size_t after,
                       int edge) { return self.halo(before, after, static_cast<Edge>(edge)); })
+      .def("per", &AnyBinding::per)
       .def("extent", [](const AnyBinding& self) {
         const Lengths lengths = self.lengths();
         return std::tuple(lengths.total(), lengths.longest());

@@ -37,6 +37,37 @@ class MapCases:
             self.map(lambda x: x[:-3] - 2 * x[3:], signal, out=out, halo=(2, 1), edge=edge)
             self.assert_close(out, padded[:-3] - 2 * padded[3:])
 
+    def test_per_gives_an_item_for_each_group_and_out_decides_on_the_last_partial_one(self):
+        for count in (2, 30, 31, 35):
+            signal = noise(count, 2)
+            whole = count // 3 * 3
+            means, kept = np.empty((count // 3, 2), "f4"), np.empty_like(signal[::3])
+            self.map(lambda x: x.reshape(-1, 3, 2).mean(1), signal, out=means, per=3)
+            np.testing.assert_allclose(means, signal[:whole].reshape(-1, 3, 2).mean(1), atol=1e-6)
+            self.map(lambda x: x[::3], signal, out=kept, per=3)
+            np.testing.assert_array_equal(kept, signal[::3])
+            self.map(lambda x: x[3::3], signal, out=means, per=3, halo=(0, 1))
+            padded = np.pad(signal, [(0, 1), (0, 0)])
+            np.testing.assert_array_equal(means, padded[3 : whole + 1 : 3])
+
+    def test_each_out_may_have_a_per_of_its_own(self):
+        signal = noise(25)
+        outs = np.empty(25, "f4"), np.empty(13, "f4"), np.empty(8, "f4")
+        self.map(lambda x: (x, x[::2], x[2::3]), signal, out=outs, per=(1, 2, 3))
+        for out, expected in zip(outs, (signal, signal[::2], signal[2::3]), strict=True):
+            np.testing.assert_array_equal(out, expected)
+
+    def test_a_per_that_does_not_suit_is_refused(self):
+        signal, out = noise(25), np.empty(3, "f4")
+        for message, options in {
+            "makes 8 or 9": {"per": 3},
+            "from 1 up": {"per": 0},
+            "one for each out": {"per": (10, 10)},
+            "max_items is 7": {"per": 10},
+            "reduction": {"per": 10, "reduce": "sum"},
+        }.items():
+            self.assertRaisesRegex(ValueError, message, self.map, abs, signal, out=out, **options)
+
     def test_reductions(self):
         data = noise(60, 3) + 2
         gram = self.map(
