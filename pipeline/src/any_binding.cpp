@@ -170,12 +170,12 @@ Lengths AnyBinding::lengths(std::optional<std::size_t> count) const {
 AnyBinding AnyBinding::cut(const Lengths& lengths) const {
   if (!is_flat()) refuse_argument(describe_binding({}, spec_) + " has been cut into items already");
   AnyBinding result = *this;
-  auto& range = std::any_cast<detail::place::Range&>(result.spec_.place);
+  const auto& range = *spec_.at<detail::place::Range>();
   if (lengths.total() != range.capacity) {
     refuse_argument(fmt::format("{} items have {} elements, but {} holds {}", lengths.count(),
                                 lengths.total(), describe_binding({}, spec_), *range.capacity));
   }
-  range.flat = false;
+  result.spec_.place = detail::place::Range{range.base, range.capacity};
   result.spec_.items = lengths;
   return result;
 }

@@ -30,16 +30,17 @@ double computing_seconds(const Report& report) {
 
 /// Moves a binding of a resident, and what it is cut from, to another copy of that.
 void rebase(BindingSpec& spec, std::byte* copy) {
-  const auto rebase_whole = [&](auto* where) {
-    if (where == nullptr) return;
-    BindingSpec whole = *where->whole;
+  const auto rebase_whole = [&](auto where) {
+    BindingSpec whole = *where.whole;
     rebase(whole, copy);
-    where->whole = std::make_shared<const BindingSpec>(std::move(whole));
+    where.whole = std::make_shared<const BindingSpec>(std::move(whole));
+    spec.place = std::move(where);
   };
-  if (auto* range = std::any_cast<place::Range>(&spec.place)) range->base = copy;
-  rebase_whole(std::any_cast<place::Regions>(&spec.place));
-  rebase_whole(std::any_cast<place::Windows>(&spec.place));
-  rebase_whole(std::any_cast<place::Columns>(&spec.place));
+  if (const auto* regions = spec.at<place::Regions>()) return rebase_whole(*regions);
+  if (const auto* windows = spec.at<place::Windows>()) return rebase_whole(*windows);
+  if (const auto* columns = spec.at<place::Columns>()) return rebase_whole(*columns);
+  const place::Range& range = *spec.at<place::Range>();
+  spec.place = place::Range{copy, range.capacity, range.flat};
 }
 
 }  // namespace
@@ -47,7 +48,8 @@ void rebase(BindingSpec& spec, std::byte* copy) {
 BindingSpec resident_items(BindingSpec resident, std::optional<std::size_t> item_length) {
   resident.role = Role::input;
   resident.items = EqualItems{std::nullopt, item_length.value_or(1)};
-  std::any_cast<place::Range&>(resident.place).flat = !item_length;
+  const place::Range& range = *resident.at<place::Range>();
+  resident.place = place::Range{range.base, range.capacity, !item_length};
   return resident;
 }
 

@@ -154,6 +154,10 @@ auto bind_ranges(R&& range) {
   }
   const auto pointers = std::make_shared<std::vector<std::byte*>>();
   std::vector<std::size_t> lengths;
+  if constexpr (std::ranges::sized_range<R>) {
+    pointers->reserve(std::ranges::size(range));
+    lengths.reserve(pointers->capacity());
+  }
   for (auto&& item : range) {
     const auto memory = memory_of(item);
     pointers->push_back(as_bytes(memory.data()));

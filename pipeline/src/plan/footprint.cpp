@@ -10,14 +10,43 @@
 
 namespace planeflow::detail {
 
+namespace {
+
+/// Sorts by `begin`. Separate items mostly come in a few long ascending runs, which this merges.
+template <class Extent>
+void sort_extents(std::vector<Extent>& extents) {
+  const auto is_before = [](const Extent& a, const Extent& b) { return a.begin < b.begin; };
+  const auto run_end = [&](auto first) {
+    return std::is_sorted_until(first, extents.end(), is_before);
+  };
+  while (run_end(extents.begin()) != extents.end()) {
+    for (auto first = extents.begin(); first != extents.end();) {
+      const auto middle = run_end(first);
+      const auto end = run_end(middle);
+      std::inplace_merge(std::exchange(first, end), middle, end, is_before);
+    }
+  }
+}
+
+/// Calls `visit(begin, end)` for each separate item that is not empty.
+template <class Use, class Visit>
+void for_each_item(const Use& use, const Visit& visit) {
+  for (std::size_t item = 0; item < use.lengths.count(); ++item) {
+    const auto begin = reinterpret_cast<std::uintptr_t>((*use.items)[item]);
+    if (use.lengths[item] > 0) visit(begin, begin + use.lengths[item] * use.element_bytes);
+  }
+}
+
+}  // namespace
+
 Footprint::Footprint(const std::vector<BoundData>& bindings) {
   uses_.reserve(bindings.size());
-  for (const BoundData& binding : bindings) add(binding);
-  // Separate items mostly come in long ascending runs, on which merging is quick.
-  if (!std::ranges::is_sorted(extents_, {}, &Extent::begin)) {
-    std::ranges::stable_sort(extents_, {}, &Extent::begin);
-  }
-  if (find_overlap(extents_).first == nullptr) return;
+  extents_.reserve(bindings.size());
+  bool items_are_apart = true;
+  for (const BoundData& binding : bindings) items_are_apart = add(binding) && items_are_apart;
+  std::ranges::sort(extents_, {},
+                    [](const Extent& each) { return std::pair(each.begin, each.binding); });
+  if (items_are_apart && find_overlap(extents_).first == nullptr) return;
   const Extents items = exact();
   const auto [written, other] = find_overlap(items);
   if (written == nullptr) return;
@@ -30,7 +59,7 @@ Footprint::Footprint(const std::vector<BoundData>& bindings) {
                               describe_binding(other->binding, bindings[other->binding].spec)));
 }
 
-void Footprint::add(const BoundData& binding) {
+bool Footprint::add(const BoundData& binding) {
   const std::size_t index = uses_.size();
   Use& use =
       uses_.emplace_back(Use{binding.is_read() || binding.is_shared(), binding.is_changed()});
@@ -45,33 +74,47 @@ void Footprint::add(const BoundData& binding) {
     add_extent(appended->elements.data(), appended->elements.data() + appended->elements.size());
   }
   const BoundData* memory = binding.memory();
-  if (memory == nullptr || memory->layout.count() == 0) return;
+  if (memory == nullptr || memory->layout.count() == 0) return true;
   const Layout& layout = memory->layout;
-  const auto add_items = [&](std::size_t first, std::size_t last) {
-    add_extent(memory->item_address(first), memory->item_address(last) + layout.item_bytes(last));
-  };
-  if (memory->place<place::Range>() != nullptr) {
-    add_items(0, layout.count() - 1);
-    use.width = layout.longest_bytes();
-    use.pitch = memory->spec.stride.value_or(0) * layout.element_bytes();
-  } else {
-    for (std::size_t item = 0; item < layout.count(); ++item) add_items(item, item);
+  if (const auto* separate = memory->place<place::Separate>()) {
+    use.items = separate->items;
+    use.lengths = layout.lengths();
+    use.element_bytes = layout.element_bytes();
+    Extent hull{UINTPTR_MAX, 0, index};
+    bool ascends = true;
+    for_each_item(use, [&](std::uintptr_t begin, std::uintptr_t end) {
+      ascends = ascends && begin >= hull.end;
+      hull = {std::min(hull.begin, begin), std::max(hull.end, end), index};
+    });
+    if (hull.begin < hull.end) extents_.push_back(hull);
+    return ascends || !use.writes;
   }
+  const std::size_t last = layout.count() - 1;
+  add_extent(memory->item_address(0), memory->item_address(last) + layout.item_bytes(last));
+  use.width = layout.longest_bytes();
+  use.pitch = memory->spec.stride.value_or(0) * layout.element_bytes();
+  return true;
 }
 
 Footprint::Extents Footprint::exact() const {
+  std::size_t count = extents_.size();
+  for (const Use& use : uses_) count += use.lengths.count();
   Extents items;
+  items.reserve(count);
   for (const Extent& extent : extents_) {
     const Use& use = uses_[extent.binding];
-    if (use.pitch <= use.width) {
+    const auto add_item = [&](std::uintptr_t begin, std::uintptr_t end) {
+      items.push_back({begin, end, extent.binding});
+    };
+    if (use.items) {
+      for_each_item(use, add_item);
+    } else if (use.pitch <= use.width) {
       items.push_back(extent);
-      continue;
-    }
-    for (std::uintptr_t begin = extent.begin; begin < extent.end; begin += use.pitch) {
-      items.push_back({begin, begin + use.width, extent.binding});
+    } else {
+      for (auto at = extent.begin; at < extent.end; at += use.pitch) add_item(at, at + use.width);
     }
   }
-  std::ranges::stable_sort(items, {}, &Extent::begin);
+  sort_extents(items);
   return items;
 }
 

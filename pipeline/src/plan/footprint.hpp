@@ -2,13 +2,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "plan/bindings.hpp"
 
 namespace planeflow::detail {
 
-/// The caller's memory that a job reads and writes. It refers to nothing.
+/// The caller's memory that a job reads and writes. It does not refer to the bindings.
 class Footprint {
  public:
   enum class Clash {
@@ -36,10 +37,15 @@ class Footprint {
     /// Of a strided binding, which is one extent, gaps included. Else 0.
     std::size_t width = 0;
     std::size_t pitch = 0;
+    /// Of separate items, which are one extent from the lowest to the highest.
+    std::shared_ptr<const std::vector<std::byte*>> items{};
+    Lengths lengths{};
+    std::size_t element_bytes = 0;
   };
 
-  void add(const BoundData& binding);
-  /// With an extent for each strided item.
+  /// Returns whether its items are known not to overlap where that matters.
+  bool add(const BoundData& binding);
+  /// With an extent for each strided or separate item.
   [[nodiscard]] Extents exact() const;
   /// Two extents that share a byte, of which the first is written; or nulls.
   [[nodiscard]] std::pair<const Extent*, const Extent*> find_overlap(const Extents& sorted) const;

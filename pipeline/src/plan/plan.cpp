@@ -52,11 +52,12 @@ std::size_t overhead_bytes(const std::vector<BoundData>& bindings) {
   std::size_t sum = 0;
   for (const BoundData& binding : bindings) {
     const Layout& layout = binding.layout;
-    const std::size_t mean = layout.total_bytes() / std::max<std::size_t>(layout.count(), 1);
     const std::size_t items = binding.spec.role == Role::accumulate
                                   ? 2
                                   : binding.spec.halo.before + binding.spec.halo.after;
-    sum = checked_sum(sum, checked_product(items, mean));
+    if (items > 0 && layout.count() > 0) {
+      sum = checked_sum(sum, checked_product(items, layout.total_bytes() / layout.count()));
+    }
     if (binding.is_columns()) {
       sum = checked_sum(sum, checked_product(layout.lengths().longest(), row_cost_bytes));
     }

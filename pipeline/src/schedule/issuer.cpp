@@ -111,14 +111,13 @@ void Issuer::launch(Operation& operation) {
   Flight& flight = *operation.flight;
   const JobState& state = *flight.state;
   const auto data_of = [&](std::size_t buffer) { return flight.buffers[buffer].data; };
-  std::vector<RawItems> arguments;
-  arguments.reserve(state.bindings.size());
+  arguments_.clear();
   for (std::size_t binding = 0; binding < state.bindings.size(); ++binding) {
     const BoundData& bound = state.bindings[binding];
     const Flight::Argument& argument = flight.arguments[binding];
     std::byte* own = bound.is_shared() ? shared_buffer(*flight.job, binding, place_.device)
                                        : data_of(binding) + argument.own_at;
-    RawItems& items = arguments.emplace_back(state.plan->items(binding, flight.range, own));
+    RawItems& items = arguments_.emplace_back(state.plan->items(binding, flight.range, own));
     if (argument.pitch > 0) items.pitch = argument.pitch;
     if (argument.count) items.appended = reinterpret_cast<std::size_t*>(data_of(*argument.count));
     if (!argument.table) continue;
@@ -141,7 +140,7 @@ void Issuer::launch(Operation& operation) {
   chunk.lanes = place_.lanes;
   chunk.stream = stream_->handle();
   chunk.device = device_->number();
-  const auto stage = [&] { state.spec.cuda_stage(chunk, arguments); };
+  const auto stage = [&] { state.spec.cuda_stage(chunk, arguments_); };
   stream_->launch([&] { isolate(std::ref(stage)); }, state.spec.per_thread_stream);
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <vector>
 
 #include "jobs/lane_memory.hpp"
 #include "report/annotator.hpp"
@@ -51,6 +52,8 @@ class Issuer {
   Annotator* annotator_;
   std::unique_ptr<Stream> stream_;
   LaneMemory memory_;
+  /// Those of the latest stage. It keeps its capacity for the next.
+  std::vector<RawItems> arguments_;
   /// The timed event that ends the stream, if one does.
   std::shared_ptr<Event> last_end_;
 };

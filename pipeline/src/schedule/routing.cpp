@@ -100,6 +100,7 @@ Routing::Routing(JobState& job, const std::vector<std::shared_ptr<Device>>& all_
                  Transfer transfer, Pins& pins)
     : devices(choose_devices(job, all_devices)), routes(job.bindings.size()) {
   Device& device = *all_devices[devices.front()];
+  job.report.modes.reserve(routes.size());
   for (std::size_t index = 0; index < routes.size(); ++index) {
     const BoundData& binding = job.bindings[index];
     const BoundData* memory = binding.memory();

@@ -2,12 +2,13 @@
 
 // A binding with its type erased: what the typed headers hand to the compiled engine.
 
-#include <any>
 #include <cstddef>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include <planeflow/detail/variant.hpp>
@@ -127,10 +128,49 @@ struct AppendedToRange {
   std::size_t* count = nullptr;
 };
 
+/// The position of `Where` in the list, from 1; or 0.
+template <class Where, class... List>
+constexpr int position_in() {
+  int position = 0;
+  return ((++position, std::is_same_v<Where, List>) || ...) ? position : 0;
+}
+
+template <class Where>
+inline constexpr int kind =
+    position_in<Where, Range, Separate, FromSource, ToSink, Function, Regions, Windows, Columns,
+                Endless, Accumulated, AppendedToVector, AppendedToRange>();
+
 }  // namespace place
 
-/// One of the structs above. A `std::variant` of so many would cost nvcc seconds in every file.
-using Place = std::any;
+/// One of the structs above, which copies share. A `std::variant` of so many would cost nvcc
+/// seconds in every file, and a `std::any` compares names for each wrong guess.
+class Place {
+ public:
+  Place(const place::Range& range = {}) : range_(range) {}
+
+  template <class Where>
+    requires(place::kind<Where> > place::kind<place::Range>)
+  Place(Where where)
+      : kind_(place::kind<Where>), other_(std::make_shared<Where>(std::move(where))) {}
+
+  /// Null if it is another.
+  template <class Where>
+  [[nodiscard]] const Where* get() const {
+    static_assert(place::kind<Where> > 0);
+    if (kind_ != place::kind<Where>) return nullptr;
+    if constexpr (std::is_same_v<Where, place::Range>) {
+      return &range_;
+    } else {
+      return static_cast<const Where*>(other_.get());
+    }
+  }
+
+ private:
+  int kind_ = place::kind<place::Range>;
+  /// The commonest needs no allocation.
+  place::Range range_;
+  std::shared_ptr<const void> other_;
+};
 
 struct Halo {
   std::size_t before = 0;
@@ -144,7 +184,7 @@ struct BindingSpec {
   Role role = Role::input;
   DType dtype{};
   std::variant<EqualItems, Lengths> items{};
-  Place place = place::Range();
+  Place place{};
 
   // What the caller has added with a modifier. The planner refuses those that do not suit.
   std::optional<std::size_t> stride{};
@@ -160,7 +200,7 @@ struct BindingSpec {
   /// Null if the data is elsewhere.
   template <class Where>
   [[nodiscard]] const Where* at() const {
-    return std::any_cast<Where>(&place);
+    return place.get<Where>();
   }
 
   void set_stride(std::size_t elements, std::size_t count);
