@@ -22,7 +22,7 @@ target_link_libraries(planeflow_pipeline PRIVATE
 
 if(PLANEFLOW_HAS_CUDA)
   target_sources(planeflow_pipeline PRIVATE
-    src/cuda/context.cpp src/cuda/device.cpp src/cuda/driver.cpp src/cuda/gather.cu
+    src/cuda/context.cpp src/cuda/device.cpp src/cuda/driver.cpp src/cuda/copy_kernels.cu
     src/cuda/nvtx.cpp src/cuda/stream.cpp src/probe/link_rates.cpp)
   # For lambdas in `elementwise`.
   target_compile_options(planeflow_pipeline INTERFACE

@@ -261,7 +261,8 @@ JobSpec chain_job(Pipeline& pipeline, const JobOptions& asked, const Plan& plan,
                           std::make_shared<std::remove_const_t<decltype(stage)>>(stage), bindings);
   spec.choice = why;
   if (files) spec.input_step = job->stored ? Report::Step::read : Report::Step::decode;
-  if (job->stored) spec.least_chunk_bytes = job->stored->least_chunk_bytes();
+  // Each chunk repeats all of the chain's launches.
+  spec.least_chunk_bytes = std::max(2 * MiB, job->stored ? job->stored->least_chunk_bytes() : 0);
   spec.reported_items = plan.count();
   spec.last_check = [job, warnings] { job->conclude(warnings); };
   // Where there is no GPU both stages stay, so that the report gives that as the reason.

@@ -273,7 +273,7 @@ TEST_P(Bindings, ScratchIsAlignedAndDistinct) {
 }
 
 TEST_P(Bindings, StateIsMadeOnceForEachLaneAndItsCacheIsBounded) {
-  Rig rig(GetParam(), {.chunk_size = 1, .host_threads = 2});
+  Rig rig(GetParam(), {.streams = 2, .chunk_size = 1, .host_threads = 2});
   std::atomic<std::size_t> made = 0;
   auto token = std::make_shared<int>();
   for (int job = 0; job < 3; ++job) {

@@ -18,8 +18,8 @@ constexpr std::size_t many_chunks = 100'000;
 
 PLANEFLOW_TEST_ON(Lanes, Machine::simulated, Machine::gpu);
 
-TEST_P(Lanes, ChunksAlternateOverTwoStreamsByDefault) {
-  Rig rig(GetParam(), {.chunk_size = 1});
+TEST_P(Lanes, ChunksAlternateOverTwoStreams) {
+  Rig rig(GetParam(), {.streams = 2, .chunk_size = 1});
   Workload workload(rig, {});
   workload.on_chunk = [](const detail::Chunk& chunk) {
     EXPECT_EQ(chunk.lanes, 2U);
@@ -35,7 +35,7 @@ TEST_P(Lanes, VeryManyTinyChunksWithLateCallbacksEnd) {
 }
 
 TEST_P(Lanes, TwoDevicesShareTheChunksUnderOnePinnedBudget) {
-  Rig rig(GetParam(), {.chunk_size = 4 * KiB, .pinned_budget = 64 * KiB}, {{}, {}});
+  Rig rig(GetParam(), {.streams = 2, .chunk_size = 4 * KiB, .pinned_budget = 64 * KiB}, {{}, {}});
   for (const bool resident : {false, true}) {
     Workload workload(rig, {.items = 2000, .table_length = 5000, .resident = resident});
     std::array<std::atomic<int>, 4> on_lane{};
@@ -57,7 +57,7 @@ TEST(Devices, StagesAndTheirStateSeeTheirOwnDeviceAndTheCallerKeepsIts) {
     Workload workload(rig, {.items = 400});
     // So many keys that the oldest are displaced on the way.
     workload.on_chunk = [](const detail::Chunk& chunk) {
-      const auto device = static_cast<int>(chunk.lane / 2);
+      const auto device = static_cast<int>(2 * chunk.lane / chunk.lanes);
       EXPECT_EQ(SimulatedDevice::current(), device);
       chunk.state<ChunkPlan>(chunk.first, [=] { return ChunkPlan{device}; });
     };

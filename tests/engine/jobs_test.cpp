@@ -115,6 +115,30 @@ TEST_P(Jobs, AFullQueueBlocksTheSubmitter) {
   for (const Workload& workload : workloads) EXPECT_TRUE(workload.is_right());
 }
 
+TEST(Producers, IssueJobsThemselvesOnlyOnceTheQueueIsFull) {
+  Rig rig(Machine::simulated);
+  const auto producer = std::this_thread::get_id();
+  std::atomic<bool> service_is_held = false;
+  std::atomic<bool> has_issued = false;
+  std::deque<Workload> workloads;
+  std::vector<Job> jobs;
+  for (std::size_t number = 0; number < 70; ++number) {
+    Workload& workload =
+        workloads.emplace_back(rig, Scenario{.in = Form::pinned, .out = Form::pinned});
+    workload.on_chunk = [&, number](const detail::Chunk& /*chunk*/) {
+      if (std::this_thread::get_id() == producer) has_issued = true;
+      if (number > 0) return;
+      service_is_held = true;
+      await([&] { return has_issued.load(); });
+    };
+    jobs.push_back(workload.submit());
+    await([&] { return service_is_held.load(); });
+    EXPECT_EQ(has_issued, number >= 64);
+  }
+  for (Job& job : jobs) job.wait();
+  for (const Workload& workload : workloads) EXPECT_TRUE(workload.is_right());
+}
+
 TEST_P(Jobs, OneJobsFailureOrCancellationLeavesTheOthersWhole) {
   Rig rig(GetParam(), {.chunk_size = KiB, .pinned_budget = 16 * KiB});
   Workload failing(rig, {.items = 500});

@@ -234,7 +234,7 @@ TEST_P(Seams, WindowsAtListedStartsMayOverlapRepeatAndGoBack) {
 TEST(Windows, SendTheSamplesThatTheyShareOnce) {
   const Bytes in = some_bytes(100'000);
   Bytes out(991'000);
-  Rig rig(Machine::simulated);
+  Rig rig(Machine::simulated, {.chunk_size = 4 * MiB});
   rig->run(copy_stage(Machine::simulated), windows(in, 1000, 100), output(out, 1000));
   EXPECT_EQ(rig.device().tally().uploaded_bytes, in.size() + 991 * sizeof(std::size_t));
   EXPECT_EQ(out.back(), in.back());

@@ -97,11 +97,14 @@ class TorchStreamsOnGpu(Case):
             return chunk + 1
 
         for _ in range(5):
-            options = {"like": "torch", "pipeline": pf.Pipeline(pf.Config(backend="cuda"))}
+            options = {
+                "like": "torch",
+                "pipeline": pf.Pipeline(pf.Config(backend="cuda", streams=2)),
+            }
             pf.map(note, noise(64), out=np.empty(64, "f4"), max_items=8, **options)
             del options
             gc.collect()
-        self.assertEqual(len(seen), pf.Config().streams)
+        self.assertEqual(len(seen), 2)
         for stream, _ in seen:
             torch.cuda.ExternalStream(stream).synchronize()
 

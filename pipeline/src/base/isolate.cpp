@@ -1,21 +1,15 @@
 #include "base/isolate.hpp"
 
-#include <pthread.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
-#include <atomic>
 #include <exception>
+
+#include "base/forks.hpp"
 
 namespace planeflow::detail {
 
-bool is_tbb_usable() {
-  // TBB's state is the process's, so this has to be too.
-  static std::atomic<bool> forked = false;
-  [[maybe_unused]] static const int watching =
-      pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  return !forked;
-}
+bool is_tbb_usable() { return forks() == 0; }
 
 void isolate(const std::function<void()>& user_code) {
   if (!is_tbb_usable()) return user_code();

@@ -91,6 +91,11 @@ std::unique_ptr<Stream> make_cuda_stream(std::shared_ptr<Context> context, const
 /// With the stream's context current.
 void launch_gather(const Gather& work, cudaStream_t stream);
 
+/// The same for a kernel that copies into pinned memory. Returns false, and does nothing, where
+/// that would be slower than a copy engine, or cannot be done.
+bool launch_download(std::byte* host, const std::byte* device, std::size_t bytes,
+                     cudaStream_t stream);
+
 /// Shows a stream under this name in Nsight Systems.
 void name_stream(cudaStream_t stream, const std::string& name);
 

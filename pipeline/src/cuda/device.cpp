@@ -102,10 +102,13 @@ class CudaDevice final : public Device {
   std::unique_ptr<Event> mark(CUstream_st* stream, bool per_thread) override {
     const Context::Current current(*context_);
     if (stream == nullptr) stream = per_thread ? cudaStreamPerThread : cudaStreamLegacy;
+    // An event in the default stream, or a query of it, would hold up every lane. The follower
+    // waits for that stream as any blocking one does, and nothing waits for the follower.
+    if (stream == cudaStreamLegacy) {
+      auto end = std::make_unique<CudaEvent>(context_, follower_.get(), false);
+      return end->done() ? nullptr : std::move(end);
+    }
     if (has_ended(cudaStreamQuery(stream))) return nullptr;
-    // An event in the default stream would hold up every lane. The follower waits for that stream
-    // as any blocking one does, and nothing waits for the follower.
-    if (stream == cudaStreamLegacy) stream = follower_.get();
     if (stream == cudaStreamPerThread || context_->has(stream)) {
       return std::make_unique<CudaEvent>(context_, stream, false);
     }

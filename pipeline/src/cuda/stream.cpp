@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <list>
@@ -122,11 +123,16 @@ class CudaStream final : public Stream {
   }
 
   void upload(std::byte* device, const Runs& from) override {
-    copy(device, from.width, from.data, from.pitch, from, "an upload");
+    copy(device, from.width + from.gap, from.data, from.pitch, from, "an upload");
   }
 
   void download(const Runs& to, const std::byte* device) override {
     copy(to.data, to.pitch, device, to.width, to, "a download");
+  }
+
+  void download_at_once(const Runs& to, const std::byte* device) override {
+    const Context::Current current(*context_);
+    if (to.rows > 1 || !launch_download(to.data, device, to.width, work_)) download(to, device);
   }
 
   void gather(const Gather& work) override {
@@ -192,7 +198,7 @@ class CudaStream final : public Stream {
   void copy(std::byte* to, std::size_t to_pitch, const std::byte* from, std::size_t from_pitch,
             const Runs& runs, const char* what) {
     const Context::Current current(*context_);
-    if (runs.rows > 1 && runs.pitch <= widest_pitch) {
+    if (runs.rows > 1 && std::max(to_pitch, from_pitch) <= widest_pitch) {
       check(cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, runs.width, runs.rows,
                               cudaMemcpyDefault, work_),
             what);

@@ -66,6 +66,8 @@ class Stream {
   /// gaps.
   virtual void upload(std::byte* device, const Runs& from) = 0;
   virtual void download(const Runs& to, const std::byte* device) = 0;
+  /// For a small download into pinned memory that somebody waits for. It may use the SMs.
+  virtual void download_at_once(const Runs& to, const std::byte* device) { download(to, device); }
   virtual void gather(const Gather& work) = 0;
   virtual void zero(std::byte* device, std::size_t bytes) = 0;
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.hpp"
 #include "base/engine_error.hpp"
+#include "base/forks.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -19,6 +20,8 @@ constexpr auto poll_interval = 1ms;
 /// A polled job has no callback to wake its thread, which spins for so long and then naps.
 constexpr double spin_seconds = 2e-3;
 constexpr auto nap = 50us;
+/// A worker that has not come after so many seconds may never come.
+constexpr double pool_patience = 1e-3;
 
 /// Passes the time until the next poll.
 void idle(Lock& lock, std::condition_variable_any& woken, bool for_polled_job, double since) {
@@ -36,6 +39,14 @@ bool has_task(const JobState& job) {
   return !job.tasks.empty() || (job.phase == Phase::settled && job.running == 0);
 }
 
+/// Whether its next task keeps a device busy, or ends the job.
+bool has_short_task(const JobState& job) { return job.urgent_tasks > 0 || job.tasks.empty(); }
+
+/// A `submit` that has to wait takes no task that may wait for the caller's next step.
+bool is_open_to_producers(const JobState& job) {
+  return job.submitted && job.polled && job.calls_only_stage;
+}
+
 bool awaits_gpu_work(const JobState& job) {
   return job.phase == Phase::waiting && !job.earlier_work.empty();
 }
@@ -43,9 +54,9 @@ bool awaits_gpu_work(const JobState& job) {
 }  // namespace
 
 Dispatcher::Dispatcher(std::size_t threads)
-    : process_(getpid()), pool_(threads - 1), annotator_(attached_profiler()) {}
+    : forks_(forks()), pool_(threads - 1), annotator_(attached_profiler()) {}
 
-bool Dispatcher::is_in_forked_child() const { return getpid() != process_; }
+bool Dispatcher::is_in_forked_child() const { return forks() != forks_; }
 
 void Dispatcher::refuse_forked_child() const {
   if (!is_in_forked_child()) return;
@@ -77,7 +88,10 @@ void Dispatcher::start(const std::shared_ptr<JobState>& job) {
   Lock guard = lock();
   if (job->submitted) {
     if (!service_.joinable()) service_ = std::thread([this] { serve_submitted_jobs(); });
-    while (submitted_ >= most_submitted_jobs) job_ended_.wait_for(guard, poll_interval);
+    // The queue is full because the service thread cannot keep up, so this one issues too.
+    while (submitted_ >= most_submitted_jobs) {
+      if (!run_any(guard, is_open_to_producers)) job_ended_.wait_for(guard, poll_interval);
+    }
   }
   for (const auto& earlier : jobs_) {
     const Footprint::Clash clash = job->footprint.clash_with(earlier->footprint);
@@ -117,7 +131,7 @@ void Dispatcher::advance(JobState& job) noexcept {
 template <class Work>
 void Dispatcher::execute(JobState& job, const Work& work, bool holds_up_others) {
   thread_local const pid_t thread_id = gettid();
-  RunningTask task{&job, pthread_self(), thread_id, now(), holds_up_others, running_};
+  RunningTask task{&job, pthread_self(), thread_id, coarse_now(), holds_up_others, running_};
   running_ = &task;
   ++job.running;
   work();
@@ -276,7 +290,7 @@ void Dispatcher::post_urgent(JobState& job, Task task) {
 // those that were asked for soon use up the count, and the job's own thread is woken instead.
 void Dispatcher::wake_for(JobState& job, bool in_pool) noexcept {
   if (in_pool && workers_asked_ < pool_.size() && pool_.ask([this] { work_in_pool(); })) {
-    ++workers_asked_;
+    if (workers_asked_++ == workers_busy_) pool_heard_ = now();
   } else if (job.submitted) {
     service_wanted_.notify_one();
     if (!job.polled) job.changed.notify_one();
@@ -295,13 +309,10 @@ JobState* Dispatcher::find(std::size_t id) {
   return job != jobs_.end() && (*job)->phase == Phase::running ? job->get() : nullptr;
 }
 
-bool Dispatcher::run_any(Lock& lock, bool is_service) {
-  // The service thread leaves long tasks to a pool that can take them: polled jobs need it.
-  const bool pool_copes = workers_busy_ > 0 && workers_asked_ < pool_.size();
-  const auto found = std::ranges::find_if(jobs_, [=](const auto& job) {
-    if (!has_task(*job)) return false;
-    return is_service ? job->submitted && (job->polled || !pool_copes) : job->is_open_to_pool();
-  });
+template <class Wanted>
+bool Dispatcher::run_any(Lock& lock, const Wanted& is_wanted) {
+  const auto found = std::ranges::find_if(
+      jobs_, [&](const auto& job) { return has_task(*job) && is_wanted(*job); });
   if (found == jobs_.end()) return false;
   jobs_.splice(jobs_.end(), jobs_, found);
   run_next(**found, lock);
@@ -312,7 +323,8 @@ void Dispatcher::work_in_pool() {
   if (annotator_) annotator_->name_thread("planeflow pool");
   Lock guard = lock();
   ++workers_busy_;
-  while (run_any(guard, false)) {
+  pool_heard_ = now();
+  while (run_any(guard, std::mem_fn(&JobState::is_open_to_pool))) {
   }
   --workers_busy_;
   --workers_asked_;
@@ -338,7 +350,16 @@ void Dispatcher::serve_submitted_jobs() {
     poll_first([](const JobState& job) {
       return job.phase == Phase::running && (job.report.backend == Backend::cuda || job.failure);
     });
-    if (run_any(guard, true) || has_begun_one) continue;
+    // Nobody polls during a long task, so that is left to a worker who is on the way. A lone
+    // polled job is quicker without that wait.
+    const bool pool_copes = workers_asked_ > workers_busy_ && now() < pool_heard_ + pool_patience;
+    const auto is_urgent = [this](const JobState& job) {
+      return job.submitted && job.polled && (has_short_task(job) || submitted_ == 1);
+    };
+    if (run_any(guard, is_urgent) ||
+        (!pool_copes && run_any(guard, std::mem_fn(&JobState::submitted))) || has_begun_one) {
+      continue;
+    }
     if (submitted_ > 0) {
       const auto is_polled = [](const auto& job) { return job->submitted && job->polled; };
       idle(guard, service_wanted_, std::ranges::any_of(jobs_, is_polled), last_activity_);

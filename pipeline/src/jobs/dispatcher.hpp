@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
@@ -82,14 +80,15 @@ class Dispatcher {
   /// Returns the job that stalled this one, if that is how it ended.
   std::shared_ptr<JobState> work_on(JobState& job, Lock& lock, const std::function<bool()>& enough);
   [[nodiscard]] JobState* calling_job() const;
-  bool run_any(Lock& lock, bool is_service);
+  template <class Wanted>
+  bool run_any(Lock& lock, const Wanted& is_wanted);
 
   // What the threads do.
   void work_in_pool();
   void serve_submitted_jobs();
   void feed(JobState& job);
 
-  const pid_t process_;
+  const unsigned forks_;
   BriefMutex mutex_;
   /// The job that has waited longest for a thread comes first.
   std::list<std::shared_ptr<JobState>> jobs_;
@@ -103,6 +102,8 @@ class Dispatcher {
   /// Workers that have been asked for and have not left again, and those of them that have come.
   std::size_t workers_asked_ = 0;
   std::size_t workers_busy_ = 0;
+  /// Since when one has been on the way, and none has come.
+  double pool_heard_ = 0;
 
   std::thread service_;
   std::condition_variable_any service_wanted_;

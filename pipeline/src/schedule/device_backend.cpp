@@ -56,6 +56,7 @@ DeviceBackend::DeviceBackend(Dispatcher& dispatcher, const Config& config,
     : dispatcher_(&dispatcher),
       config_(config),
       geometry_(geometry),
+      lanes_each_(config.streams.value_or(usual_lanes + 1)),
       devices_(devices),
       staging_(dispatcher, *devices.front(), config.pinned_budget, geometry.largest_slot,
                [this](JobState& state, const std::exception_ptr& failure, Lock& lock) {
@@ -63,10 +64,9 @@ DeviceBackend::DeviceBackend(Dispatcher& dispatcher, const Config& config,
                }) {
   for (std::size_t device = 0; device < devices.size(); ++device) {
     DeviceBudget& budget =
-        budgets_.emplace_back(devices[device], config.device_budget, config.streams.value_or(2));
-    for (std::size_t stream = 0; stream < config.streams.value_or(2); ++stream) {
-      const LanePlace place{lanes_.size(), devices.size() * config.streams.value_or(2), device,
-                            stream};
+        budgets_.emplace_back(devices[device], config.device_budget, lanes_each_);
+    for (std::size_t stream = 0; stream < lanes_each_; ++stream) {
+      const LanePlace place{lanes_.size(), devices.size() * lanes_each_, device, stream};
       lanes_.emplace_back(dispatcher, staging_, *devices[device], budget, place, lost_);
     }
   }
@@ -78,12 +78,10 @@ void DeviceBackend::prepare(JobState& state) {
     auto entry = std::make_unique<Entry>(*this, state);
     DeviceJob& job = entry->job;
     plan_within_memory(job);
-    const bool small = is_small(state, job.routing, geometry_);
-    state.polled = small || job.routing.is_direct;
+    state.polled = is_small(state, job.routing, geometry_) || job.routing.is_direct;
     state.helped = wants_help(state, job.routing, geometry_);
-    state.timed =
-        state.spec.options.time_steps && (!small || config_.profile || state.spec.options.trace);
-    state.report.lanes = state.plan->lanes() * job.routing.devices.size();
+    state.timed = is_timed(state, job.routing, geometry_, config_);
+    choose_lanes(job);
     job.sizes = choose_sizes(state, job.routing, geometry_, config_, staging_.ring());
     state.open_stores(job.sizes.piece_bytes);
     mark_earlier_work(job);
@@ -93,6 +91,23 @@ void DeviceBackend::prepare(JobState& state) {
     Lock lock = dispatcher_->lock();
     lanes_.front().recover(state, std::nullopt, current_failure(std::nullopt), lock);
     std::rethrow_exception(state.failure);
+  }
+}
+
+void DeviceBackend::choose_lanes(DeviceJob& job) const {
+  JobState& state = job.state;
+  const std::size_t lanes = state.plan->lanes();
+  state.report.lanes = lanes * job.routing.devices.size();
+  const bool may_grow = !config_.streams && lanes == usual_lanes;
+  // A job that is not timed is judged by its bytes. Its scratch is not known yet,
+  // so that has to be free to grow.
+  for (const std::size_t device : job.routing.devices) {
+    JobOnDevice& there = job.on_devices[device];
+    there.lanes = lanes;
+    if (may_grow && state.timed) there.third.emplace();
+    there.third_pays = may_grow && !state.timed && state.polled && !config_.device_budget &&
+                       (state.submitted || state.plan->chunks() > state.report.lanes) &&
+                       is_balanced(state, job.routing);
   }
 }
 
@@ -118,7 +133,7 @@ void DeviceBackend::plan_within_memory(DeviceJob& job) {
   PlanLimits limits{
       .chunk_bytes = config_.chunk_size.value_or(std::max(
           automatic_chunk_bytes(state, job.routing, geometry_), state.spec.least_chunk_bytes)),
-      .lanes = config_.streams.value_or(2)};
+      .lanes = config_.streams.value_or(usual_lanes)};
   for (const Route& route : job.routing.routes)
     limits.in_place.push_back(route.in_place != nullptr);
   state.make_plan(limits);
@@ -157,7 +172,8 @@ std::size_t DeviceBackend::lane_capacity() {
     for (const DeviceBudget& budget : budgets_) least = std::min(least, budget.memory().limit());
   }
   const Lock lock = dispatcher_->lock();
-  return (least - std::min(least, budgets_.front().resident_bytes())) / config_.streams.value_or(2);
+  return (least - std::min(least, budgets_.front().resident_bytes())) /
+         config_.streams.value_or(usual_lanes);
 }
 
 void DeviceBackend::advance() noexcept {
@@ -178,6 +194,7 @@ void DeviceBackend::advance() noexcept {
     for (DeviceJob* job : active_) opened = open_chunk(*job) || opened;
   }
   staging_.grow(active_);
+  for (DeviceJob* job : active_) add_third_lanes(*job);
   while (assign_next()) {
   }
   staging_.grant_downloads();
@@ -246,6 +263,19 @@ bool DeviceBackend::open_chunk(DeviceJob& job) {
   return flight != nullptr;
 }
 
+void DeviceBackend::add_third_lanes(DeviceJob& job) {
+  for (const std::size_t device : job.routing.devices) {
+    JobOnDevice& there = job.on_devices[device];
+    if (!std::exchange(there.third_pays, false)) continue;
+    there.third.reset();
+    const bool has_chunks = job.unassigned() != nullptr || !job.state.has_no_more_chunks();
+    if (!has_chunks || !budgets_[device].reserve_lane(there.lanes, job.need().lane_bytes)) continue;
+    if (there.turn) there.turn = there.lanes;
+    ++there.lanes;
+    ++job.state.report.lanes;
+  }
+}
+
 bool DeviceBackend::assign_next() {
   for (auto turn = active_.begin(); turn != active_.end(); ++turn) {
     DeviceJob& job = **turn;
@@ -256,8 +286,8 @@ bool DeviceBackend::assign_next() {
     job.state.guarded([&] {
       lane->take(*flight);
       ++job.assigned;
-      job.on_devices[lane->place().device].turn =
-          (lane->place().on_device + 1) % job.state.plan->lanes();
+      JobOnDevice& there = job.on_devices[lane->place().device];
+      there.turn = (lane->place().on_device + 1) % there.lanes;
       staging_.queue_downloads(*flight);
     });
     active_.splice(active_.end(), active_, turn);
@@ -269,13 +299,14 @@ bool DeviceBackend::assign_next() {
 // On each device a job's chunks alternate over the lanes, from the least loaded one on. Among the
 // devices, a chunk goes to the one whose next lane has the least to do.
 Lane* DeviceBackend::free_lane(const DeviceJob& job, const Flight& flight) {
+  const bool needs_room = job.sizes.weight > 0 && !job.is_hurried;
   Lane* best = nullptr;
   for (const std::size_t device : job.routing.devices) {
     if (flight.carries_to && *flight.carries_to != device) continue;
     const std::optional<std::size_t> turn = job.on_devices[device].turn;
-    for (std::size_t index = 0; index < job.state.plan->lanes(); ++index) {
-      Lane& lane = lanes_[device * config_.streams.value_or(2) + index];
-      if ((turn && *turn != index) || (lane.load() >= geometry_.lane_depth && !job.is_hurried))
+    for (std::size_t index = 0; index < job.on_devices[device].lanes; ++index) {
+      Lane& lane = lanes_[device * lanes_each_ + index];
+      if ((turn && *turn != index) || (needs_room && lane.load().weight >= geometry_.lane_depth))
         continue;
       if (best == nullptr || lane.load() < best->load()) best = &lane;
     }

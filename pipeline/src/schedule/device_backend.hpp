@@ -50,18 +50,22 @@ class DeviceBackend {
 
   void mark_earlier_work(DeviceJob& job);
   void plan_within_memory(DeviceJob& job);
+  void choose_lanes(DeviceJob& job) const;
 
   void advance() noexcept;
   bool retire(DeviceJob& job);
   void admit();
   void free_leftovers(DeviceJob& waiting);
   bool open_chunk(DeviceJob& job);
+  void add_third_lanes(DeviceJob& job);
   bool assign_next();
   Lane* free_lane(const DeviceJob& job, const Flight& flight);
 
   Dispatcher* dispatcher_;
   Config config_;
   Geometry geometry_;
+  /// On each device.
+  std::size_t lanes_each_;
   std::vector<std::shared_ptr<Device>> devices_;
   std::deque<DeviceBudget> budgets_;
   Pins pins_;

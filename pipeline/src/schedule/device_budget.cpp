@@ -56,6 +56,13 @@ SharedBlock* DeviceBudget::reserve(const MemoryNeed& need) {
   return block;
 }
 
+bool DeviceBudget::reserve_lane(std::size_t lane, std::size_t lane_bytes) {
+  for (const LaneBytes& each : lanes_) lane_bytes = std::max(lane_bytes, each.allocated);
+  if (!fits({.lanes = lane + 1, .lane_bytes = lane_bytes})) return false;
+  lanes_[lane].reserved = std::max(lanes_[lane].reserved, lane_bytes);
+  return true;
+}
+
 void DeviceBudget::note_lane(std::size_t lane, std::size_t allocated) {
   lanes_[lane] = {std::max(lanes_[lane].reserved, allocated), allocated};
 }

@@ -46,6 +46,8 @@ class DeviceBudget {
   bool fits(const MemoryNeed& need);
   /// Returns the job's block, if it needs one. It is the job's until `in_use` is cleared.
   SharedBlock* reserve(const MemoryNeed& need);
+  /// Reserves as much for one more lane as the first ones may use, if that fits.
+  bool reserve_lane(std::size_t lane, std::size_t lane_bytes);
   /// Says what a lane has now. Scratch that was not declared makes that more than was reserved.
   void note_lane(std::size_t lane, std::size_t allocated);
 

@@ -12,6 +12,7 @@
 #include "schedule/flight.hpp"
 #include "schedule/routing.hpp"
 #include "schedule/sizing.hpp"
+#include "schedule/third_lane.hpp"
 
 namespace planeflow::detail {
 
@@ -21,8 +22,12 @@ struct JobOnDevice {
   /// Where its constants are, once the chunk that carries them has begun to issue.
   std::byte* shared = nullptr;
   bool shared_has_landed = false;
-  /// The lane, among this device's, that the job's next chunk takes.
+  /// It uses the device's first so many lanes, and its next chunk takes the one whose turn it is.
+  std::size_t lanes = 0;
   std::optional<std::size_t> turn{};
+  /// Set while a further lane may join.
+  std::optional<ThirdLane> third{};
+  bool third_pays = false;
 };
 
 /// A job's chunks on the GPUs: it opens them, and retires them in order. The dispatcher's lock

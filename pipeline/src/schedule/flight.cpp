@@ -13,7 +13,7 @@ namespace planeflow::detail {
 Flight::Flight(DeviceJob& owner, const ChunkRange& chunk)
     : Manifest(owner.state, owner.routing, owner.sizes.piece_bytes, chunk),
       job(&owner),
-      opened(now()),
+      opened(state->timed ? now() : 0),
       counts_awaited_(
           static_cast<std::size_t>(std::ranges::count(downloads, Piece::Way::count, &Piece::way))) {
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "schedule/manifest.hpp"
+#include "schedule/third_lane.hpp"
 
 namespace planeflow::detail {
 
@@ -101,6 +102,7 @@ class Flight : public Manifest {
 
   DeviceJob* const job;
   const double opened;
+  LaneTime time;
 
  private:
   [[nodiscard]] std::size_t operations() const { return uploads.size() + 1 + downloads.size(); }

@@ -13,6 +13,8 @@ struct Geometry {
   /// still cached when its turn comes. It holds this much for each thread, and eight slots or more.
   std::size_t fresh_queue = 4 * MiB;
   std::size_t fresh_slot = 8 * MiB;
+  /// What a job from files has in its upload slots for each thread: four parts, or half a slot.
+  std::size_t read_queue = 4 * MiB;
   /// Of an automatic chunk.
   std::size_t smallest_chunk = 2 * MiB;
   /// Half of this if one direction is staged, and a quarter if both are: their slots then stay
@@ -20,12 +22,15 @@ struct Geometry {
   std::size_t largest_chunk = 64 * MiB;
   /// Of a job that lies on the device, where a chunk only adds launches.
   std::size_t device_chunk = GiB;
-  /// A job of one chunk up to this size is polled for. Under `run` it crosses in pieces of at least
-  /// `small_piece`.
+  /// A job of so few chunks up to this size is polled for. Under `run` it crosses in pieces of at
+  /// least `small_piece`.
   std::size_t largest_small_job = 4 * MiB;
+  std::size_t most_small_chunks = 4;
   std::size_t small_piece = 128 * KiB;
   /// One thread would take longer to stage this much of its input than others take to wake.
   std::size_t smallest_helped_input = 1536 * KiB;
+  /// Of a job on pinned memory. From here on, the events that time it cost 1% or less.
+  std::size_t largest_untimed_job = 128 * MiB;
 
   /// A lane takes chunks while their weight is below this: two large ones, or eight small ones,
   /// which keep it busy for as long as a callback takes.

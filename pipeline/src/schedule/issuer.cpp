@@ -95,6 +95,8 @@ void Issuer::copy(const Operation& operation) {
     if (operation.step == Report::Step::upload) {
       runs.data = operation.flight->job->routing.on_device(runs.data, place_.device);
       stream_->upload(device, runs);
+    } else if (operation.flight->job->sizes.is_awaited) {
+      stream_->download_at_once(runs, device);
     } else {
       stream_->download(runs, device);
     }

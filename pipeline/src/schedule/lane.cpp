@@ -36,12 +36,23 @@ std::shared_ptr<Event> Lane::last_event_of(const DeviceJob& job) const {
 void Lane::take(Flight& flight) {
   queue_.push_back(&flight);
   flight.join(*this);
-  load_ += flight.job->sizes.weight;
+  load_.weight += flight.job->sizes.weight;
+  ++load_.chunks;
 }
 
 void Lane::leave_queue(Flight& flight) {
   flight.leave_queue();
-  if (flight.phase() == Flight::Phase::off_device) load_ -= flight.job->sizes.weight;
+  if (flight.phase() == Flight::Phase::off_device) see_off(flight);
+}
+
+void Lane::see_off(const Flight& flight) {
+  DeviceJob& job = *flight.job;
+  load_.weight -= job.sizes.weight;
+  --load_.chunks;
+  JobOnDevice& here = job.on_devices[place_.device];
+  if (!here.third) return;
+  here.third_pays = here.third->pays_after(flight.time, job.state.plan->payload(flight.range),
+                                           job.routing.is_direct);
 }
 
 void Lane::drop_failed() noexcept {
@@ -101,6 +112,7 @@ std::exception_ptr Lane::issue_one(Operation operation, Lock& lock) {
                            staging_->are_upload_slots_awaited() || !state.has_no_more_chunks());
   const bool ends_stage = piece == nullptr && job.in_order;
   const std::shared_ptr<Event> previous_stage = ends_stage ? job.last_stage : nullptr;
+  const bool needs_end = is_last || frees_slot || ends_constants || ends_stage;
   // Any later callback of the lane also collects this one, so only those in a hurry get their own.
   const bool calls_back =
       !state.polled && (is_last || frees_slot || (ends_constants && state.plan->chunks() > 1));
@@ -108,24 +120,23 @@ std::exception_ptr Lane::issue_one(Operation operation, Lock& lock) {
 
   // Made beforehand, so that nothing can fail between the event and its place in the list.
   std::list<Operation> entry;
-  double seconds = 0;
+  const bool is_watched = piece == nullptr && state.polled && state.plan->chunks() > 1;
+  bool is_slow = false;
   auto failure = unlocked(lock, flight.range.number, [&] {
     if (is_first) issuer_.begin(flight);
     if (piece != nullptr && piece->way == Piece::Way::inspected) return;
     if (previous_stage) issuer_.wait_for(*previous_stage);
-    entry.emplace_back();
-    const double began = now();
-    issuer_.enqueue(operation, is_last || frees_slot || ends_constants || ends_stage);
-    seconds = now() - began;
+    if (needs_end || state.timed) entry.emplace_back();
+    const double began = is_watched ? now() : 0;
+    issuer_.enqueue(operation, needs_end);
+    is_slow = is_watched && now() > began + longest_polled_stage_seconds;
     if (calls_back) ask_for_callback(operation);
   });
   flight.issued(!failure && operation.end);
   if (failure) return failure;
   if (piece == nullptr) ++job.stages_issued;
   if (ends_stage) job.last_stage = operation.end;
-  if (piece == nullptr && seconds > longest_polled_stage_seconds && state.plan->chunks() > 1) {
-    state.polled = false;
-  }
+  if (is_slow) state.polled = false;
   if (!operation.end) return nullptr;
   entry.front() = std::move(operation);
   unfinished_.splice(unfinished_.end(), entry);
@@ -161,7 +172,7 @@ bool Lane::collect(Lock& lock) {
   collecting_ = true;
   while (!unfinished_.empty()) {
     const Operation& operation = unfinished_.front();
-    const Flight& flight = *operation.flight;
+    Flight& flight = *operation.flight;
     JobState& state = flight.job->state;
     const std::size_t callbacks = callbacks_;
     Report::Interval interval{
@@ -188,6 +199,8 @@ bool Lane::collect(Lock& lock) {
     } else if (operation.begin) {
       interval.bytes =
           operation.piece != nullptr ? operation.piece->bytes : state.plan->payload(flight.range);
+      if (operation.decoded) flight.time.add(decoding);
+      flight.time.add(interval);
       state.guarded([&] {
         if (operation.decoded) state.timeline.add(decoding);
         state.timeline.add(interval);
@@ -211,7 +224,7 @@ void Lane::land(const Operation& operation) {
     staging_->drain(flight, *operation.piece);
   }
   flight.land(operation);
-  if (flight.phase() == Flight::Phase::off_device) load_ -= flight.job->sizes.weight;
+  if (flight.phase() == Flight::Phase::off_device) see_off(flight);
 }
 
 void Lane::recover(JobState& state, std::optional<std::size_t> chunk,

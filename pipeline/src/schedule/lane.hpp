@@ -20,13 +20,20 @@ namespace planeflow::detail {
 /// that failed, or never. What counts is the event. The dispatcher's lock guards the lane.
 class Lane {
  public:
+  /// Of the chunks that are queued here or on the device.
+  struct Load {
+    std::size_t weight = 0;
+    std::size_t chunks = 0;
+
+    auto operator<=>(const Load&) const = default;
+  };
+
   /// The first failure that has broken a context goes into `lost`.
   Lane(Dispatcher& dispatcher, Staging& staging, Device& device, DeviceBudget& budget,
        const LanePlace& place, std::exception_ptr& lost);
 
   [[nodiscard]] const LanePlace& place() const { return place_; }
-  /// The weight of the chunks that are queued here or on the device.
-  [[nodiscard]] std::size_t load() const { return load_; }
+  [[nodiscard]] Load load() const { return load_; }
   [[nodiscard]] bool is_device_busy() const { return !unfinished_.empty(); }
   /// The end of the job's last operation here that is not known to have ended; or null.
   [[nodiscard]] std::shared_ptr<Event> last_event_of(const DeviceJob& job) const;
@@ -49,6 +56,7 @@ class Lane {
   void issue(Lock& lock);
   std::exception_ptr issue_one(Operation operation, Lock& lock);
   void leave_queue(Flight& flight);
+  void see_off(const Flight& flight);
   void ask_for_callback(const Operation& operation);
   void post_collect(JobState& state) noexcept;
   void land(const Operation& operation);
@@ -62,7 +70,7 @@ class Lane {
   /// Chunks that are not yet fully issued. The first has the lane's buffers.
   std::deque<Flight*> queue_;
   bool issuing_ = false;
-  std::size_t load_ = 0;
+  Load load_;
   /// Counts callbacks, so that one that comes at an awkward moment is not missed.
   std::size_t callbacks_ = 0;
   bool collecting_ = false;

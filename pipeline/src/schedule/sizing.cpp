@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "schedule/third_lane.hpp"
+
 namespace planeflow::detail {
 namespace {
 
@@ -13,23 +15,51 @@ constexpr std::size_t chunk_cost_bytes = 1'000'000;
 constexpr std::size_t timed_chunk_cost_bytes = 4 * MiB;
 /// A chunk may pass the usual largest size until it is so many times its halo and partial results.
 constexpr std::size_t payload_per_overhead = 32;
+/// Copies that start at such a distance from aligned memory are the quickest.
+constexpr std::size_t chunk_alignment = 32 * KiB;
 constexpr std::size_t smallest_part = 256 * KiB;
 constexpr std::size_t parts_in_a_small_slot = 8;
 constexpr std::size_t fewest_threads_to_help = 4;
+constexpr std::size_t fewest_read_threads = 16;
 constexpr std::size_t widest_window = 32;
+
+bool is_staged(const Route& route) { return route.is_staged(); }
+
+/// Whether it is copied across the link.
+bool crosses_link(const Route& route) {
+  return route.is_staged() || route.mode == Report::Mode::pinned ||
+         route.mode == Report::Mode::registered;
+}
+
+struct Traffic {
+  std::size_t up = 0;
+  std::size_t down = 0;
+};
+
+/// The bytes of the items that take such a route.
+Traffic traffic(const JobState& job, const Routing& routing, bool (*counts)(const Route&)) {
+  Traffic bytes;
+  for (std::size_t index = 0; index < job.bindings.size(); ++index) {
+    const BoundData& binding = job.bindings[index];
+    if (!counts(routing.routes[index]) || !binding.has_items()) continue;
+    if (binding.is_read()) bytes.up += binding.layout.total_bytes();
+    if (binding.is_changed()) bytes.down += binding.layout.total_bytes();
+  }
+  return bytes;
+}
 
 /// In how many directions staging carries a tenth of the job or more.
 unsigned staged_directions(const JobState& job, const Routing& routing) {
-  std::size_t up = 0;
-  std::size_t down = 0;
-  for (std::size_t index = 0; index < job.bindings.size(); ++index) {
-    const BoundData& binding = job.bindings[index];
-    if (!routing.routes[index].is_staged() || !binding.has_items()) continue;
-    if (binding.is_read()) up += binding.layout.total_bytes();
-    if (binding.is_changed()) down += binding.layout.total_bytes();
-  }
+  const auto [up, down] = traffic(job, routing, is_staged);
   const std::size_t tenth = job.expected_bytes / 10;
   return (up > tenth ? 1U : 0U) + (down > tenth ? 1U : 0U);
+}
+
+/// Whether nothing but the link's copies hides the events that would time it, and it is so short
+/// that they count.
+bool is_short_and_direct(const JobState& job, const Routing& routing, const Geometry& geometry) {
+  const auto [up, down] = traffic(job, routing, crosses_link);
+  return routing.is_direct && up + down > 0 && job.expected_bytes <= geometry.largest_untimed_job;
 }
 
 /// Adds up the slots that a window of chunks can use.
@@ -51,8 +81,10 @@ void size_rooms(const JobState& job, const Routing& routing, const Ring& ring, S
     const BoundData& binding = job.bindings[index];
     const Route& route = routing.routes[index];
     const Layout& layout = binding.layout;
-    const std::size_t items = std::min(
-        layout.count(), job.plan->max_count() + binding.spec.halo.before + binding.spec.halo.after);
+    const std::size_t with_halo = binding.items_before(job.plan->max_count()) +
+                                  binding.spec.halo.before + binding.spec.halo.after;
+    const std::size_t items =
+        binding.has_items() ? std::min(layout.count(), with_halo) : layout.count();
     if (route.table) upload((items + 1) * sizeof(std::size_t));
     if (!route.is_staged()) continue;
     std::size_t bytes = layout.total_bytes();
@@ -67,6 +99,7 @@ void size_rooms(const JobState& job, const Routing& routing, const Ring& ring, S
     if (binding.is_changed()) sizes.download_room += slots_for(bytes) * flights * room_for(bytes);
   }
   sizes.upload_room += upload_slots * largest_upload;
+  sizes.upload_room = std::min(sizes.upload_room, sizes.upload_reach);
   sizes.download_room = std::min(sizes.download_room, sizes.download_reach);
 }
 
@@ -79,27 +112,54 @@ std::size_t automatic_chunk_bytes(const JobState& job, const Routing& routing,
     all_in_place = all_in_place && (!job.bindings[index].has_items() ||
                                     routing.routes[index].mode == Report::Mode::in_place);
   }
-  if (all_in_place) return geometry.device_chunk;
+  const std::size_t each_device = job.expected_bytes / routing.devices.size();
+  if (all_in_place) {
+    // A resident is in place on every device.
+    return routing.devices.size() == 1
+               ? geometry.device_chunk
+               : std::clamp(each_device + 1, geometry.smallest_chunk, geometry.device_chunk);
+  }
 
   // Each chunk has a fixed cost, and the first upload and the last download overlap nothing. The
   // sum of the two losses is least at this mean.
   const std::size_t overhead = overhead_bytes(job.bindings);
-  const std::size_t cost =
-      routing.is_direct && job.spec.options.time_steps ? timed_chunk_cost_bytes : chunk_cost_bytes;
-  const std::size_t each_device = job.expected_bytes / routing.devices.size();
+  const bool is_short = is_short_and_direct(job, routing, geometry);
+  const bool events_show = routing.is_direct && job.spec.options.time_steps && !is_short;
+  const std::size_t cost = events_show ? timed_chunk_cost_bytes : chunk_cost_bytes;
   const auto mean = static_cast<std::size_t>(
       std::sqrt(static_cast<double>(each_device) * static_cast<double>(cost + overhead)));
   const std::size_t largest = geometry.largest_chunk >> staged_directions(job, routing);
   if (overhead > largest / payload_per_overhead) {
     return std::min(std::max(mean, geometry.smallest_chunk), payload_per_overhead * overhead);
   }
+  // Nothing else overlaps a short `run`, so it pays to cut it finely, and into equal chunks.
+  if (!job.submitted && routing.devices.size() == 1 &&
+      (is_short || job.expected_bytes <= geometry.largest_small_job)) {
+    const std::size_t fewest =
+        !routing.is_direct && each_device >= 4 * geometry.small_piece ? 2 : 1;
+    const std::size_t chunks = std::max(fewest, (each_device + mean * 3 / 4) / (mean + 1));
+    return round_up(each_device / chunks + 1, chunk_alignment);
+  }
   return std::clamp(std::bit_floor(mean), geometry.smallest_chunk, largest);
 }
 
 bool is_small(const JobState& job, const Routing& routing, const Geometry& geometry) {
-  return job.plan->chunks() == 1 &&
+  return job.plan->chunks() > 0 && job.plan->chunks() <= geometry.most_small_chunks &&
          job.expected_bytes + routing.shared_bytes + overhead_bytes(job.bindings) <=
              geometry.largest_small_job;
+}
+
+bool is_timed(const JobState& job, const Routing& routing, const Geometry& geometry,
+              const Config& config) {
+  const JobOptions& options = job.spec.options;
+  return options.time_steps &&
+         (config.profile || options.trace ||
+          !(is_small(job, routing, geometry) || is_short_and_direct(job, routing, geometry)));
+}
+
+bool is_balanced(const JobState& job, const Routing& routing) {
+  const auto [up, down] = traffic(job, routing, crosses_link);
+  return 2 * std::min(up, down) > std::max(up, down);
 }
 
 bool wants_help(const JobState& job, const Routing& routing, const Geometry& geometry) {
@@ -129,15 +189,22 @@ Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& 
     sizes.part_bytes =
         std::clamp(ring.block_bytes() / parts_in_a_small_slot, smallest_part, sizes.part_bytes);
   }
-  // A small `run` has no other chunk to overlap with, so its copies overlap each other.
-  if (is_small(job, routing, geometry) && !job.submitted) {
-    std::size_t up = 0;
-    std::size_t down = 0;
-    for (const BoundData& binding : job.bindings) {
-      if (binding.is_read()) up += binding.layout.total_bytes();
-      if (binding.is_written()) down += binding.layout.total_bytes();
+  // The kernel's copy from the page cache is much quicker into slots that are still cached.
+  if (job.spec.input_step == Report::Step::read) {
+    const auto [up, down] = traffic(job, routing, is_staged);
+    sizes.upload_reach = std::max(threads, fewest_read_threads) * geometry.read_queue;
+    if (up > down) {
+      sizes.part_bytes = std::min(sizes.part_bytes, geometry.read_queue / 4);
+      sizes.piece_bytes = std::min(sizes.piece_bytes, 2 * geometry.read_queue);
     }
-    const std::size_t share = round_up(std::max(up, down) / (job.helped ? 8 : 4), page_bytes);
+  }
+  // A `run` of one small chunk has no other to overlap with, so its copies overlap each other.
+  if (is_small(job, routing, geometry) && !job.submitted) {
+    const auto [up, down] = traffic(job, routing, is_staged);
+    sizes.is_awaited = true;
+    std::size_t pieces = plan.chunks() == 1 ? 4 : 1;
+    if (job.helped) pieces = 8;
+    const std::size_t share = round_up(std::max(up, down) / pieces, page_bytes);
     sizes.part_bytes = sizes.piece_bytes =
         std::min(sizes.piece_bytes, std::max(geometry.small_piece, share));
   }
@@ -146,11 +213,13 @@ Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& 
   sizes.weight = std::clamp<std::size_t>(plan.max_payload() / geometry.smallest_chunk, 1,
                                          geometry.lane_depth / 2);
   const std::size_t fewest = divide_up(geometry.lane_depth, sizes.weight) *
-                             config.streams.value_or(2) * routing.devices.size();
+                             config.streams.value_or(usual_lanes) * routing.devices.size();
   sizes.window = std::max(
       fewest,
       std::min(config.pinned_budget / std::max<std::size_t>(plan.max_payload(), 1), widest_window));
   size_rooms(job, routing, ring, sizes);
+  // Their number is bounded, and they have no slots that others could wait for.
+  if (is_small(job, routing, geometry) && routing.is_direct) sizes.weight = 0;
   return sizes;
 }
 

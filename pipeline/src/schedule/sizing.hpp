@@ -19,20 +19,30 @@ struct Sizes {
   /// The most that one slot carries, and that one task copies.
   std::size_t piece_bytes = 0;
   std::size_t part_bytes = 0;
-  /// Of each chunk, on its lane.
+  /// Of each chunk, on its lane. One without any never waits for room there.
   std::size_t weight = 1;
   /// The most chunks in flight, and the bytes of each ring that they can use.
   std::size_t window = 0;
   std::size_t upload_room = 0;
   std::size_t download_room = 0;
-  /// How much of the download ring it keeps to, however far other jobs have grown that.
+  /// How much of each ring it keeps to, however far other jobs have grown that.
+  std::size_t upload_reach = SIZE_MAX;
   std::size_t download_reach = SIZE_MAX;
+  /// Whether its caller waits, and it is so small that each microsecond counts.
+  bool is_awaited = false;
 };
 
-/// Whether a planned job is one chunk so small that callbacks would only slow it.
+/// Whether a planned job is so small that callbacks would only slow it.
 bool is_small(const JobState& job, const Routing& routing, const Geometry& geometry);
 
-/// Whether it is also a `run` with so much input to stage that the pool should help its thread.
+/// Whether its steps are timed: only on request where the events would slow it.
+bool is_timed(const JobState& job, const Routing& routing, const Geometry& geometry,
+              const Config& config);
+
+/// Whether about as much of it goes up the link as comes down.
+bool is_balanced(const JobState& job, const Routing& routing);
+
+/// Whether it is a small `run` with so much input to stage that the pool should help its thread.
 bool wants_help(const JobState& job, const Routing& routing, const Geometry& geometry);
 
 /// For a planned job. `ring` stands for both.

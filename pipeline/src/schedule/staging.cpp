@@ -87,7 +87,8 @@ void Staging::grant_uploads() noexcept {
   for (; !upload_queue_.empty(); upload_queue_.pop_front()) {
     Flight& flight = *upload_queue_.front();
     const auto grant = [&](Piece& piece) {
-      if (!piece.take_slot(upload_ring_, piece.slot_bytes)) return false;
+      if (!piece.take_slot(upload_ring_, piece.slot_bytes, flight.job->sizes.upload_reach))
+        return false;
       if (piece.way != Way::direct) post_parts(flight, piece, flight.state->spec.input_step);
       return true;
     };

@@ -1,0 +1,39 @@
+#include "schedule/third_lane.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace planeflow::detail {
+namespace {
+
+/// What a third lane has to promise.
+constexpr double least_gain = 1.03;
+/// A lane that is at work for less of its time waits for the host.
+constexpr double busy_share = 0.8;
+
+double sum_of(const std::array<double, 3>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
+
+}  // namespace
+
+void LaneTime::add(const Report::Interval& interval) {
+  std::size_t step = 1;
+  if (interval.step == Report::Step::upload) step = 0;
+  if (interval.step == Report::Step::download) step = 2;
+  seconds.at(step) += interval.end_seconds - interval.begin_seconds;
+  end = interval.end_seconds;
+}
+
+bool ThirdLane::pays_after(const LaneTime& chunk, std::size_t bytes, bool is_direct) {
+  const double lanes_turn = chunk.end - ends_.front();
+  ends_ = {ends_.back(), chunk.end};
+  if (bytes == 0) return false;
+  std::ranges::transform(
+      quickest_, chunk.seconds, quickest_.begin(),
+      [=](double least, double own) { return std::min(least, own / static_cast<double>(bytes)); });
+  return sum_of(quickest_) > usual_lanes * least_gain * std::ranges::max(quickest_) &&
+         (is_direct || sum_of(chunk.seconds) > busy_share * lanes_turn);
+}
+
+}  // namespace planeflow::detail
