@@ -23,7 +23,8 @@ endfunction()
 
 file(GLOB engine_tests CONFIGURE_DEPENDS engine/*.cpp)
 planeflow_test(engine_tests ${engine_tests})
-planeflow_portable_sources(engine_tests engine/results_test.cu)
+file(GLOB engine_kernel_tests CONFIGURE_DEPENDS engine/*.cu)
+planeflow_portable_sources(engine_tests ${engine_kernel_tests})
 planeflow_test(allocation_tests allocation/allocation_test.cpp)
 target_link_libraries(engine_tests PRIVATE rapidcheck nlohmann_json::nlohmann_json)
 
@@ -43,18 +44,6 @@ if(PLANEFLOW_HAS_CUDA)
     target_link_libraries(start_tests PRIVATE planeflow::kernels CUDA::cudart_static)
   endif()
 endif()
-
-# Each case of misuse/does_not_compile.cpp, and what its compile error has to say.
-set(number 0)
-foreach(message "name it first" "not `auto`" "Items<const T> for an input" "must be bindings"
-        "into const memory" "trivially copyable" "consume<T> calls" "name it first")
-  math(EXPR number "${number} + 1")
-  add_test(NAME CompileError.${number} COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -fsyntax-only
-    -fno-diagnostics-show-caret -DMISUSE=${number} -I${PROJECT_SOURCE_DIR}/pipeline/include
-    ${CMAKE_CURRENT_SOURCE_DIR}/misuse/does_not_compile.cpp)
-  set_tests_properties(CompileError.${number} PROPERTIES
-    PASS_REGULAR_EXPRESSION "static assertion failed[^\n]*${message}")
-endforeach()
 
 if(PLANEFLOW_DATASETS)
   add_subdirectory(datasets)
@@ -87,6 +76,17 @@ find_program(PLANEFLOW_PYTHON python3 VALIDATOR imports_numpy REQUIRED DOC "A Py
 add_subdirectory(released)
 if(PLANEFLOW_PYTHON_PACKAGE)
   add_subdirectory(python)
+endif()
+set(messages ${PLANEFLOW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/misuse/messages.py)
+set(headers -std=c++20 -isystem ${PROJECT_SOURCE_DIR}/pipeline/include)
+add_test(NAME CompileError.NamesTheArgument
+         COMMAND ${messages} ${CMAKE_CXX_COMPILER} ${headers} -fsyntax-only)
+if(PLANEFLOW_HAS_CUDA)
+  if(CMAKE_CUDA_HOST_COMPILER)
+    list(APPEND headers -ccbin ${CMAKE_CUDA_HOST_COMPILER})
+  endif()
+  add_test(NAME CompileError.NamesTheArgumentUnderNvcc
+           COMMAND ${messages} ${CMAKE_CUDA_COMPILER} ${headers} -arch=sm_75 --extended-lambda -x cu -c)
 endif()
 add_test(NAME Layers COMMAND ${PLANEFLOW_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/layers.py)
 

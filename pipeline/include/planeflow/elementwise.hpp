@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <planeflow/chunk.hpp>
+#include <planeflow/detail/stage_errors.hpp>
 #include <planeflow/items.hpp>
 
 // The stage has a kernel only where a CUDA compiler sees it. The two forms get different names,
@@ -20,28 +21,33 @@
 // There is one copy for the host and one for the device. From a function for both, nvcc only warns
 // of a functor that is missing on one side, and the call then does nothing or ends the process.
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are a name and an attribute.
-#define PLANEFLOW_DEFINE_APPLY(Name, where)                                                       \
-  template <class... Before>                                                                      \
-  struct Name {                                                                                   \
-    template <class Functor, class Last>                                                          \
-    where static void to(const Functor& functor, Before... before, Last&& last) {                 \
-      if constexpr (!std::is_invocable_v<const Functor&, Before..., Last>) {                      \
-        static_assert(std::is_invocable_v<const Functor&, Before...>,                             \
-                      "an elementwise functor takes an element of each binding, or takes one of " \
-                      "each but the last and returns the last");                                  \
-        last = functor(before...);                                                                \
-      } else if constexpr (std::is_void_v<decltype(functor(before..., last))>) {                  \
-        functor(before..., last);                                                                 \
-      } else {                                                                                    \
-        last = functor(before..., last);                                                          \
-      }                                                                                           \
-    }                                                                                             \
-                                                                                                  \
-    template <class Functor, class Next, class Second, class... Rest>                             \
-    where static void to(const Functor& functor, Before... before, Next&& next, Second&& second,  \
-                         Rest&&... rest) {                                                        \
-      Name<Before..., Next&>::to(functor, before..., next, second, rest...);                      \
-    }                                                                                             \
+#define PLANEFLOW_DEFINE_APPLY(Name, where)                                                      \
+  template <class... Before>                                                                     \
+  struct Name {                                                                                  \
+    template <class Functor, class Last>                                                         \
+    where static void to(const Functor& functor, Before... before, Last&& last) {                \
+      if constexpr (std::is_invocable_v<const Functor&, Before..., Last>) {                      \
+        using Result = decltype(functor(before..., last));                                       \
+        if constexpr (std::is_void_v<Result>) {                                                  \
+          functor(before..., last);                                                              \
+        } else if constexpr (takes_result<sizeof...(Before), Last, Result>) {                    \
+          last = functor(before..., last);                                                       \
+        }                                                                                        \
+      } else if constexpr (std::is_invocable_v<const Functor&, Before...>) {                     \
+        if constexpr (takes_result<sizeof...(Before), Last, decltype(functor(before...))>) {     \
+          last = functor(before...);                                                             \
+        }                                                                                        \
+      } else {                                                                                   \
+        static_assert(                                                                           \
+            std::is_void_v<decltype(errors::explain_functor<Functor, Last, Before...>())>);      \
+      }                                                                                          \
+    }                                                                                            \
+                                                                                                 \
+    template <class Functor, class Next, class Second, class... Rest>                            \
+    where static void to(const Functor& functor, Before... before, Next&& next, Second&& second, \
+                         Rest&&... rest) {                                                       \
+      Name<Before..., Next&>::to(functor, before..., next, second, rest...);                     \
+    }                                                                                            \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -68,6 +74,14 @@ template <class Whole>
 std::size_t element_count(const Whole& /*whole*/) {
   return 0;
 }
+
+/// Whether the last binding can take what the functor returns. If not, that is a compile error.
+template <std::size_t before, class Last, class Result>
+inline constexpr bool takes_result = true;
+template <std::size_t before, class Last, class Result>
+  requires(!std::is_assignable_v<Last&, Result>)
+inline constexpr bool takes_result<before, Last, Result> =
+    std::is_void_v<decltype(errors::explain_result<before + 1, Last, Result>())>;
 
 PLANEFLOW_DEFINE_APPLY(ApplyOnHost, );
 

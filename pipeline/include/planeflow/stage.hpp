@@ -16,19 +16,16 @@
 #include <planeflow/bindings.hpp>
 #include <planeflow/chunk.hpp>
 #include <planeflow/detail/job_spec.hpp>
+#include <planeflow/detail/stage_errors.hpp>
 
 namespace planeflow {
 namespace detail {
 
-/// Braces cannot deduce `auto`, so a generic chunk parameter fails here, before its body is
-/// compiled for a back end that it was not written for.
-template <class Stage, class ChunkType, class... Arguments>
-concept RunsOn = requires(Stage& stage, const ChunkType& chunk, Arguments&... arguments) {
-  stage({chunk}, arguments...);
-};
-
 template <class CudaStage, class HostStage>
 struct Overload {
+  using OnCuda = CudaStage;
+  using OnHost = HostStage;
+
   template <class... Arguments>
     requires RunsOn<CudaStage, CudaChunk, Arguments...> &&
              RunsOn<HostStage, HostChunk, Arguments...>
@@ -70,12 +67,7 @@ template <class Stage, class... Arguments, class Call>
 void set_stages(JobSpec& spec, const Call& call) {
   constexpr bool on_cuda = RunsOn<Stage, CudaChunk, Arguments...>;
   constexpr bool on_host = RunsOn<Stage, HostChunk, Arguments...>;
-  static_assert(on_cuda || on_host,
-                "a stage takes `const pf::CudaChunk&` or `const pf::HostChunk&` (not `auto`), then "
-                "one argument for each binding: pf::Items<const T> for an input, pf::Items<T> for "
-                "an output or inout, pf::Span<const T> for a constant or resident, pf::Span<T> for "
-                "accumulate or carry, pf::Appender<T> for append; or, for a list of bindings, one "
-                "std::span<const pf::AnyItems>");
+  if constexpr (!on_cuda && !on_host) errors::explain_stage<Stage, Arguments...>();
   if constexpr (on_cuda) spec.cuda_stage = call;
   if constexpr (on_host) spec.host_stage = call;
   spec.equal_lengths = requires { typename Stage::NeedsEqualLengths; };
@@ -103,15 +95,13 @@ template <class StagePointer, class... Bindings>
 JobSpec make_job(JobOptions options, bool per_thread_stream, StagePointer stage,
                  Bindings&&... bindings) {
   JobSpec spec{.options = std::move(options), .per_thread_stream = per_thread_stream};
-  constexpr bool all_bindings = (Binding<Bindings> && ...);
-  static_assert(all_bindings,
-                "what follows the stage must be bindings: pf::input(...), pf::output(...), "
-                "pf::inout(...), pf::constant(...), pf::produce, pf::consume or a pf::Resident");
-  if constexpr (all_bindings) {
+  if constexpr ((Binding<Bindings> && ...)) {
     spec.bindings.reserve(sizeof...(Bindings));
     (spec.bindings.push_back(BindingAccess::spec(std::forward<Bindings>(bindings))), ...);
     set_typed_stages<typename std::remove_cvref_t<Bindings>::Argument...>(
         spec, std::move(stage), std::index_sequence_for<Bindings...>{});
+  } else {
+    errors::explain_bindings<1, std::remove_cvref_t<Bindings>...>();
   }
   return spec;
 }
