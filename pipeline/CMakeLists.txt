@@ -22,8 +22,8 @@ target_link_libraries(planeflow_pipeline PRIVATE
 
 if(PLANEFLOW_HAS_CUDA)
   target_sources(planeflow_pipeline PRIVATE
-    src/cuda/context.cpp src/cuda/device.cpp src/cuda/driver.cpp src/cuda/copy_kernels.cu
-    src/cuda/nvtx.cpp src/cuda/stream.cpp src/probe/link_rates.cpp)
+    src/cuda/context.cpp src/cuda/copy_kernels.cu src/cuda/device.cpp src/cuda/driver.cpp
+    src/cuda/nvtx.cpp src/cuda/stream.cpp src/cuda/sum.cu src/probe/link_rates.cpp)
   # For lambdas in `elementwise`.
   target_compile_options(planeflow_pipeline INTERFACE
     $<$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>:--extended-lambda>)

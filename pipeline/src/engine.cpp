@@ -163,6 +163,7 @@ std::shared_ptr<JobState> Engine::start(JobSpec spec, bool submitted) {
   }
   const auto job = std::make_shared<JobState>(std::move(spec), submitted);
   job->report.host_threads = threads_;
+  job->config = &config_;
   job->observer = observer_;
   if (on_cuda) {
     job->report.backend = Backend::cuda;

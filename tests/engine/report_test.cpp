@@ -101,7 +101,7 @@ Report downloads_that_take(double later_seconds, detail::Circumstances circumsta
     timeline.add({Step::drain, chunk, 0, end, end + 0.5, GiB});
     report.wall_seconds = end;
   }
-  circumstances.best_download_rate = timeline.best_download_rate();
+  circumstances.best_rate = timeline.best_rate();
   detail::diagnose(report, timeline.finish(report), circumstances);
   return report;
 }
@@ -123,11 +123,97 @@ TEST(Diagnosis, FindsNoOverlapWithOneStreamAndSaysSo) {
   const Behaviour equal{.upload_seconds = 4e-3, .kernel_seconds = 4e-3, .download_seconds = 4e-3};
   const Report one = report_on(equal, 1);
   EXPECT_EQ(one.overlap, 0);
-  EXPECT_NE(one.advice.find("use two streams"), std::string::npos) << one.text();
+  EXPECT_NE(one.advice.find("set streams"), std::string::npos) << one.text();
   // How much they overlap depends on what else the machine is doing.
-  const Report two = report_on(equal, 2);
-  EXPECT_GT(two.overlap, 0);
-  EXPECT_EQ(two.advice.find("use two streams"), std::string::npos) << two.text();
+  EXPECT_GT(report_on(equal, 2).overlap, 0);
+}
+
+/// Sixteen chunks of 16 MiB each way, whose steps each take so many seconds, and start as early as
+/// their lane and their engine allow. Staged ones have short copies on the host beside them.
+struct Schedule {
+  double upload = 1e-3;
+  double kernel = 1e-3;
+  double download = 1e-3;
+  std::size_t lanes = 2;
+  std::size_t chunks = 16;
+  std::size_t bytes = 16 * MiB;
+  bool staged = false;
+};
+
+Report advice_on(const Schedule& job, const detail::Circumstances& circumstances = {}) {
+  Report report{.backend = Backend::cuda,
+                .items = 1000,
+                .chunks = job.chunks,
+                .lanes = job.lanes,
+                .host_threads = 16,
+                .chunk_bytes = 2 * job.bytes};
+  detail::Timeline timeline(0, false);
+  detail::PerStep<double> engine_free{};
+  std::vector<double> lane_free(job.lanes);
+  for (std::size_t chunk = 0; chunk < job.chunks; ++chunk) {
+    double& time = lane_free[chunk % job.lanes];
+    for (const auto& [step, seconds] : {std::pair(Step::upload, job.upload),
+                                        {Step::kernel, job.kernel},
+                                        {Step::download, job.download}}) {
+      const double begin = time;
+      time = engine_free[step] = std::max(time, engine_free[step]) + seconds;
+      timeline.add({step, chunk, 0, begin, time, job.bytes});
+    }
+    for (const Step step : {Step::fill, Step::drain}) {
+      if (job.staged) timeline.add({step, chunk, 0, time - job.download, time, job.bytes});
+    }
+    report.wall_seconds = time;
+  }
+  detail::diagnose(report, timeline.finish(report), circumstances);
+  return report;
+}
+
+bool says(const Report& report, const std::string& words) {
+  return report.advice.find(words) != std::string::npos;
+}
+
+TEST(Advice, OnStreamsComesOnlyWhereTheyAreSetAndOneMorePays) {
+  const detail::Circumstances set{.streams_are_set = true};
+  EXPECT_TRUE(says(advice_on({}, set), "set streams to auto"));
+  EXPECT_TRUE(says(advice_on({.lanes = 1, .staged = true}, set), "set streams to auto"));
+  for (const Report& other : {advice_on({}), advice_on({.staged = true}, set),
+                              advice_on({.lanes = 3}, set), advice_on({.kernel = 5e-3}, set)}) {
+    EXPECT_FALSE(says(other, "stream")) << other.advice;
+  }
+}
+
+TEST(Advice, OnABusyLinkIsToPinWhatIsStagedBothWaysAndElseToSendLess) {
+  EXPECT_TRUE(says(advice_on({.kernel = 1e-5, .staged = true}), "pinned memory"));
+  EXPECT_TRUE(says(advice_on({.kernel = 1e-5}), "fewer bytes"));
+}
+
+TEST(Advice, OnABusyKernelNamesLargerChunksOnlyWhereTheyHaveFewItems) {
+  EXPECT_TRUE(
+      says(advice_on({.kernel = 9e-3}, {.items_per_chunk = 125}), "125 items, raise chunk_size"));
+  EXPECT_FALSE(says(advice_on({.kernel = 9e-3}, {.items_per_chunk = MiB}), "chunk_size"));
+}
+
+TEST(Advice, OnTheChunkSizeComesOnlyWhereItIsSet) {
+  const Schedule tiny{9e-6, 3e-6, 9e-6, 2, 1000, 64 * KiB};
+  const Schedule huge{.chunks = 2, .bytes = GiB};
+  const detail::Circumstances set{.chunk_size_is_set = true, .chunks_are_limited = true};
+  EXPECT_TRUE(says(advice_on(tiny, set), "raise chunk_size"));
+  EXPECT_TRUE(says(advice_on(huge, set), "set chunk_size to auto"));
+  for (const Report& other : {advice_on(tiny), advice_on(huge), advice_on({}, set)}) {
+    EXPECT_FALSE(says(other, "chunk_size")) << other.advice;
+  }
+}
+
+TEST(Diagnosis, DoesNotBlameMemoryForAMappedFileWhoseReadsNobodyCounts) {
+  for (const double seconds : {0.3, 30.0}) {
+    Report report{.backend = Backend::cuda, .host_threads = 1, .wall_seconds = seconds + 0.01};
+    detail::Timeline timeline(0, false);
+    timeline.add({Step::fill, 0, 0, 0, seconds, GiB});
+    timeline.add({Step::kernel, 0, 0, seconds, report.wall_seconds});
+    detail::diagnose(report, timeline.finish(report), {});
+    EXPECT_EQ(report.host_memory_bound, seconds < 1);
+    EXPECT_TRUE(says(report, seconds < 1 ? "pinned memory" : "mapped file")) << report.advice;
+  }
 }
 
 TEST(Timeline, BusyTimeIsTheUnionAndOverlapIsTheShareWithTwoSteps) {

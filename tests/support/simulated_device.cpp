@@ -126,6 +126,16 @@ class SimulatedDevice::SimulatedStream final : public detail::Stream {
                                }});
   }
 
+  void add(const detail::Sum& work) override {
+    const Lock lock = device_->enter();
+    EXPECT_TRUE(device_->holds(work.total, work.count * work.number.bytes));
+    EXPECT_TRUE(device_->holds(work.part, work.count * work.number.bytes));
+    const auto add_all = [count = work.count]<class T>(T* total, const T* part) {
+      std::transform(total, total + count, part, total, std::plus<T>());
+    };
+    device_->enqueue(*queue_, {Engine::kernel, [=] { work.visit(add_all); }});
+  }
+
   void zero(std::byte* device, std::size_t bytes) override {
     const Lock lock = device_->enter();
     EXPECT_TRUE(device_->holds(device, bytes));

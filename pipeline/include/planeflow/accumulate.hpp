@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <planeflow/bindings.hpp>
+#include <planeflow/detail/combination.hpp>
 #include <planeflow/items.hpp>
 
 namespace planeflow {
@@ -77,23 +78,20 @@ BindingSpec written_whole(Role role, std::span<T> memory) {
 /// A value, or a range of them, to which every chunk contributes. The stage gets a `Span<T>` of
 /// that size whose elements are `identity`, and leaves the chunk's partial result there. When the
 /// job has succeeded, `result` is set to all of those, combined element by element and in chunk
-/// order by `combine(T, T)` on the host. What `result` held before plays no part.
+/// order by `combine(T, T)`. What `result` held before plays no part.
+///
+/// A large result is combined on the GPU if it is a sum of numbers, or if `combine` is a
+/// `__host__ __device__` lambda. Several GPUs each sum their own chunks. All else is combined on
+/// the host, where a `combine` without state may be called from many threads at once.
 template <class R, class Combine = std::plus<>>
 auto accumulate(R&& result, const detail::ValueOf<R>& identity = {}, Combine combine = {}) {
   using T = detail::ValueOf<R>;
-  static_assert(std::is_invocable_r_v<T, Combine&, const T&, const T&>,
-                "accumulate calls combine(T, T), which returns a T");
   const std::span<T> memory = detail::borrow_values(std::forward<R>(result));
   const auto bytes = std::as_bytes(std::span(std::addressof(identity), 1));
   const detail::place::Accumulated place{
       std::make_shared<detail::BindingSpec>(detail::written_whole(detail::Role::output, memory)),
       {bytes.begin(), bytes.end()},
-      [combine = std::move(combine), size = memory.size()](void* total, const void* part) mutable {
-        for (std::size_t i = 0; i < size; ++i) {
-          T& own = static_cast<T*>(total)[i];
-          own = static_cast<T>(combine(std::as_const(own), static_cast<const T*>(part)[i]));
-        }
-      }};
+      detail::combination_of(identity, std::move(combine))};
   return detail::BindingOf<Span<T>>(
       {detail::Role::accumulate, dtype_of<T>, Lengths(1, memory.size()), place});
 }

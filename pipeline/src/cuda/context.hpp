@@ -90,6 +90,7 @@ std::unique_ptr<Stream> make_cuda_stream(std::shared_ptr<Context> context, const
 
 /// With the stream's context current.
 void launch_gather(const Gather& work, cudaStream_t stream);
+void launch_sum(const Sum& work, cudaStream_t stream);
 
 /// The same for a kernel that copies into pinned memory. Returns false, and does nothing, where
 /// that would be slower than a copy engine, or cannot be done.

@@ -140,6 +140,11 @@ class CudaStream final : public Stream {
     launch_gather(work, work_);
   }
 
+  void add(const Sum& work) override {
+    const Context::Current current(*context_);
+    launch_sum(work, work_);
+  }
+
   void zero(std::byte* device, std::size_t bytes) override {
     const Context::Current current(*context_);
     check(cudaMemsetAsync(device, 0, bytes, work_), "cudaMemsetAsync");

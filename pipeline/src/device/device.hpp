@@ -5,12 +5,14 @@
 // lock that a callback takes. Failures are `EngineError`s; destructors never throw.
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include <planeflow/chunk.hpp>
+#include <planeflow/dtype.hpp>
 #include <planeflow/memory.hpp>
 
 #include "base/engine_error.hpp"
@@ -38,6 +40,31 @@ struct Gather {
   std::size_t count = 0;
   std::size_t length = 0;
   std::size_t element_bytes = 0;
+};
+
+/// Adds `count` numbers of `part` to those of `total`. Both are buffers on the device.
+struct Sum {
+  std::byte* total = nullptr;
+  const std::byte* part = nullptr;
+  /// An integer, a float or a double.
+  DType number;
+  std::size_t count = 0;
+
+  /// Calls `add` with the two as typed pointers. Integers are unsigned, so that they wrap.
+  template <class Add>
+  void visit(const Add& add) const {
+    if (number == dtype_of<float>) return visit_as<float>(add);
+    if (number == dtype_of<double>) return visit_as<double>(add);
+    if (number.bytes == 1) return visit_as<std::uint8_t>(add);
+    if (number.bytes == 2) return visit_as<std::uint16_t>(add);
+    if (number.bytes == 4) return visit_as<std::uint32_t>(add);
+    visit_as<std::uint64_t>(add);
+  }
+
+  template <class T, class Add>
+  void visit_as(const Add& add) const {
+    add(reinterpret_cast<T*>(total), reinterpret_cast<const T*>(part));
+  }
 };
 
 /// A point in a stream. Destroying one makes no device call.
@@ -69,6 +96,7 @@ class Stream {
   /// For a small download into pinned memory that somebody waits for. It may use the SMs.
   virtual void download_at_once(const Runs& to, const std::byte* device) { download(to, device); }
   virtual void gather(const Gather& work) = 0;
+  virtual void add(const Sum& work) = 0;
   virtual void zero(std::byte* device, std::size_t bytes) = 0;
 
   /// Calls `stage` with the device current, and throws if one of its launches was refused. Work

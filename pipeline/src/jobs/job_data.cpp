@@ -18,7 +18,8 @@ void JobData::locate(Device* device) {
   }
 }
 
-void JobData::open(const ChunkPlan& plan, Backend backend, bool large, std::size_t largest_copy) {
+void JobData::open(const ChunkPlan& plan, Backend backend, bool large, std::size_t largest_copy,
+                   std::size_t threads) {
   for (std::size_t index = 0; index < data_.size(); ++index) {
     const BoundData& binding = (*bindings_)[index];
     const Role role = binding.spec.role;
@@ -31,9 +32,11 @@ void JobData::open(const ChunkPlan& plan, Backend backend, bool large, std::size
         .each_item_once = binding.spec.halo.empty(),
         .largest_copy = largest_copy,
         .read_ahead = std::min(MiB, plan.max_count() * binding.layout.longest_bytes()),
-        .device = data.is_on_device() && host_copies ? device_ : nullptr};
+        .device = data.is_on_device() && host_copies ? device_ : nullptr,
+        .threads = threads,
+        .has_errands = backend == Backend::cuda && !plan.has_barriers()};
     if (role == Role::accumulate) {
-      data.store = accumulate_store(binding, use);
+      data.store = std::make_unique<AccumulateStore>(binding, use);
     } else if (role == Role::append) {
       data.store = std::make_unique<AppendStore>(binding, use);
     } else if (binding.place<place::Endless>() != nullptr) {

@@ -8,6 +8,7 @@
 
 #include "device/device.hpp"
 #include "plan/plan.hpp"
+#include "stores/accumulate_store.hpp"
 #include "stores/feed_store.hpp"
 #include "stores/result_stores.hpp"
 
@@ -25,6 +26,10 @@ struct BindingData {
   std::unique_ptr<Store> edges{};
 
   [[nodiscard]] bool is_on_device() const { return location.kind == Location::Kind::device; }
+  /// Only for an `accumulate`.
+  [[nodiscard]] AccumulateStore& accumulated() const {
+    return static_cast<AccumulateStore&>(*store);
+  }
   /// Only for an `append`.
   [[nodiscard]] AppendStore& appended() const { return static_cast<AppendStore&>(*store); }
 };
@@ -45,7 +50,8 @@ class JobData {
   void locate(Device* device);
 
   /// No `cut` will make a copy larger than `largest_copy`. `large` is as in `StoreUse`.
-  void open(const ChunkPlan& plan, Backend backend, bool large, std::size_t largest_copy);
+  void open(const ChunkPlan& plan, Backend backend, bool large, std::size_t largest_copy,
+            std::size_t threads);
 
   /// Where a chunk's edge before the job, and the one after it, start in `edges`.
   [[nodiscard]] std::pair<std::size_t, std::size_t> edge_offsets(std::size_t binding,

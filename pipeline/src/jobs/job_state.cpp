@@ -58,7 +58,8 @@ void JobState::make_plan(const PlanLimits& limits) {
 
 void JobState::open_stores(std::size_t largest_copy) {
   // What helpers copy would stay in caches that nothing else reads quickly.
-  data.open(*plan, report.backend, expected_bytes >= large_job_bytes || helped, largest_copy);
+  data.open(*plan, report.backend, expected_bytes >= large_job_bytes || helped, largest_copy,
+            report.host_threads);
   if (data.feed() != nullptr) feeder = std::make_unique<Feeder>();
 }
 
@@ -118,8 +119,15 @@ void JobState::conclude() {
   report.items = spec.reported_items.value_or(report.items);
   report.wall_seconds = now() - started;
   Circumstances circumstances{.fresh_output = data.has_fresh_output(),
-                              .best_download_rate = timeline.best_download_rate(),
-                              .disk = disk_use};
+                              .best_rate = timeline.best_rate(),
+                              .disk = disk_use,
+                              .streams_are_set = config->streams == report.lanes,
+                              .chunk_size_is_set = config->chunk_size.has_value(),
+                              .threads_are_set = config->host_threads.has_value(),
+                              .chunks_are_limited = config->chunk_size || spec.options.max_items};
+  if (!spec.reported_items && spec.options.max_items != plan->max_count() && !feeder) {
+    circumstances.items_per_chunk = plan->max_count();
+  }
   for (const BoundData& binding : bindings) {
     if (binding.memory() != nullptr) continue;
     circumstances.input_is_produced |= binding.is_read();

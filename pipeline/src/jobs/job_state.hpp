@@ -102,6 +102,8 @@ struct JobState : std::enable_shared_from_this<JobState> {
   JobData data;
   std::unique_ptr<ChunkPlan> plan;
   std::unique_ptr<Execution> execution;
+  /// The pipeline's, which outlives the job's end.
+  const Config* config = nullptr;
   std::function<void(const Report&)> observer;
   const bool submitted;
   /// Whether the stage is the only code of the caller's that the job runs.

@@ -70,6 +70,7 @@ class ChunkPlan {
   /// and more may come unless they are `all`. So a plan's size does not grow with the job.
   [[nodiscard]] std::optional<ChunkRange> chunk_after(const ChunkRange& previous, std::size_t items,
                                                       bool all = true) const;
+  [[nodiscard]] bool has_barriers() const { return !options_->barriers.empty(); }
   /// Whether the chunk may start only when all before it have been drained.
   [[nodiscard]] bool is_at_barrier(const ChunkRange& chunk) const;
 

@@ -20,9 +20,9 @@ constexpr std::size_t smallest_rated_copy = 8 * MiB;
 
 void Timeline::add(Report::Interval interval) {
   const double seconds = interval.end_seconds - interval.begin_seconds;
-  if (interval.step == Step::download && interval.bytes >= smallest_rated_copy && seconds > 0) {
-    best_download_rate_ =
-        std::max(best_download_rate_, static_cast<double>(interval.bytes) / seconds);
+  if (interval.bytes >= smallest_rated_copy && seconds > 0) {
+    double& best = best_rate_[interval.step];
+    best = std::max(best, static_cast<double>(interval.bytes) / seconds);
   }
   // A device's clock is matched to the host's only within microseconds.
   interval.begin_seconds = std::max(interval.begin_seconds - origin_, swept_);

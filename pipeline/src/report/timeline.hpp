@@ -34,8 +34,9 @@ class Timeline {
   /// Writes the steps' times, the overlap and the trace into `report`.
   IdleTime finish(Report& report);
 
-  /// The bytes a second of the quickest large download, which the link can do at the least; or 0.
-  [[nodiscard]] double best_download_rate() const { return best_download_rate_; }
+  /// The bytes a second of the quickest large upload and download, which the link can do at the
+  /// least; or 0.
+  [[nodiscard]] const PerStep<double>& best_rate() const { return best_rate_; }
 
  private:
   struct Edge {
@@ -61,7 +62,7 @@ class Timeline {
   double device_busy_ = 0;
   double device_overlapped_ = 0;
   IdleTime idle_;
-  double best_download_rate_ = 0;
+  PerStep<double> best_rate_{};
 };
 
 }  // namespace planeflow::detail

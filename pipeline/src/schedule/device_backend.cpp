@@ -11,8 +11,10 @@ namespace planeflow::detail {
 /// A job as the dispatcher sees it.
 class DeviceBackend::Entry final : public Execution {
  public:
-  Entry(DeviceBackend& backend, JobState& state)
-      : job(state, Routing(state, backend.devices_, backend.config_.transfer, backend.pins_),
+  Entry(DeviceBackend& backend, JobState& state, std::size_t smallest_total)
+      : job(state,
+            Routing(state, backend.devices_, backend.config_.transfer, backend.pins_,
+                    smallest_total),
             backend.devices_.size()),
         backend_(&backend) {}
 
@@ -75,15 +77,17 @@ DeviceBackend::DeviceBackend(Dispatcher& dispatcher, const Config& config,
 void DeviceBackend::prepare(JobState& state) {
   try {
     state.data.locate(devices_.front().get());
-    auto entry = std::make_unique<Entry>(*this, state);
+    std::unique_ptr<Entry> entry = route_and_plan(state, geometry_.smallest_total);
     DeviceJob& job = entry->job;
-    plan_within_memory(job);
     state.polled = is_small(state, job.routing, geometry_) || job.routing.is_direct;
     state.helped = wants_help(state, job.routing, geometry_);
     state.timed = is_timed(state, job.routing, geometry_, config_);
     choose_lanes(job);
     job.sizes = choose_sizes(state, job.routing, geometry_, config_, staging_.ring());
     state.open_stores(job.sizes.piece_bytes);
+    for (std::size_t index = 0; index < state.bindings.size(); ++index) {
+      if (job.routing.routes[index].has_total) state.data[index].accumulated().take_totals();
+    }
     mark_earlier_work(job);
     state.execution = std::move(entry);
   } catch (const EngineError&) {
@@ -92,6 +96,22 @@ void DeviceBackend::prepare(JobState& state) {
     lanes_.front().recover(state, std::nullopt, current_failure(std::nullopt), lock);
     std::rethrow_exception(state.failure);
   }
+}
+
+std::unique_ptr<DeviceBackend::Entry> DeviceBackend::route_and_plan(JobState& state,
+                                                                    std::size_t smallest_total) {
+  auto entry = std::make_unique<Entry>(*this, state, smallest_total);
+  try {
+    plan_within_memory(entry->job);
+    return entry;
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::out_of_memory || entry->job.routing.total_bytes == 0) throw;
+  }
+  // Without room for a total, the partial results go to the host.
+  entry.reset();
+  state.report.modes.clear();
+  state.report.registered_bytes.reset();
+  return route_and_plan(state, SIZE_MAX);
 }
 
 void DeviceBackend::choose_lanes(DeviceJob& job) const {
@@ -203,7 +223,7 @@ void DeviceBackend::advance() noexcept {
 }
 
 bool DeviceBackend::retire(DeviceJob& job) {
-  if (!job.retire(*dispatcher_, *devices_[job.routing.devices.front()])) return false;
+  if (!job.retire(*dispatcher_, devices_)) return false;
   std::size_t peak = 0;
   for (const DeviceBudget& budget : budgets_) peak = std::max(peak, budget.memory().peak());
   job.state.report.peak_device_bytes = peak;
@@ -300,9 +320,12 @@ bool DeviceBackend::assign_next() {
 // devices, a chunk goes to the one whose next lane has the least to do.
 Lane* DeviceBackend::free_lane(const DeviceJob& job, const Flight& flight) {
   const bool needs_room = job.sizes.weight > 0 && !job.is_hurried;
+  const std::vector<std::size_t>& devices = job.routing.devices;
   Lane* best = nullptr;
-  for (const std::size_t device : job.routing.devices) {
-    if (flight.carries_to && *flight.carries_to != device) continue;
+  for (const std::size_t device : devices) {
+    if ((flight.carries_to || job.in_order) &&
+        device != devices[flight.range.number % devices.size()])
+      continue;
     const std::optional<std::size_t> turn = job.on_devices[device].turn;
     for (std::size_t index = 0; index < job.on_devices[device].lanes; ++index) {
       Lane& lane = lanes_[device * lanes_each_ + index];

@@ -48,6 +48,7 @@ class DeviceBackend {
  private:
   class Entry;
 
+  std::unique_ptr<Entry> route_and_plan(JobState& state, std::size_t smallest_total);
   void mark_earlier_work(DeviceJob& job);
   void plan_within_memory(DeviceJob& job);
   void choose_lanes(DeviceJob& job) const;

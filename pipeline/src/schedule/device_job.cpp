@@ -20,7 +20,7 @@ Flight* DeviceJob::open_chunk() {
   return &flight;
 }
 
-bool DeviceJob::retire(Dispatcher& dispatcher, Device& device) noexcept {
+bool DeviceJob::retire(Dispatcher& dispatcher, const DeviceList& devices) noexcept {
   for (; !flights.empty(); flights.pop_front()) {
     Flight& flight = flights.front();
     if (!flight.has_ended()) return false;
@@ -29,10 +29,11 @@ bool DeviceJob::retire(Dispatcher& dispatcher, Device& device) noexcept {
     state.retire(flight.range, flight.opened);
   }
   if (!state.has_no_more_chunks()) return false;
-  if (in_order && stages_issued > 0 && !state.failure && !std::exchange(has_saved_carries_, true)) {
+  if (in_order && state.report.chunks > 0 && !state.failure &&
+      !std::exchange(has_saved_shared_, true)) {
     state.guarded([&] {
-      dispatcher.post_urgent(state, [this, &device](Lock& lock) {
-        state.fail(unlocked(lock, std::nullopt, [&] { save_carries(device); }));
+      dispatcher.post_urgent(state, [this, &devices](Lock& lock) {
+        state.fail(unlocked(lock, std::nullopt, [&] { save_shared(devices); }));
         --tasks;
       });
       ++tasks;
@@ -45,20 +46,28 @@ bool DeviceJob::retire(Dispatcher& dispatcher, Device& device) noexcept {
   return true;
 }
 
-void DeviceJob::save_carries(Device& device) const {
+// The carries, and the totals that no last chunk has brought back.
+void DeviceJob::save_shared(const DeviceList& devices) const {
   for (std::size_t index = 0; index < state.bindings.size(); ++index) {
     const BoundData& binding = state.bindings[index];
     const Route& route = routing.routes[index];
     const std::size_t bytes = binding.layout.total_bytes();
-    if (binding.spec.role != Role::carry || route.in_place != nullptr || bytes == 0) continue;
-    const std::byte* on_device = on_devices[routing.devices.front()].shared + route.shared_at;
-    if (route.is_staged()) {
-      // The caller's memory may be pinned in part, which a copy cannot cross.
-      HostArray<std::byte> copy(bytes);
-      device.copy(copy.data(), on_device, bytes);
-      state.data[index].store->write(0, copy);
-    } else {
-      device.copy(binding.item_address(0), on_device, bytes);
+    const bool is_left = route.has_total
+                             ? state.data.feed() != nullptr
+                             : binding.spec.role == Role::carry && route.in_place == nullptr;
+    if (!is_left || bytes == 0) continue;
+    for (std::size_t turn = 0; turn < std::min(routing.devices.size(), state.report.chunks);
+         ++turn) {
+      Device& device = *devices[routing.devices[turn]];
+      const std::byte* on_device = on_devices[routing.devices[turn]].shared + route.shared_at;
+      if (route.is_staged()) {
+        // The caller's memory may be pinned in part, which a copy cannot cross.
+        HostArray<std::byte> copy(bytes);
+        device.copy(copy.data(), on_device, bytes);
+        state.data[index].store->write(turn * bytes, copy);
+      } else {
+        device.copy(binding.item_address(0), on_device, bytes);
+      }
     }
   }
 }

@@ -22,6 +22,9 @@ struct JobOnDevice {
   /// Where its constants are, once the chunk that carries them has begun to issue.
   std::byte* shared = nullptr;
   bool shared_has_landed = false;
+  /// In a job that is `in_order`, each stage follows the one before, whose end this is.
+  std::size_t stages_issued = 0;
+  std::shared_ptr<Event> last_stage{};
   /// It uses the device's first so many lanes, and its next chunk takes the one whose turn it is.
   std::size_t lanes = 0;
   std::optional<std::size_t> turn{};
@@ -34,19 +37,21 @@ struct JobOnDevice {
 /// guards it.
 class DeviceJob {
  public:
+  using DeviceList = std::vector<std::shared_ptr<Device>>;
+
   DeviceJob(JobState& job_state, Routing job_routing, std::size_t devices)
       : state(job_state),
         routing(std::move(job_routing)),
         on_devices(devices),
-        in_order(state.has(Role::carry)) {}
+        in_order(state.has(Role::carry) || routing.total_bytes > 0) {}
 
   /// The next chunk, if the window has room for it; else null.
   Flight* open_chunk();
   /// The first chunk that has no lane yet, or null.
   Flight* unassigned() { return assigned < flights.size() ? &flights[assigned] : nullptr; }
   /// Ends the chunks that can end. Returns whether nothing is left of the job, in which case its
-  /// blocks are free again. `device` is the job's first.
-  bool retire(Dispatcher& dispatcher, Device& device) noexcept;
+  /// blocks are free again. `devices` are the pipeline's.
+  bool retire(Dispatcher& dispatcher, const DeviceList& devices) noexcept;
 
   [[nodiscard]] MemoryNeed need() const;
   /// Whether every operation that writes device memory is in a stream.
@@ -68,15 +73,14 @@ class DeviceJob {
   /// Its tasks that belong to no chunk.
   std::size_t tasks = 0;
 
-  /// With a carry, each stage follows the one before, whose end this is.
+  /// With a carry or a total, chunks take the devices in turn, and a device's stages keep their
+  /// order.
   const bool in_order;
-  std::size_t stages_issued = 0;
-  std::shared_ptr<Event> last_stage;
 
  private:
-  void save_carries(Device& device) const;
+  void save_shared(const DeviceList& devices) const;
 
-  bool has_saved_carries_ = false;
+  bool has_saved_shared_ = false;
 };
 
 }  // namespace planeflow::detail

@@ -61,9 +61,10 @@ void Flight::join(Lane& lane) {
 }
 
 bool Flight::can_launch() const {
-  if (job->in_order && job->stages_issued != range.number) return false;
-  return job->routing.shared_bytes == 0 || carries_to ||
-         job->on_devices[lane_->place().device].shared_has_landed;
+  const JobOnDevice& here = job->on_devices[lane_->place().device];
+  if (job->in_order && here.stages_issued != range.number / job->routing.devices.size())
+    return false;
+  return job->routing.shared_bytes == 0 || carries_to || here.shared_has_landed;
 }
 
 std::optional<Operation> Flight::next_operation() {

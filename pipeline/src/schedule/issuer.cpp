@@ -5,11 +5,12 @@
 #include <utility>
 
 #include "base/isolate.hpp"
+#include "schedule/totals.hpp"
 
 namespace planeflow::detail {
 namespace {
 
-/// Where a constant or a carry is on a device.
+/// Where a constant, a carry or a total is on a device.
 std::byte* shared_buffer(const DeviceJob& job, std::size_t binding, std::size_t device) {
   const Route& route = job.routing.routes[binding];
   if (route.in_place != nullptr || job.routing.shared_bytes == 0)
@@ -143,7 +144,29 @@ void Issuer::launch(Operation& operation) {
   chunk.stream = stream_->handle();
   chunk.device = device_->number();
   const auto stage = [&] { state.spec.cuda_stage(chunk, arguments_); };
+  if (flight.job->routing.total_bytes > 0) reset_results(flight, chunk);
   stream_->launch([&] { isolate(std::ref(stage)); }, state.spec.per_thread_stream);
+  if (flight.job->routing.total_bytes > 0) add_to_totals(flight, chunk);
+}
+
+void Issuer::reset_results(Flight& flight, const CudaChunk& chunk) {
+  for (std::size_t binding = 0; binding < flight.arguments.size(); ++binding) {
+    const std::optional<std::size_t> buffer = flight.arguments[binding].total;
+    if (!buffer) continue;
+    const DeviceTotal total(flight.state->bindings[binding], *stream_, chunk);
+    flight.buffers[*buffer].data = shared_buffer(*flight.job, binding, place_.device);
+    if (flight.carries_to) total.reset(flight.buffers[*buffer].data);
+    total.reset(flight.buffers[binding].data);
+  }
+}
+
+void Issuer::add_to_totals(const Flight& flight, const CudaChunk& chunk) {
+  for (std::size_t binding = 0; binding < flight.arguments.size(); ++binding) {
+    const std::optional<std::size_t> buffer = flight.arguments[binding].total;
+    if (!buffer) continue;
+    DeviceTotal(flight.state->bindings[binding], *stream_, chunk)
+        .combine(flight.buffers[*buffer].data, flight.buffers[binding].data);
+  }
 }
 
 }  // namespace planeflow::detail

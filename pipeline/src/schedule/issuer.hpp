@@ -45,6 +45,8 @@ class Issuer {
   void place_shared(Flight& flight);
   void copy(const Operation& operation);
   void launch(Operation& operation);
+  void reset_results(Flight& flight, const CudaChunk& chunk);
+  void add_to_totals(const Flight& flight, const CudaChunk& chunk);
 
   Device* device_;
   DeviceMemory* device_memory_;

@@ -111,7 +111,8 @@ std::exception_ptr Lane::issue_one(Operation operation, Lock& lock) {
                           (operation.step == Step::download ||
                            staging_->are_upload_slots_awaited() || !state.has_no_more_chunks());
   const bool ends_stage = piece == nullptr && job.in_order;
-  const std::shared_ptr<Event> previous_stage = ends_stage ? job.last_stage : nullptr;
+  JobOnDevice& here = job.on_devices[place_.device];
+  const std::shared_ptr<Event> previous_stage = ends_stage ? here.last_stage : nullptr;
   const bool needs_end = is_last || frees_slot || ends_constants || ends_stage;
   // Any later callback of the lane also collects this one, so only those in a hurry get their own.
   const bool calls_back =
@@ -134,8 +135,8 @@ std::exception_ptr Lane::issue_one(Operation operation, Lock& lock) {
   });
   flight.issued(!failure && operation.end);
   if (failure) return failure;
-  if (piece == nullptr) ++job.stages_issued;
-  if (ends_stage) job.last_stage = operation.end;
+  if (piece == nullptr) ++here.stages_issued;
+  if (ends_stage) here.last_stage = operation.end;
   if (is_slow) state.polled = false;
   if (!operation.end) return nullptr;
   entry.front() = std::move(operation);

@@ -5,6 +5,8 @@
 #include <ranges>
 #include <type_traits>
 
+#include "schedule/totals.hpp"
+
 namespace planeflow::detail {
 namespace {
 
@@ -206,15 +208,26 @@ void Manifest::add_partial_result(std::size_t binding) {
   const Slice slice = state->plan->slice(binding, range);
   if (slice.bytes == 0) return;
   buffers[binding].bytes = slice.buffer_bytes();
+  if (routing_->routes[binding].has_total) return add_total(binding);
   const Piece whole{Way::staged, state->data[binding].store.get(), slice.offset, slice.bytes,
                     binding};
-  const auto& identity = state->bindings[binding].place<place::Accumulated>()->identity;
-  if (std::ranges::all_of(identity, [](std::byte byte) { return byte == std::byte{}; })) {
+  if (starts_as_zeros(state->bindings[binding])) {
     zeros.push_back({binding, 0, slice.bytes});
   } else {
     add_pieces(uploads, whole);
   }
   add_pieces(downloads, whole);
+}
+
+void Manifest::add_total(std::size_t binding) {
+  const std::size_t buffer = add_buffer(0);
+  arguments[binding].total = buffer;
+  // A device's last chunk brings its total back. Which that is, a stream of items does not say.
+  const std::size_t devices = routing_->devices.size();
+  if (state->data.feed() != nullptr || range.number + devices < state->plan->chunks()) return;
+  const std::size_t bytes = state->bindings[binding].layout.total_bytes();
+  add_pieces(downloads, {Way::staged, state->data[binding].store.get(),
+                         range.number % devices * bytes, bytes, buffer});
 }
 
 void Manifest::add_appended(const Piece& count) {

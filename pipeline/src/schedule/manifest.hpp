@@ -30,6 +30,7 @@ struct Manifest {
     std::optional<std::size_t> table{};
     std::optional<std::size_t> samples{};
     std::optional<std::size_t> count{};
+    std::optional<std::size_t> total{};
   };
 
   struct Zeros {
@@ -69,6 +70,7 @@ struct Manifest {
                                 const Slice& slice);
   void add_edges(std::size_t binding, const Slice& slice);
   void add_partial_result(std::size_t binding);
+  void add_total(std::size_t binding);
   /// Where this slice of `store` lies packed on the job's own GPU; or else null, after its uploads
   /// into `buffer` have been added.
   std::byte* add_input(std::size_t binding, Store& store, const Slice& slice, std::size_t buffer);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "jobs/resident.hpp"
+#include "schedule/totals.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -97,7 +98,7 @@ Route route_on_host(const BoundData& binding, const Location& location, bool is_
 }  // namespace
 
 Routing::Routing(JobState& job, const std::vector<std::shared_ptr<Device>>& all_devices,
-                 Transfer transfer, Pins& pins)
+                 Transfer transfer, Pins& pins, std::size_t smallest_total)
     : devices(choose_devices(job, all_devices)), routes(job.bindings.size()) {
   Device& device = *all_devices[devices.front()];
   job.report.modes.reserve(routes.size());
@@ -135,7 +136,9 @@ Routing::Routing(JobState& job, const std::vector<std::shared_ptr<Device>>& all_
       route.table = std::make_unique<TableStore>(binding);
     }
     const std::size_t bytes = binding.layout.total_bytes();
-    if (binding.is_shared() && route.in_place == nullptr) {
+    route.has_total = bytes >= smallest_total && can_keep_totals(binding, devices.size());
+    if (route.has_total) total_bytes += bytes;
+    if (route.has_total || (binding.is_shared() && route.in_place == nullptr)) {
       route.shared_at =
           std::exchange(shared_bytes, shared_bytes + round_up(bytes, buffer_alignment));
     }

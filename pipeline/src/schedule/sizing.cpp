@@ -17,6 +17,8 @@ constexpr std::size_t timed_chunk_cost_bytes = 4 * MiB;
 constexpr std::size_t payload_per_overhead = 32;
 /// Copies that start at such a distance from aligned memory are the quickest.
 constexpr std::size_t chunk_alignment = 32 * KiB;
+/// To reset and add a partial result takes a GPU as long as the link takes for this share of it.
+constexpr std::size_t total_per_link_byte = 16;
 constexpr std::size_t smallest_part = 256 * KiB;
 constexpr std::size_t parts_in_a_small_slot = 8;
 constexpr std::size_t fewest_threads_to_help = 4;
@@ -122,7 +124,8 @@ std::size_t automatic_chunk_bytes(const JobState& job, const Routing& routing,
 
   // Each chunk has a fixed cost, and the first upload and the last download overlap nothing. The
   // sum of the two losses is least at this mean.
-  const std::size_t overhead = overhead_bytes(job.bindings);
+  const std::size_t overhead = overhead_bytes(job.bindings) - 2 * routing.total_bytes +
+                               routing.total_bytes / total_per_link_byte;
   const bool is_short = is_short_and_direct(job, routing, geometry);
   const bool events_show = routing.is_direct && job.spec.options.time_steps && !is_short;
   const std::size_t cost = events_show ? timed_chunk_cost_bytes : chunk_cost_bytes;

@@ -142,6 +142,7 @@ void Staging::copy_part(Flight& flight, Piece& piece, Report::Interval part, std
                         Lock& lock) {
   JobState& state = flight.job->state;
   DiskUse disk_use;
+  std::size_t errands = 0;
   const auto read = [&] {
     piece.store->read(offset, {piece.slot + (offset - piece.offset), part.bytes});
   };
@@ -157,13 +158,46 @@ void Staging::copy_part(Flight& flight, Piece& piece, Report::Interval part, std
       piece.store->write(offset, {piece.slot + (offset - piece.offset), part.bytes});
     }
     part.end_seconds = now();
+    errands = piece.store->take_errands();
   };
   if (!state.failure) state.fail(unlocked(lock, part.chunk, copy));
   if (state.timed && !state.failure) state.guarded([&] { state.timeline.add_here(part); });
   state.disk_use.add(disk_use);
+  for (; errands > 0; --errands) post_errand(*flight.job, *piece.store, part);
   const bool was_last = flight.end_part(piece);
   if (was_last && part.step == Step::drain) piece.release_slot();
   state.skip_advance = !was_last;
+}
+
+void Staging::post_errand(DeviceJob& job, Store& store, const Report::Interval& cause) noexcept {
+  JobState& state = job.state;
+  state.guarded([&] {
+    dispatcher_->post(state,
+                      [this, &job, &store, step = cause.step, chunk = cause.chunk](Lock& lock) {
+                        run_errand(job.state, store, {.step = step, .chunk = chunk}, lock);
+                        --job.tasks;
+                      });
+    ++job.tasks;
+  });
+}
+
+void Staging::run_errand(JobState& state, Store& store, Report::Interval errand, Lock& lock) {
+  DiskUse disk_use;
+  const auto work = [&] {
+    const Annotation annotation(dispatcher_->annotator(), errand.step, state.report.name,
+                                errand.chunk);
+    errand.begin_seconds = now();
+    if (errand.step != Step::drain) {
+      disk_use.measure([&] { store.run_errand(); });
+    } else {
+      if (state.spec.options.check) state.spec.options.check();
+      store.run_errand();
+    }
+    errand.end_seconds = now();
+  };
+  if (!state.failure) state.fail(unlocked(lock, std::nullopt, work));
+  if (state.timed && !state.failure) state.guarded([&] { state.timeline.add_here(errand); });
+  state.disk_use.add(disk_use);
 }
 
 }  // namespace planeflow::detail

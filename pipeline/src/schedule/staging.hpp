@@ -51,6 +51,9 @@ class Staging {
   void post_parts(Flight& flight, Piece& piece, Report::Step step) noexcept;
   void copy_part(Flight& flight, Piece& piece, Report::Interval part, std::size_t offset,
                  Lock& lock);
+  /// `cause` is the copy after which the store has asked for it.
+  void post_errand(DeviceJob& job, Store& store, const Report::Interval& cause) noexcept;
+  void run_errand(JobState& state, Store& store, Report::Interval errand, Lock& lock);
 
   Dispatcher* dispatcher_;
   Device* device_;

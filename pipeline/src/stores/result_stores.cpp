@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
 #include "base/engine_error.hpp"
@@ -11,12 +10,9 @@
 namespace planeflow::detail {
 namespace {
 
-/// A sink of very many equal items, which passes each run of them to a function, in order.
 class OrderedSink final : public Sink {
  public:
-  using Take = std::function<void(const std::byte* items, std::size_t count)>;
-
-  OrderedSink(DType dtype, std::size_t length, Take take)
+  OrderedSink(DType dtype, std::size_t length, TakeItems take)
       : Sink(dtype,
              {(std::size_t{1} << 60U) / std::max<std::size_t>(length * dtype.bytes, 1), length},
              Access::in_order),
@@ -32,53 +28,13 @@ class OrderedSink final : public Sink {
   }
 
  private:
-  Take take_;
-};
-
-class AccumulateStore final : public Store {
- public:
-  AccumulateStore(const BoundData& binding, StoreUse use)
-      : place_(binding.place<place::Accumulated>()),
-        total_(binding.layout.total_bytes()),
-        result_(open_store(*binding.whole, use)) {
-    const auto combine = [this](const std::byte* parts, std::size_t count) {
-      for (std::size_t i = 0; i < count; ++i)
-        place_->combine(total_.data(), parts + i * total_.size());
-    };
-    partials_ = sink_store(std::make_shared<OrderedSink>(binding.spec.dtype,
-                                                         binding.layout.lengths().total(), combine),
-                           use);
-    read(0, total_);
-  }
-
-  void read(std::size_t offset, std::span<std::byte> to) override {
-    const std::vector<std::byte>& identity = place_->identity;
-    std::size_t done = std::min(identity.size(), to.size());
-    for (std::size_t i = 0; i < done; ++i) to[i] = identity[(offset + i) % identity.size()];
-    for (; done < to.size(); done *= 2) {
-      std::memcpy(&to[done], to.data(), std::min(done, to.size() - done));
-    }
-  }
-
-  void write(std::size_t offset, std::span<const std::byte> from) override {
-    partials_->write(offset, from);
-  }
-  [[nodiscard]] std::size_t cut(std::size_t offset, std::size_t limit) const override {
-    return partials_->cut(offset, limit);
-  }
-  void commit() override { result_->write(0, total_); }
-
- private:
-  const place::Accumulated* place_;
-  HostArray<std::byte> total_;
-  std::unique_ptr<Store> result_;
-  std::unique_ptr<Store> partials_;
+  TakeItems take_;
 };
 
 std::unique_ptr<Store> open_target(const BoundData& binding, const StoreUse& use) {
   const auto* vector = binding.place<place::AppendedToVector>();
   if (vector == nullptr) return open_store(*binding.whole, use);
-  return sink_store(std::make_shared<OrderedSink>(binding.spec.dtype, 1, vector->add), use);
+  return ordered_store(binding.spec.dtype, 1, vector->add, use);
 }
 
 void require_room(std::size_t count, std::size_t capacity) {
@@ -92,8 +48,9 @@ void require_room(std::size_t count, std::size_t capacity) {
 
 }  // namespace
 
-std::unique_ptr<Store> accumulate_store(const BoundData& binding, StoreUse use) {
-  return std::make_unique<AccumulateStore>(binding, use);
+std::unique_ptr<Store> ordered_store(DType dtype, std::size_t length, TakeItems take,
+                                     const StoreUse& use) {
+  return sink_store(std::make_shared<OrderedSink>(dtype, length, std::move(take)), use);
 }
 
 AppendStore::AppendStore(const BoundData& binding, StoreUse use)

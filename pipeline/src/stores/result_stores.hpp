@@ -1,9 +1,10 @@
 #pragma once
 
-// The stores of `accumulate` and `append`.
+// Results that have to be taken in chunk order.
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -12,9 +13,12 @@
 
 namespace planeflow::detail {
 
-/// The chunks' partial results, one after another. Each reads as the identity, and what is written
-/// is combined in order. `commit` sets the result.
-std::unique_ptr<Store> accumulate_store(const BoundData& binding, StoreUse use);
+using TakeItems = std::function<void(const std::byte* items, std::size_t count)>;
+
+/// Very many items of one length, whose runs are passed to `take` in order, however they are
+/// written.
+std::unique_ptr<Store> ordered_store(DType dtype, std::size_t length, TakeItems take,
+                                     const StoreUse& use);
 
 /// The elements that a job appends, from the first of them on.
 class AppendStore final : public Store {

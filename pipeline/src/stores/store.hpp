@@ -49,6 +49,11 @@ class Store {
   /// No byte before `offset` will be read again. Must not block.
   virtual void forget_before(std::size_t /*offset*/) {}
 
+  /// After a read or a write: how many more errands it has. An errand is work that no slot waits
+  /// for, such as producing an item ahead. Each gets a task, which calls `run_errand`.
+  virtual std::size_t take_errands() { return 0; }
+  virtual void run_errand() {}
+
   /// Called once, after the whole job has succeeded.
   virtual void commit() {}
 };

@@ -1,11 +1,21 @@
 #include "stores/stores.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include <planeflow/machine.hpp>
 
 #include "base/engine_error.hpp"
 
 namespace planeflow::detail {
 namespace {
+
+/// One task copies so much, so no thread has to wait for another's item.
+constexpr std::size_t largest_small_item = MiB;
+/// Of the ring, each as large as the largest copy.
+constexpr std::size_t usual_slots = 8;
+/// One store's errands may hold one in so many of the machine's bytes.
+constexpr std::size_t memory_per_errand_byte = 16;
 
 /// The function of `produce` or `consume`, as a source or a sink of whole items.
 template <class Base>
@@ -60,6 +70,7 @@ std::unique_ptr<Store> open_place(const BoundData& binding, StoreUse use) {
     return use.device != nullptr ? device_store(std::move(memory), *use.device) : std::move(memory);
   }
   use.each_item_once = false;
+  use.has_errands = false;
   if (binding.is_columns()) {
     // A page holds the columns of many chunks, so only the first of them finds it fresh.
     use.fresh = false;
@@ -69,6 +80,17 @@ std::unique_ptr<Store> open_place(const BoundData& binding, StoreUse use) {
 }
 
 }  // namespace
+
+bool StoreUse::slots_suit(std::size_t item_bytes) const {
+  if (item_bytes > largest_copy) return false;
+  return !has_errands || item_bytes <= largest_small_item ||
+         2 * usual_slots * (largest_copy / item_bytes) >= threads;
+}
+
+std::size_t StoreUse::errand_items(std::size_t item_bytes) const {
+  if (!has_errands || threads == 1 || item_bytes <= largest_small_item) return 0;
+  return std::min(threads, planeflow::usable_memory() / memory_per_errand_byte / item_bytes);
+}
 
 std::unique_ptr<Store> open_store(const BoundData& binding, StoreUse use) {
   if (!binding.spec.inspect) return open_place(binding, use);

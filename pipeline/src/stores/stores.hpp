@@ -29,6 +29,15 @@ struct StoreUse {
   std::size_t read_ahead = MiB;
   /// Set if the binding is in device memory.
   Device* device = nullptr;
+  /// The job's.
+  std::size_t threads = 1;
+  /// Whether items may be read before their chunk starts, and written after it has ended.
+  bool has_errands = false;
+
+  /// Whether the slots hold whole items of this size, and enough to keep half of the threads busy.
+  [[nodiscard]] bool slots_suit(std::size_t item_bytes) const;
+  /// How many items of this size a store's errands may hold.
+  [[nodiscard]] std::size_t errand_items(std::size_t item_bytes) const;
 
   /// What copies are multiples of: an element, unless that is too large.
   [[nodiscard]] std::size_t unit(std::size_t element_bytes) const {

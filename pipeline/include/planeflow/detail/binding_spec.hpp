@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include <planeflow/detail/combination.hpp>
 #include <planeflow/detail/variant.hpp>
 #include <planeflow/items.hpp>
 #include <planeflow/source.hpp>
@@ -114,7 +115,7 @@ struct Accumulated {
   std::shared_ptr<const BindingSpec> whole;
   /// One element.
   std::vector<std::byte> identity;
-  std::function<void(void* total, const void* part)> combine;
+  Combination combination;
 };
 
 struct AppendedToVector {
