@@ -46,6 +46,8 @@ void time_producers(Suite& suite, const std::string& name, bool pinned);
 void tiny_items(Suite& suite);
 /// Everyday jobs, each against its best hand-written form.
 void by_hand(Suite& suite);
+/// Each kind of advice in a report, and what following it gains.
+void advice(Suite& suite);
 void tuning(Suite& suite);
 
 }  // namespace bench

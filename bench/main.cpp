@@ -43,6 +43,7 @@ std::vector<Case> all_cases() {
       {"tiny", tiny_items, true},
       {"endless", endless, true},
       {"by-hand", by_hand, true},
+      {"advice", advice, true},
       {"tuning", tuning, true},
 #endif
       {"training", training, false},

@@ -16,6 +16,9 @@ void by_hand(Suite& suite) {
   row("histogram", histogram);
   row("scan", scan);
   row("reduced planes", reduced_planes);
+  row("large accumulate", large_accumulate);
+  row("large produced items", large_produced_items);
+  row("large consumed items", large_consumed_items);
   row("live stream", live_stream);
 }
 

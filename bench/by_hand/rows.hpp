@@ -16,6 +16,9 @@ void copy_if(Suite& suite, const std::string& name);
 void histogram(Suite& suite, const std::string& name);
 void scan(Suite& suite, const std::string& name);
 void reduced_planes(Suite& suite, const std::string& name);
+void large_accumulate(Suite& suite, const std::string& name);
+void large_produced_items(Suite& suite, const std::string& name);
+void large_consumed_items(Suite& suite, const std::string& name);
 void live_stream(Suite& suite, const std::string& name);
 
 }  // namespace bench
