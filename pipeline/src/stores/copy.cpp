@@ -50,10 +50,22 @@ void stream_batch(std::byte* to, const std::byte* from) {
   stream_batch<stream_wide_line>(to, from);
 }
 
-void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+/// A shorter copy would mostly wait for its first loads, so it fetches the next copy's bytes.
+constexpr std::size_t shortest_batched = 128 * KiB;
+
+void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes,
+                  std::span<const std::byte> next) {
   const auto address = reinterpret_cast<std::uintptr_t>(to);
   std::size_t done = std::min(bytes, round_up(address, line_bytes) - address);
   std::memcpy(to, from, done);
+  if (bytes < shortest_batched && !next.empty()) {
+    fetch(next.data());
+    fetch(&next.back());
+    for (; done + line_bytes <= bytes && done < next.size(); done += line_bytes) {
+      fetch(&next[done]);
+      stream_line(to + done, from + done);
+    }
+  }
   const auto copy_batch =
       __builtin_cpu_supports("avx512f") ? stream_wide_batch : stream_batch<stream_line>;
   for (; done + batch_bytes <= bytes; done += batch_bytes) copy_batch(to + done, from + done);
@@ -66,7 +78,8 @@ void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 
 #else
 
-void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes,
+                  std::span<const std::byte> /*next*/) {
   std::memcpy(to, from, bytes);
 }
 
@@ -79,12 +92,13 @@ constexpr std::size_t still_cached_bytes = 512 * KiB;
 
 }  // namespace
 
-void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, Destination destination) {
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, Destination destination,
+                std::span<const std::byte> next) {
   if (bytes == 0) return;
   std::size_t plain = destination == Destination::cached ? bytes : 0;
   if (destination == Destination::fresh) plain = std::min(bytes, still_cached_bytes);
   if (plain > 0) std::memcpy(to, from, plain);
-  if (plain < bytes) stream_bytes(to + plain, from + plain, bytes - plain);
+  if (plain < bytes) stream_bytes(to + plain, from + plain, bytes - plain, next);
 }
 
 void finish_copies() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 
 namespace planeflow::detail {
 
@@ -12,8 +13,10 @@ enum class Destination {
 };
 
 /// Copies in the quickest way for the destination. Call `finish_copies` before telling another
-/// thread or a device about the result.
-void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, Destination destination);
+/// thread or a device about the result. `next` is what the following copy will read, if that lies
+/// elsewhere.
+void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, Destination destination,
+                std::span<const std::byte> next = {});
 
 /// Makes this thread's streaming stores visible.
 void finish_copies();
