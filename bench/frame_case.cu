@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include "cases.hpp"
 #include "frame.h"
@@ -33,24 +34,23 @@ Trial on(Byte* frame, const Filter& invert) {
 }
 
 /// Keeps its stream and its device buffer.
-Filter direct_rival() {
-  return [stream = new_stream(), device = device_array<Byte>(size)](Byte* frame) {
-    round_trip(Invert(), frame, device.get(), frame, size, stream.get());
+Filter direct_rival(Download way = Download::copy_engine) {
+  return [way, stream = new_stream(), device = device_array<Byte>(size)](Byte* frame) {
+    round_trip(Invert(), frame, device.get(), frame, size, stream.get(), way);
     wait_for(stream);
   };
 }
 
 /// Keeps a pinned buffer too, through which it copies the frame in overlapping pieces.
-Filter staging_rival() {
-  constexpr std::size_t pieces = 4;
-  constexpr std::size_t piece = size / pieces;
+Filter staging_rival(std::size_t pieces, Download way) {
+  const std::size_t piece = size / pieces;
   std::vector<Stream> streams(pieces);
   std::ranges::generate(streams, new_stream);
-  return [streams, device = device_array<Byte>(size), host = malloc_host<Byte>(size)](Byte* frame) {
+  return [=, device = device_array<Byte>(size), host = malloc_host<Byte>(size)](Byte* frame) {
     for (std::size_t at = 0; at < size; at += piece) {
       std::memcpy(host.get() + at, frame + at, piece);
       round_trip(Invert(), host.get() + at, device.get() + at, host.get() + at, piece,
-                 streams[at / piece].get());
+                 streams[at / piece].get(), way);
     }
     for (std::size_t at = 0; at < size; at += piece) {
       wait_for(streams[at / piece]);
@@ -61,26 +61,44 @@ Filter staging_rival() {
 
 void pageable_frame(Suite& suite, std::size_t rounds) {
   std::vector<Byte> pageable(size);
-  const auto time = [&](const std::string& name, const Filter& invert) {
-    const double seconds = suite.time_warm(name, size, on(pageable.data(), invert), rounds);
-    suite.figure(name + ", 99th percentile, us", suite.percentile(name, 0.99) * 1e6);
-    return seconds;
+  const auto row = [&](const std::string& name, const Filter& invert) {
+    return Contender{"frame: " + name, on(pageable.data(), invert)};
   };
   // First, since a small buffer that anybody keeps makes cudaMalloc cheaper.
-  const double allocating = time("frame: cudaMalloc, cudaMemcpy and cudaFree", [](Byte* frame) {
+  const Contender allocating = row("cudaMalloc, cudaMemcpy and cudaFree", [](Byte* frame) {
     const auto device = device_array<Byte>(size);
     cuda(cudaMemcpy(device.get(), frame, size, cudaMemcpyHostToDevice));
     launch(Invert(), device.get(), size, nullptr);
     cuda(cudaMemcpy(frame, device.get(), size, cudaMemcpyDeviceToHost));
   });
-  const double ours = time("frame: pageable", [](Byte* frame) {
-    require(frame_invert(frame, width, height, width) == nullptr, "frame_invert");
-  });
-  const double direct = time("frame: pageable, by hand, buffer kept", direct_rival());
-  const double staging = time("frame: pageable, by hand, staged in pieces", staging_rival());
-  suite.figure("one pageable frame, times faster than with cudaMalloc", allocating / ours);
-  suite.figure("one pageable frame, times faster than the best by hand",
-               std::fmin(direct, staging) / ours);
+  const double with_malloc =
+      suite.time_warm(allocating.name, size, allocating.trial, rounds / 4 + 1);
+  std::vector<Contender> contenders{
+      row("pageable",
+          [](Byte* frame) {
+            require(frame_invert(frame, width, height, width) == nullptr, "frame_invert");
+          }),
+      row("pageable, by hand, buffer kept", direct_rival())};
+  for (const std::size_t pieces : {2U, 4U}) {
+    const std::string name = "pageable, by hand, staged in " + std::to_string(pieces) + " pieces";
+    contenders.push_back(row(name, staging_rival(pieces, Download::copy_engine)));
+    contenders.push_back(
+        row(name + ", with copy kernels", staging_rival(pieces, Download::kernel)));
+  }
+  // A loop over frames keeps its staging in the cache, so each is timed after a frame of its own.
+  for (Contender& each : contenders) {
+    each.trial = [trial = each.trial] {
+      trial();
+      return trial();
+    };
+  }
+  const auto times = suite.time_in_turn(contenders, size, rounds / 4 + 1);
+  suite.figure("frame: pageable, 99th percentile, us",
+               suite.percentile("frame: pageable", 0.99) * 1e6);
+  suite.figure("one pageable frame, times faster than with cudaMalloc", with_malloc / times[0]);
+  const double best = std::accumulate(times.begin() + 2, times.end(), times[1],
+                                      [](double a, double b) { return std::fmin(a, b); });
+  suite.figure("one pageable frame, times the best rival's time", times[0] / best);
 }
 
 void pinned_frame(Suite& suite, std::size_t rounds) {
@@ -98,11 +116,14 @@ void pinned_frame(Suite& suite, std::size_t rounds) {
   const auto times =
       suite.time_in_turn({{"frame: pinned", through(plain)},
                           {"frame: pinned, by hand", on(pinned.data(), direct_rival())},
+                          {"frame: pinned, by hand, with a copy kernel",
+                           on(pinned.data(), direct_rival(Download::kernel))},
                           {"frame: pinned, with no report", through(silent, {.time_steps = false})},
                           {"frame: pinned, with profile on", through(profiled)}},
                          size, rounds);
-  suite.figure("one pinned frame, times a hand-written round trip", times[0] / times[1]);
-  suite.figure("one frame, % for the report and NVTX", 100 * (times[0] / times[2] - 1));
+  suite.figure("one pinned frame, times a hand-written round trip",
+               times[0] / std::fmin(times[1], times[2]));
+  suite.figure("one frame, % for the report and NVTX", 100 * (times[0] / times[3] - 1));
 }
 
 }  // namespace

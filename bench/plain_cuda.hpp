@@ -88,13 +88,27 @@ void launch(Functor functor, T* data, std::size_t size, cudaStream_t stream) {
   cuda(cudaGetLastError());
 }
 
+template <class Word>
+__global__ void copy_kernel(Word* to, const Word* from, std::size_t size) {
+  const std::size_t step = std::size_t{gridDim.x} * blockDim.x;
+  for (std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < size; i += step)
+    to[i] = from[i];
+}
+
+/// A kernel takes only pinned memory, in aligned words of 16 bytes.
+enum class Download { copy_engine, kernel };
+
 /// Enqueues the upload, the kernel and the download.
 template <class Functor, class T>
 void round_trip(Functor functor, const T* from, T* device, T* to, std::size_t size,
-                cudaStream_t stream) {
+                cudaStream_t stream, Download way = Download::copy_engine) {
   upload(device, from, size, stream);
   launch(functor, device, size, stream);
-  download(to, device, size, stream);
+  if (way == Download::copy_engine) return download(to, device, size, stream);
+  const std::size_t words = size * sizeof(T) / sizeof(int4);
+  copy_kernel<<<static_cast<unsigned>(std::min<std::size_t>(words / 256 + 1, 128)), 256, 0,
+                stream>>>(reinterpret_cast<int4*>(to), reinterpret_cast<const int4*>(device),
+                          words);
 }
 #endif
 

@@ -100,7 +100,7 @@ void tiny_items(Suite& suite) {
           return items.checked([&] { packers.run(items); });
         }}},
       bytes, 15);
-  suite.figure("tiny items, times faster than packing by hand", times[1] / times[0]);
+  suite.figure("tiny items, times the time of packing by hand", times[0] / times[1]);
 
   const auto stream = new_stream();
   const auto device = device_array<float>(items.size);

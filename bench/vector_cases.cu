@@ -21,7 +21,7 @@ pf::Config with_streams(const Suite& suite, std::size_t streams) {
   return config;
 }
 
-/// The times of the two-way link alone, and of the job on 1 to 4 streams.
+/// The times of the two-way link alone, and of the job on 1 to 4 streams and under `auto`.
 std::vector<double> over_streams(Suite& suite, const std::string& name, Vectors& vectors,
                                  const Vectors::Kernel& kernel, const Trial& link) {
   std::deque<pf::Pipeline> pipelines;
@@ -31,6 +31,8 @@ std::vector<double> over_streams(Suite& suite, const std::string& name, Vectors&
     contenders.push_back(
         {name + ", streams = " + std::to_string(streams), vectors.trial(pipelines.back(), kernel)});
   }
+  pipelines.emplace_back(suite.config_for(pf::Backend::cuda));
+  contenders.push_back({name + ", streams = auto", vectors.trial(pipelines.back(), kernel)});
   return suite.time_in_turn(contenders, vectors.bytes(), 7);
 }
 
@@ -52,6 +54,7 @@ void huge_vector(Suite& suite) {
         over_streams(suite, "vector: equal steps", vectors, vectors.heavy(rounds), link);
     suite.figure("equal steps on 3 streams, % above the slowest alone",
                  100 * (equal[3] / std::max(equal[0], alone) - 1));
+    suite.figure("equal steps under auto, times the time on 3 streams", equal[5] / equal[3]);
   }
 }
 

@@ -19,6 +19,8 @@ void by_hand(Suite& suite) {
   row("large accumulate", large_accumulate);
   row("large produced items", large_produced_items);
   row("large consumed items", large_consumed_items);
+  row("IIR filter", iir_filter);
+  row("k-means", k_means);
   row("live stream", live_stream);
 }
 

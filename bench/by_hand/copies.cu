@@ -24,17 +24,20 @@ void race_vector(Suite& suite, const std::string& name, Vectors& vectors, std::s
   const auto checked = [&](const std::function<void()>& action) {
     return checked_sample(y, Vectors::spoilt, action, [&](std::size_t i) { return Scale()(x[i]); });
   };
-  const auto with_options = [&](pf::Pipeline& pipeline, const pf::JobOptions& options) {
-    return pipeline.run(options, pf::elementwise(Scale()), pf::input(x), pf::output(y));
+  const auto planeflow = [&](pf::Pipeline& pipeline) {
+    return pipeline.run(pf::elementwise(Scale()), pf::input(x), pf::output(y));
   };
-  const auto planeflow = [&](pf::Pipeline& pipeline) { return with_options(pipeline, {}); };
-  const auto enqueue = [&](std::size_t first, std::size_t count, float* buffer,
-                           cudaStream_t stream) {
-    round_trip(Scale(), &x[first], buffer, &y[first], count, stream);
+  const auto by_hand = [&](Download way) {
+    return [&, way](std::size_t chunk) {
+      streams.run(size, chunk,
+                  [&](std::size_t first, std::size_t count, float* buffer, cudaStream_t stream) {
+                    round_trip(Scale(), &x[first], buffer, &y[first], count, stream, way);
+                  });
+    };
   };
-  run_race(suite, {name, size, sizeof(float), checked, planeflow,
-                   [&](std::size_t chunk) { streams.run(size, chunk, enqueue); }, std::nullopt,
-                   with_options});
+  Race race{name, size, sizeof(float), checked, planeflow, by_hand(Download::copy_engine)};
+  if (size * sizeof(float) <= 32 * MiB) race.with_copy_kernels = by_hand(Download::kernel);
+  run_race(suite, race);
 }
 
 constexpr std::ptrdiff_t side = 512;

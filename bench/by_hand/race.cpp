@@ -1,6 +1,7 @@
 #include "by_hand/race.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace bench {
@@ -18,12 +19,14 @@ std::vector<std::size_t> chunks_to_try(const Race& race) {
   return chunks;
 }
 
-std::size_t best_chunk(const Race& race, std::size_t rounds) {
+using Form = std::function<void(std::size_t)>;
+
+std::size_t best_chunk(const Race& race, const Form& form, std::size_t rounds) {
   std::size_t best = 0;
   double least = std::numeric_limits<double>::infinity();
   for (const std::size_t chunk : chunks_to_try(race)) {
     std::vector<double> seconds(rounds);
-    for (double& each : seconds) each = seconds_of([&] { race.by_hand(chunk); });
+    for (double& each : seconds) each = seconds_of([&] { form(chunk); });
     if (median(seconds) >= least) continue;
     least = median(seconds);
     best = chunk;
@@ -40,31 +43,31 @@ bool wants_race(const Suite& suite, const std::string& name) {
 void run_race(Suite& suite, const Race& race) {
   const std::size_t bytes = race.items * race.item_bytes;
   const std::size_t rounds = std::clamp<std::size_t>(4 * GiB / bytes, 9, 300);
-  std::size_t chunk = 0;
   pf::Pipeline pipeline(suite.config);
   pf::Report report;
+  const auto trial_of = [&](const Form& form, std::size_t& chunk) {
+    return [&] {
+      if (chunk == 0) chunk = best_chunk(race, form, std::max<std::size_t>(rounds / 8, 3));
+      return race.checked([&] { form(chunk); });
+    };
+  };
+  std::size_t chunk = 0;
+  std::size_t kernels_chunk = 0;
   std::vector<Contender> contenders{
       {race.name + ": planeflow",
        [&] { return race.checked([&] { report = race.planeflow(pipeline); }); }},
-      {race.name + ": by hand", [&] {
-         if (chunk == 0) chunk = best_chunk(race, std::max<std::size_t>(rounds / 8, 3));
-         return race.checked([&] { race.by_hand(chunk); });
-       }}};
-  std::optional<pf::Pipeline> lean;
-  if (race.with_options) {
-    pf::Config config = suite.config;
-    config.streams = 3;
-    lean.emplace(config);
-    contenders.push_back(
-        {race.name + ": planeflow, 3 streams, untimed",
-         [&] { return race.checked([&] { race.with_options(*lean, {.time_steps = false}); }); }});
+      {race.name + ": by hand", trial_of(race.by_hand, chunk)}};
+  if (race.with_copy_kernels) {
+    contenders.push_back({race.name + ": by hand, with copy kernels",
+                          trial_of(race.with_copy_kernels, kernels_chunk)});
   }
   const auto times = suite.time_in_turn(contenders, bytes, rounds);
   if (report.chunks > 0) suite.figure(race.name + ", planeflow's chunks", double(report.chunks));
   if (chunk > 0)
     suite.figure(race.name + ", the rival's chunks", double(divide_up(race.items, chunk)));
-  suite.figure(race.name + ", times the rival's time", times[0] / times[1]);
-  if (lean) suite.figure(race.name + ", the same with 3 streams, untimed", times[2] / times[1]);
+  const double best = std::fmin(times[1], times.back());
+  suite.figure(race.name + ", times the rival's time", times[0] / best);
+  if (race.with_copy_kernels) suite.figure(race.name + ", us more", (times[0] - best) * 1e6);
 }
 
 }  // namespace bench

@@ -33,8 +33,8 @@ struct Race {
   std::function<void(std::size_t)> by_hand;
   /// The most items that its buffers hold, if not those of `largest_chunk_bytes`.
   std::optional<std::size_t> largest_chunk{};
-  /// If given, planeflow also runs as the rival does: on three streams, and with no step timed.
-  std::function<void(pf::Pipeline&, const pf::JobOptions&)> with_options{};
+  /// If given, `by_hand` with a kernel for each download, which begins sooner than a copy engine.
+  std::function<void(std::size_t)> with_copy_kernels{};
 };
 
 /// Finds the rival's best chunk, times both sides in turn, and gives the ratio of their times.

@@ -19,6 +19,8 @@ void reduced_planes(Suite& suite, const std::string& name);
 void large_accumulate(Suite& suite, const std::string& name);
 void large_produced_items(Suite& suite, const std::string& name);
 void large_consumed_items(Suite& suite, const std::string& name);
+void iir_filter(Suite& suite, const std::string& name);
+void k_means(Suite& suite, const std::string& name);
 void live_stream(Suite& suite, const std::string& name);
 
 }  // namespace bench
