@@ -171,13 +171,15 @@ TEST(TotalsOnDevices, OfTheCallersOwnKernelKeepTheChunksOrder) {
   const std::vector<Word> samples = samples_of(50);
   Word result = 0;
   detail::BindingSpec spec = detail::BindingAccess::spec(accumulate(result, 5, fold));
-  std::any_cast<detail::place::Accumulated&>(spec.place).combination.on_gpu =
-      [fold](const CudaChunk& chunk, void* total, const void* part, std::size_t /*count*/) {
-        SimulatedDevice::launch(chunk, [=] {
-          Word& own = *static_cast<Word*>(total);
-          own = part == nullptr ? 5 : fold(own, *static_cast<const Word*>(part));
-        });
-      };
+  detail::place::Accumulated place = *spec.at<detail::place::Accumulated>();
+  place.combination.on_gpu = [fold](const CudaChunk& chunk, void* total, const void* part,
+                                    std::size_t /*count*/) {
+    SimulatedDevice::launch(chunk, [=] {
+      Word& own = *static_cast<Word*>(total);
+      own = part == nullptr ? 5 : fold(own, *static_cast<const Word*>(part));
+    });
+  };
+  spec.place = place;
   Rig rig(Machine::simulated, {.streams = 3, .chunk_size = 1}, {{}}, all_large);
   rig->run(Serial<Stamp>{Machine::simulated}, input(samples), detail::BindingOf<Span<Word>>(spec));
   const auto next = [&](Word so_far, Word sample) { return fold(so_far, 5 + sample); };
