@@ -126,6 +126,36 @@ ReportedTrial download_into(const std::function<pf::HostArray<float>()>& lend, V
   };
 }
 
+/// A thread for each element of the result.
+__global__ void fold_largest(pf::Items<const float> in, std::size_t first,
+                             pf::Span<float> largest) {
+  const std::size_t thread = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  for (std::size_t i = thread; i < in.count(); i += largest.size()) {
+    float& own = largest[(first + i) % largest.size()];
+    own = fmaxf(own, in.data()[i]);
+  }
+}
+
+/// Cuts x into 16 rows, and puts each column's largest value at the start of y.
+template <class Combine>
+ReportedTrial maxima_by(Combine combine, Vectors& vectors) {
+  return [combine, &vectors](pf::Pipeline& pipeline, pf::Report& report) {
+    const std::span<float> result(vectors.y.data(), vectors.y.size() / 16);
+    const auto stage = [](const pf::CudaChunk& chunk, pf::Items<const float> in,
+                          pf::Span<float> part) {
+      fold_largest<<<part.size() / 256, 256, 0, chunk.stream>>>(in, chunk.first, part);
+    };
+    const auto run = [&] {
+      report = pipeline.run(stage, pf::input(vectors.x), pf::accumulate(result, 0, combine));
+    };
+    return checked_sample(result, Vectors::spoilt, run, [&](std::size_t i) {
+      float largest = 0;
+      for (; i < vectors.x.size(); i += result.size()) largest = std::max(largest, vectors.x[i]);
+      return largest;
+    });
+  };
+}
+
 /// Maps a file that holds x, after dropping it from the page cache if it is to be cold.
 ReportedTrial from_mapped_file(const std::filesystem::path& path, bool cold, Vectors& vectors,
                                float* on_device) {
@@ -205,6 +235,11 @@ void advice(Suite& suite) {
   weigh("a registration", "Registration", {registered, staged}, {registered, light});
   weigh("more threads", "host_threads to auto", {with("host_threads", "2"), staged},
         {usual, staged});
+
+  weigh("a combine for the GPU", "__host__ __device__",
+        {usual, maxima_by([](float a, float b) { return a > b ? a : b; }, pinned)},
+        {usual,
+         maxima_by([] __host__ __device__(float a, float b) { return a > b ? a : b; }, pinned)});
 
   const auto on_device = device_array<float>(size);
   pf::PinnedArray<std::int16_t> narrow(size);

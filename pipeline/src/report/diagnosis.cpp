@@ -36,6 +36,8 @@ constexpr double short_chunk_seconds = 200e-6;
 constexpr std::size_t long_chunk_bytes = 64 * MiB;
 /// With fewer chunks on each lane, the job's start and end count.
 constexpr std::size_t enough_chunks = 4;
+/// Smaller partial results stay on the host, whatever combines them.
+constexpr std::size_t large_partial_bytes = 256 * KiB;
 /// Fewer threads than this leave most of a large GPU idle.
 constexpr std::size_t few_gpu_threads = 32 * KiB;
 
@@ -67,6 +69,10 @@ class Diagnosis {
 
   [[nodiscard]] std::string advice() const {
     if (is_disk_bound()) return "the disk is the limit";
+    if (is_held_by_partials()) {
+      return "each chunk's partial result goes to the host; one GPU combines them itself if "
+             "combine is a __host__ __device__ lambda";
+    }
     if (report_->backend == Backend::host) {
       return is_on_host(bound_) ? host_advice() : "the stage's work on the host sets the pace";
     }
@@ -88,8 +94,24 @@ class Diagnosis {
     return step == input_ || step == Step::drain || step == Step::callback_delay;
   }
 
+  /// Whether a fill or a drain is mostly the resetting or the combining of partial results.
+  [[nodiscard]] bool is_mostly_partials(Step step) const {
+    const std::size_t own = step == Step::drain ? report_->output_bytes : report_->input_bytes;
+    return job_->partial_bytes > 0 && bytes(step) > 2 * own;
+  }
+
+  /// Whether a job that its stage does not bound sends large partial results down in every chunk.
+  [[nodiscard]] bool is_held_by_partials() const {
+    const std::size_t all = job_->partial_bytes * report_->chunks;
+    return report_->backend == Backend::cuda && job_->partial_bytes >= large_partial_bytes &&
+           report_->chunks > report_->lanes / 2 && report_->chunks > 1 &&
+           bytes(Step::download) >= all && is_mostly_partials(Step::drain) &&
+           10 * all > report_->input_bytes && !is_saturated(Step::kernel);
+  }
+
   /// Whether a step on the host copies between memory and slots, and calls nobody's function.
   [[nodiscard]] bool is_plain_copy(Step step) const {
+    if (is_mostly_partials(step)) return false;
     return (step == Step::fill && !job_->input_is_produced) ||
            (step == Step::drain && !job_->output_is_consumed);
   }
@@ -172,6 +194,7 @@ class Diagnosis {
     if (bound_ == Step::callback_delay) return "the GPU waits for callbacks that come late";
     if (bound_ == Step::read) return "copying from the page cache sets the pace";
     if (bound_ == Step::decode) return "the host's decoding sets the pace";
+    if (is_mostly_partials(bound_)) return "the host's work on the partial results sets the pace";
     const char* side = bound_ == Step::fill ? "input" : "output";
     if (!is_plain_copy(bound_)) return fmt::format("the {}'s function or file sets the pace", side);
     if (is_too_slow_for_memory()) {

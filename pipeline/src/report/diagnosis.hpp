@@ -26,6 +26,8 @@ struct Circumstances {
   bool chunks_are_limited = false;
   /// The most, if a larger `chunk_size` would give a kernel of the caller's more. Else 0.
   std::size_t items_per_chunk = 0;
+  /// Of one chunk's partial results.
+  std::size_t partial_bytes = 0;
 };
 
 /// Sets the bottleneck, its cause and the advice of a report whose times are complete.
