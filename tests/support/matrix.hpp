@@ -14,12 +14,13 @@ namespace planeflow::test {
 class Matrix {
  public:
   enum class Memory { pageable, pinned, device, resident };
-  /// `store` is a `Source` or a `Sink`, in front of pageable memory.
+  /// `store` is a `Source` or a `Sink` of any `Access`, in front of pageable memory.
   enum class Rows { packed, strided, separate, store };
 
   /// Element `column` of row `row` starts as `pattern(seed + row, column)`.
   Matrix(Rig& rig, Memory memory, Rows form, std::size_t rows, std::size_t length, Word seed)
       : form_(form),
+        access_(Access(seed % 3)),
         rows_(rows),
         length_(length),
         pitch_(form == Rows::packed ? length : length + 3),
@@ -69,7 +70,7 @@ class Matrix {
   template <class Base>
   struct Store : Base {
     explicit Store(Matrix& own)
-        : Base(dtype_of<Word>, Lengths(own.rows_, own.length_)), matrix(&own) {}
+        : Base(dtype_of<Word>, Lengths(own.rows_, own.length_), own.access_), matrix(&own) {}
     [[nodiscard]] Word* at(std::size_t row, std::size_t column) const {
       return matrix->words_.data() + row * matrix->pitch_ + column;
     }
@@ -102,6 +103,7 @@ class Matrix {
   }
 
   Rows form_;
+  Access access_;
   std::size_t rows_;
   std::size_t length_;
   std::size_t pitch_;

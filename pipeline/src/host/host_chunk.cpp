@@ -93,7 +93,7 @@ RawItems HostChunkRun::gather_columns(std::size_t binding) {
   if (!bound.is_read()) return items;
   timed(job_->spec.input_step, slice.bytes, [&] {
     disk_use_.measure([&] {
-      column_store(bound, *data.store, columns)
+      job_->data.columns(binding, columns)
           ->read(0, {buffer + slice.padding(), slice.bytes_with_edges()});
     });
   });
@@ -109,7 +109,7 @@ void HostChunkRun::drain(std::size_t binding, const RawItems& items) {
     timed(Report::Step::drain, slice.bytes, [&] {
       const BoundData& bound = job_->bindings[binding];
       if (!bound.is_columns()) return data.store->write(slice.offset, {bytes, slice.bytes});
-      column_store(bound, *data.store, job_->plan->columns(binding, range_))
+      job_->data.columns(binding, job_->plan->columns(binding, range_))
           ->write(0, {bytes, slice.bytes});
     });
     return;

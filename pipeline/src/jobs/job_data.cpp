@@ -25,7 +25,7 @@ void JobData::open(const ChunkPlan& plan, Backend backend, bool large, std::size
     const Role role = binding.spec.role;
     BindingData& data = data_[index];
     const bool host_copies = backend == Backend::host || role == Role::accumulate;
-    const StoreUse use{
+    const StoreUse& use = data.use = {
         // On the host back end the stage reads what was just copied, so that should stay cached.
         .large = large && (backend == Backend::cuda || !binding.is_read()),
         .fresh = data.fresh,

@@ -21,6 +21,7 @@ struct BindingData {
   bool fresh = false;
   /// Whether it is a constant of which a job on the host makes one packed copy for all chunks.
   bool packed = false;
+  StoreUse use{};
   std::unique_ptr<Store> store{};
   /// The halo beyond the job's ends. Null if that is zeros, and for columns.
   std::unique_ptr<Store> edges{};
@@ -52,6 +53,13 @@ class JobData {
   /// No `cut` will make a copy larger than `largest_copy`. `large` is as in `StoreUse`.
   void open(const ChunkPlan& plan, Backend backend, bool large, std::size_t largest_copy,
             std::size_t threads);
+
+  /// A store of some of a binding's columns; see `column_store`.
+  [[nodiscard]] std::unique_ptr<Store> columns(std::size_t binding, const ColumnRange& range,
+                                               std::size_t gap = 0) const {
+    return column_store((*bindings_)[binding], *data_[binding].store, range, data_[binding].use,
+                        gap);
+  }
 
   /// Where a chunk's edge before the job, and the one after it, start in `edges`.
   [[nodiscard]] std::pair<std::size_t, std::size_t> edge_offsets(std::size_t binding,

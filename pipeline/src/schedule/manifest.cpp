@@ -177,8 +177,7 @@ void Manifest::add_columns(std::size_t binding) {
     }
     way = Way::staged;
   }
-  column_stores_.push_back(
-      column_store(bound, *state->data[binding].store, columns, {.largest_copy = piece_bytes_}));
+  column_stores_.push_back(state->data.columns(binding, columns));
   const Piece all{
       way, column_stores_.back().get(), 0, slice.bytes_with_edges(), binding, slice.padding()};
   if (bound.is_read()) add_pieces(uploads, all);
@@ -194,9 +193,9 @@ void Manifest::add_columns_around_edges(std::size_t binding, const ColumnRange& 
     const auto [first, count] = stored_columns(
         bound, {columns.first + static_cast<std::ptrdiff_t>(done), columns.count - done});
     if (first) {
-      column_stores_.push_back(column_store(bound, *state->data[binding].store,
-                                            {static_cast<std::ptrdiff_t>(*first), count}, {},
-                                            (columns.count - count) * element));
+      column_stores_.push_back(state->data.columns(binding,
+                                                   {static_cast<std::ptrdiff_t>(*first), count},
+                                                   (columns.count - count) * element));
       uploads.push_back({Way::direct, column_stores_.back().get(), 0, bound.layout.offset(count),
                          binding, slice.padding() + done * element});
     }

@@ -21,13 +21,13 @@ class MemoryStore final : public Store {
         memory_(use.fresh ? Destination::fresh : buffer_) {}
 
   void read(std::size_t offset, std::span<std::byte> to) override {
-    copy_runs(offset, to.size(), [&](std::span<std::byte> run, std::size_t done) {
-      copy_bytes(to.data() + done, run.data(), run.size(), buffer_);
+    copy_runs(offset, to.size(), [&](std::span<std::byte> run, std::size_t done, std::size_t next) {
+      copy_bytes(to.data() + done, run.data(), run.size(), buffer_, bytes_of(next));
     });
   }
 
   void write(std::size_t offset, std::span<const std::byte> from) override {
-    copy_runs(offset, from.size(), [&](std::span<std::byte> run, std::size_t done) {
+    copy_runs(offset, from.size(), [&](std::span<std::byte> run, std::size_t done, auto) {
       copy_bytes(run.data(), from.data() + done, run.size(), memory_);
     });
   }
@@ -74,14 +74,21 @@ class MemoryStore final : public Store {
   }
 
  private:
+  /// Empty beyond the last item.
+  [[nodiscard]] std::span<const std::byte> bytes_of(std::size_t item) const {
+    if (item >= binding_->layout.count()) return {};
+    return {binding_->item_address(item), binding_->layout.item_bytes(item)};
+  }
+
+  /// Calls `copy(run, done, the item that is copied next)`.
   template <class Copy>
   void copy_runs(std::size_t offset, std::size_t bytes, const Copy& copy) const {
     if (std::byte* data = address(offset, bytes)) {
-      copy(std::span(data, bytes), 0);
+      copy(std::span(data, bytes), 0, SIZE_MAX);
     } else {
       binding_->layout.walk(
           offset, bytes, [&](std::size_t item, std::size_t at, std::size_t done, std::size_t size) {
-            copy(std::span(binding_->item_address(item) + at, size), done);
+            copy(std::span(binding_->item_address(item) + at, size), done, item + 1);
           });
     }
     finish_copies();

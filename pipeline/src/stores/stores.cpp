@@ -71,11 +71,7 @@ std::unique_ptr<Store> open_place(const BoundData& binding, StoreUse use) {
   }
   use.each_item_once = false;
   use.has_errands = false;
-  if (binding.is_columns()) {
-    // A page holds the columns of many chunks, so only the first of them finds it fresh.
-    use.fresh = false;
-    return open_store(*binding.whole, use);
-  }
+  if (binding.is_columns()) return open_store(*binding.whole, use);
   return region_store(binding, open_store(*binding.whole, use), use);
 }
 

@@ -59,8 +59,8 @@ std::unique_ptr<Store> region_store(const BoundData& binding, std::shared_ptr<St
 /// Some `columns` of `binding`, whose store is `matrix`, packed row after row. Beyond the matrix's
 /// ends they can only be read. Its runs have this `gap`.
 std::unique_ptr<Store> column_store(const BoundData& binding, Store& matrix,
-                                    const ColumnRange& columns, const StoreUse& use = {},
-                                    std::size_t gap = 0);
+                                    const ColumnRange& columns, const StoreUse& use,
+                                    std::size_t gap);
 /// All `bytes` of `inner` in one piece of host memory, into which its first `address` reads them.
 std::unique_ptr<Store> packed_store(std::unique_ptr<Store> inner, std::size_t bytes);
 /// Shows what is read from `inner` to the binding's inspector.
