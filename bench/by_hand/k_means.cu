@@ -46,7 +46,7 @@ __global__ void add_to_nearest(const float* points, std::size_t count, const flo
       if (distance < least) nearest = cluster;
       least = fminf(least, distance);
     }
-    int* sum = own_sums + nearest * (dimensions + 1);
+    int* sum = &own_sums[std::size_t{nearest} * (dimensions + 1)];
     for (unsigned d = 0; d < dimensions; ++d) atomicAdd(sum + d, int(point[d]));
     atomicAdd(sum + dimensions, 1);
   }
@@ -62,7 +62,7 @@ void launch_pass(const float* points, std::size_t count, const float* centres, d
 }
 
 PLANEFLOW_HOST_DEVICE float mean_of(const double* sums, unsigned value) {
-  const double* sum = sums + value / dimensions * (dimensions + 1);
+  const double* sum = sums + std::size_t{value} / dimensions * (dimensions + 1);
   return float(sum[value % dimensions] / sum[dimensions]);
 }
 
@@ -85,8 +85,10 @@ void scatter(std::span<float> points) {
 std::vector<float> true_means(std::span<const float> points) {
   std::vector<double> sums(centre_values);
   for (std::size_t i = 0; i < points.size(); ++i) sums[i % centre_values] += points[i];
+  const std::size_t points_each = points.size() / centre_values;
   std::vector<float> means;
-  for (const double sum : sums) means.push_back(float(sum / double(points.size() / centre_values)));
+  means.reserve(sums.size());
+  for (const double sum : sums) means.push_back(float(sum / double(points_each)));
   return means;
 }
 

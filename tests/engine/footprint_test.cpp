@@ -37,7 +37,7 @@ detail::Footprint footprint_of(const std::vector<AnyBinding>& bindings) {
 }
 
 TEST(Footprint, OfSeparateItemsClashesOnlyWhereAnElementIsShared) {
-  std::mt19937 random(unsigned(GTEST_FLAG_GET(random_seed)));
+  std::mt19937 random(static_cast<unsigned>(GTEST_FLAG_GET(random_seed)));
   for (int round = 0; round < 2000; ++round) {
     std::vector<int> memory(80);
     const Spans written = some_spans(memory, random);

@@ -103,9 +103,9 @@ class BlendJob {
   }
 
   Job submit() {
-    const auto halo = [&](auto in) { return in.halo(blend_.before, blend_.after, edge_); };
+    const auto halo = [&](const auto& in) { return in.halo(blend_.before, blend_.after, edge_); };
     const auto out = (blend_.in_place ? out_->inout() : out_->output()).as<Word>();
-    const auto with_input = [&](auto in) {
+    const auto with_input = [&](const auto& in) {
       const Serial<Blend> stage{rig_->machine(), blend_};
       if (!out_columns_)
         return (*rig_)->submit(options_, stage, in, table_->constant(), out.per(blend_.per));
