@@ -110,6 +110,12 @@ void bindings(std::vector<float>& x, std::vector<std::string>& texts) {
   pf::consume<float>(1, [](In) {});
   // says: accumulate calls combine(T, T)
   pf::accumulate(x, 0, [](float) { return 0; });
+  // says: the second argument of accumulate is the identity
+  pf::accumulate(x, std::multiplies<>());
+  // says: first argument is a pointer
+  pf::output(x.data(), x.size());
+  // says: first argument is a number
+  pf::constant(2.0F);
   // says: trivially copyable
   pf::constant(texts);
 }

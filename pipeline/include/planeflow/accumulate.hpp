@@ -96,6 +96,16 @@ auto accumulate(R&& result, const detail::ValueOf<R>& identity = {}, Combine com
       {detail::Role::accumulate, dtype_of<T>, Lengths(1, memory.size()), place});
 }
 
+/// A mistake, for which the compiler would only say that nothing matches.
+template <class R, class Combine>
+  requires(!std::is_convertible_v<Combine, detail::ValueOf<R>> &&
+           std::is_invocable_v<Combine&, detail::ValueOf<R>, detail::ValueOf<R>>)
+auto accumulate(R&& result, Combine combine) {
+  static_assert(sizeof(Combine) == 0,
+                "the second argument of accumulate is the identity, and combine is the third");
+  return planeflow::accumulate(std::forward<R>(result), {}, combine);
+}
+
 /// A value, or a range of them, that each chunk leaves for the next. The stage gets a `Span<T>`,
 /// and the stages run one after another in chunk order. The first sees what `state` holds, and
 /// `state` gets what the last has left.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <planeflow/chunk.hpp>
+#include <planeflow/detail/combination.hpp>
 #include <planeflow/detail/stage_errors.hpp>
 #include <planeflow/items.hpp>
 
@@ -97,14 +98,6 @@ __global__ void elementwise_kernel(Functor functor, std::size_t count, Arguments
     ApplyOnDevice<>::to(functor, element(arguments, i)...);
   }
 }
-#endif
-
-#if defined(__NVCC__) && defined(__CUDACC_EXTENDED_LAMBDA__)
-template <class Functor>
-inline constexpr bool is_device_lambda = __nv_is_extended_device_lambda_closure_type(Functor);
-#else
-template <class Functor>
-inline constexpr bool is_device_lambda = false;
 #endif
 
 template <class... Arguments>

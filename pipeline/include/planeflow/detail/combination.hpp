@@ -35,6 +35,9 @@ template <class T, class Combine>
 inline constexpr bool combines_on_gpu =
     __nv_is_extended_host_device_lambda_closure_type(Combine) && sizeof(T) <= 1024;
 
+template <class Combine>
+inline constexpr bool is_device_lambda = __nv_is_extended_device_lambda_closure_type(Combine);
+
 template <class T, class Combine>
 __global__ void combine_kernel(Combine combine, T identity, T* total, const T* part,
                                std::size_t count) {
@@ -59,6 +62,8 @@ struct CombineOnGpu {
 #else
 template <class T, class Combine>
 inline constexpr bool combines_on_gpu = false;
+template <class Combine>
+inline constexpr bool is_device_lambda = false;
 
 template <class T, class Combine>
 struct CombineOnGpu;
@@ -75,6 +80,8 @@ auto combination_of(const T& /*identity*/, Combine /*combine*/) {
 template <class T, class Combine>
   requires std::is_invocable_r_v<T, Combine&, const T&, const T&>
 Combination combination_of([[maybe_unused]] const T& identity, Combine combine) {
+  static_assert(!is_device_lambda<Combine>,
+                "accumulate also calls combine on the host: make it __host__ __device__");
   Combination result{.is_sum = is_sum<T, Combine>, .is_stateless = std::is_empty_v<Combine>};
   if constexpr (combines_on_gpu<T, Combine>) {
     result.on_gpu = CombineOnGpu<T, Combine>{combine, identity};

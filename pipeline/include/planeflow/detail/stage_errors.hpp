@@ -302,5 +302,46 @@ auto explain_result() {
   }
 }
 
+template <class T>
+concept PointerOrNumber =
+    std::is_pointer_v<std::remove_cvref_t<T>> || std::is_arithmetic_v<std::remove_cvref_t<T>>;
+
+template <class FirstArgument>
+auto explain_range() {
+  static_assert(!std::is_pointer_v<std::remove_cvref_t<FirstArgument>>,
+                "a binding's first argument is a pointer, so two more must follow: the number of "
+                "items, and the length of each");
+  static_assert(!std::is_arithmetic_v<std::remove_cvref_t<FirstArgument>>,
+                "a binding's first argument is a number, but must be a range; let the stage "
+                "capture a number that it reads, and bind one that it sums with pf::accumulate");
+  return ItemBinding<const float>({});
+}
+
 }  // namespace errors
 }  // namespace planeflow::detail
+
+// Forms that are mistakes, and for which the compiler would only list the right ones. Their first
+// template parameter keeps them from a call such as `input<float>(source)`.
+namespace planeflow {
+
+template <int = 0, detail::errors::PointerOrNumber T>
+auto input(T&& /*data*/, std::size_t /*count*/ = 0) {
+  return detail::errors::explain_range<T>();
+}
+
+template <int = 0, detail::errors::PointerOrNumber T>
+auto output(T&& /*data*/, std::size_t /*count*/ = 0) {
+  return detail::errors::explain_range<T>();
+}
+
+template <int = 0, detail::errors::PointerOrNumber T>
+auto inout(T&& /*data*/, std::size_t /*count*/ = 0) {
+  return detail::errors::explain_range<T>();
+}
+
+template <int = 0, detail::errors::PointerOrNumber T>
+auto constant(T&& /*data*/, std::size_t /*count*/ = 0) {
+  return detail::errors::explain_range<T>();
+}
+
+}  // namespace planeflow
