@@ -155,13 +155,29 @@ Report fold_anywhere(Rig& rig) {
       rig, 100'001, [] __host__ __device__(Word so_far, Word next) { return 31 * so_far + next; });
 }
 
+template <class Combine>
+bool would_run_on_gpu(Combine combine) {
+  return bool(detail::combination_of(Word{0}, combine).on_gpu);
+}
+
+std::vector<bool> which_would_run_on_gpu(const Word* on_host) {
+  return {
+      would_run_on_gpu([] __host__ __device__(Word a, const Word& b) { return a + b; }),
+      would_run_on_gpu([on_host] __host__ __device__(Word a, Word b) { return a + b + *on_host; }),
+      would_run_on_gpu([](Word a, Word b) { return a + b; })};
+}
+
+TEST(TotalsOnDevices, NeverRunALambdaThatMayReadTheHostsMemory) {
+  EXPECT_EQ(which_would_run_on_gpu(nullptr), (std::vector{true, false, false}));
+}
+
 class TotalsOnGpu : public GpuTest {};
 
 TEST_F(TotalsOnGpu, OfALambdaForBothProcessorsStayThereUnlessThereAreSeveral) {
   for (const std::size_t gpus : {1, 2}) {
     Rig rig(Machine::gpu, {.chunk_size = 1, .profile = true}, std::vector<Behaviour>(gpus));
     const Report report = fold_anywhere(rig);
-    EXPECT_EQ(report.download.value().bytes, (gpus == 1 ? 1 : 20) * 100'001 * sizeof(Word));
+    EXPECT_EQ(report.download.value().bytes, sizeof(Word) * 100'001 * (gpus == 1 ? 1 : 20));
   }
 }
 #endif

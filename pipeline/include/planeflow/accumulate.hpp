@@ -81,8 +81,9 @@ BindingSpec written_whole(Role role, std::span<T> memory) {
 /// order by `combine(T, T)`. What `result` held before plays no part.
 ///
 /// A large result is combined on the GPU if it is a sum of numbers, or if `combine` is a
-/// `__host__ __device__` lambda. Several GPUs each sum their own chunks. All else is combined on
-/// the host, where a `combine` without state may be called from many threads at once.
+/// `__host__ __device__` lambda that captures nothing. Several GPUs each sum their own chunks. All
+/// else is combined on the host, where a `combine` without state may be called from many threads at
+/// once.
 template <class R, class Combine = std::plus<>>
 auto accumulate(R&& result, const detail::ValueOf<R>& identity = {}, Combine combine = {}) {
   using T = detail::ValueOf<R>;

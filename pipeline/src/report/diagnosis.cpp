@@ -71,7 +71,7 @@ class Diagnosis {
     if (is_disk_bound()) return "the disk is the limit";
     if (is_held_by_partials()) {
       return "each chunk's partial result goes to the host; one GPU combines them itself if "
-             "combine is a __host__ __device__ lambda";
+             "combine is a __host__ __device__ lambda that captures nothing";
     }
     if (report_->backend == Backend::host) {
       return is_on_host(bound_) ? host_advice() : "the stage's work on the host sets the pace";

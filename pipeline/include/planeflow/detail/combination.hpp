@@ -16,7 +16,7 @@ namespace planeflow::detail {
 struct Combination {
   std::function<void(void* total, const void* part, std::size_t count)> on_host{};
   /// Enqueues that on the chunk's stream. Without a `part` it sets `total` to the identity. Empty
-  /// unless the caller has marked `combine` as a function for the GPU too.
+  /// unless `combine` is known to work on a GPU.
   std::function<void(const CudaChunk&, void* total, const void* part, std::size_t count)> on_gpu{};
   /// Whether it adds numbers, for which the engine has kernels of its own.
   bool is_sum = false;
@@ -30,10 +30,15 @@ inline constexpr bool is_sum =
     (IsComplex<T> || (std::is_arithmetic_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8));
 
 #if defined(__NVCC__) && defined(__CUDACC_EXTENDED_LAMBDA__)
-/// Of a struct, nvcc cannot tell where it runs. The identity has to fit a kernel's arguments.
+/// Only such a lambda converts to a function pointer. nvcc's stand-in for one is not empty.
+template <class Lambda>
+concept CapturesNothing = requires(Lambda& lambda) { +lambda; };
+
+/// Of a struct, nvcc cannot tell where it runs, and a capture may refer to the host's memory. The
+/// identity has to fit a kernel's arguments.
 template <class T, class Combine>
-inline constexpr bool combines_on_gpu =
-    __nv_is_extended_host_device_lambda_closure_type(Combine) && sizeof(T) <= 1024;
+inline constexpr bool combines_on_gpu = __nv_is_extended_host_device_lambda_closure_type(Combine) &&
+                                        CapturesNothing<Combine> && sizeof(T) <= 1024;
 
 template <class Combine>
 inline constexpr bool is_device_lambda = __nv_is_extended_device_lambda_closure_type(Combine);
@@ -82,7 +87,8 @@ template <class T, class Combine>
 Combination combination_of([[maybe_unused]] const T& identity, Combine combine) {
   static_assert(!is_device_lambda<Combine>,
                 "accumulate also calls combine on the host: make it __host__ __device__");
-  Combination result{.is_sum = is_sum<T, Combine>, .is_stateless = std::is_empty_v<Combine>};
+  Combination result{.is_sum = is_sum<T, Combine>,
+                     .is_stateless = std::is_empty_v<Combine> || combines_on_gpu<T, Combine>};
   if constexpr (combines_on_gpu<T, Combine>) {
     result.on_gpu = CombineOnGpu<T, Combine>{combine, identity};
   }
