@@ -242,6 +242,9 @@ void advice(Suite& suite) {
          maxima_by([] __host__ __device__(float a, float b) { return a > b ? a : b; }, pinned)});
 
   const auto on_device = device_array<float>(size);
+  weigh("a pinned input", "pinned memory",
+        {usual, upload_of<float>(pageable.x, pinned, on_device.get())},
+        {usual, upload_of<float>(pinned.x, pinned, on_device.get())});
   pf::PinnedArray<std::int16_t> narrow(size);
   std::ranges::copy(pinned.x, narrow.begin());
   weigh("fewer bytes", "fewer bytes", {usual, upload_of<float>(pinned.x, pinned, on_device.get())},

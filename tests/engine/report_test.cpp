@@ -74,6 +74,15 @@ TEST(Diagnosis, NamesLateCallbacks) {
   EXPECT_TRUE(blames(report, Step::callback_delay, "callback-bound"));
 }
 
+TEST(Diagnosis, BlamesNoCallbackInAJobThatStagesNothing) {
+  Report report{.backend = Backend::cuda, .host_threads = 1, .wall_seconds = 10};
+  detail::Timeline timeline(0, false);
+  timeline.add({Step::kernel, 0, 0, 0, 1});
+  timeline.add({Step::callback_delay, 0, 0, 1, 10});
+  detail::diagnose(report, timeline.finish(report), {});
+  EXPECT_EQ(report.bottleneck, Step::kernel);
+}
+
 TEST(Diagnosis, SaysWhenADrainIsSlowBecauseTheOutputIsFresh) {
   for (const bool fresh : {true, false}) {
     Report report{.backend = Backend::cuda, .host_threads = 1, .wall_seconds = 10};
@@ -138,6 +147,8 @@ struct Schedule {
   std::size_t chunks = 16;
   std::size_t bytes = 16 * MiB;
   bool staged = false;
+  double copy = 1e-3;
+  bool only_up = false;
 };
 
 Report advice_on(const Schedule& job, const detail::Circumstances& circumstances = {}) {
@@ -149,6 +160,9 @@ Report advice_on(const Schedule& job, const detail::Circumstances& circumstances
                 .chunk_bytes = 2 * job.bytes};
   detail::Timeline timeline(0, false);
   detail::PerStep<double> engine_free{};
+  const auto bytes_of = [&job](Step step) {
+    return job.only_up && step >= Step::download ? 0 : job.bytes;
+  };
   std::vector<double> lane_free(job.lanes);
   for (std::size_t chunk = 0; chunk < job.chunks; ++chunk) {
     double& time = lane_free[chunk % job.lanes];
@@ -157,10 +171,10 @@ Report advice_on(const Schedule& job, const detail::Circumstances& circumstances
                                         {Step::download, job.download}}) {
       const double begin = time;
       time = engine_free[step] = std::max(time, engine_free[step]) + seconds;
-      timeline.add({step, chunk, 0, begin, time, job.bytes});
+      timeline.add({step, chunk, 0, begin, time, bytes_of(step)});
     }
     for (const Step step : {Step::fill, Step::drain}) {
-      if (job.staged) timeline.add({step, chunk, 0, time - job.download, time, job.bytes});
+      if (job.staged) timeline.add({step, chunk, 0, time - job.copy, time, bytes_of(step)});
     }
     report.wall_seconds = time;
   }
@@ -182,15 +196,23 @@ TEST(Advice, OnStreamsComesOnlyWhereTheyAreSetAndOneMorePays) {
   }
 }
 
-TEST(Advice, OnABusyLinkIsToPinWhatIsStagedBothWaysAndElseToSendLess) {
+TEST(Advice, OnABusyLinkIsToPinWhereStagingSlowsItAndElseToSendLess) {
   EXPECT_TRUE(says(advice_on({.kernel = 1e-5, .staged = true}), "pinned memory"));
   EXPECT_TRUE(says(advice_on({.kernel = 1e-5}), "fewer bytes"));
+  Schedule upload{.kernel = 1e-5, .download = 0, .staged = true, .only_up = true};
+  EXPECT_TRUE(says(advice_on(upload), "pinned memory"));
+  upload.copy = 0.4e-3;
+  EXPECT_TRUE(says(advice_on(upload), "fewer bytes"));
 }
 
 TEST(Advice, OnABusyKernelNamesLargerChunksOnlyWhereTheyHaveFewItems) {
   EXPECT_TRUE(
       says(advice_on({.kernel = 9e-3}, {.items_per_chunk = 125}), "125 items, raise chunk_size"));
   EXPECT_FALSE(says(advice_on({.kernel = 9e-3}, {.items_per_chunk = MiB}), "chunk_size"));
+  // Whoever has followed it is not sent back.
+  const Report followed = advice_on({.kernel = 2e-3, .chunks = 2, .bytes = GiB},
+                                    {.chunk_size_is_set = true, .items_per_chunk = 500});
+  EXPECT_FALSE(says(followed, "to auto")) << followed.advice;
 }
 
 TEST(Advice, OnTheChunkSizeComesOnlyWhereItIsSet) {

@@ -25,6 +25,9 @@ constexpr double starved = 0.1;
 constexpr double threads_saturated = 0.75;
 /// Copies that average less than this share of their best rate are held back by something.
 constexpr double slowed = 0.8;
+/// An input step that is busy for this share of the uploads' time only just keeps up, and slows
+/// them.
+constexpr double close_behind = 0.8;
 /// A step that waits for this share of its time, and has fetched from a disk, is bound by that.
 constexpr double waits_for_disk = 0.3;
 /// A thread that copies fewer bytes a second waits for something other than memory.
@@ -134,6 +137,12 @@ class Diagnosis {
            is_one_way(link) && time(link).bytes_per_second() < slowed * job_->best_rate[link];
   }
 
+  /// A kernel that leaves most of the GPU idle looks just as busy as one that fills it.
+  [[nodiscard]] bool may_lack_threads() const {
+    return bound_ == Step::kernel && job_->items_per_chunk > 0 &&
+           job_->items_per_chunk < few_gpu_threads;
+  }
+
   /// Not every file system counts what a page fault fetches.
   [[nodiscard]] bool is_too_slow_for_memory() const {
     return !(bound_ == Step::drain && job_->fresh_output) && bytes(bound_) >= 16 * MiB &&
@@ -154,7 +163,10 @@ class Diagnosis {
     }
     const auto blame = [this](Step step) { return idle_->blamed_on[step]; };
     const Step awaited = largest({Step::drain, input_, Step::callback_delay}, blame);
-    if (blame(awaited) > std::max(starved * wall_, idle_->unexplained)) return awaited;
+    // A job without slots to drain is polled for, and waits for no callback.
+    const bool is_awaited = awaited != Step::callback_delay || report_->drain;
+    if (is_awaited && blame(awaited) > std::max(starved * wall_, idle_->unexplained))
+      return awaited;
     const double thread_seconds = wall_ * static_cast<double>(report_->host_threads);
     if (total(input_) + total(Step::drain) > threads_saturated * thread_seconds) {
       return largest({Step::drain, input_}, by_total);
@@ -176,7 +188,8 @@ class Diagnosis {
     }
     if (!is_on_host(bound_) && is_saturated(bound_)) return nullptr;
     if (job_->chunk_size_is_set && report.chunk_bytes > long_chunk_bytes &&
-        report.chunks < enough_chunks * report.lanes && report.items > 2 * report.chunks) {
+        report.chunks < enough_chunks * report.lanes && report.items > 2 * report.chunks &&
+        !may_lack_threads()) {
       return "there are too few chunks to overlap; set chunk_size to auto";
     }
     const double on_lanes = total(Step::upload) + total(Step::kernel) + total(Step::download) +
@@ -216,16 +229,17 @@ class Diagnosis {
       return "most of the time passed before the first chunk, in setting up or behind earlier work";
     }
     if (bound_ == Step::upload || bound_ == Step::download) {
-      if (is_staged(Step::upload) && is_staged(Step::download) && !is_one_way(bound_) &&
+      const bool is_close = bound_ == Step::upload && busy(input_) > close_behind * busy(bound_);
+      const bool both_ways = is_staged(Step::download) && !is_one_way(bound_);
+      if (is_staged(Step::upload) && (is_close || both_ways) &&
           report_->chunks >= enough_chunks * report_->lanes) {
-        return "the link shares the host's memory with two copies; bind contiguous pinned memory";
+        return "the link shares the host's memory with the staging; bind contiguous pinned memory";
       }
+      if (is_close && input_ == Step::read) return "reading the files takes as long as the link";
       if (is_saturated(bound_)) return "the link is busy throughout; send fewer bytes";
     }
     if (!is_saturated(bound_)) return "no step is busy throughout, and this one is the busiest";
-    // A kernel that leaves most of the GPU idle looks just as busy as one that fills it.
-    if (job_->items_per_chunk > 0 && job_->items_per_chunk < few_gpu_threads &&
-        report_->chunks > 1) {
+    if (may_lack_threads() && report_->chunks > 1) {
       return fmt::format(
           "the copies are hidden; if the kernel has only a thread for each of a chunk's {} items, "
           "raise chunk_size",
