@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "by_hand/race.hpp"
@@ -105,17 +106,21 @@ void race(Suite& suite, const std::string& name) {
     return seconds;
   };
 
+  std::vector<double> upload_seconds;
+  std::vector<double> pass_seconds;
   const auto planeflow = [&](pf::Pipeline& pipeline) {
     const auto stage = [](const pf::CudaChunk& chunk, pf::Items<const float> some,
                           pf::Span<const float> from, pf::Span<double> sums) {
       launch_pass(some.data(), chunk.count, from.data(), sums.data(), chunk.stream);
     };
-    const auto resident = pipeline.resident(points);
+    std::optional<pf::Resident<float>> resident;
+    upload_seconds.push_back(seconds_of([&] { resident = pipeline.resident(points); }));
     std::vector<double> sums(sum_values);
     pf::Report report;
     for (int pass = 0; pass < passes; ++pass) {
-      report = pipeline.run(stage, pf::input(resident, dimensions), pf::constant(centres),
+      report = pipeline.run(stage, pf::input(*resident, dimensions), pf::constant(centres),
                             pf::accumulate(sums));
+      pass_seconds.push_back(report.wall_seconds);
       for (unsigned value = 0; value < centre_values; ++value)
         centres[value] = mean_of(sums.data(), value);
     }
@@ -151,6 +156,22 @@ void race(Suite& suite, const std::string& name) {
     wait_for(kernels);
   };
   run_race(suite, {name, count, dimensions * sizeof(float), checked, planeflow, by_hand});
+  if (upload_seconds.empty()) return;
+  suite.record(name + ": planeflow's upload", points.size() * sizeof(float), upload_seconds);
+  suite.record(name + ": one of planeflow's passes", points.size() * sizeof(float), pass_seconds);
+  const auto kept = device_array<float>(points.size());
+  suite.time_warm(name + ": a plain upload", points.size() * sizeof(float), [&] {
+    return seconds_of([&] {
+      upload(kept.get(), points.data(), points.size(), copies.get());
+      wait_for(copies);
+    });
+  });
+  suite.time_warm(name + ": a pass's kernel alone", points.size() * sizeof(float), [&] {
+    return seconds_of([&] {
+      launch_pass(kept.get(), count, their_centres.get(), their_sums.get(), kernels.get());
+      wait_for(kernels);
+    });
+  });
 }
 
 }  // namespace

@@ -41,6 +41,15 @@ TEST(ShapeRoutes, TheItemsOfAResidentAreOneChunkWithoutACopy) {
   EXPECT_EQ(rig.device().tally().device_bytes, before.device_bytes);
 }
 
+TEST(ShapeRoutes, APassOverAResidentIntoASmallResultWaitsForNoCallback) {
+  Rig rig(Machine::simulated);
+  const auto resident = rig->resident(std::vector<char>(20 * MiB));
+  std::vector<int> sums(1000);
+  const std::size_t before = rig.device().tally().callbacks;
+  rig->run(idle_stage, input(resident), accumulate(sums));
+  EXPECT_EQ(rig.device().tally().callbacks, before);
+}
+
 TEST(ShapeRoutes, EachGpuTakesChunksOfItsOwnCopyOfAResident) {
   Rig rig(Machine::simulated, {}, {{}, {}});
   const auto resident = rig->resident(std::vector<int>(10'000));

@@ -16,7 +16,7 @@ using Mode = Report::Mode;
 /// Below these, the link loses more on each row, or on each copy, than staging costs.
 constexpr std::size_t narrowest_direct_row = KiB;
 constexpr std::size_t smallest_direct_region = 256 * KiB;
-/// Of constants that the polling thread can stage without holding the job up.
+/// Of constants and partial results that the polling thread can stage without holding the job up.
 constexpr std::size_t largest_small_constant = 256 * KiB;
 
 class TableStore final : public Store {
@@ -102,6 +102,8 @@ Routing::Routing(JobState& job, const std::vector<std::shared_ptr<Device>>& all_
     : devices(choose_devices(job, all_devices)), routes(job.bindings.size()) {
   Device& device = *all_devices[devices.front()];
   job.report.modes.reserve(routes.size());
+  bool has_small_result = false;
+  bool items_cross = false;
   for (std::size_t index = 0; index < routes.size(); ++index) {
     const BoundData& binding = job.bindings[index];
     const BoundData* memory = binding.memory();
@@ -146,9 +148,13 @@ Routing::Routing(JobState& job, const std::vector<std::shared_ptr<Device>>& all_
         !route.is_device_memory() &&
         (route.is_staged() || binding.is_inspected() || binding.spec.halo.edge != Edge::zeros);
     host_reads = host_reads || (host_copies && (binding.is_read() || binding.is_shared()));
-    const bool is_small_constant = binding.is_shared() && bytes <= largest_small_constant;
-    is_direct = is_direct && !route.table && (!host_copies || is_small_constant);
+    const bool is_small = !binding.has_items() && bytes <= largest_small_constant;
+    is_direct = is_direct && !route.table && (!host_copies || is_small);
+    has_small_result = has_small_result || (is_small && binding.spec.role == Role::accumulate);
+    items_cross = items_cross || (binding.has_items() && !route.is_device_memory());
   }
+  // Items on the GPU make few chunks, and so few partial results.
+  if (has_small_result && items_cross) is_direct = false;
 }
 
 std::byte* Routing::on_device(std::byte* address, std::size_t device) const {

@@ -49,7 +49,7 @@ struct Routing {
   std::size_t total_bytes = 0;
   /// Whether a host thread reads any of the caller's data, which a stream cannot hold back.
   bool host_reads = false;
-  /// Whether no host thread has to copy anything for each chunk.
+  /// Whether no host thread has to copy anything for each chunk, or only a small partial result.
   bool is_direct = true;
   /// Whether a binding lies on a GPU that the job does not run on.
   bool has_foreign_memory = false;
