@@ -100,6 +100,7 @@ void Dispatcher::start(const std::shared_ptr<JobState>& job) {
   }
   jobs_.push_front(job);
   job->id = ++last_id_;
+  may_await_gpu_work_ = may_await_gpu_work_ || awaits_gpu_work(*job);
   if (job->submitted && (++submitted_ == 1 || job->polled || awaits_gpu_work(*job))) {
     service_wanted_.notify_one();
   }
@@ -289,6 +290,7 @@ void Dispatcher::post_urgent(JobState& job, Task task) {
 // Each wake-up costs microseconds under the lock, so there is one. Where TBB has no worker free,
 // those that were asked for soon use up the count, and the job's own thread is woken instead.
 void Dispatcher::wake_for(JobState& job, bool in_pool) noexcept {
+  may_have_tasks_ = true;
   if (in_pool && workers_asked_ < pool_.size() && pool_.ask([this] { work_in_pool(); })) {
     if (workers_asked_++ == workers_busy_) pool_heard_ = now();
   } else if (job.submitted) {
@@ -311,8 +313,12 @@ JobState* Dispatcher::find(std::size_t id) {
 
 template <class Wanted>
 bool Dispatcher::run_any(Lock& lock, const Wanted& is_wanted) {
-  const auto found = std::ranges::find_if(
-      jobs_, [&](const auto& job) { return has_task(*job) && is_wanted(*job); });
+  if (!std::exchange(may_have_tasks_, false)) return false;
+  const auto found = std::ranges::find_if(jobs_, [&](const auto& job) {
+    if (!has_task(*job)) return false;
+    may_have_tasks_ = true;
+    return is_wanted(*job);
+  });
   if (found == jobs_.end()) return false;
   jobs_.splice(jobs_.end(), jobs_, found);
   run_next(**found, lock);
@@ -336,14 +342,17 @@ void Dispatcher::serve_submitted_jobs() {
   const auto poll_first = [&](const auto& is_wanted) {
     const auto found = std::ranges::find_if(
         jobs_, [&](const auto& job) { return job->submitted && is_wanted(*job); });
-    if (found == jobs_.end()) return;
+    if (found == jobs_.end()) return false;
     // So that the next time, it is another's turn.
     if (awaits_gpu_work(**found)) jobs_.splice(jobs_.end(), jobs_, found);
     poll(**found, guard);
+    return true;
   };
   while (!stopping_) {
     const double before = last_activity_;
-    poll_first(awaits_gpu_work);
+    if (std::exchange(may_await_gpu_work_, false) && poll_first(awaits_gpu_work)) {
+      may_await_gpu_work_ = true;
+    }
     const bool has_begun_one = last_activity_ != before;
     // One poll covers all lanes. A failed job gets one too, in case it could not post its last
     // task.

@@ -92,6 +92,9 @@ class Dispatcher {
   BriefMutex mutex_;
   /// The job that has waited longest for a thread comes first.
   std::list<std::shared_ptr<JobState>> jobs_;
+  /// False once a search of all jobs has found none, so that an idle thread need not search again.
+  bool may_have_tasks_ = false;
+  bool may_await_gpu_work_ = false;
   std::size_t last_id_ = 0;
   std::size_t submitted_ = 0;
   std::condition_variable_any job_ended_;

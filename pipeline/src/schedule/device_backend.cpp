@@ -202,22 +202,25 @@ void DeviceBackend::advance() noexcept {
     for (DeviceJob* job : active_) job->state.fail(lost_);
     for (DeviceJob* job : waiting_) job->state.fail(lost_);
   }
-  if (std::ranges::any_of(active_, failed)) {
-    staging_.drop_failed();
-    for (Lane& lane : lanes_) lane.drop_failed();
-  }
-  active_.remove_if([this](DeviceJob* job) { return retire(*job); });
-  admit();
+  // Small jobs are many, so the passes over all of them are few.
+  bool has_dropped = false;
+  active_.remove_if([&](DeviceJob* job) {
+    if (failed(job) && !std::exchange(has_dropped, true)) {
+      staging_.drop_failed();
+      for (Lane& lane : lanes_) lane.drop_failed();
+    }
+    return retire(*job);
+  });
+  const bool needs_slots = admit();
   for (bool opened = true; opened;) {
     staging_.grant_uploads();
     opened = false;
-    for (DeviceJob* job : active_) opened = open_chunk(*job) || opened;
+    for (DeviceJob* job : active_) opened = (job->has_unopened && open_chunk(*job)) || opened;
   }
-  staging_.grow(active_);
-  for (DeviceJob* job : active_) add_third_lanes(*job);
   while (assign_next()) {
   }
   staging_.grant_downloads();
+  if (needs_slots || staging_.are_slots_awaited()) staging_.grow(active_);
   for (Lane& lane : lanes_) lane.post_issue();
   needs_advance_ = std::ranges::any_of(active_, failed) || std::ranges::any_of(waiting_, failed);
 }
@@ -232,7 +235,8 @@ bool DeviceBackend::retire(DeviceJob& job) {
   return true;
 }
 
-void DeviceBackend::admit() {
+bool DeviceBackend::admit() {
+  bool needs_slots = false;
   waiting_.remove_if([this](DeviceJob* job) { return retire(*job); });
   while (!waiting_.empty() && !freeing_leftovers_) {
     DeviceJob& job = *waiting_.front();
@@ -240,20 +244,23 @@ void DeviceBackend::admit() {
     const auto& devices = job.routing.devices;
     const bool fits =
         std::ranges::all_of(devices, [&](std::size_t each) { return budgets_[each].fits(need); });
-    if (!fits && !active_.empty()) return;
+    if (!fits && !active_.empty()) break;
     if (active_.empty() && !job.state.failure &&
         std::ranges::any_of(budgets_, &DeviceBudget::has_leftovers) &&
         (!fits || (need.lane_bytes != last_lane_bytes_ &&
                    std::ranges::any_of(budgets_, &DeviceBudget::is_crowded)))) {
-      return free_leftovers(job);
+      free_leftovers(job);
+      break;
     }
     job.state.guarded([&] {
       for (const std::size_t each : devices)
         job.on_devices[each].block = budgets_[each].reserve(need);
     });
     last_lane_bytes_ = need.lane_bytes;
+    needs_slots = needs_slots || job.sizes.upload_room + job.sizes.download_room > 0;
     active_.splice(active_.begin(), waiting_, waiting_.begin());
   }
+  return needs_slots;
 }
 
 void DeviceBackend::free_leftovers(DeviceJob& waiting) {
@@ -280,6 +287,7 @@ bool DeviceBackend::open_chunk(DeviceJob& job) {
     if (!staging_.has_queued_upload(job)) flight = job.open_chunk();
     if (flight != nullptr) staging_.queue_uploads(*flight);
   });
+  job.has_unopened = !job.state.has_no_more_chunks();
   return flight != nullptr;
 }
 
@@ -288,8 +296,7 @@ void DeviceBackend::add_third_lanes(DeviceJob& job) {
     JobOnDevice& there = job.on_devices[device];
     if (!std::exchange(there.third_pays, false)) continue;
     there.third.reset();
-    const bool has_chunks = job.unassigned() != nullptr || !job.state.has_no_more_chunks();
-    if (!has_chunks || !budgets_[device].reserve_lane(there.lanes, job.need().lane_bytes)) continue;
+    if (!budgets_[device].reserve_lane(there.lanes, job.need().lane_bytes)) continue;
     if (there.turn) there.turn = there.lanes;
     ++there.lanes;
     ++job.state.report.lanes;
@@ -299,9 +306,10 @@ void DeviceBackend::add_third_lanes(DeviceJob& job) {
 bool DeviceBackend::assign_next() {
   for (auto turn = active_.begin(); turn != active_.end(); ++turn) {
     DeviceJob& job = **turn;
-    Flight* flight = job.state.failure ? nullptr : job.unassigned();
-    Lane* lane =
-        flight != nullptr && flight->is_ready_for_lane() ? free_lane(job, *flight) : nullptr;
+    Flight* flight = job.unassigned();
+    if (flight == nullptr || !flight->is_ready_for_lane() || job.state.failure) continue;
+    add_third_lanes(job);
+    Lane* lane = free_lane(job, *flight);
     if (lane == nullptr) continue;
     job.state.guarded([&] {
       lane->take(*flight);

@@ -55,7 +55,8 @@ class DeviceBackend {
 
   void advance() noexcept;
   bool retire(DeviceJob& job);
-  void admit();
+  /// Returns whether a job that it has admitted needs slots.
+  bool admit();
   void free_leftovers(DeviceJob& waiting);
   bool open_chunk(DeviceJob& job);
   void add_third_lanes(DeviceJob& job);

@@ -68,6 +68,7 @@ class DeviceJob {
   /// In chunk order. The first `assigned` have a lane.
   std::deque<Flight> flights;
   std::size_t assigned = 0;
+  bool has_unopened = true;
   /// Set when a stream of the caller's is to wait for it: its chunks then queue without a limit.
   bool is_hurried = false;
   /// Its tasks that belong to no chunk.

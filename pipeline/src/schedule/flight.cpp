@@ -18,11 +18,6 @@ Flight::Flight(DeviceJob& owner, const ChunkRange& chunk)
           static_cast<std::size_t>(std::ranges::count(downloads, Piece::Way::count, &Piece::way))) {
 }
 
-bool Flight::has_ended() const {
-  return parts_awaited_ == 0 &&
-         (phase_ == Phase::off_device || (phase_ == Phase::opened && state->failure));
-}
-
 void Flight::return_in_same_slots() {
   if (uploads_granted_ < uploads.size()) return;
   for (Piece& down : downloads) {

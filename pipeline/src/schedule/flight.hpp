@@ -48,7 +48,10 @@ class Flight : public Manifest {
 
   [[nodiscard]] Phase phase() const { return phase_; }
   /// Whether nothing runs or will run for it, so that it can retire.
-  [[nodiscard]] bool has_ended() const;
+  [[nodiscard]] bool has_ended() const {
+    return parts_awaited_ == 0 &&
+           (phase_ == Phase::off_device || (phase_ == Phase::opened && state->failure));
+  }
 
   // Slots.
 

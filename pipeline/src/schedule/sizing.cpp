@@ -221,8 +221,8 @@ Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& 
       fewest,
       std::min(config.pinned_budget / std::max<std::size_t>(plan.max_payload(), 1), widest_window));
   size_rooms(job, routing, ring, sizes);
-  // Their number is bounded, and they have no slots that others could wait for.
-  if (is_small(job, routing, geometry) && routing.is_direct) sizes.weight = 0;
+  // The queue of submitted jobs bounds their number.
+  if (is_small(job, routing, geometry)) sizes.weight = 0;
   return sizes;
 }
 

@@ -34,6 +34,9 @@ class Staging {
   /// One chunk of each job queues for upload slots, so that jobs take turns.
   [[nodiscard]] bool has_queued_upload(const DeviceJob& job) const;
   [[nodiscard]] bool are_upload_slots_awaited() const { return !upload_queue_.empty(); }
+  [[nodiscard]] bool are_slots_awaited() const {
+    return !upload_queue_.empty() || !download_queue_.empty();
+  }
   void queue_uploads(Flight& flight);
   /// Grants upload slots, and posts their fills.
   void grant_uploads() noexcept;
