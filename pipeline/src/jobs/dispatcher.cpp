@@ -18,7 +18,7 @@ using Phase = JobState::Phase;
 /// How late a missing callback, or a fault, is noticed at the worst.
 constexpr auto poll_interval = 1ms;
 /// A polled job has no callback to wake its thread, which spins for so long and then naps.
-constexpr double spin_seconds = 2e-3;
+constexpr double spin_seconds = 10e-3;
 constexpr auto nap = 50us;
 /// A worker that has not come after so many seconds may never come.
 constexpr double pool_patience = 1e-3;
