@@ -226,6 +226,18 @@ TEST(Advice, OnTheChunkSizeComesOnlyWhereItIsSet) {
   }
 }
 
+TEST(Advice, OnPartialResultsComesOnlyWhereTheHostCombinesThem) {
+  Rig rig(Machine::simulated, {.chunk_size = 1, .profile = true}, {{.download_seconds = 2e-3}});
+  const auto stage = plain_stage<Items<const char>, Span<int>>([](const auto&... /*all*/) {});
+  const std::vector<char> items(8);
+  std::vector<int> result(256 * KiB);
+  const Report on_host = rig->run(stage, input(items), accumulate(result, 0, std::ranges::max));
+  EXPECT_TRUE(says(on_host, "__host__ __device__")) << on_host.text();
+  const Report on_device = rig->run(stage, input(items), accumulate(result));
+  EXPECT_FALSE(says(on_device, "__host__ __device__") || says(on_device, "pinned"))
+      << on_device.text();
+}
+
 TEST(Diagnosis, DoesNotBlameMemoryForAMappedFileWhoseReadsNobodyCounts) {
   for (const double seconds : {0.3, 30.0}) {
     Report report{.backend = Backend::cuda, .host_threads = 1, .wall_seconds = seconds + 0.01};

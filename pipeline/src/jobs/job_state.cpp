@@ -129,6 +129,8 @@ void JobState::conclude() {
     circumstances.items_per_chunk = plan->max_count();
   }
   for (const BoundData& binding : bindings) {
+    if (binding.spec.role == Role::accumulate)
+      circumstances.partial_bytes += binding.layout.total_bytes();
     if (binding.memory() != nullptr) continue;
     circumstances.input_is_produced |= binding.is_read();
     circumstances.output_is_consumed |= binding.is_written();
