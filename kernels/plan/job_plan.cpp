@@ -129,9 +129,9 @@ void JobPlan::size_buffers(Backend backend, std::size_t allowance, bool amplifie
     if (item.span.writes_output) continue;
     const TileTask* task = nullptr;
     TileFootprint each;
-    for (const PlannedTile& tile : tiles_of(item)) {
+    for (const PlannedTiles& tile : tiles_of(item)) {
       if (std::exchange(task, tile.task) != tile.task) each = footprint_of(*task);
-      if (task->whole) whole_planes.add(each);
+      if (task->whole) whole_planes.add(each, tile.planes.rows.count);
     }
     TileFootprint rows;
     rows.add(each, item.span.channels.count);

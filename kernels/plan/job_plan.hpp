@@ -34,11 +34,20 @@ struct ScratchSizes {
   [[nodiscard]] std::size_t bytes(Backend backend) const;
 };
 
-/// One tile of one plane, made of a row of a span.
-struct PlannedTile {
+/// The planes that some rows of a span give at one place, which lie `step` planes apart.
+struct RowPlanes {
+  Interval rows{};
+  std::size_t first = 0;
+  std::size_t step = 0;
+
+  [[nodiscard]] bool has(std::size_t row) const { return row >= rows.first && row < rows.end(); }
+  [[nodiscard]] std::size_t of(std::size_t row) const { return first + (row - rows.first) * step; }
+};
+
+/// The same tile of each of some planes.
+struct PlannedTiles {
   const TileTask* task = nullptr;
-  std::size_t plane = 0;
-  std::size_t row = 0;
+  RowPlanes planes{};
   ViewRead read{};
 };
 
@@ -93,7 +102,7 @@ class JobPlan {
   [[nodiscard]] bool is_uniform() const { return items_.empty(); }
   [[nodiscard]] std::size_t count() const { return is_uniform() ? plan_.count() : items_.size(); }
   [[nodiscard]] const std::vector<JobItem>& items() const { return items_; }
-  [[nodiscard]] std::span<const PlannedTile> tiles_of(const JobItem& item) const {
+  [[nodiscard]] std::span<const PlannedTiles> tiles_of(const JobItem& item) const {
     return std::span(tiles_).subspan(item.tiles.first, item.tiles.count);
   }
   /// In operations.
@@ -106,6 +115,10 @@ class JobPlan {
 
   std::span<const TileTask> with_padding(std::span<const TileTask> tasks, std::size_t plane) {
     return padded_.of(chain_, tasks, index(), plan_.in_index(plane));
+  }
+  /// Whether the planes are all parts of the first signal, then all of the second, and so on.
+  [[nodiscard]] bool has_all_parts_in_order() const {
+    return !plan_.chosen_ && !index().has_events() && !index().stacks_channels();
   }
   [[nodiscard]] bool can_be_uniform() const;
   [[nodiscard]] bool has_interleaved(const TilingContext& context) const;
@@ -123,7 +136,7 @@ class JobPlan {
   std::deque<std::vector<TileTask>> cut_;
   PaddedTasks padded_;
   std::vector<JobItem> items_;
-  std::vector<PlannedTile> tiles_;
+  std::vector<PlannedTiles> tiles_;
   ScratchSizes scratch_;
   bool splits_interleaved_ = false;
 };

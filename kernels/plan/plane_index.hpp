@@ -75,6 +75,7 @@ class PlaneIndex {
                                                                   std::vector<View>& views) const;
 
   [[nodiscard]] bool stacks_channels() const { return stacks_channels_; }
+  [[nodiscard]] bool has_events() const { return windows_.has_value(); }
   /// Whether the transform gets float32 that the steps on the signal have computed.
   [[nodiscard]] bool computes() const { return computes_; }
   /// Whether the transform's samples may be padded, or may overlap those of other planes.

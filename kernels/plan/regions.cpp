@@ -76,14 +76,23 @@ AnyBinding outputs_of(const AnyBinding& planes, const JobPlan& job,
   if (job.is_uniform()) return planes;
   RegionList list;
   for (const JobItem& item : job.items()) {
-    for (const PlannedTile& each : job.tiles_of(item)) {
-      if (each.task->purpose != Purpose::output) continue;
-      const Tile& tile = each.task->tiles.back();
+    for (const auto& [task, of_rows, read] : job.tiles_of(item)) {
+      if (task->purpose != Purpose::output) continue;
+      const Tile& tile = task->tiles.back();
       const std::size_t pitch = tile.plane.columns * tile.plane.channels;
-      const std::size_t first = job.planes().start(each.plane) + tile.rows.first * pitch +
-                                tile.columns.first * tile.plane.channels;
-      list.add({0, first / values_per_element, tile.width() / values_per_element, tile.rows.count,
-                pitch / values_per_element});
+      const std::size_t skipped =
+          tile.rows.first * pitch + tile.columns.first * tile.plane.channels;
+      const auto add = [&](std::size_t plane, std::size_t length, std::size_t rows,
+                           std::size_t apart) {
+        list.add({0, (job.planes().start(plane) + skipped) / values_per_element,
+                  length / values_per_element, rows, apart / values_per_element});
+      };
+      if (task->whole && !job.planes().ragged()) {
+        add(of_rows.first, tile.size(), of_rows.rows.count, of_rows.step * tile.size());
+        continue;
+      }
+      for (std::size_t row = of_rows.rows.first; row < of_rows.rows.end(); ++row)
+        add(of_rows.of(row), tile.width(), tile.rows.count, pitch);
     }
     list.end_item();
   }

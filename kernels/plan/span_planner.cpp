@@ -47,21 +47,23 @@ void sort_by_parts(std::span<PartAndPlane> planes) {
 }  // namespace
 
 void SpanPlanner::run() {
-  // The planes of one recording, which follow one another.
+  // The planes of one recording, which follow one another. Each stands for so many `parts`.
   std::vector<PartAndPlane> planes;
+  std::size_t parts = 1;
   PlaneSource first;
   PlaneSource last;
-  for (std::size_t plane = 0; plane < job_->plan().count(); ++plane) {
+  for (std::size_t plane = 0; plane < job_->plan().count(); plane += parts) {
     const PlaneSource next = job_->source(plane);
     if (!planes.empty() && !belongs_to(first, last, next)) {
-      add_recording(planes, hull(first.channels, last.channels));
+      add_recording(planes, hull(first.channels, last.channels), parts);
       planes.clear();
     }
     if (planes.empty()) first = next;
     last = next;
     planes.emplace_back(next.part, plane);
+    if (job_->has_all_parts_in_order()) parts = next.layout->count;
   }
-  if (!planes.empty()) add_recording(planes, hull(first.channels, last.channels));
+  if (!planes.empty()) add_recording(planes, hull(first.channels, last.channels), parts);
   close_span();
 }
 
@@ -75,7 +77,8 @@ bool SpanPlanner::belongs_to(const PlaneSource& first, const PlaneSource& last,
           context_.are_interleaved(first.signal, next.signal));
 }
 
-void SpanPlanner::add_recording(std::span<PartAndPlane> planes, Interval signals) {
+void SpanPlanner::add_recording(std::span<PartAndPlane> planes, Interval signals,
+                                std::size_t parts) {
   PlaneSource shared = job_->source(planes[0].second);
   const Interval own = std::exchange(shared.channels, signals);
   is_sharing_ = signals != own;
@@ -84,21 +87,26 @@ void SpanPlanner::add_recording(std::span<PartAndPlane> planes, Interval signals
     job_->splits_interleaved_ |= !is_sharing_ && signals.count > 2;
   }
   const bool has_rows = (is_sharing_ ? signals : own).count > 1;
-  if (has_rows && limits_ && (is_sharing_ || !job_->index().stacks_channels()))
-    sort_by_parts(planes);
-  for (std::size_t i = 0; i < planes.size(); ++i) {
-    const auto [part, plane] = planes[i];
-    window_.push_back({plane, job_->source(plane)});
-    if (is_sharing_) window_.back().source.channels = signals;
-    if (has_rows && i + 1 < planes.size() && planes[i + 1].first == part) continue;
-    add_window(window_);
-    window_.clear();
+  const bool by_parts = has_rows && limits_ && (is_sharing_ || !job_->index().stacks_channels());
+  if (by_parts && parts == 1) sort_by_parts(planes);
+  const std::size_t rows = by_parts && parts > 1 ? planes.size() : 1;
+  for (std::size_t i = 0; i < planes.size(); i += rows) {
+    for (std::size_t part = 0; part < parts; ++part) {
+      const std::size_t plane = planes[i].second + part;
+      PlaneSource source = job_->source(plane);
+      if (is_sharing_) source.channels = signals;
+      if (window_.empty()) shared = source;
+      window_.push_back({{source.signal - source.channels.first, rows}, plane, parts});
+      if (parts == 1 && has_rows && i + 1 < planes.size() && planes[i + 1].first == planes[i].first)
+        continue;
+      add_window(shared, window_);
+      window_.clear();
+    }
   }
 }
 
-/// The planes are those of some channels, at one place in their recording.
-void SpanPlanner::add_window(std::span<const Wanted> planes) {
-  const PlaneSource& source = planes[0].source;
+/// The planes are those of some channels, at one place in their recording. `source` is the first's.
+void SpanPlanner::add_window(const PlaneSource& source, std::span<const RowPlanes> planes) {
   job_->index().find_views(source, next_views_);
   const bool is_new = source.channels != source_.channels;
   if (is_new || !std::equal(views_.begin(), views_.end() - 1, next_views_.begin())) {
@@ -109,14 +117,14 @@ void SpanPlanner::add_window(std::span<const Wanted> planes) {
   const bool has_new_length = source.layout != source_.layout;
   views_.swap(next_views_);
   source_ = source;
-  if (!open_) plane_ = planes[0].plane;
+  if (!open_) plane_ = planes[0].first;
   if (is_new || has_new_length) sizing_ = &sizing();
   // The page faults of a list that grows would take longer than all other planning.
   if (job_->tiles_.empty())
     job_->tiles_.reserve(job_->plan().count() *
                          (job_->plan().lengths().ragged() ? 1 : sizing_->tasks.size()));
   const TileTask* before = nullptr;
-  for (const TileTask& task : job_->with_padding(sizing_->tasks, planes[0].plane)) {
+  for (const TileTask& task : job_->with_padding(sizing_->tasks, planes[0].first)) {
     const bool is_pass = task.purpose != Purpose::output;
     const bool goes_on = before != nullptr && before->purpose == task.purpose &&
                          before->tiles.size() == task.tiles.size();
@@ -127,22 +135,20 @@ void SpanPlanner::add_window(std::span<const Wanted> planes) {
 }
 
 void SpanPlanner::add_tiles(const TileTask& task, std::size_t pass,
-                            std::span<const Wanted> planes) {
+                            std::span<const RowPlanes> planes) {
   const TypedChain& chain = job_->chain();
   const ViewRead read = views_.back().read(task.samples);
-  const auto count = static_cast<double>(planes.size());
+  const auto count = static_cast<double>(planes.size() * planes[0].rows.count);
   const std::size_t written = pass == 0 ? task.tiles.back().size() * chain.planes().bytes : 0;
   const Workload tiles{count * static_cast<double>(written), count * chain.cost(task)};
   if (!joins_open_span(task, pass, read.samples(), tiles)) {
     close_span();
     open_ = {.first_tile = job_->tiles_.size(), .pass = pass};
-    plane_ = planes[0].plane;
+    plane_ = planes[0].first;
   }
   open_->samples = hull(open_->samples, read.samples());
   open_->tiles = {open_->tiles.bytes + tiles.bytes, open_->tiles.cost + tiles.cost};
-  for (const Wanted& each : planes) {
-    job_->tiles_.push_back({&task, each.plane, each.source.signal - source_.channels.first, read});
-  }
+  for (const RowPlanes& each : planes) job_->tiles_.push_back({&task, each, read});
 }
 
 bool SpanPlanner::joins_open_span(const TileTask& task, std::size_t pass, Interval samples,
@@ -177,15 +183,30 @@ bool SpanPlanner::joins_open_span(const TileTask& task, std::size_t pass, Interv
 void SpanPlanner::close_span() {
   if (!open_) return;
   const Open open = *std::exchange(open_, std::nullopt);
+  const bool is_whole = job_->tiles_[open.first_tile].task->whole;
+  if (is_whole && source_.channels.count > 1) sort_by_planes(open.first_tile);
   const Interval tiles{open.first_tile, job_->tiles_.size() - open.first_tile};
-  const auto own = std::span(job_->tiles_).subspan(tiles.first);
-  const bool is_whole = own[0].task->whole;
-  // In the output's order, they make few copies and few launches.
-  if (is_whole && source_.channels.count > 1) std::ranges::sort(own, {}, &PlannedTile::plane);
   SignalSpan span = tracer().trace(open.samples, is_whole);
   if (!limits_) span.stored = {0, job_->index().signals()[source_.channels.first]};
   span.writes_output = writes_output(span, tiles);
   add_item(std::move(span), tiles, open.pass);
+}
+
+// In the output's order, they make few copies and few launches.
+void SpanPlanner::sort_by_planes(std::size_t first_tile) {
+  std::vector<PlannedTiles>& all = job_->tiles_;
+  const std::size_t count = all.size() - first_tile;
+  const Interval rows = all[first_tile].planes.rows;
+  if (count == 1) return;
+  // Each row gets entries of its own. Those of one span have the same rows, or one each.
+  for (std::size_t row = rows.first + 1; row < rows.end(); ++row) {
+    for (std::size_t i = first_tile; i < first_tile + count; ++i)
+      all.push_back({all[i].task, {{row, 1}, all[i].planes.of(row)}, all[i].read});
+  }
+  const auto own = std::span(all).subspan(first_tile);
+  for (PlannedTiles& each : own.first(count)) each.planes.rows.count = 1;
+  const auto plane = [](const PlannedTiles& each) { return each.planes.first; };
+  if (!std::ranges::is_sorted(own, {}, plane)) std::ranges::sort(own, {}, plane);
 }
 
 void SpanPlanner::add_item(SignalSpan span, Interval tiles, std::size_t pass) {
@@ -194,9 +215,9 @@ void SpanPlanner::add_item(SignalSpan span, Interval tiles, std::size_t pass) {
   item.cost = item.span.cost();
   const TileTask* task = nullptr;
   double each = 0;
-  for (const PlannedTile& tile : job_->tiles_of(item)) {
+  for (const PlannedTiles& tile : job_->tiles_of(item)) {
     if (std::exchange(task, tile.task) != tile.task) each = job_->chain().cost(*task);
-    item.cost += each;
+    item.cost += each * static_cast<double>(tile.planes.rows.count);
   }
   job_->items_.push_back(std::move(item));
 }
@@ -204,17 +225,18 @@ void SpanPlanner::add_item(SignalSpan span, Interval tiles, std::size_t pass) {
 bool SpanPlanner::writes_output(const SignalSpan& span, Interval tiles) const {
   const TypedChain& chain = job_->chain();
   if (span.stages.empty() || !chain.built().gives_signals || chain.planes() != dtype_of<float> ||
-      chain.built().standardize || tiles.count != span.channels.count) {
+      chain.built().standardize) {
     return false;
   }
-  for (std::size_t row = 0; row < tiles.count; ++row) {
-    const PlannedTile& tile = job_->tiles_[tiles.first + row];
-    if (tile.row != row || tile.read.samples() != span.prepared() ||
+  std::size_t row = 0;
+  for (const PlannedTiles& tile : std::span(job_->tiles_).subspan(tiles.first, tiles.count)) {
+    if (tile.planes.rows.first != std::exchange(row, tile.planes.rows.end()) ||
+        tile.read.samples() != span.prepared() ||
         tile.task->tiles[0].columns.count != span.prepared().count) {
       return false;
     }
   }
-  return true;
+  return row == span.channels.count;
 }
 
 std::size_t SpanPlanner::find_mean(std::size_t stage) {

@@ -26,11 +26,6 @@ class SpanPlanner {
   void run();
 
  private:
-  struct Wanted {
-    std::size_t plane;
-    PlaneSource source;
-  };
-
   /// What follows for the recordings of one layout and number of channels.
   struct Sizing {
     /// Of all rows: the bytes and operations for each prepared sample.
@@ -52,12 +47,13 @@ class SpanPlanner {
 
   [[nodiscard]] bool belongs_to(const PlaneSource& first, const PlaneSource& last,
                                 const PlaneSource& next) const;
-  void add_recording(std::span<PartAndPlane> planes, Interval signals);
-  void add_window(std::span<const Wanted> planes);
-  void add_tiles(const TileTask& task, std::size_t pass, std::span<const Wanted> planes);
+  void add_recording(std::span<PartAndPlane> planes, Interval signals, std::size_t parts);
+  void add_window(const PlaneSource& source, std::span<const RowPlanes> planes);
+  void add_tiles(const TileTask& task, std::size_t pass, std::span<const RowPlanes> planes);
   [[nodiscard]] bool joins_open_span(const TileTask& task, std::size_t pass, Interval samples,
                                      const Workload& tiles) const;
   void close_span();
+  void sort_by_planes(std::size_t first_tile);
   void add_item(SignalSpan span, Interval tiles, std::size_t pass);
   [[nodiscard]] bool writes_output(const SignalSpan& span, Interval tiles) const;
   std::size_t find_mean(std::size_t stage);
@@ -81,7 +77,7 @@ class SpanPlanner {
   /// Whether its channels are together only because they are interleaved.
   bool is_sharing_ = false;
   std::size_t plane_ = 0;
-  std::vector<Wanted> window_;
+  std::vector<RowPlanes> window_;
   std::vector<View> views_;
   std::vector<View> next_views_;
   const Sizing* sizing_ = nullptr;

@@ -34,9 +34,9 @@ std::size_t plane_near(const JobPlan& plan, const JobItem& item, std::size_t row
   const double position =
       static_cast<double>(prepared.first) + share * static_cast<double>(prepared.count);
   std::size_t plane = item.plane;
-  for (const PlannedTile& tile : plan.tiles_of(item)) {
-    if (tile.row != row) continue;
-    plane = tile.plane;
+  for (const PlannedTiles& tile : plan.tiles_of(item)) {
+    if (!tile.planes.has(row)) continue;
+    plane = tile.planes.of(row);
     if (static_cast<double>(tile.read.samples().end()) > position) break;
   }
   return plane;
@@ -71,8 +71,10 @@ SampleCheck::SampleCheck(const JobPlan& plan, bool amplifies) : plan_(&plan), li
       for (std::size_t row = 0; computes && row < item.span.channels.count; ++row)
         expected_[item.first_run + row] += item.span.stored.count;
       if (computes) continue;
-      for (const PlannedTile& tile : plan.tiles_of(item))
-        expected_[tile.plane] += tile.read.window.count;
+      for (const auto& [task, planes, read] : plan.tiles_of(item)) {
+        for (std::size_t row = planes.rows.first; row < planes.rows.end(); ++row)
+          expected_[planes.of(row)] += read.window.count;
+      }
     }
   }
   const unsigned degree = chain.symmetry().degree;
@@ -119,11 +121,12 @@ void SampleCheck::inspect_row(const JobItem& item, std::size_t row, Interval sam
     return;
   }
   const bool is_centered = plan_->chain().rounding().centering != Centering::none;
-  for (const PlannedTile& tile : plan_->tiles_of(item)) {
-    const Interval own = tile.row == row ? overlap(tile.read.samples(), samples) : Interval{};
+  for (const PlannedTiles& tile : plan_->tiles_of(item)) {
+    const Interval own = tile.planes.has(row) ? overlap(tile.read.samples(), samples) : Interval{};
     if (own.count == 0) continue;
     const std::size_t in_tile = own.first - tile.read.first - tile.read.window.start;
-    judge({tile.plane, tile.plane, tile.plane, tile.task->samples.first + in_tile,
+    const std::size_t plane = tile.planes.of(row);
+    judge({plane, plane, plane, tile.task->samples.first + in_tile,
            bytes.subspan((own.first - samples.first) * stored.bytes, own.count * stored.bytes),
            is_centered});
   }

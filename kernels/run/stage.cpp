@@ -108,12 +108,13 @@ void TileExecutor::make_spans(const Chunk& chunk, const StageWork& work, Interva
       continue;
     }
     const Interval held = span.prepared();
-    for (const PlannedTile& each : plan.tiles_of(items[i])) {
-      const std::size_t skipped = each.read.window.count > 0 ? each.read.first - held.first : 0;
-      const std::byte* samples =
-          spans_[i].samples + (each.row * held.count + skipped) * sample_bytes;
-      ready_.push_back({each.task, each.plane, {samples, each.read.window}, &plan.chain()});
-      if (work.classify) work.classify(ready_.back(), &items[i]);
+    for (const auto& [task, planes, read] : plan.tiles_of(items[i])) {
+      const std::size_t skipped = read.window.count > 0 ? read.first - held.first : 0;
+      for (std::size_t row = planes.rows.first; row < planes.rows.end(); ++row) {
+        const std::byte* samples = spans_[i].samples + (row * held.count + skipped) * sample_bytes;
+        ready_.push_back({task, planes.of(row), {samples, read.window}, &plan.chain()});
+        if (work.classify) work.classify(ready_.back(), &items[i]);
+      }
     }
   }
   make(chunk, ready_);

@@ -74,8 +74,10 @@ TEST(GpuPlans, ReadInterleavedChannelsOnceUnlessThatMakesShortWrites) {
   EXPECT_TRUE(fitted(frames, true)->splits_interleaved());
 
   std::vector<detail::ReadyTile> tiles;
-  for (const auto& tile : windows->tiles_of(windows->items()[1]))
-    tiles.push_back({tile.task, tile.plane, {}, &windows->chain()});
+  for (const auto& [task, planes, read] : windows->tiles_of(windows->items()[1])) {
+    for (std::size_t row = planes.rows.first; row < planes.rows.end(); ++row)
+      tiles.push_back({task, planes.of(row), {}, &windows->chain()});
+  }
   const detail::TileBatch batch = next_tile_batch(tiles, windows->scratch());
   EXPECT_GE(batch.count, 300U);
   for (std::size_t i = 0; i < batch.count; ++i) ASSERT_EQ(batch.planes[i], tiles[i].plane);
