@@ -66,7 +66,8 @@ bool StoredSpans::add_blocks(const Storage& storage, Backend backend, std::size_
          {end - rows, rows},
          {done, count},
          part.length,
-         terms});
+         terms,
+         part.held.end()});
     together.clear();
   };
   for (std::size_t row = 0; row < signals(item).count; ++row) {
@@ -85,16 +86,33 @@ bool StoredSpans::add_blocks(const Storage& storage, Backend backend, std::size_
   return true;
 }
 
+/// Adds the span's one block, if that is the block of the span before at a later place. That spares
+/// asking for each of hundreds of channels again.
+bool StoredSpans::repeat_block(std::size_t item) {
+  if (item == 0 || signals(item) != signals(item - 1)) return false;
+  const Interval own = samples(item);
+  const Interval before = samples(item - 1);
+  if (own.count == 0 || own.count != before.count || own.first < before.first) return false;
+  SpanBlock block = blocks_.back();
+  if (block.rows.first > 0 || block.columns.first > 0 || own.end() > block.end_of_file ||
+      !block.stored.move_on((own.first - before.first) * parts_of(type())))
+    return false;
+  blocks_.push_back(std::move(block));
+  return true;
+}
+
 std::optional<StoredSpans> StoredSpans::find(const Storage& storage, const JobPlan& plan,
                                              Backend backend) {
   if (plan.splits_interleaved()) return std::nullopt;
   StoredSpans spans(plan);
   std::vector<SpanBlock>& blocks = spans.blocks_;
+  blocks.reserve(plan.count());
   std::vector<std::size_t> counts;
   std::vector<std::size_t> lengths;
   for (std::size_t item = 0, all_bytes = 0, following = 0; item < plan.count(); ++item) {
     const std::size_t before = blocks.size();
-    for (std::size_t done = 0; done < spans.samples(item).count;
+    const bool is_repeated = spans.repeat_block(item);
+    for (std::size_t done = 0; !is_repeated && done < spans.samples(item).count;
          done = blocks.back().columns.end()) {
       if (!spans.add_blocks(storage, backend, item, done)) return std::nullopt;
     }

@@ -28,6 +28,8 @@ struct SpanBlock {
   std::size_t length = 0;
   /// Unless it is 1, the block has one row of the span, which is the mean of so many stored ones.
   std::size_t terms = 1;
+  /// Where the part of its signals ends that this file has.
+  std::size_t end_of_file = 0;
   std::size_t at = 0;
 };
 
@@ -55,6 +57,7 @@ class StoredSpans {
  private:
   explicit StoredSpans(const JobPlan& plan) : plan_(&plan) {}
   bool add_blocks(const Storage& storage, Backend backend, std::size_t item, std::size_t done);
+  bool repeat_block(std::size_t item);
 
   const JobPlan* plan_;
   std::vector<SpanBlock> blocks_;

@@ -69,7 +69,14 @@ StoredBlock::StoredBlock(const Storage& storage, std::span<const StoredSignal> s
     }
   }
   pitch_ = first.pitch;
+  run_ = first.run;
   bytes_ = row.place(0, numbers.count - 1) + number_bytes;
+}
+
+bool StoredBlock::move_on(std::size_t numbers) {
+  if (run_ == 0 || numbers % run_ != 0) return false;
+  offset_ += numbers / run_ * pitch_;
+  return true;
 }
 
 void StoredBlock::add_row(PackedRows row) {

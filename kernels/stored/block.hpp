@@ -31,6 +31,9 @@ class StoredBlock {
   /// Without its pointers.
   [[nodiscard]] const std::optional<FlacWork>& flac() const { return flac_; }
 
+  /// Makes it the block that starts so many numbers later, if that is laid out alike.
+  [[nodiscard]] bool move_on(std::size_t numbers);
+
   /// Fills `to` with its bytes from `first` on.
   void read(const Bytes& file, std::size_t first, std::span<std::byte> to) const;
   /// The part of the file in which some of its bytes lie.
@@ -52,6 +55,8 @@ class StoredBlock {
   std::size_t offset_ = 0;
   std::vector<Interval> picks_;
   std::size_t pitch_ = 0;
+  /// The numbers of a signal in each record. 0 for FLAC.
+  std::size_t run_ = 0;
   std::size_t width_ = 0;
   std::size_t skipped_ = 0;
 

@@ -114,6 +114,19 @@ class StoredRecordings(StoredCase):
                 expected = [physical(rows[name], bits) for name in picked]
                 self.check(pf.read(path, channels=picked), expected)
 
+    def test_windows_of_many_channels_that_start_with_a_record_or_within_one(self):
+        sys.path.insert(0, str(ROOT / "tests/commands"))
+        from edf_files import edf, physical
+
+        path = self.folder() / "a.edf"
+        rows = {f"C{n}": counts((300, 80), 16, n) for n in range(70)}
+        path.write_bytes(edf(rows, seconds=0.01, bits=16))
+        steps = [(2400, 2400), (2400, 800), (2410, 2400), (2400, 2410), (160, 160)]
+        chains = [pf.Window(length, hop) for length, hop in steps]
+        for picked in [list(rows), list(rows)[3:30]]:
+            expected = [physical(rows[name], 16) for name in picked] * 2
+            self.check(pf.read(path, path, channels=picked), expected, chains=chains)
+
     @needs("soundfile")
     def test_audio_of_each_width_in_each_container(self):
         import soundfile
