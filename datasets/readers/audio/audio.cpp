@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <mutex>
-#include <tuple>
 
 #include "readers/audio/audio_decoder.hpp"
 #include "readers/reader.hpp"
@@ -74,8 +73,9 @@ class Frames {
 class AudioReader final : public Reader {
  public:
   AudioReader(const Location& path, const Inputs& /*inputs*/) : path_(path) {
-    std::size_t frames = 0;
-    std::tie(facts_, frames) = measure_audio(path, warnings);
+    const std::unique_ptr<AudioDecoder> decoder = open_audio(path);
+    const std::size_t frames = decoder->measure(warnings);
+    facts_ = static_cast<const AudioFacts&>(*decoder);
     if (frames > longest_signal)
       refuse_data("{} passes the limit of {} samples in a signal", path.string(), longest_signal);
     if (facts_.flac) facts_.flac->before_search = [this] { require_one_stream(); };

@@ -1,4 +1,4 @@
-// All audio but MPEG and FLAC, through libsndfile.
+// All audio but MPEG, FLAC and the usual WAV file, through libsndfile.
 
 #include "readers/audio/audio_decoder.hpp"
 
@@ -240,42 +240,18 @@ class SndfileDecoder final : public AudioDecoder {
   std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, sf_close};
 };
 
-std::unique_ptr<AudioDecoder> open_decoder(const OpenFile& file, const AudioContainer& container) {
-  const Location& path = file.location();
+}  // namespace
+
+std::unique_ptr<AudioDecoder> open_audio(const Location& path) {
+  OpenFile file(path);
+  const AudioContainer container = examine_audio(file);
+  if (container.plain && container.samples)
+    return open_plain(std::move(file), *container.samples, *container.plain);
   if (container.flac_start) return open_flac(path, *container.flac_start);
   if (container.is_mpeg) return open_mpeg(path);
   auto decoder = std::make_unique<SndfileDecoder>(file, container);
   if (decoder->is(SF_FORMAT_MPEG)) return open_mpeg(path);
   return decoder;
-}
-
-}  // namespace
-
-std::unique_ptr<AudioDecoder> open_audio(const Location& path) {
-  const OpenFile file(path);
-  return open_decoder(file, examine_audio(file));
-}
-
-std::pair<AudioFacts, std::size_t> measure_audio(const Location& path,
-                                                 std::vector<std::string>& warnings) {
-  const OpenFile file(path);
-  const AudioContainer container = examine_audio(file);
-  if (!container.plain || !container.samples) {
-    const std::unique_ptr<AudioDecoder> decoder = open_decoder(file, container);
-    const std::size_t frames = decoder->measure(warnings);
-    return {static_cast<const AudioFacts&>(*decoder), frames};
-  }
-  const auto [channels, rate, type] = *container.plain;
-  const int bits = type.kind == DType::Kind::floating ? 0 : 8 * static_cast<int>(type.bytes);
-  const SampleFormat format{type, false, bits > 0 ? std::ldexp(1.0, 1 - bits) : 1};
-  const detail::StoredSignal plain{0, format, container.samples->offset, 1, type.bytes * channels};
-  return {{.channels = channels,
-           .rate = rate,
-           .is_int16 = bits == 16,
-           .plain = plain,
-           .bits = bits,
-           .can_seek = true},
-          container.samples->bytes / plain.pitch};
 }
 
 }  // namespace planeflow::datasets

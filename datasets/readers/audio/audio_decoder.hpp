@@ -6,11 +6,11 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include <planeflow/detail/storage.hpp>
 
+#include "readers/audio/audio_container.hpp"
 #include "readers/bytes/location.hpp"
 #include "readers/date_time.hpp"
 
@@ -62,12 +62,11 @@ class AudioDecoder : public AudioFacts {
   }
 };
 
-/// The file's facts, and what `AudioDecoder::measure` gives. Plain WAV files need no decoder for
-/// it, which would take several times as long to open.
-std::pair<AudioFacts, std::size_t> measure_audio(const Location& path,
-                                                 std::vector<std::string>& warnings);
 /// The contents decide the format, whatever the extension.
 std::unique_ptr<AudioDecoder> open_audio(const Location& path);
+/// The usual WAV file, which libsndfile would take several times as long to open.
+std::unique_ptr<AudioDecoder> open_plain(OpenFile file, AudioContainer::Extent samples,
+                                         const AudioContainer::PlainSamples& stored);
 /// Native FLAC, whose marker stands at `start`.
 std::unique_ptr<AudioDecoder> open_flac(const Location& path, std::size_t start);
 /// MP3, and the first two layers of MPEG audio.
