@@ -1,8 +1,10 @@
 #include "readers/discover.hpp"
 
+#include <dirent.h>
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <set>
 
 #include <planeflow/detail/file.hpp>
@@ -43,6 +45,34 @@ bool holds_signals(const fs::path& path, const Inputs& inputs) {
   }
 }
 
+struct FolderEntry {
+  std::string name;
+  bool is_folder = false;
+  /// Such as a pipe or a device.
+  bool is_special = false;
+};
+
+/// Sorted by name, with links followed. `fs::directory_iterator` takes twice as long.
+std::vector<FolderEntry> entries_in(const fs::path& folder) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  if (!listing) detail::throw_io_error("read", folder, errno);
+  std::vector<FolderEntry> entries;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing
+  for (errno = 0; const dirent* next = readdir(listing.get()); errno = 0) {
+    const std::string_view name = next->d_name;
+    if (name == "." || name == "..") continue;
+    FolderEntry& entry = entries.emplace_back(FolderEntry{std::string(name)});
+    if (next->d_type == DT_REG) continue;
+    std::error_code absent;
+    const fs::file_status status = fs::status(folder / name, absent);
+    entry.is_folder = fs::is_directory(status);
+    entry.is_special = fs::is_other(status);
+  }
+  if (errno != 0) detail::throw_io_error("read", folder, errno);
+  std::ranges::sort(entries, {}, &FolderEntry::name);
+  return entries;
+}
+
 /// A pattern fits a name, or the whole path below the folder that was named.
 bool fits_any(const std::vector<std::string>& patterns, const fs::path& below) {
   return std::ranges::any_of(patterns, [&](std::string pattern) {
@@ -64,7 +94,7 @@ struct Patterns {
   /// Empty if it is taken. A pattern that names an extension takes files with any.
   [[nodiscard]] std::string why_left_out(const fs::path& path, const fs::path& below,
                                          bool is_folder, bool is_special) const {
-    if (below.filename().native().starts_with('.')) return "it is hidden";
+    if (below.native()[below.native().rfind('/') + 1] == '.') return "it is hidden";
     if (is_special) return "it is no regular file";
     if (std::string cause = why_unwanted(below, is_folder); !cause.empty()) return cause;
     if (is_folder || has_input_extension(below, inputs) ||
@@ -99,12 +129,12 @@ struct Patterns {
 };
 
 struct Walk {
-  void add(InputFile file) {
+  void add(InputFile&& file) {
     files.push_back(std::move(file));
     if (files.size() > most_files) refuse_data("the inputs pass the limit of {} files", most_files);
   }
 
-  void add_file_or_members(InputFile file) {
+  void add_file_or_members(InputFile&& file) {
     if (!is_tar(file.path)) return add(std::move(file));
     std::shared_ptr<const TarArchive> archive;
     try {
@@ -160,30 +190,26 @@ struct Walk {
     if (std::ranges::any_of(
             open, [&](const fs::path& above) { return fs::equivalent(folder, above, error); }))
       return;
-    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});
-    if (error) detail::throw_io_error("read", folder, error.value());
-    // Within a folder, strings have the order of paths, and compare in a tenth of the time.
-    std::vector<const fs::directory_entry*> sorted;
-    sorted.reserve(entries.size());
-    for (const fs::directory_entry& entry : entries) sorted.push_back(&entry);
-    std::ranges::sort(sorted, {},
-                      [](const auto* entry) { return std::string_view(entry->path().native()); });
+    const std::vector<FolderEntry> entries = entries_in(folder);
+    if (files.empty()) files.reserve(entries.size());
     open.push_back(folder);
-    for (const fs::directory_entry* each : sorted) {
-      const fs::directory_entry& entry = *each;
-      const fs::path name = entry.path().filename();
-      const bool is_folder = entry.is_directory(error);
-      if (is_written(entry)) {
-        if (!is_earlier_output(entry, outputs) && holds_signals(entry, inputs))
-          refuse_usage("{} is both an input and an output", entry.path().string());
-      } else if (std::string cause =
-                     patterns.why_left_out(entry, below / name, is_folder, entry.is_other(error));
+    // A path is far quicker to parse than to copy and extend.
+    const std::string in_folder = folder / "";
+    const std::string in_below = below / "";
+    for (const auto& [name, is_folder, is_special] : entries) {
+      fs::path path = in_folder + name;
+      const fs::path own = in_below + name;
+      if (is_written(path)) {
+        if (!is_earlier_output(path, outputs) && holds_signals(path, inputs))
+          refuse_usage("{} is both an input and an output", path.string());
+      } else if (std::string cause = patterns.why_left_out(path, own, is_folder, is_special);
                  !cause.empty()) {
-        passed_over.push_back({entry, std::move(cause)});
+        passed_over.push_back({std::move(path), std::move(cause)});
       } else if (is_folder) {
-        visit(entry, below / name);
+        visit(path, own);
       } else {
-        add_file_or_members({entry, below / name.stem(), true});
+        const std::size_t stem = own.native().size() - extension_in(name).size();
+        add_file_or_members({std::move(path), own.native().substr(0, stem), true});
       }
     }
     open.pop_back();

@@ -52,6 +52,7 @@ RecentList& recent_list() {
 }  // namespace
 
 Recent::~Recent() {
+  if (!is_used_) return;
   RecentThings dropped;
   RecentList& list = recent_list();
   const std::scoped_lock lock(list.mutex);
@@ -70,6 +71,7 @@ bool Recent::has(std::size_t key) const {
 
 std::shared_ptr<void> Recent::find(std::size_t key, std::size_t bytes,
                                    const std::function<std::shared_ptr<void>()>& make) const {
+  is_used_ = true;
   std::shared_ptr<RecentThing> thing;
   {
     RecentThings dropped;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -32,6 +33,8 @@ class Recent {
  private:
   [[nodiscard]] std::shared_ptr<void> find(
       std::size_t key, std::size_t bytes, const std::function<std::shared_ptr<void>()>& make) const;
+
+  mutable std::atomic<bool> is_used_ = false;
 };
 
 }  // namespace planeflow::datasets

@@ -19,9 +19,16 @@ inline std::string lower_case(std::string text) {
   return text;
 }
 
+/// As `path::extension`, without the cost of making a path.
+inline std::string_view extension_in(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::size_t dot = name.rfind('.');
+  return dot == std::string_view::npos || dot == 0 || name == ".." ? "" : name.substr(dot);
+}
+
 /// In lower case, with the dot.
 inline std::string extension_of(const std::filesystem::path& path) {
-  return lower_case(path.extension());
+  return lower_case(std::string(extension_in(path.native())));
 }
 
 inline bool is_tar(const std::filesystem::path& path) { return extension_of(path) == ".tar"; }

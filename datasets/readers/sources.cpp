@@ -62,7 +62,7 @@ void require_unchanged(const InputFile& file) {
 
 /// Throws about the first that has changed. Thousands take as long as a GPU does for their planes.
 void require_unchanged(std::span<const InputFile* const> files) {
-  constexpr std::size_t files_of_a_task = 256;
+  constexpr std::size_t files_of_a_task = 64;
   std::vector<char> is_unchanged(files.size());
   const auto check = [&](const tbb::blocked_range<std::size_t>& some) {
     for (std::size_t i = some.begin(); i < some.end(); ++i) {

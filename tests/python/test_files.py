@@ -41,6 +41,19 @@ class Reading(Case):
         with self.assertRaisesRegex(TypeError, "entry 1 is the int 7"):
             pf.read([paths[0], 7])
 
+    def test_a_folder_gives_its_files_by_name_through_links_and_passes_over_pipes(self):
+        (self.files / "sub.d").mkdir()
+        for name in ["b.x.npy", "B.npy", "sub.d/c.npy", ".hidden.npy"]:
+            np.save(self.files / name, noise(20))
+        os.mkfifo(self.files / "pipe.npy")
+        for link, target in [("a.npy", "B.npy"), ("linked", "sub.d"), ("to_pipe.npy", "pipe.npy")]:
+            os.symlink(target, self.files / link)
+        signals = pf.read(self.files)
+        self.assertEqual([each.name for each in signals], ["B", "a", "b.x", "linked/c", "sub.d/c"])
+        self.assertEqual(
+            [each.name for each in signals.passed_over], [".hidden.npy", "pipe.npy", "to_pipe.npy"]
+        )
+
     def test_a_variable_is_named_as_the_message_says(self):
         np.savez(path := self.files / "two.npz", left=noise(20), right=noise(20, seed=1))
         with self.assertRaisesRegex(ValueError, "two.npz.* variables?="):
