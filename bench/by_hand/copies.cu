@@ -20,7 +20,6 @@ constexpr std::size_t largest_chunk_size = largest_chunk_bytes / sizeof(float);
 void race_vector(Suite& suite, const std::string& name, Vectors& vectors, std::size_t size) {
   const std::span x = std::span(vectors.x).first(size);
   const std::span y = std::span(vectors.y).first(size);
-  ThreeStreams<float> streams(std::min(size, largest_chunk_size));
   const auto checked = [&](const std::function<void()>& action) {
     return checked_sample(y, Vectors::spoilt, action, [&](std::size_t i) { return Scale()(x[i]); });
   };
@@ -28,11 +27,12 @@ void race_vector(Suite& suite, const std::string& name, Vectors& vectors, std::s
     return pipeline.run(pf::elementwise(Scale()), pf::input(x), pf::output(y));
   };
   const auto by_hand = [&](Download way) {
-    return [&, way](std::size_t chunk) {
-      streams.run(size, chunk,
-                  [&](std::size_t first, std::size_t count, float* buffer, cudaStream_t stream) {
-                    round_trip(Scale(), &x[first], buffer, &y[first], count, stream, way);
-                  });
+    const auto streams = std::make_shared<ThreeStreams<float>>(std::min(size, largest_chunk_size));
+    return [&, streams, way](std::size_t chunk) {
+      streams->run(size, chunk,
+                   [&](std::size_t first, std::size_t count, float* buffer, cudaStream_t stream) {
+                     round_trip(Scale(), &x[first], buffer, &y[first], count, stream, way);
+                   });
     };
   };
   Race race{name, size, sizeof(float), checked, planeflow, by_hand(Download::copy_engine)};

@@ -84,6 +84,19 @@ TEST_P(Budgets, AFreshOutputNeedsLessStagingAndSharesARingThatAnotherJobHasGrown
   EXPECT_TRUE(std::ranges::equal(second, in));
 }
 
+TEST_P(Budgets, StagingStaysWithinHalfOfACacheThatIsLargeEnough) {
+  const auto staging_under = [](std::size_t cache) {
+    Rig rig(GetParam(), {.chunk_size = 256 * KiB, .pinned_budget = 16 * MiB, .host_threads = 2},
+            {{}}, {.largest_slot = 128 * KiB, .cached_queue = 64 * KiB, .cache = cache});
+    Workload workload(rig, {.items = 3000, .in_length = 500, .out_length = 500});
+    const Report report = workload.run();
+    EXPECT_TRUE(workload.is_right());
+    return report.peak_pinned_bytes;
+  };
+  EXPECT_LE(staging_under(3 * MiB), 3 * MiB / 2);
+  EXPECT_GT(staging_under(2 * MiB), 3 * MiB);
+}
+
 TEST_P(Budgets, AnItemOrScratchBeyondTheDeviceBudgetIsRefusedWithBothSizes) {
   Rig rig(GetParam(), {.device_budget = 1'000'000});
   EXPECT_TRUE(refuses(Kind::out_of_memory, {"needs 4 MB", "only 1 MB"},

@@ -41,7 +41,8 @@ Scenario any_scenario() {
 }
 
 Config any_config() {
-  Config config{.streams = between(1, 4), .pinned_budget = 8 * KiB + of_any_size(0, 20)};
+  Config config{.pinned_budget = 8 * KiB + of_any_size(0, 20)};
+  if (one_in(2)) config.streams = between(1, 4);
   if (!one_in(4)) config.chunk_size = of_any_size(1, 17);
   // The least is just enough for the largest smallest chunk, beside three tables.
   if (one_in(2)) config.device_budget = 768 * KiB + of_any_size(0, 21);
@@ -58,7 +59,9 @@ std::string counterexample(Machine machine, int cases) {
     Behaviour behaviour{.seed = static_cast<std::uint32_t>(between(0, 1000))};
     behaviour.callbacks = static_cast<Behaviour::Callbacks>(one_in(20) ? 2 : between(0, 1));
     const std::vector<Behaviour> devices(one_in(4) ? between(2, 3) : 1, behaviour);
-    const detail::Geometry geometry{.largest_small_job = one_in(2) ? 4 * MiB : 0,
+    const detail::Geometry geometry{.cached_queue = 16 * KiB,
+                                    .cache = one_in(2) ? GiB : 0,
+                                    .largest_small_job = one_in(2) ? 4 * MiB : 0,
                                     .small_piece = KiB,
                                     .smallest_helped_input = KiB};
     std::vector<Scenario> scenarios(between(1, 3));

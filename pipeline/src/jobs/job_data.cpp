@@ -18,23 +18,22 @@ void JobData::locate(Device* device) {
   }
 }
 
-void JobData::open(const ChunkPlan& plan, Backend backend, bool large, std::size_t largest_copy,
-                   std::size_t threads) {
+void JobData::open(const ChunkPlan& plan, Backend backend, bool large, bool caches_input,
+                   std::size_t largest_copy, std::size_t threads) {
   for (std::size_t index = 0; index < data_.size(); ++index) {
     const BoundData& binding = (*bindings_)[index];
     const Role role = binding.spec.role;
     BindingData& data = data_[index];
     const bool host_copies = backend == Backend::host || role == Role::accumulate;
-    const StoreUse& use = data.use = {
-        // On the host back end the stage reads what was just copied, so that should stay cached.
-        .large = large && (backend == Backend::cuda || !binding.is_read()),
-        .fresh = data.fresh,
-        .each_item_once = binding.spec.halo.empty(),
-        .largest_copy = largest_copy,
-        .read_ahead = std::min(MiB, plan.max_count() * binding.layout.longest_bytes()),
-        .device = data.is_on_device() && host_copies ? device_ : nullptr,
-        .threads = threads,
-        .has_errands = backend == Backend::cuda && !plan.has_barriers()};
+    const StoreUse& use =
+        data.use = {.large = large && !(caches_input && binding.is_read()),
+                    .fresh = data.fresh,
+                    .each_item_once = binding.spec.halo.empty(),
+                    .largest_copy = largest_copy,
+                    .read_ahead = std::min(MiB, plan.max_count() * binding.layout.longest_bytes()),
+                    .device = data.is_on_device() && host_copies ? device_ : nullptr,
+                    .threads = threads,
+                    .has_errands = backend == Backend::cuda && !plan.has_barriers()};
     if (role == Role::accumulate) {
       data.store = std::make_unique<AccumulateStore>(binding, use);
     } else if (role == Role::append) {

@@ -50,9 +50,10 @@ class JobData {
   /// Without a device, all memory is pageable.
   void locate(Device* device);
 
-  /// No `cut` will make a copy larger than `largest_copy`. `large` is as in `StoreUse`.
-  void open(const ChunkPlan& plan, Backend backend, bool large, std::size_t largest_copy,
-            std::size_t threads);
+  /// No `cut` will make a copy larger than `largest_copy`. `large` is as in `StoreUse`, but
+  /// does not hold for what is read if it `caches_input`.
+  void open(const ChunkPlan& plan, Backend backend, bool large, bool caches_input,
+            std::size_t largest_copy, std::size_t threads);
 
   /// A store of some of a binding's columns; see `column_store`.
   [[nodiscard]] std::unique_ptr<Store> columns(std::size_t binding, const ColumnRange& range,

@@ -4,6 +4,8 @@
 
 #include <planeflow/detail/sizes.hpp>
 
+#include "base/cache_size.hpp"
+
 namespace planeflow::detail {
 
 /// Sizes that measurements chose, and that no config sets.
@@ -13,8 +15,11 @@ struct Geometry {
   /// still cached when its turn comes. It holds this much for each thread, and eight slots or more.
   std::size_t fresh_queue = 4 * MiB;
   std::size_t fresh_slot = 8 * MiB;
-  /// What a job from files has in its upload slots for each thread: four parts, or half a slot.
-  std::size_t read_queue = 4 * MiB;
+  /// Filling a slot that is still cached is much quicker. A job that counts on that has this much
+  /// in its upload slots for each thread: four parts, or half a slot. If it stages both directions,
+  /// it has three parts in each.
+  std::size_t cached_queue = 4 * MiB;
+  std::size_t cache = shared_cache_bytes();
   /// Of an automatic chunk.
   std::size_t smallest_chunk = 2 * MiB;
   /// Half of this if one direction is staged, and a quarter if both are: their slots then stay

@@ -22,7 +22,7 @@ constexpr std::size_t total_per_link_byte = 16;
 constexpr std::size_t smallest_part = 256 * KiB;
 constexpr std::size_t parts_in_a_small_slot = 8;
 constexpr std::size_t fewest_threads_to_help = 4;
-constexpr std::size_t fewest_read_threads = 16;
+constexpr std::size_t fewest_queued_threads = 16;
 constexpr std::size_t widest_window = 32;
 
 bool is_staged(const Route& route) { return route.is_staged(); }
@@ -62,6 +62,30 @@ unsigned staged_directions(const JobState& job, const Routing& routing) {
 bool is_short_and_direct(const JobState& job, const Routing& routing, const Geometry& geometry) {
   const auto [up, down] = traffic(job, routing, crosses_link);
   return routing.is_direct && up + down > 0 && job.expected_bytes <= geometry.largest_untimed_job;
+}
+
+/// Shortens the queues of slots, if the job reads files or its slots fit the cache twice over.
+/// Copies from memory otherwise go past the cache, which the system's reads cannot.
+void keep_slots_cached(const JobState& job, const Routing& routing, const Geometry& geometry,
+                       Sizes& sizes) {
+  const auto [up, down] = traffic(job, routing, is_staged);
+  const std::size_t part = geometry.cached_queue / 4;
+  const std::size_t all_threads = std::max(job.report.host_threads, fewest_queued_threads) * part;
+  const bool is_two_way = staged_directions(job, routing) == 2;
+  if (job.spec.input_step == Report::Step::read) {
+    sizes.upload_reach = 4 * all_threads;
+    if (up <= down) return;
+  } else if (job.calls_only_stage && !job.data.has_fresh_output() &&
+             !is_small(job, routing, geometry) && 3 * up > job.expected_bytes &&
+             geometry.cache >= 2 * 6 * all_threads) {
+    sizes.caches_input = true;
+    sizes.upload_reach = (is_two_way ? 3 : 4) * all_threads;
+    if (is_two_way) sizes.download_reach = sizes.upload_reach;
+  } else {
+    return;
+  }
+  sizes.part_bytes = std::min(sizes.part_bytes, part);
+  sizes.piece_bytes = std::min(sizes.piece_bytes, 2 * geometry.cached_queue);
 }
 
 /// Adds up the slots that a window of chunks can use.
@@ -192,15 +216,7 @@ Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& 
     sizes.part_bytes =
         std::clamp(ring.block_bytes() / parts_in_a_small_slot, smallest_part, sizes.part_bytes);
   }
-  // The kernel's copy from the page cache is much quicker into slots that are still cached.
-  if (job.spec.input_step == Report::Step::read) {
-    const auto [up, down] = traffic(job, routing, is_staged);
-    sizes.upload_reach = std::max(threads, fewest_read_threads) * geometry.read_queue;
-    if (up > down) {
-      sizes.part_bytes = std::min(sizes.part_bytes, geometry.read_queue / 4);
-      sizes.piece_bytes = std::min(sizes.piece_bytes, 2 * geometry.read_queue);
-    }
-  }
+  keep_slots_cached(job, routing, geometry, sizes);
   // A `run` of one small chunk has no other to overlap with, so its copies overlap each other.
   if (is_small(job, routing, geometry) && !job.submitted) {
     const auto [up, down] = traffic(job, routing, is_staged);

@@ -125,9 +125,12 @@ void Staging::drain(Flight& flight, Piece& piece) noexcept {
 void Staging::post_parts(Flight& flight, Piece& piece, Step step) noexcept {
   JobState& state = flight.job->state;
   const std::size_t end = piece.offset + piece.bytes;
+  const std::size_t part_bytes = flight.job->sizes.part_bytes;
   state.guarded([&] {
     for (std::size_t offset = piece.offset, stop = 0; offset < end; offset = stop) {
-      stop = std::min(end, piece.store->cut(offset, offset + flight.job->sizes.part_bytes));
+      stop = std::min(end, piece.store->cut(offset, offset + part_bytes));
+      // What cuts between elements have left over is not worth a task.
+      if (piece.way == Way::staged && end - stop < part_bytes / 16) stop = end;
       const Report::Interval part{
           .step = step, .chunk = flight.range.number, .bytes = stop - offset};
       dispatcher_->post(state, [=, this, &flight, &piece](Lock& lock) {
