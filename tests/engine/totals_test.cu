@@ -15,7 +15,7 @@ namespace {
 PLANEFLOW_TEST_EVERYWHERE(Totals);
 
 /// With it, any result counts as large.
-constexpr detail::Geometry all_large{.smallest_total = 1};
+const detail::Geometry all_large{.smallest_total = 1};
 
 std::vector<Word> samples_of(std::size_t count) {
   std::vector<Word> samples(count);
