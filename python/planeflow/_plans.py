@@ -10,7 +10,7 @@ from ._errors import SignalError
 from ._events import given_windows
 from ._files import EventWindow, Signal
 from ._libraries import Shape
-from ._recordings import Recordings, lengths_of
+from ._recordings import Recordings, are_single_signals, lengths_of
 
 NO_RATE = "this chain needs the signals' sample rate; give sample_rate="
 TOO_SHORT = "no signal is long enough to give a plane"
@@ -137,11 +137,13 @@ def planned(
     parts: Recordings, chain: _core.Chain, request: Request, crop: str | None = None
 ) -> Planned:
     plan = native_plan(parts, chain, request, crop)
-    signals = [math.prod(shape[:-1]) for shape in request.entries]
+    entries = request.entries
+    are_single = are_single_signals(entries)
+    signals = [1] * len(entries) if are_single else [math.prod(shape[:-1]) for shape in entries]
     groups = plan.by_group(signals)
     some = next((group for group in groups if group[0]), None)
     if some is None and groups:
-        length = request.entries[0][-1]
+        length = entries[0][-1]
         if any(signals) and request.events is None:
             raise ValueError(TOO_SHORT)
         some = (0, chain.shape(length), chain.gives_complex(length))
@@ -149,12 +151,15 @@ def planned(
     plane_shapes = [tuple(shape if count else usual) for count, shape, _ in groups]
 
     has_windows = chain.has(_core.Effect.makes_windows)
-    shapes = []
-    for entry, own, group, shape in zip(
-        request.entries, signals, groups, plane_shapes, strict=True
-    ):
-        windows = (group[0] // own if own else chain.count(entry[-1]),) * has_windows
-        shapes.append(entry_shape(entry, request.stacks_channels, windows, shape))
+    if not are_single:
+        shapes = []
+        for entry, own, group, shape in zip(entries, signals, groups, plane_shapes, strict=True):
+            windows = (group[0] // own if own else chain.count(entry[-1]),) * has_windows
+            shapes.append(entry_shape(entry, request.stacks_channels, windows, shape))
+    elif has_windows:
+        shapes = [(group[0], *shape) for group, shape in zip(groups, plane_shapes, strict=True)]
+    else:
+        shapes = plane_shapes
 
     warnings: dict[str, int | None] = {}
     for text, signal in plan.warnings():

@@ -22,9 +22,15 @@ from ._time_axis import check_list, with_time_last
 LARGEST_EXACT = 1 << 24
 
 
+def are_single_signals(shapes: list[Shape]) -> bool:
+    return set(map(len, shapes)) <= {1}
+
+
 def lengths_of(shapes: list[Shape]) -> _core.Lengths:
     if len(shapes) == 1:
         return _core.Lengths(math.prod(shapes[0][:-1]), shapes[0][-1])
+    if are_single_signals(shapes):
+        return _core.Lengths([length for (length,) in shapes])
     return _core.Lengths([shape[-1] for shape in shapes for _ in range(math.prod(shape[:-1]))])
 
 
@@ -170,7 +176,7 @@ class Recordings:
 
     def error_at(self, signal: int, problem: str) -> SignalError:
         """It names the signal's file, if it has one."""
-        is_one_each = all(len(shape) == 1 for shape in self.shapes)
+        is_one_each = are_single_signals(self.shapes)
         part = self.parts[signal] if is_one_each and signal < len(self.parts) else None
         where = f"{part._place()}: " if isinstance(part, Signal) else ""
         return SignalError(signal, where + problem)

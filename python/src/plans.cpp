@@ -44,11 +44,15 @@ auto planes_by_group(const Plan& plan, const std::vector<std::size_t>& signals) 
   std::size_t first = 0;
   for (std::size_t end = 0; const std::size_t count : signals) {
     end += count;
-    const auto rest = std::views::iota(first, plan.count());
-    const auto own = static_cast<std::size_t>(
-        std::ranges::partition_point(
-            rest, [&](std::size_t plane) { return plan.origin(plane).signal < end; }) -
-        rest.begin());
+    const auto is_own = [&](std::size_t plane) {
+      return plane < plan.count() && plan.origin(plane).signal < end;
+    };
+    // Most groups have few planes, so the search starts nearby.
+    std::size_t most = 1;
+    while (is_own(first + most - 1)) most *= 2;
+    const auto near = std::views::iota(first + most / 2, first + most - 1);
+    const auto beyond = std::ranges::partition_point(near, is_own) - near.begin();
+    const std::size_t own = most / 2 + static_cast<std::size_t>(beyond);
     const Shape shape = own > 0 ? plan.shape(first) : Shape();
     groups.emplace_back(own, array_shape(plan.plane_chain(), shape), shape.channels == 2);
     first += own;
