@@ -148,7 +148,9 @@ Catalog::Catalog(Inputs inputs, const Config& config, const CatalogUse& use)
   // Readers may copy the options, and a shell may have put a great many paths among them.
   std::vector<std::filesystem::path> paths = std::exchange(inputs_.paths, {});
   inputs_.objects.clear();
-  open_in_parallel(found, use, config.host_threads.value_or(usable_threads()));
+  // A single bad file would be read twice.
+  if (found.size() > 1)
+    open_in_parallel(found, use, config.host_threads ? *config.host_threads : usable_threads());
   files_.reserve(found.size());
   for (InputFile& file : found) take(file, use, found.size() > 1);
   inputs_.paths = std::move(paths);
@@ -227,8 +229,6 @@ void Catalog::open(InputFile& file, const CatalogUse& use) const {
 /// Leaves the reader of a bad file empty.
 void Catalog::open_in_parallel(std::vector<InputFile>& files, const CatalogUse& use,
                                std::size_t threads) const {
-  // A single bad file would be read twice.
-  if (files.size() == 1) return;
   std::atomic<std::size_t> first_bad = files.size();
   const auto try_to_open = [&](std::size_t index) {
     try {

@@ -28,7 +28,7 @@ struct GroupTree {
     folders.push_back(root / mount_point.relative_path());
     for (const std::filesystem::path& name : own_group.lexically_relative(mounted_group)) {
       if (name == "..") break;
-      folders.push_back(folders.back() / name);
+      if (name != ".") folders.push_back(folders.back() / name);
     }
   }
 };
@@ -41,6 +41,7 @@ void read_mounts(const std::filesystem::path& root, const std::string& controlle
                  GroupTree& version1, GroupTree& version2) {
   std::ifstream mounts(root / "proc/self/mountinfo");
   for (std::string line; std::getline(mounts, line);) {
+    if (line.find(" - cgroup") == std::string::npos) continue;
     std::istringstream fields(line);
     std::string other;
     std::string group;
