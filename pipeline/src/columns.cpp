@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <memory>
+#include <utility>
 
 #include "base/engine_error.hpp"
 #include "plan/bindings.hpp"
@@ -44,6 +45,13 @@ BindingSpec columns_of(const AnyBinding& matrix, std::optional<std::size_t> rows
           .items = EqualItems{of_rows.longest(), of_rows.count()},
           .place = place::Columns{std::make_shared<const BindingSpec>(whole)},
           .resident = whole.resident};
+}
+
+BindingSpec columns_as(Role role, BindingSpec columns) {
+  BindingSpec whole = *columns.at<place::Columns>()->whole;
+  columns.role = whole.role = role;
+  columns.place = place::Columns{std::make_shared<const BindingSpec>(std::move(whole))};
+  return columns;
 }
 
 }  // namespace planeflow::detail

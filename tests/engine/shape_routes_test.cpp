@@ -63,6 +63,23 @@ TEST(ShapeRoutes, EachGpuTakesChunksOfItsOwnCopyOfAResident) {
   for (const auto& each : chunks) EXPECT_GT(each, 0);
 }
 
+TEST(ShapeRoutes, TheColumnsOfARangeMayGetTheirRoleLast) {
+  Rig rig(Machine::simulated, {.chunk_size = 1});
+  const std::vector<int> x{1, 2, 3, 4, 5, 6, 7, 8};
+  std::vector<int> y(4);
+  std::vector<std::vector<int>> z(2, std::vector(4, 10));
+  const auto stage = plain_stage<Columns<const int>, Columns<int>, Columns<int>>(
+      [](auto& /*chunk*/, auto in, auto sums, auto totals) {
+        for (std::size_t row = 0; row < in.rows(); ++row) {
+          sums(row, 0) = in(row, -1) + in(row, 1);
+          for (const int column : {0, 1}) totals(row, column) += in(row, column);
+        }
+      });
+  rig->run(stage, input(columns(x, 2)).halo(1, 0), output(columns(y, 2)).per(2), inout(columns(z)));
+  EXPECT_EQ(y, (std::vector{2, 6, 6, 14}));
+  EXPECT_EQ(z, (std::vector<std::vector<int>>{{11, 12, 13, 14}, {15, 16, 17, 18}}));
+}
+
 class ShapeMisuse : public testing::Test {
  protected:
   static testing::AssertionResult refused(const std::vector<std::string>& parts,

@@ -61,6 +61,39 @@ class Columns {
 namespace detail {
 
 BindingSpec columns_of(const AnyBinding& matrix, std::optional<std::size_t> rows);
+/// The same columns in another role.
+BindingSpec columns_as(Role role, BindingSpec columns);
+
+template <class T>
+using ColumnBinding = ItemBinding<T, Columns<T>>;
+
+/// An input of columns in memory that is not const, which `output` and `inout` therefore take too.
+template <class T>
+struct MutableColumns : ColumnBinding<const T> {
+  explicit MutableColumns(BindingSpec spec) : ColumnBinding<const T>(std::move(spec)) {}
+};
+
+template <class R>
+struct ElementOfRows {
+  using Type = ElementOf<R>;
+};
+
+template <RangeOfRanges R>
+struct ElementOfRows<R> {
+  using Type = ElementOf<std::ranges::range_reference_t<R>>;
+};
+
+template <class B>
+concept BindsColumns = requires(typename std::remove_cvref_t<B>::Argument seen) { seen.pitch(); };
+
+template <Role role, class B>
+auto written_columns(const B& columns) {
+  using T = std::remove_const_t<std::remove_pointer_t<decltype(typename B::Argument().data())>>;
+  static_assert(std::is_same_v<B, MutableColumns<T>>,
+                "output and inout take columns(range, rows) of a range that is not const, and a "
+                "modifier comes last, as in output(columns(y, rows)).per(n)");
+  return ColumnBinding<T>(columns_as(role, BindingAccess::spec(columns)));
+}
 
 }  // namespace detail
 
@@ -74,10 +107,29 @@ auto columns(Matrix&& matrix, std::optional<std::size_t> rows = {}) {
   } else if constexpr (detail::Binding<Matrix>) {
     using Seen = typename std::remove_cvref_t<Matrix>::Argument;
     using T = std::remove_pointer_t<decltype(Seen().data())>;
-    return detail::ItemBinding<T, Columns<T>>(detail::columns_of(matrix, rows));
+    return detail::ColumnBinding<T>(detail::columns_of(matrix, rows));
   } else {
-    return columns(input(std::forward<Matrix>(matrix)), rows);
+    using T = typename detail::ElementOfRows<Matrix>::Type;
+    using Bound =
+        std::conditional_t<std::is_const_v<T>, detail::ColumnBinding<T>, detail::MutableColumns<T>>;
+    return Bound(detail::columns_of(input(std::forward<Matrix>(matrix)), rows));
   }
+}
+
+/// The columns of a range may also get their role last, as in `output(columns(y, channels))`.
+template <class T>
+auto input(const detail::ColumnBinding<const T>& columns) {
+  return columns;
+}
+
+template <detail::BindsColumns B>
+auto output(const B& columns) {
+  return detail::written_columns<detail::Role::output>(columns);
+}
+
+template <detail::BindsColumns B>
+auto inout(const B& columns) {
+  return detail::written_columns<detail::Role::inout>(columns);
 }
 
 }  // namespace planeflow
