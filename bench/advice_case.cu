@@ -236,9 +236,10 @@ void advice(Suite& suite) {
   weigh("more threads", "host_threads to auto", {with("host_threads", "2"), staged},
         {usual, staged});
 
+  const pf::Config limited = with("chunk_size", "32 MiB");
   weigh("a combine for the GPU", "__host__ __device__",
-        {usual, maxima_by([](float a, float b) { return a > b ? a : b; }, pinned)},
-        {usual,
+        {limited, maxima_by([](float a, float b) { return a > b ? a : b; }, pinned)},
+        {limited,
          maxima_by([] __host__ __device__(float a, float b) { return a > b ? a : b; }, pinned)});
 
   const auto on_device = device_array<float>(size);

@@ -103,13 +103,14 @@ class Diagnosis {
     return job_->partial_bytes > 0 && bytes(step) > 2 * own;
   }
 
-  /// Whether a job that its stage does not bound sends large partial results down in every chunk.
+  /// Whether a job that its stage does not bound sends more down as large partial results than it
+  /// has as input.
   [[nodiscard]] bool is_held_by_partials() const {
     const std::size_t all = job_->partial_bytes * report_->chunks;
     return report_->backend == Backend::cuda && job_->partial_bytes >= large_partial_bytes &&
            report_->chunks > report_->lanes / 2 && report_->chunks > 1 &&
            bytes(Step::download) >= all && is_mostly_partials(Step::drain) &&
-           10 * all > report_->input_bytes && !is_saturated(Step::kernel);
+           all > report_->input_bytes && !is_saturated(Step::kernel);
   }
 
   /// Whether a step on the host copies between memory and slots, and calls nobody's function.
