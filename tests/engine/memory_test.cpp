@@ -87,7 +87,7 @@ TEST_P(Budgets, AFreshOutputNeedsLessStagingAndSharesARingThatAnotherJobHasGrown
 TEST_P(Budgets, StagingStaysWithinHalfOfACacheThatIsLargeEnough) {
   const auto staging_under = [](std::size_t cache) {
     Rig rig(GetParam(), {.chunk_size = 256 * KiB, .pinned_budget = 16 * MiB, .host_threads = 2},
-            {{}}, {.largest_slot = 128 * KiB, .cached_queue = 64 * KiB, .cache = cache});
+            {{}}, {.largest_slot = 128 * KiB, .cached_part = 16 * KiB, .cache = cache});
     Workload workload(rig, {.items = 3000, .in_length = 500, .out_length = 500});
     const Report report = workload.run();
     EXPECT_TRUE(workload.is_right());

@@ -59,7 +59,7 @@ std::string counterexample(Machine machine, int cases) {
     Behaviour behaviour{.seed = static_cast<std::uint32_t>(between(0, 1000))};
     behaviour.callbacks = static_cast<Behaviour::Callbacks>(one_in(20) ? 2 : between(0, 1));
     const std::vector<Behaviour> devices(one_in(4) ? between(2, 3) : 1, behaviour);
-    const detail::Geometry geometry{.cached_queue = 16 * KiB,
+    const detail::Geometry geometry{.cached_part = 4 * KiB,
                                     .cache = one_in(2) ? GiB : 0,
                                     .largest_small_job = one_in(2) ? 4 * MiB : 0,
                                     .small_piece = KiB,

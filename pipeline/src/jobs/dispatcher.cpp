@@ -165,6 +165,7 @@ void Dispatcher::close(JobState& job, Lock& lock) {
   });
   job.phase = Phase::done;
   if (!job.failure) job.progress = 1;
+  job.is_done = true;
   if (job.submitted) --submitted_;
   jobs_.remove(alive);
   for (const auto& later : jobs_) {
@@ -239,6 +240,7 @@ void Dispatcher::abandon(JobState& job) noexcept {
   constexpr const char* cause =
       "a stage, or a thread that it waits for, has destroyed an unfinished Job of its own "
       "pipeline, which has been cancelled";
+  if (job.is_done) return;
   Lock guard = lock();
   JobState* caller = job.phase != Phase::done ? calling_job() : nullptr;
   if (caller == nullptr) {

@@ -144,7 +144,8 @@ void JobState::let_go() {
   execution.reset();
   earlier_work.clear();
   data.close();
-  bindings.clear();
+  plan.reset();
+  bindings = std::vector<BoundData>();
   spec = {};
 }
 

@@ -146,6 +146,8 @@ struct JobState : std::enable_shared_from_this<JobState> {
   /// `settled` means that nothing is in flight and that nothing more will start.
   enum class Phase { waiting, running, settled, closing, done };
   Phase phase = Phase::waiting;
+  /// Whether it is `done`, for those who need not take the lock then.
+  std::atomic<bool> is_done = false;
   double progress = 0;
   Timeline timeline;
   DiskUse disk_use;

@@ -15,10 +15,9 @@ struct Geometry {
   /// still cached when its turn comes. It holds this much for each thread, and eight slots or more.
   std::size_t fresh_queue = 4 * MiB;
   std::size_t fresh_slot = 8 * MiB;
-  /// Filling a slot that is still cached is much quicker. A job that counts on that has this much
-  /// in its upload slots for each thread: four parts, or half a slot. If it stages both directions,
-  /// it has three parts in each.
-  std::size_t cached_queue = 4 * MiB;
+  /// Filling a slot that is still cached is much quicker. A job that counts on that copies in parts
+  /// of this size, with eight to a slot, and a ring has three for each thread.
+  std::size_t cached_part = MiB;
   std::size_t cache = shared_cache_bytes();
   /// Of an automatic chunk.
   std::size_t smallest_chunk = 2 * MiB;

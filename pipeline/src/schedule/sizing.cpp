@@ -69,23 +69,18 @@ bool is_short_and_direct(const JobState& job, const Routing& routing, const Geom
 void keep_slots_cached(const JobState& job, const Routing& routing, const Geometry& geometry,
                        Sizes& sizes) {
   const auto [up, down] = traffic(job, routing, is_staged);
-  const std::size_t part = geometry.cached_queue / 4;
-  const std::size_t all_threads = std::max(job.report.host_threads, fewest_queued_threads) * part;
-  const bool is_two_way = staged_directions(job, routing) == 2;
-  if (job.spec.input_step == Report::Step::read) {
-    sizes.upload_reach = 4 * all_threads;
-    if (up <= down) return;
-  } else if (job.calls_only_stage && !job.data.has_fresh_output() &&
-             !is_small(job, routing, geometry) && 3 * up > job.expected_bytes &&
-             geometry.cache >= 2 * 6 * all_threads) {
-    sizes.caches_input = true;
-    sizes.upload_reach = (is_two_way ? 3 : 4) * all_threads;
-    if (is_two_way) sizes.download_reach = sizes.upload_reach;
-  } else {
-    return;
-  }
-  sizes.part_bytes = std::min(sizes.part_bytes, part);
-  sizes.piece_bytes = std::min(sizes.piece_bytes, 2 * geometry.cached_queue);
+  const std::size_t reach =
+      3 * std::max(job.report.host_threads, fewest_queued_threads) * geometry.cached_part;
+  const std::size_t rings = staged_directions(job, routing);
+  const bool reads_files = job.spec.input_step == Report::Step::read;
+  sizes.caches_input = job.calls_only_stage && !job.data.has_fresh_output() &&
+                       !is_small(job, routing, geometry) && 3 * up > job.expected_bytes &&
+                       geometry.cache >= 2 * rings * reach;
+  if (reads_files || sizes.caches_input) sizes.upload_reach = reach;
+  if (sizes.caches_input) sizes.download_reach = reach;
+  if (!sizes.caches_input && !(reads_files && up > down)) return;
+  sizes.part_bytes = std::min(sizes.part_bytes, geometry.cached_part);
+  sizes.piece_bytes = std::min(sizes.piece_bytes, 8 * geometry.cached_part);
 }
 
 /// Adds up the slots that a window of chunks can use.

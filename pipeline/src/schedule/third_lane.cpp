@@ -6,8 +6,10 @@
 namespace planeflow::detail {
 namespace {
 
-/// What a third lane has to promise.
-constexpr double least_gain = 1.03;
+/// Two lanes never overlap quite as well as their sums say, so a stage that takes a little over
+/// half still gains. Copies in both directions slow each other, so they have to promise more.
+constexpr double most_for_stage = 0.53;
+constexpr double most_for_copy = 0.47;
 /// A lane that is at work for less of its time waits for the host.
 constexpr double busy_share = 0.8;
 
@@ -32,7 +34,9 @@ bool ThirdLane::pays_after(const LaneTime& chunk, std::size_t bytes, bool is_dir
   std::ranges::transform(
       quickest_, chunk.seconds, quickest_.begin(),
       [=](double least, double own) { return std::min(least, own / static_cast<double>(bytes)); });
-  return sum_of(quickest_) > usual_lanes * least_gain * std::ranges::max(quickest_) &&
+  const auto [up, stage, down] = quickest_;
+  const double all = sum_of(quickest_);
+  return stage < most_for_stage * all && std::max(up, down) < most_for_copy * all &&
          (is_direct || sum_of(chunk.seconds) > busy_share * lanes_turn);
 }
 
