@@ -132,8 +132,7 @@ void HostBackend::prepare(JobState& job, Device* device) {
   job.make_plan(
       {.chunk_bytes = chunk_size_.value_or(std::clamp(even_share, smallest_chunk, largest)),
        .lanes = lanes_.size()});
-  // The stage reads what was just copied.
-  job.open_stores(SIZE_MAX, true);
+  job.open_stores(SIZE_MAX, false);
   job.polled = !job.submitted && job.plan->chunks() == 1 && job.expected_bytes <= smallest_chunk;
   job.report.lanes = lanes_.size();
   for (std::size_t index = 0; index < job.bindings.size(); ++index) {

@@ -18,15 +18,17 @@ void JobData::locate(Device* device) {
   }
 }
 
-void JobData::open(const ChunkPlan& plan, Backend backend, bool large, bool caches_input,
+void JobData::open(const ChunkPlan& plan, Backend backend, bool large, bool recycles_slots,
                    std::size_t largest_copy, std::size_t threads) {
   for (std::size_t index = 0; index < data_.size(); ++index) {
     const BoundData& binding = (*bindings_)[index];
     const Role role = binding.spec.role;
     BindingData& data = data_[index];
     const bool host_copies = backend == Backend::host || role == Role::accumulate;
+    // On the host back end the stage reads what was just copied, so that should stay cached.
     const StoreUse& use =
-        data.use = {.large = large && !(caches_input && binding.is_read()),
+        data.use = {.large = large && (backend == Backend::cuda || !binding.is_read()),
+                    .recycles_slots = recycles_slots,
                     .fresh = data.fresh,
                     .each_item_once = binding.spec.halo.empty(),
                     .largest_copy = largest_copy,

@@ -50,9 +50,8 @@ class JobData {
   /// Without a device, all memory is pageable.
   void locate(Device* device);
 
-  /// No `cut` will make a copy larger than `largest_copy`. `large` is as in `StoreUse`, but
-  /// does not hold for what is read if it `caches_input`.
-  void open(const ChunkPlan& plan, Backend backend, bool large, bool caches_input,
+  /// No `cut` will make a copy larger than `largest_copy`. The flags are as in `StoreUse`.
+  void open(const ChunkPlan& plan, Backend backend, bool large, bool recycles_slots,
             std::size_t largest_copy, std::size_t threads);
 
   /// A store of some of a binding's columns; see `column_store`.

@@ -56,9 +56,9 @@ void JobState::make_plan(const PlanLimits& limits) {
   report.chunk_bytes = plan->max_payload();
 }
 
-void JobState::open_stores(std::size_t largest_copy, bool caches_input) {
+void JobState::open_stores(std::size_t largest_copy, bool recycles_slots) {
   // What helpers copy would stay in caches that nothing else reads quickly.
-  data.open(*plan, report.backend, expected_bytes >= large_job_bytes || helped, caches_input,
+  data.open(*plan, report.backend, expected_bytes >= large_job_bytes || helped, recycles_slots,
             largest_copy, report.host_threads);
   if (data.feed() != nullptr) feeder = std::make_unique<Feeder>();
 }

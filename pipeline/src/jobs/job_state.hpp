@@ -54,8 +54,7 @@ struct JobState : std::enable_shared_from_this<JobState> {
   // Before the first task, without the lock.
 
   void make_plan(const PlanLimits& limits);
-  /// If `caches_input`, what is read stays in the caches, however large the job is.
-  void open_stores(std::size_t largest_copy, bool caches_input);
+  void open_stores(std::size_t largest_copy, bool recycles_slots);
 
   // Under the lock.
 

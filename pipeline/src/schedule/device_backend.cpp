@@ -84,7 +84,7 @@ void DeviceBackend::prepare(JobState& state) {
     state.timed = is_timed(state, job.routing, geometry_, config_);
     choose_lanes(job);
     job.sizes = choose_sizes(state, job.routing, geometry_, config_, staging_.ring());
-    state.open_stores(job.sizes.piece_bytes, job.sizes.caches_input);
+    state.open_stores(job.sizes.piece_bytes, job.sizes.recycles_slots);
     for (std::size_t index = 0; index < state.bindings.size(); ++index) {
       if (job.routing.routes[index].has_total) state.data[index].accumulated().take_totals();
     }

@@ -73,12 +73,12 @@ void keep_slots_cached(const JobState& job, const Routing& routing, const Geomet
       3 * std::max(job.report.host_threads, fewest_queued_threads) * geometry.cached_part;
   const std::size_t rings = staged_directions(job, routing);
   const bool reads_files = job.spec.input_step == Report::Step::read;
-  sizes.caches_input = job.calls_only_stage && !job.data.has_fresh_output() &&
-                       !is_small(job, routing, geometry) && 3 * up > job.expected_bytes &&
-                       geometry.cache >= 2 * rings * reach;
-  if (reads_files || sizes.caches_input) sizes.upload_reach = reach;
-  if (sizes.caches_input) sizes.download_reach = reach;
-  if (!sizes.caches_input && !(reads_files && up > down)) return;
+  sizes.recycles_slots = job.calls_only_stage && !job.data.has_fresh_output() &&
+                         !is_small(job, routing, geometry) && 3 * up > job.expected_bytes &&
+                         geometry.cache >= 2 * rings * reach;
+  if (reads_files || sizes.recycles_slots) sizes.upload_reach = reach;
+  if (sizes.recycles_slots) sizes.download_reach = reach;
+  if (!sizes.recycles_slots && !(reads_files && up > down)) return;
   sizes.part_bytes = std::min(sizes.part_bytes, geometry.cached_part);
   sizes.piece_bytes = std::min(sizes.piece_bytes, 8 * geometry.cached_part);
 }
@@ -215,7 +215,7 @@ Sizes choose_sizes(const JobState& job, const Routing& routing, const Geometry& 
   // A `run` of one small chunk has no other to overlap with, so its copies overlap each other.
   if (is_small(job, routing, geometry) && !job.submitted) {
     const auto [up, down] = traffic(job, routing, is_staged);
-    sizes.is_awaited = true;
+    sizes.is_awaited = routing.is_direct;
     std::size_t pieces = plan.chunks() == 1 ? 4 : 1;
     if (job.helped) pieces = 8;
     const std::size_t share = round_up(std::max(up, down) / pieces, page_bytes);

@@ -28,9 +28,10 @@ struct Sizes {
   /// How much of each ring it keeps to, however far other jobs have grown that.
   std::size_t upload_reach = SIZE_MAX;
   std::size_t download_reach = SIZE_MAX;
-  /// Whether copies into its upload slots go through the cache.
-  bool caches_input = false;
-  /// Whether its caller waits, and it is so small that each microsecond counts.
+  /// Whether its upload slots stay in the last-level cache.
+  bool recycles_slots = false;
+  /// Whether its caller has nothing to do but wait, and it is so small that each microsecond
+  /// counts.
   bool is_awaited = false;
 };
 

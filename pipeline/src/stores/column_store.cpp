@@ -17,7 +17,8 @@ class ColumnStore final : public Store {
         rows_(binding.whole.get()),
         matrix_(&matrix),
         is_on_host_(binding.memory() != nullptr && use.device == nullptr),
-        destination_(use.large ? Destination::streamed : Destination::cached),
+        slots_(use.slots()),
+        memory_(use.memory()),
         columns_(columns),
         element_(binding.spec.dtype.bytes),
         width_(columns.count * element_),
@@ -34,7 +35,7 @@ class ColumnStore final : public Store {
       } else {
         const bool is_last = part.row + 1 == rows_->layout.count();
         copy_bytes(
-            own, start_in(part.row, part), part.size, destination_,
+            own, start_in(part.row, part), part.size, slots_,
             is_last ? std::span<std::byte>() : std::span(start_in(part.row + 1, part), part.size));
       }
     });
@@ -44,7 +45,7 @@ class ColumnStore final : public Store {
   void write(std::size_t offset, std::span<const std::byte> from) override {
     for_each_part(offset, from.size(), [&](const Part& part) {
       if (!is_on_host_) return matrix_->write(offset_of(part), from.subspan(part.done, part.size));
-      copy_bytes(start_in(part.row, part), &from[part.done], part.size, destination_);
+      copy_bytes(start_in(part.row, part), &from[part.done], part.size, memory_);
     });
     finish_copies();
   }
@@ -106,7 +107,8 @@ class ColumnStore final : public Store {
   /// Such rows are copied here, where each copy can fetch the bytes of the next.
   bool is_on_host_;
   /// Never `fresh`: a page holds the columns of many chunks.
-  Destination destination_;
+  Destination slots_;
+  Destination memory_;
   ColumnRange columns_;
   /// In bytes.
   std::size_t element_;

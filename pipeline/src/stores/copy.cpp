@@ -50,14 +50,20 @@ void stream_batch(std::byte* to, const std::byte* from) {
   stream_batch<stream_wide_line>(to, from);
 }
 
+/// Returns how many bytes it has copied, after which the destination is aligned.
+std::size_t copy_up_to_line(std::byte* to, const std::byte* from, std::size_t bytes) {
+  const auto address = reinterpret_cast<std::uintptr_t>(to);
+  const std::size_t head = std::min(bytes, round_up(address, line_bytes) - address);
+  std::memcpy(to, from, head);
+  return head;
+}
+
 /// A shorter copy would mostly wait for its first loads, so it fetches the next copy's bytes.
 constexpr std::size_t shortest_batched = 128 * KiB;
 
 void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes,
                   std::span<const std::byte> next) {
-  const auto address = reinterpret_cast<std::uintptr_t>(to);
-  std::size_t done = std::min(bytes, round_up(address, line_bytes) - address);
-  std::memcpy(to, from, done);
+  std::size_t done = copy_up_to_line(to, from, bytes);
   if (bytes < shortest_batched && !next.empty()) {
     fetch(next.data());
     fetch(&next.back());
@@ -76,12 +82,34 @@ void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes,
   std::memcpy(to + done, from + done, bytes - done);
 }
 
+[[gnu::target("avx512f,prfchw")]] void recycle_wide(std::byte* to, const std::byte* from,
+                                                    std::size_t bytes,
+                                                    std::span<const std::byte> next) {
+  std::size_t done = copy_up_to_line(to, from, bytes);
+  const std::size_t with_next = bytes < shortest_batched ? next.size() : 0;
+  for (; done + line_bytes <= bytes; done += line_bytes) {
+    fetch(done < with_next ? &next[done] : from + done + page_bytes);
+    __builtin_prefetch(to + done + page_bytes / 2, 1);
+    _mm512_store_si512(to + done, _mm512_loadu_si512(from + done));
+  }
+  std::memcpy(to + done, from + done, bytes - done);
+}
+
+/// Ordinary stores, whose lines are asked for early as well.
+void recycle_bytes(std::byte* to, const std::byte* from, std::size_t bytes,
+                   std::span<const std::byte> next) {
+  if (__builtin_cpu_supports("avx512f")) return recycle_wide(to, from, bytes, next);
+  std::memcpy(to, from, bytes);
+}
+
 #else
 
 void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes,
                   std::span<const std::byte> /*next*/) {
   std::memcpy(to, from, bytes);
 }
+
+constexpr auto recycle_bytes = stream_bytes;
 
 #endif
 
@@ -95,6 +123,7 @@ constexpr std::size_t still_cached_bytes = 512 * KiB;
 void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes, Destination destination,
                 std::span<const std::byte> next) {
   if (bytes == 0) return;
+  if (destination == Destination::recycled) return recycle_bytes(to, from, bytes, next);
   std::size_t plain = destination == Destination::cached ? bytes : 0;
   if (destination == Destination::fresh) plain = std::min(bytes, still_cached_bytes);
   if (plain > 0) std::memcpy(to, from, plain);

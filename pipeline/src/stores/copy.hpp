@@ -9,6 +9,8 @@ namespace planeflow::detail {
 enum class Destination {
   cached,    ///< Small enough to stay in the caches.
   streamed,  ///< Too large for them: reading its old contents first would be wasted.
+  recycled,  ///< Used again and again, so that it stays in the last-level cache, but not in a
+             ///< core's.
   fresh,     ///< Never touched: the kernel zeroes each page at the first store.
 };
 

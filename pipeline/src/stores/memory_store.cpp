@@ -17,8 +17,8 @@ class MemoryStore final : public Store {
  public:
   MemoryStore(const BoundData& binding, StoreUse use)
       : binding_(&binding),
-        buffer_(use.large ? Destination::streamed : Destination::cached),
-        memory_(use.fresh ? Destination::fresh : buffer_) {}
+        buffer_(use.slots()),
+        memory_(use.fresh ? Destination::fresh : use.memory()) {}
 
   void read(std::size_t offset, std::span<std::byte> to) override {
     copy_runs(offset, to.size(), [&](std::span<std::byte> run, std::size_t done, std::size_t next) {

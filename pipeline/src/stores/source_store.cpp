@@ -86,7 +86,7 @@ class BufferedSourceStore final : public SourceStore {
         unit_(use.unit(layout().element_bytes())),
         lead_(in_order_ ? 0
                         : use.errand_items(layout().longest_bytes()) * layout().longest_bytes()),
-        slots_(use.large ? Destination::streamed : Destination::cached) {}
+        slots_(use.slots()) {}
 
   void read(std::size_t offset, std::span<std::byte> to) override {
     while (!to.empty()) {

@@ -11,6 +11,7 @@
 #include "device/device.hpp"
 #include "plan/bindings.hpp"
 #include "plan/columns.hpp"
+#include "stores/copy.hpp"
 #include "stores/store.hpp"
 
 namespace planeflow::detail {
@@ -19,6 +20,8 @@ namespace planeflow::detail {
 struct StoreUse {
   /// The job moves more than the caches hold.
   bool large = false;
+  /// Its upload slots stay in the last-level cache all the same.
+  bool recycles_slots = false;
   /// The memory has never been touched.
   bool fresh = false;
   /// Each item is read once, and no read starts or ends within one unless `cut` says so.
@@ -33,6 +36,14 @@ struct StoreUse {
   std::size_t threads = 1;
   /// Whether items may be read before their chunk starts, and written after it has ended.
   bool has_errands = false;
+
+  /// Of a read, and of a write to memory that has been touched.
+  [[nodiscard]] Destination slots() const {
+    return large && recycles_slots ? Destination::recycled : memory();
+  }
+  [[nodiscard]] Destination memory() const {
+    return large ? Destination::streamed : Destination::cached;
+  }
 
   /// Whether the slots hold whole items of this size, and enough to keep half of the threads busy.
   [[nodiscard]] bool slots_suit(std::size_t item_bytes) const;
