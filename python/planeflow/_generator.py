@@ -218,8 +218,8 @@ class Generator:
             if found.is_complex
             else found.shapes
         )
-        sizes = list(map(math.prod, shapes))
         gives_list = recordings.is_list and not stack and out is None
+        sizes = list(map(math.prod, shapes)) if gives_list else []
         if gives_list:
             shape: Shape = (sum(sizes),)
         else:
