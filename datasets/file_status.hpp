@@ -24,6 +24,7 @@ using FileIdentity = std::pair<dev_t, ino_t>;
 struct FileStatus {
   FileIdentity identity;
   FileVersion version;
+  bool is_regular = false;
 };
 
 /// Follows links. If it is empty, `errno` has the cause.
@@ -32,7 +33,8 @@ inline std::optional<FileStatus> status_of(const std::filesystem::path& path) {
   if (stat(path.c_str(), &status) != 0) return std::nullopt;
   return FileStatus{{status.st_dev, status.st_ino},
                     {static_cast<std::size_t>(status.st_size),
-                     status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec}};
+                     status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec},
+                    S_ISREG(status.st_mode)};
 }
 
 }  // namespace planeflow::datasets

@@ -26,7 +26,7 @@ const std::vector<Format>& formats() {
 
 const Format* format_with(std::vector<std::string> Format::* list, const std::string& extension) {
   const auto found = std::ranges::find_if(formats(), [&](const Format& format) {
-    return std::ranges::count(format.*list, extension) > 0;
+    return std::ranges::find(format.*list, extension) != (format.*list).end();
   });
   return found == formats().end() ? nullptr : &*found;
 }

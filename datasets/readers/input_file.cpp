@@ -61,8 +61,9 @@ bool has_complex(const Reader& reader) {
 void InputFile::open(const Inputs& inputs) {
   reader.reset();
   if (fault) std::rethrow_exception(fault);
-  const Location here = location();
+  Location here = location();
   status = required_status(here);
+  here.trust(status);
   if (found && here.is_local() && is_own_output(path))
     throw UnrelatedFile(path.string() +
                         " is an output that planeflow made, which is read only if it is named");

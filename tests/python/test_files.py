@@ -54,6 +54,16 @@ class Reading(Case):
             [each.name for each in signals.passed_over], [".hidden.npy", "pipe.npy", "to_pipe.npy"]
         )
 
+    def test_a_pipe_is_refused_even_if_it_takes_a_files_place_later(self):
+        np.save(path := self.files / "a.npy", noise(20))
+        source = pf.read(path)._native.source(pf.Chain()._native, [0])
+        path.unlink()
+        os.mkfifo(path)
+        with self.assertRaisesRegex(ValueError, "a.npy has changed"):
+            pf._core.read_samples(source, np.empty(20, source.dtype()))
+        with self.assertRaisesRegex(OSError, "a.npy: it is not a regular file"):
+            pf.read(path)
+
     def test_a_variable_is_named_as_the_message_says(self):
         np.savez(path := self.files / "two.npz", left=noise(20), right=noise(20, seed=1))
         with self.assertRaisesRegex(ValueError, "two.npz.* variables?="):

@@ -1,5 +1,7 @@
 #include "readers/bytes/location.hpp"
 
+#include <fcntl.h>
+
 #include <cerrno>
 #include <new>
 
@@ -14,9 +16,16 @@ std::optional<FileStatus> Location::status() const {
   return found;
 }
 
-OpenFile::OpenFile(Location location) : location_(std::move(location)) {
-  bytes_ = location_.is_local() ? std::make_shared<detail::File>(name())
-                                : location_.system_->open(name());
+OpenFile::OpenFile(const Location& location) : location_(location), size_(location.trusted_.bytes) {
+  if (!location.is_local()) {
+    bytes_ = location.system_->open(name());
+  } else if (!size_) {
+    bytes_ = std::make_shared<detail::File>(name());
+  } else {
+    const int descriptor = open(name().c_str(), O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0) detail::throw_io_error("read", name(), errno);
+    bytes_ = std::make_shared<detail::File>(descriptor, name());
+  }
 }
 
 void OpenFile::read(std::size_t offset, std::span<std::byte> to) const {

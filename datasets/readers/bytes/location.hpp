@@ -53,23 +53,40 @@ class Location {
   }
   /// If it is empty, `errno` has the cause.
   [[nodiscard]] std::optional<FileStatus> status() const;
+  /// Spares an `OpenFile` of this very object asking for the status that it has just had.
+  void trust(const FileStatus& status) {
+    if (is_local() && status.is_regular) trusted_.bytes = status.version.bytes;
+  }
 
  private:
   friend class OpenFile;
 
+  /// The size of a regular file. A copy has none, since a reader keeps one for later.
+  struct Trusted {
+    Trusted() = default;
+    Trusted(const Trusted& /*other*/) noexcept {}
+    Trusted& operator=(const Trusted& /*other*/) noexcept {
+      bytes.reset();
+      return *this;
+    }
+
+    std::optional<std::size_t> bytes;
+  };
+
   std::filesystem::path name_;
   std::shared_ptr<const FileSystem> system_;
+  Trusted trusted_;
 };
 
 /// The bytes at a location. Every failure is an `Error` that names the file.
 class OpenFile final : public Bytes {
  public:
-  explicit OpenFile(Location location);
+  explicit OpenFile(const Location& location);
 
   [[nodiscard]] const Location& location() const { return location_; }
   [[nodiscard]] const std::filesystem::path& name() const { return location_.name(); }
 
-  [[nodiscard]] std::size_t size() const override { return bytes_->size(); }
+  [[nodiscard]] std::size_t size() const override { return size_ ? *size_ : bytes_->size(); }
   void read(std::size_t offset, std::span<std::byte> to) const override;
   void will_need(std::size_t offset, std::size_t count) const override {
     bytes_->will_need(offset, count);
@@ -77,6 +94,7 @@ class OpenFile final : public Bytes {
 
  private:
   Location location_;
+  std::optional<std::size_t> size_;
   std::shared_ptr<const Bytes> bytes_;
 };
 
