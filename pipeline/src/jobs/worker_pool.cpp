@@ -5,6 +5,10 @@
 #include <tbb/task_group.h>
 
 #include <algorithm>
+#include <atomic>
+#include <mutex>
+#include <shared_mutex>
+#include <utility>
 
 #include "base/isolate.hpp"
 
@@ -15,6 +19,13 @@ struct WorkerPool::Arena {
   /// Isolated, so that no cancellation in the caller's own TBB work reaches it.
   tbb::task_group_context context{tbb::task_group_context::isolated};
   tbb::task_group group{context};
+
+  /// TBB can run out of memory half way through starting a worker. Each later call on the arena
+  /// would then hang, so it is never destroyed, and what it still holds is shut out.
+  bool is_broken = false;
+  std::shared_mutex gate;
+  bool is_shut = false;
+  Arena* next_broken = nullptr;
 };
 
 WorkerPool::WorkerPool(std::size_t workers) : size_(is_tbb_usable() ? workers : 0) {
@@ -30,8 +41,15 @@ WorkerPool::WorkerPool(std::size_t workers) : size_(is_tbb_usable() ? workers : 
 WorkerPool::~WorkerPool() = default;
 
 bool WorkerPool::ask(const std::function<void()>& work) noexcept {
+  if (arena_->is_broken) return false;
   try {
-    arena_->arena.enqueue(arena_->group.defer(work));
+    tbb::task_handle task = arena_->group.defer([work, own = arena_.get()] {
+      const std::shared_lock inside(own->gate);
+      if (!own->is_shut) work();
+    });
+    arena_->is_broken = true;
+    arena_->arena.enqueue(std::move(task));
+    arena_->is_broken = false;
     return true;
   } catch (...) {
     return false;
@@ -39,6 +57,13 @@ bool WorkerPool::ask(const std::function<void()>& work) noexcept {
 }
 
 void WorkerPool::finish() {
+  if (arena_ && arena_->is_broken) {
+    static std::atomic<Arena*> all_broken = nullptr;
+    Arena* broken = arena_.release();
+    const std::scoped_lock alone(broken->gate);
+    broken->is_shut = true;
+    broken->next_broken = all_broken.exchange(broken);
+  }
   // An arena does not wait for what is enqueued.
   if (arena_) arena_->arena.execute([this] { arena_->group.wait(); });
   arena_.reset();

@@ -16,6 +16,7 @@ class WorkerPool {
   [[nodiscard]] std::size_t size() const { return size_; }
 
   /// Has a worker call `work` when one is free, which may be never. Returns false if it cannot ask.
+  /// One thread at a time may call it.
   bool ask(const std::function<void()>& work) noexcept;
 
   /// Waits for all that has been asked for. If no worker is free, this thread does that itself.
