@@ -20,15 +20,21 @@ constexpr auto poll_interval = 1ms;
 /// A polled job has no callback to wake its thread, which spins for so long and then naps.
 constexpr double spin_seconds = 10e-3;
 constexpr auto nap = 50us;
+/// About as long as a callback takes to come.
+constexpr double watch_seconds = 100e-6;
 /// A worker that has not come after so many seconds may never come.
 constexpr double pool_patience = 1e-3;
+
+void give_way(Lock& lock) {
+  lock.unlock();
+  std::this_thread::yield();
+  lock.lock();
+}
 
 /// Passes the time until the next poll.
 void idle(Lock& lock, std::condition_variable_any& woken, bool for_polled_job, double since) {
   if (for_polled_job && now() < since + spin_seconds) {
-    lock.unlock();
-    std::this_thread::yield();
-    lock.lock();
+    give_way(lock);
   } else {
     woken.wait_for(lock, for_polled_job ? nap : poll_interval);
   }
@@ -327,12 +333,23 @@ bool Dispatcher::run_any(Lock& lock, const Wanted& is_wanted) {
   return true;
 }
 
+bool Dispatcher::watch_live_job(Lock& lock) {
+  const auto found = std::ranges::find_if(jobs_, [](const auto& job) {
+    return job->feeder && job->phase == Phase::running && job->execution->is_device_busy() &&
+           now() < job->last_activity + watch_seconds;
+  });
+  if (workers_busy_ > 1 || found == jobs_.end()) return false;
+  poll(**found, lock);
+  give_way(lock);
+  return true;
+}
+
 void Dispatcher::work_in_pool() {
   if (annotator_) annotator_->name_thread("planeflow pool");
   Lock guard = lock();
   ++workers_busy_;
   pool_heard_ = now();
-  while (run_any(guard, std::mem_fn(&JobState::is_open_to_pool))) {
+  while (run_any(guard, std::mem_fn(&JobState::is_open_to_pool)) || watch_live_job(guard)) {
   }
   --workers_busy_;
   --workers_asked_;

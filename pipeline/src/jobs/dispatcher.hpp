@@ -82,6 +82,9 @@ class Dispatcher {
   [[nodiscard]] JobState* calling_job() const;
   template <class Wanted>
   bool run_any(Lock& lock, const Wanted& is_wanted);
+  /// The last worker polls for what it has just issued of a `produce_until`, whose items should
+  /// come back soon. Returns whether it has.
+  bool watch_live_job(Lock& lock);
 
   // What the threads do.
   void work_in_pool();
