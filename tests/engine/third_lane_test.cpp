@@ -17,10 +17,10 @@ TEST(ThirdLane, PaysIfNoStepTakesHalfOfAChunksTime) {
     return ThirdLane().pays_after({{up, stage, down}}, MiB, true);
   };
   EXPECT_TRUE(pays(1, 1, 1));
-  EXPECT_TRUE(pays(1, 0.3, 1));
+  EXPECT_TRUE(pays(1, 0.1, 1));
   EXPECT_TRUE(pays(1, 1.5, 1));
   EXPECT_TRUE(pays(1, 2, 1));
-  EXPECT_FALSE(pays(1, 0.1, 1));
+  EXPECT_FALSE(pays(1, 0.05, 1));
   EXPECT_FALSE(pays(1, 2.5, 1));
   EXPECT_FALSE(pays(0.01, 0.4, 1));
   EXPECT_FALSE(pays(1, 1, 0));

@@ -36,7 +36,7 @@ void launch_as(const Gather& work, cudaStream_t stream) {
 }
 
 /// A copy engine begins about 6 microseconds later than a kernel, but is quicker from here on.
-constexpr std::size_t largest_download = MiB + 64 * KiB;
+constexpr std::size_t largest_download = 768 * KiB;
 constexpr unsigned download_threads = 256;
 constexpr std::size_t most_download_blocks = 128;
 

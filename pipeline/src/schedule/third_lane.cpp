@@ -9,7 +9,7 @@ namespace {
 /// Two lanes never overlap quite as well as their sums say, so a stage that takes a little over
 /// half still gains. Copies in both directions slow each other, so they have to promise more.
 constexpr double most_for_stage = 0.53;
-constexpr double most_for_copy = 0.47;
+constexpr double most_for_copy = 0.485;
 /// A lane that is at work for less of its time waits for the host.
 constexpr double busy_share = 0.8;
 
