@@ -56,6 +56,11 @@ TEST_F(ConfigFile, AByteOrderMarkAndCrlfAreFine) {
             (Config{.streams = 3, .transfer = Transfer::staged}));
 }
 
+TEST_F(ConfigFile, WordsMayHaveAnyLetterCase) {
+  EXPECT_EQ(load("backend = 'CUDA'\nstreams = 'Auto'\ntransfer = 'Zero-Copy'"),
+            (Config{.backend = Backend::cuda, .transfer = Transfer::zero_copy}));
+}
+
 TEST_F(ConfigFile, AMistakeIsRefusedWithFileLineKeyAndWhatIsAllowed) {
   EXPECT_TRUE(refused("\nstream = 2", {"my.toml:2", "\"stream\"", "streams, chunk_size"}));
   EXPECT_TRUE(refused("[planeflow]\nstreams = 2", {"my.toml:1", "unknown table"}));

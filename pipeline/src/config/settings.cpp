@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <stdexcept>
 
@@ -159,8 +160,11 @@ std::span<const Setting> Config::settings() {
 
 void Config::set(std::string_view key, std::string_view text, std::string_view name) {
   const detail::Key& known = detail::key_named(key);
+  std::string lower(text);
+  for (char& letter : lower)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   try {
-    known.parse(*this, text);
+    known.parse(*this, lower);
   } catch (const std::invalid_argument&) {
     throw Error(Error::Kind::invalid_config,
                 fmt::format("{} cannot be \"{}\"; allowed: {}", name.empty() ? key : name, text,
