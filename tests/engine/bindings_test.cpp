@@ -303,6 +303,21 @@ TEST(Elementwise, ReturnsOrWritesThroughReferencesAndSeesConstantsWhole) {
   EXPECT_EQ(b, (std::vector{39.0, 57.0, 75.0}));
 }
 
+TEST(Elementwise, MayOnlyReadAnInoutIfItWritesAnotherBinding) {
+  Pipeline pipeline({.backend = Backend::host, .chunk_size = 8});
+  std::vector<int> a{1, 2, 3};
+  std::vector<int> b(3);
+  std::vector<int> kept;
+  int sum = 0;
+  pipeline.run(elementwise([](int& y, int x) { y = 2 * x; }), output(b), inout(a));
+  pipeline.run(elementwise([](int x, Span<int> total) { total[0] += x; }), inout(b),
+               accumulate(sum));
+  pipeline.run(elementwise([](int x, Appender<int> out) { out.push_back(x); }), inout(b),
+               append(kept));
+  EXPECT_EQ(sum, 12);
+  EXPECT_EQ(kept, (std::vector{2, 4, 6}));
+}
+
 TEST(HostBackEnd, UsesPackedMemoryWhereItLies) {
   Pipeline pipeline({.backend = Backend::host, .chunk_size = 64});
   HostArray<float> values(1000);

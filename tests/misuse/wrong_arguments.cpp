@@ -21,6 +21,12 @@ struct ForBoth {
   void operator()(Host chunk, In in, pf::Items<const int> table) const;
 };
 
+template <class OnCuda, class OnHost>
+struct Halves {
+  void operator()(Cuda chunk, In in, OnCuda out) const;
+  void operator()(Host chunk, In in, OnHost out) const;
+};
+
 struct Pair {
   float first;
   float second;
@@ -73,6 +79,10 @@ void stages(pf::Pipeline& pipeline, std::vector<float>& x, std::vector<float>& y
   pipeline.run([](pf::CudaChunk&, In) {}, pf::input(x));
   // says: (not auto)
   pipeline.run([](const auto&, Out) {}, pf::output(y));
+  // says: binding 2 is an output or inout, so
+  pipeline.run(Halves<double*, Out>(), pf::input(x), pf::output(y));
+  // says: binding 2 has another element type
+  pipeline.run(Halves<Out, pf::Items<int>>(), pf::input(x), pf::output(y));
   // says: the first stage of pf::overload must take a CudaChunk
   pipeline.run(pf::overload([](Host, In) {}, [](Cuda, In) {}), pf::input(x));
   // says: binding 1 is an input
@@ -95,6 +105,11 @@ void functors(pf::Pipeline& pipeline, std::vector<float>& x, std::vector<float>&
   pipeline.run(pf::elementwise(Functor<void(float)>()), pf::input(x), pf::output(y));
   // says: binding 3 is missing
   pipeline.run(pf::elementwise(Functor<float(float, float, int)>()), pf::input(x), pf::output(y));
+  // says: binding 2 is an output or inout, but the elementwise functor writes nothing
+  pipeline.run(pf::elementwise(Functor<void(float, float)>()), pf::input(x), pf::output(y));
+  // says: binding 1 is an output or inout, but the elementwise functor writes nothing
+  pipeline.run(pf::elementwise(Functor<void(double, pf::Span<const float>)>()), pf::inout(y),
+               pf::constant(x));
   // says: that of an elementwise functor const
   pipeline.run(pf::elementwise(Mutable()), pf::input(x), pf::output(y));
 }

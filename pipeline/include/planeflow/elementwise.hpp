@@ -30,7 +30,7 @@
       if constexpr (std::is_invocable_v<const Functor&, Before..., Last>) {                      \
         using Result = decltype(functor(before..., last));                                       \
         if constexpr (std::is_void_v<Result>) {                                                  \
-          functor(before..., last);                                                              \
+          if constexpr (errors::has_effect<Functor, Before..., Last>) functor(before..., last);  \
         } else if constexpr (takes_result<sizeof...(Before), Last, Result>) {                    \
           last = functor(before..., last);                                                       \
         }                                                                                        \

@@ -68,6 +68,10 @@ void set_stages(JobSpec& spec, const Call& call) {
   constexpr bool on_cuda = RunsOn<Stage, CudaChunk, Arguments...>;
   constexpr bool on_host = RunsOn<Stage, HostChunk, Arguments...>;
   if constexpr (!on_cuda && !on_host) errors::explain_stage<Stage, Arguments...>();
+  if constexpr (on_cuda != on_host) {
+    using Other = std::conditional_t<on_cuda, HostChunk, CudaChunk>;
+    errors::explain_unused_operator<Stage, Other, Arguments...>();
+  }
   if constexpr (on_cuda) spec.cuda_stage = call;
   if constexpr (on_host) spec.host_stage = call;
   spec.equal_lengths = requires { typename Stage::NeedsEqualLengths; };

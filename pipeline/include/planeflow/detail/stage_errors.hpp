@@ -1,7 +1,6 @@
 #pragma once
 
-// Compile errors that name the wrong argument of a job. None of this is instantiated for a job that
-// compiles.
+// Compile errors that name the wrong argument of a job.
 
 #include <cstddef>
 #include <span>
@@ -47,6 +46,7 @@ enum class Fault {
   element,
   read_only,
   returned,
+  copied,
 };
 
 // A message has to be a literal, so each position has its own.
@@ -87,6 +87,9 @@ enum class Fault {
                 "gives an elementwise functor one element, which its parameter cannot take");      \
   PLANEFLOW_SAY(is_here, name, returned,                                                           \
                 "is the last, and cannot take what the elementwise functor returns");              \
+  PLANEFLOW_SAY(is_here, name, copied,                                                             \
+                "is an output or inout, but the elementwise functor writes nothing: take its "     \
+                "element as T&, or return a value");                                               \
   PLANEFLOW_SAY(is_here, name, read_only,                                                          \
                 "is an input, which an elementwise functor cannot change, through a reference "    \
                 "or by returning a value; make it pf::inout, or put an output last")
@@ -252,6 +255,16 @@ auto explain_stage() {
   }
 }
 
+/// For a stage that runs on one back end only. If it has a call operator for the `Other` one's
+/// chunk, that is wrong, and would never be called.
+template <class Stage, class Other, class... Arguments>
+void explain_unused_operator() {
+  if constexpr (HasOperatorFor<Stage, Other>) {
+    check_parameters(List<Arguments...>(),
+                     decltype(errors::listed_for<Other>(&Stage::operator()))());
+  }
+}
+
 /// For the arguments after a stage, of which one is no binding.
 template <std::size_t binding, class Next, class... Rest>
 auto explain_bindings() {
@@ -289,6 +302,44 @@ auto explain_functor() {
                 "an elementwise functor takes an element of each binding, or takes "
                 "one of each but the last and returns the last");
 }
+
+template <class Given>
+inline constexpr bool is_writable =
+    fault_of<Given, int> == Fault::result || fault_of<Given, int> == Fault::append;
+template <class T>
+inline constexpr bool is_writable<T&> = !std::is_const_v<T>;
+
+template <class Given, class Parameter>
+inline constexpr bool is_copied = false;
+template <class T, class Parameter>
+inline constexpr bool is_copied<T&, Parameter> =
+    !std::is_reference_v<Parameter> && std::is_convertible_v<const T&, Parameter>;
+
+/// Counts from 1, and is 0 if there is none.
+template <bool... flags>
+inline constexpr std::size_t last_true = 0;
+template <bool first, bool... rest>
+inline constexpr std::size_t last_true<first, rest...> =
+    (first || ... || rest) ? 1 + last_true<rest...> : 0;
+
+/// Names the last writable binding, if the parameters take a copy of each one's element.
+template <class... Given, class... Parameters>
+  requires(sizeof...(Given) == sizeof...(Parameters))
+auto check_writes(List<Given...> /*given*/, List<Parameters...> /*parameters*/) {
+  constexpr std::size_t last = last_true<is_writable<Given>...>;
+  if constexpr (last > 0 && ((!is_writable<Given> || is_copied<Given, Parameters>) && ...)) {
+    return wrong<last, Fault::copied, List<Given...>, List<Parameters...>>();
+  }
+}
+
+template <class Given, class Unknown>
+void check_writes(Given /*given*/, Unknown /*parameters*/) {}
+
+/// False, with a compile error, for a functor of `elementwise` that returns nothing and can
+/// change none of the job's results.
+template <class Functor, class... Given>
+inline constexpr bool has_effect = std::is_void_v<decltype(errors::check_writes(
+    List<Plain<Given>...>(), decltype(parameters_of<Functor>())()))>;
 
 /// For a functor of `elementwise` whose `Result` cannot go to the last binding.
 template <std::size_t binding, class Last, class Result>
