@@ -6,8 +6,8 @@
 #include <optional>
 
 #include <planeflow/detail/file.hpp>
+#include <planeflow/detail/text.hpp>
 
-#include "readers/sniff.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
@@ -15,7 +15,7 @@ namespace {
 
 std::string loose_stem(std::string name) {
   std::ranges::replace(name, '\\', '/');
-  return lower_case(std::filesystem::path(name).stem());
+  return detail::lower_case(std::filesystem::path(name).stem());
 }
 
 void remove_table(const std::filesystem::path& table, std::vector<InputFile>& files) {

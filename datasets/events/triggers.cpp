@@ -4,6 +4,8 @@
 #include <array>
 #include <cmath>
 
+#include <planeflow/detail/text.hpp>
+
 #include "events/placement.hpp"
 #include "readers/derived.hpp"
 #include "readers/sniff.hpp"
@@ -18,7 +20,7 @@ void add_changes(const Reader& reader, std::size_t signal, std::size_t before,
                  const InputFile& file, std::vector<TimedEvent>& events) {
   // Above its 16 bits of triggers, BioSemi's Status channel has the state of the device.
   const bool has_state =
-      extension_of(file.path) == ".bdf" && lower_case(reader.name(signal)) == "status";
+      extension_of(file.path) == ".bdf" && detail::lower_case(reader.name(signal)) == "status";
   // Channels may differ in rate, but not those of a log, whose samples are the surer measure.
   const std::optional<double> rate =
       is_log_with_times(reader) ? std::nullopt : reader.sample_rate(signal);

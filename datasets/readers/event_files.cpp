@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include <planeflow/detail/text.hpp>
+
 #include "readers/sniff.hpp"
 
 namespace planeflow::datasets {
@@ -29,7 +31,7 @@ bool events_are_triggers(const Inputs& inputs) {
 }
 
 bool is_trigger(const Reader& reader, std::size_t signal, const Inputs& inputs) {
-  return lower_case(reader.name(signal)) == lower_case(inputs.events.native()) &&
+  return detail::lower_case(reader.name(signal)) == detail::lower_case(inputs.events.native()) &&
          !reader.is_complex(signal);
 }
 

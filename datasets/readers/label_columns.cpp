@@ -4,7 +4,7 @@
 #include <charconv>
 #include <cstdint>
 
-#include "readers/sniff.hpp"
+#include <planeflow/detail/text.hpp>
 
 namespace planeflow::datasets {
 
@@ -25,7 +25,7 @@ bool LabelColumns::find_names(std::span<const std::string_view> header) {
   for (Wanted& each : placed) {
     if (label_place(each.text)) continue;
     auto found = std::ranges::find(header, each.text);
-    const auto lower = [](const auto& cell) { return lower_case(std::string(cell)); };
+    const auto lower = [](const auto& cell) { return detail::lower_case(std::string(cell)); };
     if (found == header.end()) found = std::ranges::find(header, lower(each.text), lower);
     if (found == header.end()) return false;
     each.place = found - header.begin();

@@ -9,15 +9,11 @@
 #include <string>
 #include <string_view>
 
+#include <planeflow/detail/text.hpp>
+
 #include "readers/bytes/location.hpp"
 
 namespace planeflow::datasets {
-
-inline std::string lower_case(std::string text) {
-  for (char& letter : text)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
 
 /// As `path::extension`, without the cost of making a path.
 inline std::string_view extension_in(std::string_view path) {
@@ -28,7 +24,7 @@ inline std::string_view extension_in(std::string_view path) {
 
 /// In lower case, with the dot.
 inline std::string extension_of(const std::filesystem::path& path) {
-  return lower_case(std::string(extension_in(path.native())));
+  return detail::lower_case(std::string(extension_in(path.native())));
 }
 
 inline bool is_tar(const std::filesystem::path& path) { return extension_of(path) == ".tar"; }

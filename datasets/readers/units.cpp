@@ -41,12 +41,6 @@ constexpr auto si_symbols = std::to_array<std::string_view>(
     {"V", "A", "T", "Pa", "m", "g",  "s",   "Hz",  "S", "N",   "W",   "J",   "K",   "L",
      "l", "F", "H", "M",  "G", "Wb", "Ohm", "bar", "C", "mol", "rad", "Gal", "mHg", "strain"});
 
-std::string in_lower_case(std::string text) {
-  for (char& letter : text)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
-
 std::string with_ascii_symbols(std::string text) {
   // The micro sign and the Greek mu, the ohm sign and the Greek omega, and ways to write a square.
   constexpr auto spellings =
@@ -70,7 +64,7 @@ std::optional<Unit> prefixed_symbol(const std::string& letters) {
   static const std::map<std::string, std::string> words{
       {"v", "V"},     {"volt", "V"},    {"amp", "A"},   {"ampere", "A"}, {"tesla", "T"},
       {"ohm", "Ohm"}, {"pascal", "Pa"}, {"meter", "m"}, {"metre", "m"}};
-  std::string singular = in_lower_case(letters);
+  std::string singular = detail::lower_case(letters);
   if (singular.size() > 3 && singular.ends_with('s')) singular.pop_back();
   for (const SiPrefix& prefix : si_prefixes) {
     const bool has_symbol = letters.starts_with(prefix.symbol);
@@ -171,7 +165,7 @@ bool units_differ(std::string_view a, std::string_view b) {
   const Unit second = Unit::parse(b);
   return !first.base.empty() && !second.base.empty() &&
          (first.exponent != second.exponent ||
-          in_lower_case(first.base) != in_lower_case(second.base));
+          detail::lower_case(first.base) != detail::lower_case(second.base));
 }
 
 std::unique_ptr<Reader> in_units(std::unique_ptr<Reader> reader, const std::filesystem::path& path,

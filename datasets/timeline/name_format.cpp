@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cstdint>
 #include <map>
 #include <utility>
+
+#include <planeflow/detail/text.hpp>
 
 #include "refuse.hpp"
 #include "timeline/time_zone.hpp"
@@ -23,9 +24,7 @@ bool starts_with_digit(std::string_view text) {
 /// From 1, or 0.
 std::int64_t month_named(std::string_view text) {
   constexpr std::string_view months = "jan feb mar apr may jun jul aug sep oct nov dec ";
-  std::string lower;
-  for (const unsigned char letter : text) lower += static_cast<char>(std::tolower(letter));
-  const std::size_t at = months.find(lower + ' ');
+  const std::size_t at = months.find(detail::lower_case(std::string(text)) + ' ');
   return at % 4 == 0 ? static_cast<std::int64_t>(at / 4 + 1) : 0;
 }
 

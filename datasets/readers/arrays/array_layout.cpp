@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <utility>
 
+#include <planeflow/detail/text.hpp>
 #include <planeflow/time_axis.hpp>
 
-#include "readers/sniff.hpp"
 #include "refuse.hpp"
 
 namespace planeflow::datasets {
 namespace {
 
 bool is_one_of(const std::string& name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, lower_case(name)) > 0;
+  return std::ranges::count(names, detail::lower_case(name)) > 0;
 }
 
 bool is_sample_axis(const ArrayAxis& axis) {
@@ -95,7 +95,7 @@ std::size_t usual_time_axis(const std::string& has_shape, const std::vector<std:
 }  // namespace
 
 bool names_time_axis(const std::string& name) {
-  const std::string lower = lower_case(name);
+  const std::string lower = detail::lower_case(name);
   return is_one_of(name, {"t", "time", "times", "timestamp", "timestamps", "datetime", "ntime"}) ||
          lower.starts_with("time_") || lower.starts_with("time ") || lower.ends_with("_time");
 }

@@ -5,6 +5,8 @@
 #include <sstream>
 #include <utility>
 
+#include <planeflow/detail/text.hpp>
+
 #include "readers/arrays/array_layout.hpp"
 #include "readers/arrays/packing.hpp"
 #include "readers/arrays/time_coordinate.hpp"
@@ -124,7 +126,7 @@ StoredArray Hdf5Conventions::unpacked(const Hdf5Place& place, hid_t dataset) con
     if (packing != Packing()) refuse_data("{} is complex, and has a scale or an offset", what);
     return array;
   }
-  packing.is_unsigned = lower_case(attribute(dataset, "_Unsigned").text()) == "true";
+  packing.is_unsigned = detail::lower_case(attribute(dataset, "_Unsigned").text()) == "true";
   packing.missing = attribute(dataset, "_FillValue").numbers();
   // NetCDF's default fill value is in no attribute, and does not count for bytes.
   if (is_netcdf_ && packing.missing.empty() && place.type.bytes > 1 && place.fields.empty())
@@ -170,7 +172,7 @@ std::shared_ptr<TimeCoordinate> Hdf5Conventions::times_in(hid_t object, std::siz
     values.shape = {length};
     return values;
   });
-  const std::string calendar = lower_case(attribute(object, "calendar").text());
+  const std::string calendar = detail::lower_case(attribute(object, "calendar").text());
   times->has_real_dates =
       calendar.empty() || calendar == "standard" || calendar.ends_with("gregorian");
   return times;

@@ -12,6 +12,8 @@
 #include <set>
 #include <string_view>
 
+#include <planeflow/detail/text.hpp>
+
 #include "readers/arrays/array_reader.hpp"
 #include "readers/sniff.hpp"
 #include "refuse.hpp"
@@ -252,7 +254,7 @@ bool names_a_rate(std::string name) {
       "samplerate",   "samprate",        "samplingrate",
       "samplingfreq", "samplefrequency", "samplingfrequency"};
   std::erase_if(name, [](char letter) { return letter == '_' || letter == ' '; });
-  return std::ranges::count(usual, lower_case(std::move(name))) > 0;
+  return std::ranges::count(usual, detail::lower_case(std::move(name))) > 0;
 }
 
 Format variables_format() {

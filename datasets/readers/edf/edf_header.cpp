@@ -7,6 +7,8 @@
 #include <optional>
 #include <string_view>
 
+#include <planeflow/detail/text.hpp>
+
 #include "readers/reader.hpp"
 #include "readers/sniff.hpp"
 #include "refuse.hpp"
@@ -75,7 +77,7 @@ class EdfFields {
 std::optional<EdfHeader::Channel> edf_channel(const EdfFields& fields, std::size_t index) {
   EdfHeader::Channel channel{.label = std::string(fields.field(0, 16, index))};
   // The bits of BioSemi's status channel are triggers, whatever range the header gives.
-  if (fields.is_bdf() && lower_case(channel.label) == "status") return channel;
+  if (fields.is_bdf() && detail::lower_case(channel.label) == "status") return channel;
   const auto number = [&](std::size_t before) {
     return edf_number(fields.field(before, 8, index)).value_or(NAN);
   };

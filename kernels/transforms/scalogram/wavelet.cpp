@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <numbers>
 #include <optional>
 #include <string_view>
 #include <utility>
+
+#include <planeflow/detail/text.hpp>
 
 #include "common/refuse.hpp"
 
@@ -129,9 +130,7 @@ double Wavelet::core(std::size_t points, double negligible) const {
 }
 
 Wavelet parse_wavelet(const std::string& name) {
-  std::string family = name.substr(0, 4);
-  for (char& letter : family)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  const std::string family = lower_case(name.substr(0, 4));
   const auto numbers = parse_numbers(std::string_view(name).substr(family.size()));
   if (const auto wavelet = numbers ? find(family, *numbers) : std::nullopt) return *wavelet;
   refuse_parameter(fmt::format(

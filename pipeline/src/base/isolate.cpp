@@ -1,5 +1,6 @@
 #include "base/isolate.hpp"
 
+#include <tbb/global_control.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
@@ -10,6 +11,10 @@
 namespace planeflow::detail {
 
 bool is_tbb_usable() { return forks() == 0; }
+
+std::size_t tbb_threads() {
+  return tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism);
+}
 
 void isolate(const std::function<void()>& user_code) {
   if (!is_tbb_usable()) return user_code();

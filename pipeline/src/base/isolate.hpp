@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 
 namespace planeflow::detail {
@@ -7,6 +8,10 @@ namespace planeflow::detail {
 /// False in a child that was forked after planeflow had used TBB, whose workers are gone there and
 /// may have left a lock held.
 bool is_tbb_usable();
+
+/// The most threads that TBB gives, the calling one included. Asking it for more makes it print a
+/// warning.
+std::size_t tbb_threads();
 
 /// Calls the user's code, on this thread, cut off from the TBB work around it. A `parallel_for`
 /// inside then runs even if the caller's task group is cancelled, and while it waits it takes up

@@ -7,11 +7,11 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <charconv>
 #include <stdexcept>
 
 #include <planeflow/detail/sizes.hpp>
+#include <planeflow/detail/text.hpp>
 #include <planeflow/error.hpp>
 
 namespace planeflow {
@@ -160,11 +160,8 @@ std::span<const Setting> Config::settings() {
 
 void Config::set(std::string_view key, std::string_view text, std::string_view name) {
   const detail::Key& known = detail::key_named(key);
-  std::string lower(text);
-  for (char& letter : lower)
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   try {
-    known.parse(*this, lower);
+    known.parse(*this, detail::lower_case(std::string(text)));
   } catch (const std::invalid_argument&) {
     throw Error(Error::Kind::invalid_config,
                 fmt::format("{} cannot be \"{}\"; allowed: {}", name.empty() ? key : name, text,

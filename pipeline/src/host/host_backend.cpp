@@ -20,19 +20,11 @@ constexpr std::size_t host_payload_per_overhead = 4;
 /// A job's partial results may hold one in so many of the machine's bytes.
 constexpr std::size_t memory_per_partial_byte = 8;
 
-std::size_t partial_bytes(const JobState& job) {
-  std::size_t sum = 0;
-  for (const BoundData& binding : job.bindings) {
-    if (binding.spec.role == Role::accumulate) sum += binding.layout.total_bytes();
-  }
-  return sum;
-}
-
 /// The most chunks in flight. That bounds what an in-order `consume` has to hold back, and the
 /// partial results: a chunk has its own, and a copy while it waits for its turn.
 std::size_t host_window(const JobState& job, std::size_t lanes) {
   if (job.has(Role::carry)) return 1;
-  const std::size_t partial = partial_bytes(job);
+  const std::size_t partial = partial_bytes(job.bindings);
   if (partial <= largest_chunk) return chunks_per_thread * lanes;
   return std::clamp<std::size_t>(planeflow::usable_memory() / memory_per_partial_byte / partial, 1,
                                  lanes);
@@ -124,9 +116,10 @@ void HostBackend::prepare(JobState& job, Device* device) {
     job.data.locate(nullptr);
   }
   // Each chunk pays for a whole partial result, so large ones make for few chunks.
-  const std::size_t even_share = std::max(job.expected_bytes / (chunks_per_thread * lanes_.size()),
-                                          std::min(divide_up(job.expected_bytes, lanes_.size()),
-                                                   host_payload_per_overhead * partial_bytes(job)));
+  const std::size_t even_share =
+      std::max(job.expected_bytes / (chunks_per_thread * lanes_.size()),
+               std::min(divide_up(job.expected_bytes, lanes_.size()),
+                        host_payload_per_overhead * partial_bytes(job.bindings)));
   const std::size_t largest =
       std::max(largest_chunk, host_payload_per_overhead * overhead_bytes(job.bindings));
   job.make_plan(

@@ -124,13 +124,12 @@ void JobState::conclude() {
                               .streams_are_set = config->streams == report.lanes,
                               .chunk_size_is_set = config->chunk_size.has_value(),
                               .threads_are_set = config->host_threads.has_value(),
-                              .chunks_are_limited = config->chunk_size || spec.options.max_items};
+                              .chunks_are_limited = config->chunk_size || spec.options.max_items,
+                              .partial_bytes = partial_bytes(bindings)};
   if (!spec.reported_items && spec.options.max_items != plan->max_count() && !feeder) {
     circumstances.items_per_chunk = plan->max_count();
   }
   for (const BoundData& binding : bindings) {
-    if (binding.spec.role == Role::accumulate)
-      circumstances.partial_bytes += binding.layout.total_bytes();
     if (binding.memory() != nullptr) continue;
     circumstances.input_is_produced |= binding.is_read();
     circumstances.output_is_consumed |= binding.is_written();

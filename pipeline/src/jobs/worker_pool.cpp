@@ -1,6 +1,5 @@
 #include "jobs/worker_pool.hpp"
 
-#include <tbb/global_control.h>
 #include <tbb/task_arena.h>
 #include <tbb/task_group.h>
 
@@ -29,10 +28,7 @@ struct WorkerPool::Arena {
 };
 
 WorkerPool::WorkerPool(std::size_t workers) : size_(is_tbb_usable() ? workers : 0) {
-  if (size_ == 0) return;
-  // Asking TBB for more workers than it has makes it print a warning.
-  size_ = std::min(
-      size_, tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism) - 1);
+  if (size_ > 0) size_ = std::min(size_, tbb_threads() - 1);
   if (size_ == 0) return;
   arena_ = std::make_unique<Arena>();
   arena_->arena.initialize(static_cast<int>(size_), 0);

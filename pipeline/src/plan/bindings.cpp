@@ -240,8 +240,7 @@ std::size_t count_items(const std::vector<BindingSpec>& bindings) {
   if (!items) {
     refuse_argument(
         "no binding says how many items the job has: add an input, or an output without a per, or "
-        "give the "
-        "count, as in consume<T>(count, item_length, fn)");
+        "give the count, as in consume<T>(count, item_length, fn)");
   }
   return *items;
 }

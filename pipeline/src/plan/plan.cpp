@@ -48,6 +48,14 @@ ChunkRange own_items(const BoundData& binding, const ChunkRange& chunk) {
 
 }  // namespace
 
+std::size_t partial_bytes(const std::vector<BoundData>& bindings) {
+  std::size_t sum = 0;
+  for (const BoundData& binding : bindings) {
+    if (binding.spec.role == Role::accumulate) sum += binding.layout.total_bytes();
+  }
+  return sum;
+}
+
 std::size_t overhead_bytes(const std::vector<BoundData>& bindings) {
   std::size_t sum = 0;
   for (const BoundData& binding : bindings) {

@@ -56,6 +56,12 @@ struct PlanLimits {
   std::vector<bool> in_place{};
 };
 
+/// Smaller partial results go to the host, whatever combines them.
+constexpr std::size_t large_partial_bytes = 256 * KiB;
+
+/// Of one chunk's partial results.
+std::size_t partial_bytes(const std::vector<BoundData>& bindings);
+
 /// The bytes that each chunk moves besides its own items: halos and partial results. Each row of
 /// columns also counts, for what a copy loses on it.
 std::size_t overhead_bytes(const std::vector<BoundData>& bindings);

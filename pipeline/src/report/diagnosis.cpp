@@ -12,6 +12,8 @@
 #include <planeflow/detail/sizes.hpp>
 #include <planeflow/machine.hpp>
 
+#include "plan/plan.hpp"
+
 namespace planeflow::detail {
 namespace {
 
@@ -39,8 +41,6 @@ constexpr double short_chunk_seconds = 200e-6;
 constexpr std::size_t long_chunk_bytes = 64 * MiB;
 /// With fewer chunks on each lane, the job's start and end count.
 constexpr std::size_t enough_chunks = 4;
-/// Smaller partial results stay on the host, whatever combines them.
-constexpr std::size_t large_partial_bytes = 256 * KiB;
 /// Fewer threads than this leave most of a large GPU idle.
 constexpr std::size_t few_gpu_threads = 32 * KiB;
 

@@ -5,6 +5,7 @@
 #include <planeflow/detail/sizes.hpp>
 
 #include "base/cache_size.hpp"
+#include "plan/plan.hpp"
 
 namespace planeflow::detail {
 
@@ -27,7 +28,7 @@ struct Geometry {
   /// Of a job that lies on the device, where a chunk only adds launches.
   std::size_t device_chunk = GiB;
   /// From here on, the partial results of an `accumulate` are combined on the GPU.
-  std::size_t smallest_total = 256 * KiB;
+  std::size_t smallest_total = large_partial_bytes;
   /// A job of so few chunks up to this size is polled for. Under `run` it crosses in pieces of at
   /// least `small_piece`.
   std::size_t largest_small_job = 4 * MiB;

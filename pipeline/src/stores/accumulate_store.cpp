@@ -1,6 +1,5 @@
 #include "stores/accumulate_store.hpp"
 
-#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
@@ -84,9 +83,7 @@ void AccumulateStore::commit() {
   if (!stripes_.empty() && !stripes_.front().has_begun) read(0, total_);
   std::size_t threads = std::min(threads_, total_.size() / least_share);
   if (threads < 2 || !is_tbb_usable()) return result_->write(0, total_);
-  // Asking TBB for more workers than it has makes it print a warning.
-  threads = std::min(
-      threads, tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism));
+  threads = std::min(threads, tbb_threads());
   const auto copy = [this](std::size_t begin) {
     result_->write(begin, {&total_[begin], std::min(least_share, total_.size() - begin)});
   };

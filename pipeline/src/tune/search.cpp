@@ -12,6 +12,7 @@
 #include <planeflow/detail/sizes.hpp>
 
 #include "base/median.hpp"
+#include "schedule/third_lane.hpp"
 
 namespace planeflow::detail {
 namespace {
@@ -146,7 +147,7 @@ class Search {
 
   [[nodiscard]] std::optional<Config> other_streams(bool up) const {
     Config config = best_.config;
-    const std::size_t now = config.streams.value_or(2);
+    const std::size_t now = config.streams.value_or(usual_lanes);
     config.streams = up ? now + 1 : now - 1;
     const bool changes = up ? now < most_streams : now > 1;
     return changes ? std::optional(config) : std::nullopt;

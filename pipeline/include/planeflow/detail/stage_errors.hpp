@@ -11,13 +11,6 @@
 #include <planeflow/chunk.hpp>
 #include <planeflow/job_options.hpp>
 
-namespace planeflow {
-
-template <class T>
-class Columns;
-
-}  // namespace planeflow
-
 namespace planeflow::detail {
 
 /// Braces cannot deduce `auto`, so a generic chunk parameter fails here, before its body is
