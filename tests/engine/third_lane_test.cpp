@@ -110,6 +110,20 @@ TEST_P(ShortJobs, OnPinnedMemoryAreJudgedByTheirBytesAndNotTimed) {
   EXPECT_TRUE(Workload(rig, {}).run().kernel);
 }
 
+TEST_P(ShortJobs, BesideTheDefaultStreamAllocateNothingForAThirdLaneAlone) {
+  Scenario beside = pinned;
+  beside.options.follows_default_stream = false;
+  Rig cold(GetParam(), {.chunk_size = 1});
+  EXPECT_EQ(lanes_used(cold, beside), 3U);
+  EXPECT_EQ(lanes_used(cold, beside), 3U);
+
+  Rig warm(GetParam(), {.chunk_size = 1});
+  EXPECT_EQ(lanes_used(warm, {.out_length = 10'000, .in = Form::pinned, .out = Form::pinned}), 2U);
+  EXPECT_EQ(lanes_used(warm, beside), 2U);
+  EXPECT_EQ(lanes_used(warm, pinned), 3U);
+  EXPECT_EQ(lanes_used(warm, beside), 3U);
+}
+
 TEST_P(ShortJobs, ComeOutRightAtEverySizeAndAlignment) {
   Rig rig(GetParam());
   for (const Form form : {Form::pinned, Form::contiguous, Form::pinned_strided, Form::device}) {

@@ -252,6 +252,7 @@ bool DeviceBackend::admit() {
       free_leftovers(job);
       break;
     }
+    if (!job.state.spec.options.follows_default_stream) forgo_lanes_without_memory(job);
     job.state.guarded([&] {
       for (const std::size_t each : devices)
         job.on_devices[each].block = budgets_[each].reserve(need);
@@ -289,6 +290,19 @@ bool DeviceBackend::open_chunk(DeviceJob& job) {
   });
   job.has_unopened = !job.state.has_no_more_chunks();
   return flight != nullptr;
+}
+
+// Allocating may wait for the default stream. A job that must not wait for that, and has all its
+// memory, therefore takes no third lane that has none.
+void DeviceBackend::forgo_lanes_without_memory(DeviceJob& job) {
+  const MemoryNeed need = job.need();
+  MemoryNeed with_third = need;
+  with_third.lanes = with_third.busy_lanes = lanes_each_;
+  for (const std::size_t device : job.routing.devices) {
+    if (!budgets_[device].has_ready(need) || budgets_[device].has_ready(with_third)) continue;
+    job.on_devices[device].third.reset();
+    job.on_devices[device].third_pays = false;
+  }
 }
 
 void DeviceBackend::add_third_lanes(DeviceJob& job) {

@@ -59,6 +59,7 @@ class DeviceBackend {
   bool admit();
   void free_leftovers(DeviceJob& waiting);
   bool open_chunk(DeviceJob& job);
+  void forgo_lanes_without_memory(DeviceJob& job);
   void add_third_lanes(DeviceJob& job);
   bool assign_next();
   Lane* free_lane(const DeviceJob& job, const Flight& flight);
