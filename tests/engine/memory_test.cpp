@@ -12,21 +12,41 @@ namespace {
 PLANEFLOW_TEST_EVERYWHERE(Sizes);
 PLANEFLOW_TEST_ON(Budgets, Machine::simulated, Machine::gpu);
 
-TEST(Allocation, ARepeatedJobAllocatesAndPinsNothing) {
-  Rig rig(Machine::simulated, {.chunk_size = 4 * KiB});
-  const auto run = [&] {
+/// What the device has counted after so many more runs of one job with a table and scratch.
+Tally after_runs(Rig& rig, int runs) {
+  for (int run = 0; run < runs; ++run) {
     Workload workload(rig, {.in = Form::ragged, .table_length = 100});
     workload.on_chunk = [](const detail::Chunk& chunk) {
       EXPECT_NE(chunk.scratch<int>(999), nullptr);
     };
     workload.run();
-    return rig.device().tally();
-  };
-  run();
-  const Tally warm = run();
-  const Tally again = run();
-  EXPECT_EQ(again.allocations, warm.allocations);
-  EXPECT_EQ(again.pins, warm.pins);
+  }
+  return rig.device().tally();
+}
+
+TEST(Allocation, ARepeatedJobAllocatesAndPinsNothing) {
+  for (const std::size_t streams : {2U, 3U}) {
+    Rig rig(Machine::simulated, {.streams = streams, .chunk_size = 4 * KiB});
+    const Tally warm = after_runs(rig, 2);
+    const Tally again = after_runs(rig, 1);
+    EXPECT_EQ(again.allocations, warm.allocations);
+    EXPECT_EQ(again.pins, warm.pins);
+  }
+}
+
+// The steps' times decide in which run a third lane first joins, if in any.
+TEST(Allocation, UnderAutoARepeatedJobAllocatesOnlyForItsThirdLaneAndOnlyOnce) {
+  Rig three(Machine::simulated, {.streams = 3, .chunk_size = 4 * KiB});
+  const Tally most = after_runs(three, 1);
+  for (const double seconds : {0.0, 1e-3}) {
+    Rig rig(Machine::simulated, {.chunk_size = 4 * KiB},
+            {{.upload_seconds = seconds, .kernel_seconds = seconds, .download_seconds = seconds}},
+            {.lane_depth = 2});
+    const Tally warm = after_runs(rig, 2);
+    const Tally again = after_runs(rig, 6);
+    EXPECT_LE(again.allocations, most.allocations);
+    EXPECT_EQ(again.pins, warm.pins);
+  }
 }
 
 TEST(Allocation, AResidentIsUploadedOnceAndFreedWithItsLastHandle) {

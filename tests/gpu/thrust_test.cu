@@ -33,7 +33,8 @@ void sort_and_scan(const CudaChunk& chunk, Items<Word> rows) {
 
 TEST_F(Thrust, SortAndScanStagesAllocateNothingAfterWarmUp) {
   constexpr std::size_t length = 100'000;
-  Pipeline pipeline({.chunk_size = 4 * MiB});
+  // Under "auto" a third lane might first join, and allocate, in a later round.
+  Pipeline pipeline({.streams = 2, .chunk_size = 4 * MiB});
   int warm = 0;
   for (std::size_t round = 0; round < 4; ++round) {
     std::vector<Word> rows(32 * length);
