@@ -96,14 +96,14 @@ TEST(Callbacks, HandTheSlotsOverButAJobEndsWithoutThem) {
     EXPECT_TRUE(comes_out_right(rig, {}));
     while (!job.ready()) std::this_thread::yield();
     EXPECT_TRUE(submitted.is_right());
-    EXPECT_EQ(rig.device().tally().callbacks > 0, callbacks == Callbacks::prompt);
+    EXPECT_EQ(rig.device().tally().callbacks_returned > 0, callbacks == Callbacks::prompt);
   }
 }
 
 TEST(Callbacks, ARunOfOneSmallChunkNeedsNone) {
   Rig rig(Machine::simulated);
   EXPECT_TRUE(comes_out_right(rig, {}));
-  EXPECT_EQ(rig.device().tally().callbacks, 0U);
+  EXPECT_EQ(rig.device().tally().callbacks_asked_for, 0U);
 }
 
 TEST(Slots, ASlowKernelAndTheSmallestRingGiveTheRightBytes) {

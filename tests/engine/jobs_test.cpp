@@ -90,7 +90,7 @@ TEST(Pool, HelpsASmallRunWithALargeInput) {
                std::vector{AnyBinding(input(bytes, bytes.size())).inspect(await_help)});
   EXPECT_TRUE(helped);
   EXPECT_EQ(report.chunks, 1U);
-  EXPECT_EQ(rig.device().tally().callbacks, 0U);
+  EXPECT_EQ(rig.device().tally().callbacks_asked_for, 0U);
 }
 
 TEST_P(Jobs, AFullQueueBlocksTheSubmitter) {

@@ -45,9 +45,9 @@ TEST(ShapeRoutes, APassOverAResidentIntoASmallResultWaitsForNoCallback) {
   Rig rig(Machine::simulated);
   const auto resident = rig->resident(std::vector<char>(20 * MiB));
   std::vector<int> sums(1000);
-  const std::size_t before = rig.device().tally().callbacks;
+  const std::size_t before = rig.device().tally().callbacks_asked_for;
   rig->run(idle_stage, input(resident), accumulate(sums));
-  EXPECT_EQ(rig.device().tally().callbacks, before);
+  EXPECT_EQ(rig.device().tally().callbacks_asked_for, before);
 }
 
 TEST(ShapeRoutes, EachGpuTakesChunksOfItsOwnCopyOfAResident) {

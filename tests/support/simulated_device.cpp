@@ -163,6 +163,7 @@ class SimulatedDevice::SimulatedStream final : public detail::Stream {
 
   void notify(detail::Event& event, std::function<void()> callback) override {
     const Lock lock = device_->enter();
+    ++device_->tally_.callbacks_asked_for;
     Mark& mark = *dynamic_cast<SimulatedEvent&>(event).mark;
     if (mark.reached) {
       device_->call_back(std::move(callback));
@@ -398,7 +399,7 @@ void SimulatedDevice::quiesce(Lock& lock) {
   changed_.wait(lock, [&] {
     return std::ranges::all_of(marks, [](const auto& mark) { return mark->reached.load(); });
   });
-  changed_.wait(lock, [this, due = callbacks_queued_] { return tally_.callbacks >= due; });
+  changed_.wait(lock, [this, due = callbacks_queued_] { return tally_.callbacks_returned >= due; });
 }
 
 void SimulatedDevice::run_engine(Engine engine, double seconds) {
@@ -452,7 +453,7 @@ void SimulatedDevice::run_callbacks() {
     pause(behaviour_.callback_seconds + (late ? 200e-6 : 0));
     callback();
     lock.lock();
-    ++tally_.callbacks;
+    ++tally_.callbacks_returned;
     changed_.notify_all();
   }
 }

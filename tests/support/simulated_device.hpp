@@ -42,7 +42,9 @@ struct Behaviour {
 struct Tally {
   std::size_t calls = 0, allocations = 0, pins = 0, uploads = 0, downloads = 0, kernels = 0;
   std::size_t uploaded_bytes = 0, downloaded_bytes = 0, waited_copies = 0, measurements = 0;
-  std::size_t callbacks = 0, device_bytes = 0, pinned_bytes = 0, streams = 0;
+  std::size_t device_bytes = 0, pinned_bytes = 0, streams = 0;
+  /// A callback may return after its job has ended.
+  std::size_t callbacks_asked_for = 0, callbacks_returned = 0;
 };
 
 class SimulatedDevice final : public detail::Device,
