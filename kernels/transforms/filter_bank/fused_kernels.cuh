@@ -63,7 +63,7 @@ struct FusedSlice {
   /// Whether a tile has this row, and the sink wants this piece of it.
   template <class Sink>
   [[nodiscard]] __device__ bool asks(const SinkTile& of, const Sink& sink,
-                                     const Piece& piece) const {
+                                     const RowPiece& piece) const {
     return piece.row < of.out.plane.rows && piece.first() < of.columns && sink.wants(piece);
   }
 
@@ -238,7 +238,7 @@ __global__ void __launch_bounds__(block_threads, 2)
   const unsigned block = slice.block();
   const auto member_of = [](unsigned turn) { return blockIdx.x + turn * gridDim.x; };
   const auto piece_of = [&](unsigned member) {
-    return Piece{slice.row_in(tile, member), block, slice.hop};
+    return RowPiece{slice.row_in(tile, member), block, slice.hop};
   };
   const unsigned own = member_of(threadIdx.x % 32);
   unsigned left =
@@ -289,8 +289,8 @@ __global__ void __launch_bounds__(block_threads, 2)
     filter_long(const __grid_constant__ FusedSlice slice) {
   __shared__ ComplexPair exchange[exchange_size / 2];
   const auto piece_of = [&](const SinkTile& tile, unsigned i) {
-    return Piece{slice.row_in(tile, blockIdx.x), slice.block() * (slice.hop / fused_points) + i,
-                 fused_points};
+    return RowPiece{slice.row_in(tile, blockIdx.x), slice.block() * (slice.hop / fused_points) + i,
+                    fused_points};
   };
   // What the sink needs is found again afterwards, since the sums take nearly all registers.
   unsigned asked = 0;

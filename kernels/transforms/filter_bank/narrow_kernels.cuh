@@ -15,7 +15,7 @@ class NarrowPieces {
       : count_(slice.hop / fused_points),
         first_{slice.row_in(tile, blockIdx.x), slice.block() * count_, fused_points} {}
 
-  __device__ Piece operator[](unsigned i) const {
+  __device__ RowPiece operator[](unsigned i) const {
     return {first_.row, first_.number + i, first_.full};
   }
 
@@ -29,7 +29,7 @@ class NarrowPieces {
 
  private:
   unsigned count_;
-  Piece first_;
+  RowPiece first_;
 };
 
 /// One FFT gives the knots of row `blockIdx.x` for the whole block. The threads have yet to meet.

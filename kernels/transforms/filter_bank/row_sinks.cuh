@@ -32,7 +32,7 @@ struct SinkTile {
 };
 
 /// Some columns of one row of a tile. All pieces of a row but the last have `full` of them.
-struct Piece {
+struct RowPiece {
   std::size_t row;
   unsigned number;
   unsigned full;
@@ -107,9 +107,10 @@ class PlaneSink {
   __device__ PlaneSink(const SinkTile& tile, Coefficients kind, const Epilogue& epilogue)
       : tile_(tile), kind_(kind), epilogue_(epilogue) {}
 
-  [[nodiscard]] __device__ static bool wants(const Piece& /*piece*/) { return true; }
+  [[nodiscard]] __device__ static bool wants(const RowPiece& /*piece*/) { return true; }
 
-  __device__ __forceinline__ void put(const Piece& piece, const ThreadPoints& v, float* /*stage*/) {
+  __device__ __forceinline__ void put(const RowPiece& piece, const ThreadPoints& v,
+                                      float* /*stage*/) {
     ThreadValues values;
     if (kind_ == Coefficients::complex) {
       store_complex(piece, v);
@@ -119,7 +120,7 @@ class PlaneSink {
     store<1>(piece, values);
   }
 
-  __device__ __forceinline__ void put_squares(const Piece& piece, ThreadValues& squares,
+  __device__ __forceinline__ void put_squares(const RowPiece& piece, ThreadValues& squares,
                                               float* /*stage*/) {
     from_squares(kind_, tile_.gain, squares);
     store<4>(piece, squares);
@@ -128,11 +129,12 @@ class PlaneSink {
   __device__ void finish() const { raise_peak(epilogue_.keys, tile_.index, peak_); }
 
  private:
-  [[nodiscard]] __device__ float* start_of(const Piece& piece) const {
+  [[nodiscard]] __device__ float* start_of(const RowPiece& piece) const {
     return &tile_.out(piece.row, tile_.out.columns.first + piece.first());
   }
 
-  __device__ __forceinline__ void store_complex(const Piece& piece, const ThreadPoints& v) const {
+  __device__ __forceinline__ void store_complex(const RowPiece& piece,
+                                                const ThreadPoints& v) const {
     const unsigned count = piece.count(tile_);
     float* first = start_of(piece) + std::size_t{2} * threadIdx.x;
     const bool is_aligned = reinterpret_cast<std::uintptr_t>(first) % sizeof(float2) == 0;
@@ -151,7 +153,7 @@ class PlaneSink {
   }
 
   template <unsigned run>
-  __device__ __forceinline__ void store(const Piece& piece, ThreadValues& values) {
+  __device__ __forceinline__ void store(const RowPiece& piece, ThreadValues& values) {
     const unsigned count = piece.count(tile_);
     if (epilogue_.keys != nullptr) {
 #pragma unroll

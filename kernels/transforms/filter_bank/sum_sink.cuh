@@ -46,7 +46,7 @@ class SumSink {
         is_power_(kind == Coefficients::power),
         epilogue_(epilogue) {}
 
-  [[nodiscard]] __device__ bool wants(const Piece& piece) const {
+  [[nodiscard]] __device__ bool wants(const RowPiece& piece) const {
     if (epilogue_.extremes == nullptr) return true;
     const float* lows = &tile_.out(piece.row, RowSums::lows_at(piece.number));
     float low = INFINITY;
@@ -54,7 +54,7 @@ class SumSink {
     return plan_.is_raised && level(low) < plan_.lowest;
   }
 
-  __device__ __forceinline__ void put(const Piece& piece, const ThreadPoints& v, float* stage) {
+  __device__ __forceinline__ void put(const RowPiece& piece, const ThreadPoints& v, float* stage) {
     ThreadValues values;
     square_all(v, values);
     to_terms<1>(piece, values);
@@ -65,7 +65,7 @@ class SumSink {
     sum_spans(piece, stage);
   }
 
-  __device__ __forceinline__ void put_squares(const Piece& piece, ThreadValues& values,
+  __device__ __forceinline__ void put_squares(const RowPiece& piece, ThreadValues& values,
                                               float* stage) {
     to_terms<4>(piece, values);
     __syncthreads();
@@ -92,7 +92,7 @@ class SumSink {
 
   /// Notes the extremes of some squares, and turns them into what is summed.
   template <unsigned run>
-  __device__ __forceinline__ void to_terms(const Piece& piece, ThreadValues& values) {
+  __device__ __forceinline__ void to_terms(const RowPiece& piece, ThreadValues& values) {
     const unsigned count = piece.count(tile_);
     if (epilogue_.keys != nullptr) {
 #pragma unroll
@@ -120,7 +120,7 @@ class SumSink {
     }
   }
 
-  __device__ void note_low(const Piece& piece, float low) const {
+  __device__ void note_low(const RowPiece& piece, float low) const {
 #if __CUDA_ARCH__ >= 800
     // Squares are in the order of their bits.
     low = __uint_as_float(__reduce_min_sync(~0U, __float_as_uint(low)));
@@ -132,7 +132,7 @@ class SumSink {
   }
 
   /// A team of neighbouring threads takes each span, with a run of columns for each thread.
-  __device__ __forceinline__ void sum_spans(const Piece& piece, const float* stage) const {
+  __device__ __forceinline__ void sum_spans(const RowPiece& piece, const float* stage) const {
     const int team = 1 << plan_.team_bits;
     const int member = static_cast<int>(threadIdx.x) & (team - 1);
     const auto first = static_cast<int>(piece.first());

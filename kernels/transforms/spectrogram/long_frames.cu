@@ -1,6 +1,6 @@
 // The spectrogram of frames that no block holds, in slices that fit the scratch. A first pass takes
 // the samples through the window and leaves some lines for each frame. cuFFT transforms those, or
-// they are the lines of a long chirp. The last kernels turn their bins into the plane's rows.
+// they are the lines of a long chirp.
 
 #include <bit>
 #include <optional>
@@ -12,8 +12,7 @@
 #include "fft/direct_dft.cuh"
 #include "fft/real_register_fft.cuh"
 #include "transforms/spectrogram/chirp_frames.cuh"
-#include "transforms/spectrogram/cuda_paths.hpp"
-#include "transforms/spectrogram/frame_samples.cuh"
+#include "transforms/spectrogram/frame_slice.cuh"
 
 namespace planeflow::detail {
 namespace {
@@ -22,13 +21,6 @@ namespace {
 constexpr std::size_t largest_slice_bytes = 512 * MiB;
 constexpr std::size_t frame_alignment_slack = 4 * buffer_alignment;
 constexpr unsigned direct_threads = 128;
-/// A block turns so many frames by so many bins into as many columns by as many rows.
-constexpr unsigned turned_frames = 32;
-constexpr unsigned turned_bins = 128;
-constexpr unsigned strength_frames = 8;
-/// For `bin_of_thread`: a cache line, and a sector of one where the strengths go back in order.
-constexpr unsigned bins_together = 16;
-constexpr unsigned strengths_together = 4;
 
 struct LongFrameTables {
   /// Empty before cuFFT, which has the next two.
@@ -41,84 +33,8 @@ struct LongFrameTables {
   DeviceArray<float> weights;
 };
 
-/// Some frames of a batch, counted as if each tile had `frames_per_tile`.
-struct FrameSlice {
-  Framing framing;
-  Batch<TransformWork> batch;
-  Epilogue epilogue;
-  std::size_t frames_per_tile;
-  const Complex* table;
-  Unpacking unpacking;
-  /// What the transform leaves of each frame, `pitch` values apart.
-  Complex* spectra;
-  std::size_t pitch;
-  /// Room for each frame's samples, and later for its strengths.
-  float* spare;
-  /// Where each frame's samples lie, and what the first pass has yet to take from them.
-  FilteredEntry* runs;
-  /// Whether the first pass can do that.
-  bool subtracts;
-  std::size_t first_frame = 0;
-  unsigned frames = 0;
-
-  [[nodiscard]] __device__ std::size_t tile(unsigned frame) const {
-    return (first_frame + frame) / frames_per_tile;
-  }
-  /// Counted from the tile's first.
-  [[nodiscard]] __device__ std::size_t column(unsigned frame) const {
-    return (first_frame + frame) % frames_per_tile;
-  }
-  [[nodiscard]] __device__ std::size_t start(const TransformWork& work, unsigned frame) const {
-    return framing.start(work.out.columns.first + column(frame));
-  }
-};
-
-/// A long window has only one block, so each thread keeps many loads in flight, here and below.
-__device__ Complex mean_of_window(const Framing& framing, const float* __restrict__ samples,
-                                  Worker worker) {
-  if (!framing.remove_dc) return {};
-  double sum = 0;
-#pragma unroll 16
-  for (unsigned i = worker.index; i < static_cast<unsigned>(framing.window); i += worker.count)
-    sum += samples[i];
-  return split_mean(framing.mean(block_sum(sum)));
-}
-
-/// Filters a window that is held as it lies.
-__device__ void stage_held_window(const Framing& framing, const float* __restrict__ samples,
-                                  Complex mean, Worker worker, float* __restrict__ staged) {
-  const auto count = static_cast<unsigned>(framing.window);
-  const float kept = kept_share(framing);
-#pragma unroll 8
-  for (unsigned i = worker.index; i < count; i += worker.count)
-    staged[i] = filtered_sample(samples[i], samples[i > 0 ? i - 1 : 0], mean, kept);
-  for (unsigned i = count + worker.index; i < framing.size; i += worker.count) staged[i] = 0;
-}
-
 __device__ __forceinline__ float sample_of(const FilteredEntry& entry, unsigned index) {
   return load_constant(entry.run + index) - entry.mean.re - entry.mean.im;
-}
-
-/// Finds where the samples of frame `blockIdx.x` lie, and stages them if they do not.
-__global__ void __launch_bounds__(1024) stage_frames(const __grid_constant__ FrameSlice slice) {
-  const Framing& framing = slice.framing;
-  const TransformWork work = slice.batch[slice.tile(blockIdx.x)];
-  const std::size_t start = slice.start(work, blockIdx.x);
-  const Worker worker{blockIdx.y * blockDim.x + threadIdx.x, gridDim.y * blockDim.x};
-  const float* held = held_run(work.in, start, framing.window);
-  const Complex mean = held != nullptr ? mean_of_window(framing, held, worker) : Complex{};
-  const bool is_plain = framing.preemphasis == 0 && (slice.subtracts || !framing.remove_dc);
-  const float* run = is_plain ? held_run(work.in, start, framing.size) : nullptr;
-  float* staged = slice.spare + blockIdx.x * framing.size;
-  if (worker.index == 0)
-    slice.runs[blockIdx.x] = run != nullptr ? FilteredEntry{run, mean} : FilteredEntry{staged, {}};
-  if (run != nullptr) return;
-  if (held != nullptr && framing.filters())
-    return stage_held_window(framing, held, mean, worker, staged);
-  const FrameSamples samples(framing, work.in, start);
-  const double sum = framing.remove_dc ? block_sum(samples.sum(worker)) : 0;
-  samples.visit(worker, static_cast<unsigned>(framing.size), sum,
-                [&](unsigned i, float sample) { staged[i] = sample; });
 }
 
 /// Four frames for each `blockIdx.y`, which share the window, and `width` columns of them for each
@@ -225,126 +141,6 @@ __global__ void __launch_bounds__(block_threads, 2)
   gather_column(plan, slice.table, column, slice.spectra + blockIdx.x * slice.pitch);
 }
 
-/// The bin that a thread of a grid over the bins takes, which may lie beyond the last. So many
-/// neighbouring threads take neighbouring values of one row. A part of the bins is followed by its
-/// mirror, which may read the same values and then finds them in the cache.
-template <unsigned together>
-__device__ unsigned bin_of_thread(const Unpacking& unpacking, unsigned thread) {
-  const unsigned part = blockIdx.x % 2 == 0 ? blockIdx.x / 2 : gridDim.x - 1 - blockIdx.x / 2;
-  const unsigned index = part * turned_bins + thread;
-  const auto place = unpacking.radix.divide(index / together);
-  return (place.quotient * together + index % together) * unpacking.radix.value() + place.remainder;
-}
-
-/// Raises the greatest values of the tiles of a block's frames, of which each lane has one.
-__device__ inline void raise_peaks_of_lanes(ExtremeKeys* keys, std::size_t tile, float peak) {
-  if (keys == nullptr) return;
-  __shared__ float of_thread[block_threads];
-  of_thread[threadIdx.x] = peak;
-  __syncthreads();
-  if (threadIdx.x >= 32) return;
-  for (unsigned i = threadIdx.x; i < blockDim.x; i += 32) peak = fmaxf(peak, of_thread[i]);
-  raise_peaks(keys, tile, peak);
-}
-
-/// Bins for each `blockIdx.x`, and frames for each `blockIdx.y`. A thread loads one bin of all
-/// those frames, and stores one frame of many bins.
-__global__ void __launch_bounds__(turned_bins)
-    store_bins(const __grid_constant__ FrameSlice slice) {
-  constexpr unsigned at_once = 16;
-  __shared__ float strengths[turned_frames][turned_bins + 1];
-  __shared__ unsigned bins[turned_bins];
-  const unsigned first = blockIdx.y * turned_frames;
-  const unsigned frames = min(slice.frames - first, turned_frames);
-  const unsigned own = bin_of_thread<bins_together>(slice.unpacking, threadIdx.x);
-  bins[threadIdx.x] = own;
-  const auto bin =
-      UnpackedBin::in_rows(slice.unpacking, slice.table, own < slice.framing.bins() ? own : 0);
-#pragma unroll 1
-  for (unsigned done = 0; done < frames; done += at_once) {
-    float values[at_once];
-    bin.strengths(slice.spectra + (first + done) * slice.pitch, slice.pitch, frames - done - 1,
-                  slice.framing.kept, values);
-#pragma unroll
-    for (unsigned i = 0; i < at_once; ++i) strengths[done + i][threadIdx.x] = values[i];
-  }
-  const unsigned frame = min(threadIdx.x % 32, frames - 1);
-  const std::size_t tile = slice.tile(first + frame);
-  const std::size_t column = slice.column(first + frame);
-  const TileView<float> out = slice.batch[tile].out;
-  const bool exists = threadIdx.x % 32 < frames && column < out.columns.count;
-  const auto rows = static_cast<unsigned>(exists ? out.rows.count : 0);
-  float* to = out.data + column;
-  float peak = 0;
-  const auto store = [&](unsigned i, const auto& map) {
-    const unsigned row = bins[i] - static_cast<unsigned>(out.rows.first);
-    const float value = strengths[frame][i];
-    if (row >= rows) return;
-    peak = fmaxf(peak, value);
-    to[row * out.columns.count] = map(value);
-  };
-  __syncthreads();
-  if (slice.epilogue.map.changes()) {
-#pragma unroll 1
-    for (unsigned i = threadIdx.x / 32; i < turned_bins; i += turned_bins / 32)
-      store(i, slice.epilogue.map);
-  } else {
-#pragma unroll 8
-    for (unsigned i = threadIdx.x / 32; i < turned_bins; i += turned_bins / 32)
-      store(i, [](float value) { return value; });
-  }
-  raise_peaks_of_lanes(slice.epilogue.keys, tile, peak);
-}
-
-/// The same kind of grid, for `sum_bands`.
-__global__ void __launch_bounds__(turned_bins)
-    find_strengths(const __grid_constant__ FrameSlice slice) {
-  const unsigned own = bin_of_thread<strengths_together>(slice.unpacking, threadIdx.x);
-  if (own >= slice.framing.bins()) return;
-  const unsigned first = blockIdx.y * strength_frames;
-  float values[strength_frames];
-  UnpackedBin::in_rows(slice.unpacking, slice.table, own)
-      .strengths(slice.spectra + first * slice.pitch, slice.pitch, slice.frames - first - 1,
-                 slice.framing.kept, values);
-#pragma unroll
-  for (unsigned i = 0; i < strength_frames; ++i) {
-    if (first + i < slice.frames) slice.spare[(first + i) * slice.framing.bins() + own] = values[i];
-  }
-}
-
-/// A frame for each `blockIdx.x`, and a band for each `team`, which is a warp or the block. The
-/// widest bands start first.
-__global__ void __launch_bounds__(block_threads)
-    sum_bands(const __grid_constant__ FrameSlice slice, const Band* bands,
-              const float* __restrict__ weights, unsigned team) {
-  const std::size_t tile = slice.tile(blockIdx.x);
-  const std::size_t column = slice.column(blockIdx.x);
-  const TileView<float> out = slice.batch[tile].out;
-  if (column >= out.columns.count) return;
-  const std::size_t row = out.rows.count - 1 - (blockIdx.y * block_threads + threadIdx.x) / team;
-  const Band band = row < out.rows.count ? bands[out.rows.first + row] : Band{};
-  const float* strengths = slice.spare + blockIdx.x * slice.framing.bins() + band.first_bin;
-  weights += band.first_weight;
-  // In stretches, so that a band of very many bins keeps float32's precision.
-  constexpr unsigned at_once = 8;
-  double total = 0;
-#pragma unroll 1
-  for (unsigned first = threadIdx.x % team; first < band.count; first += at_once * team) {
-    float part = 0;
-#pragma unroll
-    for (unsigned j = 0, i = 0; j < at_once; ++j, i += team) {
-      const bool is_in = first + i < band.count;
-      part = fmaf(is_in ? weights[first + i] : 0, is_in ? strengths[first + i] : 0, part);
-    }
-    total += part;
-  }
-  const float sum =
-      team > 32 ? block_sum(static_cast<float>(total)) : warp_sum(static_cast<float>(total));
-  if (threadIdx.x % team == 0 && row < out.rows.count)
-    out.data[row * out.columns.count + column] = slice.epilogue.map(sum);
-  raise_peaks_of_lanes(slice.epilogue.keys, tile, sum);
-}
-
 LongFrameTables make_long_tables(const FrameJob& job) {
   const FrameTables& tables = job.tables;
   const std::size_t size = tables.framing.size;
@@ -409,13 +205,6 @@ struct SliceRoom {
   std::size_t work_bytes = 0;
 };
 
-void launch_staging(const FrameSlice& slice, cudaStream_t stream) {
-  // A frame that loses its mean has one block, which first adds up its samples.
-  const bool sums = slice.framing.remove_dc;
-  const dim3 grid = grid_for_lines(slice.frames, sums ? 1 : divide_up(slice.framing.size, 16));
-  stage_frames<<<grid, sums ? 1024 : block_threads, 0, stream>>>(slice);
-}
-
 void launch_first_pass(const FrameSlice& slice, const LongFrameTables& own, cudaStream_t stream) {
   const DirectPlan& plan = own.direct;
   const auto* window = reinterpret_cast<const float*>(slice.table + own.window);
@@ -439,25 +228,6 @@ void launch_chirp(const FrameSlice& slice, const ChirpPlan& plan, cudaStream_t s
   convolve_lines<<<dim3(slice.frames, ChirpPlan::long_radix / teams.count), teams.threads(),
                    teams.bytes(), stream>>>(slice, teams, slice.table + plan.filter);
   gather_columns<<<columns, block_threads, 0, stream>>>(slice, plan);
-}
-
-void launch_stores(const FrameJob& job, const LongFrameTables& own, const FrameSlice& slice) {
-  const cudaStream_t stream = job.chunk.stream;
-  const auto grid = [&](std::size_t together, std::size_t frames) {
-    const std::size_t bins = round_up(slice.framing.bins(), together * own.unpacking.radix.value());
-    return dim3(static_cast<unsigned>(divide_up(bins, turned_bins)),
-                static_cast<unsigned>(divide_up(slice.frames, frames)));
-  };
-  if (job.tables.mels.bands.empty()) {
-    store_bins<<<grid(bins_together, turned_frames), turned_bins, 0, stream>>>(slice);
-    return;
-  }
-  find_strengths<<<grid(strengths_together, strength_frames), turned_bins, 0, stream>>>(slice);
-  // A launch lasts as long as its widest band.
-  const unsigned team = job.tables.mels.bands.back().count > 3072 ? block_threads : 32;
-  const dim3 bands(slice.frames, static_cast<unsigned>(
-                                     divide_up(job.batch[0].out.rows.count, block_threads / team)));
-  sum_bands<<<bands, block_threads, 0, stream>>>(slice, own.bands.data(), own.weights.data(), team);
 }
 
 }  // namespace
@@ -485,7 +255,7 @@ void frames_through_scratch(const FrameJob& job, Span<std::byte> scratch) {
   for (const std::size_t end = job.batch.count() * job.widest; slice.first_frame < end;
        slice.first_frame += most) {
     slice.frames = static_cast<unsigned>(std::min(most, end - slice.first_frame));
-    launch_staging(slice, stream);
+    locate_long_frames(slice, stream);
     if (own.chirp) {
       launch_chirp(slice, *own.chirp, stream);
     } else {
@@ -497,7 +267,7 @@ void frames_through_scratch(const FrameJob& job, Span<std::byte> scratch) {
       launch_first_pass(slice, own, stream);
       fft.inverse(slice.spectra, room.line, lines);
     }
-    launch_stores(job, own, slice);
+    store_long_frames(job, slice, own.bands.data(), own.weights.data());
   }
 }
 
