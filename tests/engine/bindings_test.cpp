@@ -103,6 +103,23 @@ TEST(ChunkPlan, AWideHaloGetsChunksBesideWhichItIsSmall) {
   EXPECT_LT(rig.device().tally().uploaded_bytes, volume.size() * 5 / 4);
 }
 
+TEST(ChunkPlan, AChunkOfEqualItemsIsTheLargestThatFits) {
+  constexpr std::size_t item_bytes = 3 * sizeof(int);
+  const std::vector<int> values(3UL * 103);
+  for (const std::size_t unit : {1UL, 10UL}) {
+    for (const std::size_t fitting : {0UL, 9UL, 10UL, 29UL, 100UL, 102UL, 103UL, 104UL}) {
+      for (const std::size_t spare : {1UL, item_bytes - 1}) {
+        Rig rig(Machine::simulated, {.chunk_size = fitting * item_bytes + spare});
+        const Report report =
+            rig->run({.multiple_of = unit}, plain_stage<Items<const int>>([](auto&, auto) {}),
+                     input(values, 3));
+        const std::size_t items = fitting >= 103 ? 103 : std::max(fitting / unit * unit, unit);
+        EXPECT_EQ(report.chunk_bytes, items * item_bytes) << fitting << " in units of " << unit;
+      }
+    }
+  }
+}
+
 TEST(Ranges, ARangeOfSmallArraysIsBoundAsThePackedMemoryThatItIs) {
   std::vector<std::array<float, 3>> points(1000, {1, 2, 3});
   const Report report = Pipeline({.backend = Backend::host})

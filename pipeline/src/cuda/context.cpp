@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <array>
 #include <utility>
 
 #include "base/clock.hpp"
@@ -40,15 +41,18 @@ Context::Current::~Current() {
   if (current != previous_) context_->driver_.set_current(previous_);
 }
 
-bool Context::covers(const std::byte* data, std::size_t bytes) const {
-  const auto address = reinterpret_cast<CUdeviceptr>(data);
-  CUdeviceptr start = 0;
-  std::size_t size = 0;
-  return driver_.pointer_attribute(&start, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, address) ==
-             CUDA_SUCCESS &&
-         driver_.pointer_attribute(&size, CU_POINTER_ATTRIBUTE_RANGE_SIZE, address) ==
-             CUDA_SUCCESS &&
-         start <= address && address + bytes <= start + size;
+Context::Allocation Context::allocation_of(const std::byte* data) const {
+  std::array asked{CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,   CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                   CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+  Allocation found;
+  std::array<void*, asked.size()> answers{&found.type,   &found.is_managed,
+                                          &found.device, static_cast<void*>(&found.mapped),
+                                          &found.start,  &found.size};
+  check(static_cast<cudaError_t>(driver_.pointer_attributes(
+            asked.size(), asked.data(), answers.data(), reinterpret_cast<CUdeviceptr>(data))),
+        "cuPointerGetAttributes");
+  return found;
 }
 
 bool Context::is_read_only(const std::byte* data) const {

@@ -47,9 +47,24 @@ class Context {
 
   [[nodiscard]] int number() const { return number_; }
 
-  /// Whether one allocation or registration holds all of these bytes.
-  [[nodiscard]] bool covers(const std::byte* data, std::size_t bytes) const;
+  /// The allocation or registration that holds an address. Pageable memory has no `type`.
+  struct Allocation {
+    unsigned type = 0;
+    unsigned is_managed = 0;
+    int device = 0;
+    /// Where kernels reach the address.
+    std::byte* mapped = nullptr;
+    CUdeviceptr start = 0;
+    std::size_t size = 0;
 
+    [[nodiscard]] bool covers(const std::byte* data, std::size_t bytes) const {
+      const auto address = reinterpret_cast<CUdeviceptr>(data);
+      return start <= address && address + bytes <= start + size;
+    }
+  };
+
+  /// While the context is current.
+  [[nodiscard]] Allocation allocation_of(const std::byte* data) const;
   /// Whether this pinned memory was registered for reading alone.
   [[nodiscard]] bool is_read_only(const std::byte* data) const;
   /// Whether a stream of the caller's belongs to it.

@@ -71,16 +71,15 @@ class CudaDevice final : public Device {
 
   Location locate(const std::byte* data, std::size_t bytes) override {
     const Context::Current current(*context_);
-    cudaPointerAttributes attributes{};
-    check(cudaPointerGetAttributes(&attributes, data), "cudaPointerGetAttributes");
-    if (attributes.type == cudaMemoryTypeDevice) {
-      return {.kind = Location::Kind::device, .device = attributes.device};
+    const Context::Allocation found = context_->allocation_of(data);
+    if (found.is_managed != 0) return locate_managed(data);
+    if (found.type == CU_MEMORYTYPE_DEVICE) {
+      return {.kind = Location::Kind::device, .device = found.device};
     }
-    if (attributes.type == cudaMemoryTypeManaged) return locate_managed(data);
-    // The attributes describe one address, and a copy across a registration's edge fails.
-    if (attributes.type != cudaMemoryTypeHost || !context_->covers(data, bytes)) return {};
+    // A copy across a registration's edge fails.
+    if (found.type != CU_MEMORYTYPE_HOST || !found.covers(data, bytes)) return {};
     return {.kind = Location::Kind::pinned,
-            .mapped = static_cast<std::byte*>(attributes.devicePointer),
+            .mapped = found.mapped,
             .read_only = context_->is_read_only(data)};
   }
 

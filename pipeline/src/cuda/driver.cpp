@@ -28,6 +28,7 @@ std::optional<Driver> Driver::loaded() {
   take(driver.retain_context, "cuDevicePrimaryCtxRetain");
   take(driver.context_state, "cuDevicePrimaryCtxGetState");
   take(driver.pointer_attribute, "cuPointerGetAttribute");
+  take(driver.pointer_attributes, "cuPointerGetAttributes");
   take(driver.exchange_capture_mode, "cuThreadExchangeStreamCaptureMode");
   take(driver.stream_context, "cuStreamGetCtx");
   return is_whole ? std::optional(driver) : std::nullopt;

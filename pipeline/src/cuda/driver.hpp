@@ -20,6 +20,7 @@ struct Driver {
   decltype(&cuDevicePrimaryCtxRetain) retain_context = nullptr;
   decltype(&cuDevicePrimaryCtxGetState) context_state = nullptr;
   decltype(&cuPointerGetAttribute) pointer_attribute = nullptr;
+  decltype(&cuPointerGetAttributes) pointer_attributes = nullptr;
   decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode = nullptr;
   CUresult (*stream_context)(CUstream, CUcontext*) = nullptr;
 };

@@ -134,6 +134,9 @@ std::optional<ChunkRange> ChunkPlan::chunk_after(const ChunkRange& previous, std
   };
   std::size_t most = divide_up(left, unit);
   if (options_->max_items && *options_->max_items < left) most = *options_->max_items / unit;
+  if (even_ && payload(of_units(most)) > limits_.chunk_bytes) {
+    most = limits_.chunk_bytes / payload(of_units(1));
+  }
   const std::size_t units = largest(most, [&](std::size_t some) {
     return payload(of_units(some)) <= limits_.chunk_bytes && memory(of_units(some)) <= lane_limit_;
   });

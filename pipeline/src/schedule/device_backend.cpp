@@ -299,9 +299,11 @@ void DeviceBackend::forgo_lanes_without_memory(DeviceJob& job) {
   MemoryNeed with_third = need;
   with_third.lanes = with_third.busy_lanes = lanes_each_;
   for (const std::size_t device : job.routing.devices) {
+    JobOnDevice& there = job.on_devices[device];
+    if (!there.third && !there.third_pays) continue;
     if (!budgets_[device].has_ready(need) || budgets_[device].has_ready(with_third)) continue;
-    job.on_devices[device].third.reset();
-    job.on_devices[device].third_pays = false;
+    there.third.reset();
+    there.third_pays = false;
   }
 }
 

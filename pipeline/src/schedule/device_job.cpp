@@ -6,6 +6,11 @@ namespace planeflow::detail {
 
 Flight* DeviceJob::open_chunk() {
   if (flights.size() >= sizes.window && !is_hurried) return nullptr;
+  // A job with one thread and no copies to make starts the link before it opens further chunks.
+  if (!state.is_open_to_pool() && routing.is_direct && state.report.chunks == 1 &&
+      !flights.empty() && flights.front().phase() <= Flight::Phase::queued) {
+    return nullptr;
+  }
   const std::optional<ChunkRange> range = state.next_chunk();
   if (!range) return nullptr;
   Flight& flight = flights.emplace_back(*this, *range);
