@@ -144,7 +144,7 @@ class Recording {
 void race_pinned(Suite& suite, const std::string& name, Recording& recording) {
   const pf::Registration pinned_x(recording.x);
   const pf::Registration pinned_y(recording.y);
-  constexpr std::size_t most = 16384;
+  constexpr std::size_t most = 32768;
   ThreeStreams<float> streams(channels * most);
   const auto states = device_array<Biquad>(channels);
   const Event filtered = new_event();

@@ -29,6 +29,17 @@ TEST(ShapeRoutes, PinnedColumnsCrossInOneCopyForEachChunkAndThoseOnTheGpuInNone)
   }
 }
 
+TEST(ShapeRoutes, ManyPinnedRowsGetWiderChunksInALongJobAlone) {
+  const auto chunks_of = [](std::size_t rows, std::size_t largest_short_job) {
+    Rig rig(Machine::simulated, {}, {{}}, {.largest_untimed_job = largest_short_job});
+    HostArray<char> matrix(32 * MiB);
+    const auto pin = rig.pin(matrix.data(), matrix.size());
+    return rig->run({.time_steps = false}, idle_stage, columns(matrix, rows)).chunks;
+  };
+  EXPECT_LT(chunks_of(2048, MiB), chunks_of(16, MiB) / 2);
+  EXPECT_GT(chunks_of(2048, GiB), chunks_of(16, GiB) / 2);
+}
+
 TEST(ShapeRoutes, TheItemsOfAResidentAreOneChunkWithoutACopy) {
   Rig rig(Machine::simulated);
   const auto resident = rig->resident(std::vector<char>(20 * MiB));

@@ -19,6 +19,9 @@ constexpr std::size_t payload_per_overhead = 32;
 constexpr std::size_t chunk_alignment = 32 * KiB;
 /// To reset and add a partial result takes a GPU as long as the link takes for this share of it.
 constexpr std::size_t total_per_link_byte = 16;
+/// What the link would move in the time that a pitched copy loses on each row, once a job's chunks
+/// outgrow the GPU's cache.
+constexpr std::size_t pitched_row_cost_bytes = 2 * KiB;
 constexpr std::size_t smallest_part = 256 * KiB;
 constexpr std::size_t parts_in_a_small_slot = 8;
 constexpr std::size_t fewest_threads_to_help = 4;
@@ -48,6 +51,17 @@ Traffic traffic(const JobState& job, const Routing& routing, bool (*counts)(cons
     if (binding.is_changed()) bytes.down += binding.layout.total_bytes();
   }
   return bytes;
+}
+
+/// What each chunk loses on the rows of columns that cross the link, in a direct job.
+std::size_t pitched_overhead(const JobState& job, const Routing& routing) {
+  std::size_t rows = 0;
+  for (std::size_t index = 0; index < job.bindings.size(); ++index) {
+    const BoundData& binding = job.bindings[index];
+    if (!binding.is_columns() || !crosses_link(routing.routes[index])) continue;
+    rows += (binding.spec.role == Role::inout ? 2U : 1U) * binding.whole->layout.count();
+  }
+  return rows * pitched_row_cost_bytes;
 }
 
 /// In how many directions staging carries a tenth of the job or more.
@@ -143,9 +157,11 @@ std::size_t automatic_chunk_bytes(const JobState& job, const Routing& routing,
 
   // Each chunk has a fixed cost, and the first upload and the last download overlap nothing. The
   // sum of the two losses is least at this mean.
-  const std::size_t overhead = overhead_bytes(job.bindings) - 2 * routing.total_bytes +
-                               routing.total_bytes / total_per_link_byte;
   const bool is_short = is_short_and_direct(job, routing, geometry);
+  const std::size_t overhead =
+      overhead_bytes(job.bindings) - 2 * routing.total_bytes +
+      routing.total_bytes / total_per_link_byte +
+      (routing.is_direct && !is_short ? pitched_overhead(job, routing) : 0);
   const bool events_show = routing.is_direct && job.spec.options.time_steps && !is_short;
   const std::size_t cost = events_show ? timed_chunk_cost_bytes : chunk_cost_bytes;
   const auto mean = static_cast<std::size_t>(
