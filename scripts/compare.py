@@ -16,10 +16,10 @@ from collections import defaultdict
 from pathlib import Path
 
 # The fewest runs behind a median. Only the slow rows of `main` have no larger number of their own.
-RUNS = {"main": 1, "vector": 5, "frame": 5, "tiny": 5}
+RUNS = {"main": 1, "vector": 5, "frame": 5, "tiny": 5, "by-hand": 5}
 # Slow, and the same in both builds.
 RIVALS = "cudaMemcpyAsync each|packed by hand|launching an upload"
-CONTROLS = re.compile("alone$|by hand|cudaMalloc")
+CONTROLS = re.compile("alone$|by hand|cudaMalloc| each$")
 # Each run fits this kernel to the link's time. The rows of "equal steps" compare only if it agrees.
 EQUAL_KERNEL = "vector: the equal kernel alone"
 
@@ -27,8 +27,9 @@ Times = dict[str, list[float]]
 
 
 class Build:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, skip: str) -> None:
         self.program = folder.resolve() / "planeflow-bench"
+        self.skip = skip
         self.failed = False
 
     def measure(self, case: str, scale: float, times: Times) -> None:
@@ -37,7 +38,7 @@ class Build:
             results = Path(folder, "results.json")
             flags = ["--runs", str(RUNS[case]), "--scale", str(scale), "--json", str(results)]
             run = subprocess.run(
-                [self.program, case, *flags, "--skip", RIVALS],
+                [self.program, case, *flags, "--skip", self.skip],
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 text=True,
@@ -55,7 +56,7 @@ class Build:
 
 def print_rows(old: Times, new: Times) -> None:
     for name in old:
-        if name not in new or re.search(RIVALS, name):
+        if name not in new:
             continue
         before, after = statistics.median(old[name]), statistics.median(new[name])
         label = name + " *" * bool(CONTROLS.search(name))
@@ -72,8 +73,10 @@ def main() -> int:
     parser.add_argument("--cases", nargs="+", choices=list(RUNS), default=list(RUNS))
     parser.add_argument("--rounds", type=int, default=2, help="runs of each build and case [2]")
     parser.add_argument("--scale", type=float, default=1, help="shrinks every job [1]")
+    parser.add_argument("--skip", metavar="REGEX", help="leaves out the rows in which it is found")
     arguments = parser.parse_args()
-    old, new = Build(arguments.old), Build(arguments.new)
+    skip = f"{RIVALS}|{arguments.skip}" if arguments.skip else RIVALS
+    old, new = Build(arguments.old, skip), Build(arguments.new, skip)
     for build in (old, new):
         if not build.program.exists():
             parser.error(f"{build.program} does not exist")
