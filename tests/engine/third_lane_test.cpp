@@ -17,13 +17,26 @@ TEST(ThirdLane, PaysIfNoStepTakesHalfOfAChunksTime) {
     return ThirdLane().pays_after({{up, stage, down}}, MiB, true);
   };
   EXPECT_TRUE(pays(1, 1, 1));
-  EXPECT_TRUE(pays(1, 0.1, 1));
+  EXPECT_TRUE(pays(1, 0.6, 0.6));
   EXPECT_TRUE(pays(1, 1.5, 1));
   EXPECT_TRUE(pays(1, 2, 1));
-  EXPECT_FALSE(pays(1, 0.05, 1));
   EXPECT_FALSE(pays(1, 2.5, 1));
   EXPECT_FALSE(pays(0.01, 0.4, 1));
   EXPECT_FALSE(pays(1, 1, 0));
+}
+
+TEST(ThirdLane, PaysForCopiesThatAreAlikeUnlessTheyAreStaged) {
+  const auto pays = [](double down, bool is_direct) {
+    ThirdLane third;
+    // Two lanes that never wait for the host.
+    for (const double end : {1.0, 2.0}) third.pays_after({{1, 0.01, down}, end}, MiB, is_direct);
+    return third.pays_after({{1, 0.01, down}, 3}, MiB, is_direct);
+  };
+  EXPECT_TRUE(pays(1, true));
+  EXPECT_TRUE(pays(1.3, true));
+  EXPECT_FALSE(pays(1.6, true));
+  EXPECT_FALSE(pays(0.6, true));
+  EXPECT_FALSE(pays(1, false));
 }
 
 TEST(ThirdLane, GoesByEachStepsQuickestTimeForAByte) {

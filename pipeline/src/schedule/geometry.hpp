@@ -36,7 +36,7 @@ struct Geometry {
   std::size_t small_piece = 128 * KiB;
   /// One thread would take longer to stage this much of its input than others take to wake.
   std::size_t smallest_helped_input = 1536 * KiB;
-  /// Of a job on pinned memory. From here on, the events that time it cost 1% or less.
+  /// Of a job on pinned memory. Up to here, the events that time it would cost too large a share.
   std::size_t largest_untimed_job = 128 * MiB;
 
   /// A lane takes chunks while their weight is below this: two large ones, or eight small ones,

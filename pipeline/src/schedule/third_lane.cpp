@@ -10,6 +10,8 @@ namespace {
 /// half still gains. Copies in both directions slow each other, so they have to promise more.
 constexpr double most_for_stage = 0.53;
 constexpr double most_for_copy = 0.485;
+/// Direct copies up and down that are so alike leave gaps on two lanes, however short the stage is.
+constexpr double alike_copies = 0.7;
 /// A lane that is at work for less of its time waits for the host.
 constexpr double busy_share = 0.8;
 
@@ -36,7 +38,9 @@ bool ThirdLane::pays_after(const LaneTime& chunk, std::size_t bytes, bool is_dir
       [=](double least, double own) { return std::min(least, own / static_cast<double>(bytes)); });
   const auto [up, stage, down] = quickest_;
   const double all = sum_of(quickest_);
-  return stage < most_for_stage * all && std::max(up, down) < most_for_copy * all &&
+  const double longer = std::max(up, down);
+  const bool are_alike = is_direct && std::min(up, down) > alike_copies * longer;
+  return stage < most_for_stage * all && (longer < most_for_copy * all || are_alike) &&
          (is_direct || sum_of(chunk.seconds) > busy_share * lanes_turn);
 }
 
