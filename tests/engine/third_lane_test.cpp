@@ -17,6 +17,7 @@ TEST(ThirdLane, PaysIfNoStepTakesHalfOfAChunksTime) {
     return ThirdLane().pays_after({{up, stage, down}}, MiB, true);
   };
   EXPECT_TRUE(pays(1, 1, 1));
+  EXPECT_TRUE(pays(1, 0.1, 1));
   EXPECT_TRUE(pays(1, 0.6, 0.6));
   EXPECT_TRUE(pays(1, 1.5, 1));
   EXPECT_TRUE(pays(1, 2, 1));
@@ -26,17 +27,19 @@ TEST(ThirdLane, PaysIfNoStepTakesHalfOfAChunksTime) {
 }
 
 TEST(ThirdLane, PaysForCopiesThatAreAlikeUnlessTheyAreStaged) {
-  const auto pays = [](double down, bool is_direct) {
+  const auto pays = [](double down, bool is_direct, double stage = 0.01) {
     ThirdLane third;
     // Two lanes that never wait for the host.
-    for (const double end : {1.0, 2.0}) third.pays_after({{1, 0.01, down}, end}, MiB, is_direct);
-    return third.pays_after({{1, 0.01, down}, 3}, MiB, is_direct);
+    for (const double end : {1.0, 2.0}) third.pays_after({{1, stage, down}, end}, MiB, is_direct);
+    return third.pays_after({{1, stage, down}, 3}, MiB, is_direct);
   };
   EXPECT_TRUE(pays(1, true));
   EXPECT_TRUE(pays(1.3, true));
   EXPECT_FALSE(pays(1.6, true));
   EXPECT_FALSE(pays(0.6, true));
   EXPECT_FALSE(pays(1, false));
+  EXPECT_FALSE(pays(1, false, 0.05));
+  EXPECT_TRUE(pays(1, false, 0.1));
 }
 
 TEST(ThirdLane, GoesByEachStepsQuickestTimeForAByte) {

@@ -19,8 +19,8 @@ constexpr std::size_t payload_per_overhead = 32;
 constexpr std::size_t chunk_alignment = 32 * KiB;
 /// To reset and add a partial result takes a GPU as long as the link takes for this share of it.
 constexpr std::size_t total_per_link_byte = 16;
-/// What the link would move in the time that a pitched copy loses on each row, once a job's chunks
-/// outgrow the GPU's cache.
+/// What the link would move in the time that a pitched copy loses on each row of a long job. Short
+/// jobs do not show that loss.
 constexpr std::size_t pitched_row_cost_bytes = 2 * KiB;
 constexpr std::size_t smallest_part = 256 * KiB;
 constexpr std::size_t parts_in_a_small_slot = 8;

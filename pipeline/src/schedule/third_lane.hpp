@@ -21,7 +21,8 @@ struct LaneTime {
 };
 
 /// Finds out whether a third lane pays for a job on one device. Two lanes finish two chunks in the
-/// time of all three steps, so it does if no step takes about half of that time.
+/// time of all three steps, so it does if no step takes about half of that time. Without staging it
+/// also does for an upload and a download that take about as long.
 class ThirdLane {
  public:
   /// Takes a chunk that has ended, and returns whether it pays by what is known now. Unless the job
